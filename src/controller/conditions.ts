@@ -1,0 +1,28 @@
+/** An entry of `status.conditions`. */
+export interface StatusCondition {
+  type: string;
+  status: "True" | "False" | "Unknown";
+  reason: string;
+  message: string;
+  observedGeneration?: number | undefined;
+  lastTransitionTime: string;
+}
+
+/**
+ * Returns the conditions with one added or replaced. As Kubernetes requires, `lastTransitionTime`
+ * moves only when `status` does, so writing an unchanged condition changes nothing.
+ */
+export function setCondition<C extends { readonly type: string; readonly status: string } = StatusCondition>(
+  conditions: readonly C[] | undefined,
+  condition: Omit<StatusCondition, "lastTransitionTime" | "message"> & Partial<StatusCondition>,
+): (C | StatusCondition)[] {
+  const all = conditions ?? [];
+  const previous: Partial<Record<keyof StatusCondition, unknown>> | undefined = all.find(
+    ({ type }) => type === condition.type,
+  );
+  const kept = previous?.status === condition.status ? (previous.lastTransitionTime as string) : undefined;
+  const now = new Date().toISOString().replace(/\.\d+Z$/, "Z");
+  const lastTransitionTime = kept ?? condition.lastTransitionTime ?? now;
+  const next = { ...condition, message: condition.message ?? "", lastTransitionTime };
+  return previous ? all.map((each) => (each === previous ? next : each)) : [...all, next];
+}

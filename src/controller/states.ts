@@ -1,0 +1,45 @@
+export const STATES = [
+  "waiting",
+  "starting",
+  "standby",
+  "running",
+  "finalizing",
+  "stopping",
+  "failed",
+  "disabled",
+] as const;
+
+export type State = (typeof STATES)[number];
+
+/** Why a run ends: the `reason` of `ctx.stopping`. */
+export type StopReason =
+  | "CRDDeleted"
+  | "CRDChanged"
+  | "ConditionFalse"
+  | "GroupNotReady"
+  | "Restart"
+  | "Removed"
+  | "LeaseLost"
+  | "Shutdown";
+
+export type Reason =
+  | StopReason
+  | "ClusterUnknown"
+  | "CRDNotFound"
+  | "CRDNotEstablished"
+  | "VersionNotServed"
+  | "Forbidden"
+  | "Syncing"
+  | "ListFailed"
+  | "StartFailed"
+  | "InvalidKubeconfig"
+  | "InvalidManifest"
+  | "ApplyFailed";
+
+/** A state with its cause. */
+export interface Report {
+  readonly state: State;
+  /** One of the framework's reasons or, from a task, a word of its own. */
+  readonly reason?: Reason | (string & {}) | undefined;
+  readonly message?: string | undefined;
+}

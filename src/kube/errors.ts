@@ -1,0 +1,50 @@
+/** The API server's account of a refusal. */
+export interface ApiStatus {
+  readonly code?: number;
+  readonly reason?: string;
+  readonly message?: string;
+  readonly details?: { readonly name?: string; readonly kind?: string; readonly retryAfterSeconds?: number };
+}
+
+/** The API server refused a request. */
+export class ApiError extends Error {
+  override readonly name = "ApiError";
+  /** The HTTP status, such as 409. */
+  readonly code: number;
+  /** Kubernetes' reason, such as `Conflict`. Empty if the answer was not a Status. */
+  readonly reason: string;
+  readonly details: ApiStatus["details"];
+
+  constructor({ code = 500, reason = "", message, details }: ApiStatus) {
+    super(message || `the server answered ${code}`);
+    this.code = code;
+    this.reason = reason;
+    this.details = details;
+  }
+}
+
+/** A resource is not installed, not served in an accepted version, or not readable. */
+export class ResourceUnavailableError extends Error {
+  override readonly name = "ResourceUnavailableError";
+  /** The resource's name, `plural.group`. */
+  readonly resource: string;
+
+  constructor(resource: string, message = `${resource} is not available`) {
+    super(message);
+    this.resource = resource;
+  }
+}
+
+export function hasCode(error: unknown, ...codes: readonly number[]): error is ApiError {
+  return error instanceof ApiError && codes.includes(error.code);
+}
+
+/** A 404 that names an object. One for a kind that is gone is plain text, and names nothing. */
+export function isObjectNotFound(error: unknown): boolean {
+  return hasCode(error, 404) && Boolean(error.details?.name);
+}
+
+/** The 429 of a watch cache that is warming up. It asks for a second, but is ready in about 30 ms. */
+export function isWarmingUp(error: unknown): boolean {
+  return hasCode(error, 429) && error.message.includes("initializing");
+}

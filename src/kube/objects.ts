@@ -1,0 +1,104 @@
+/** Identifies an object within its resource. */
+export interface Key {
+  readonly namespace?: string | undefined;
+  readonly name: string;
+}
+
+/** A key, or an object that serves as its own. A write through an object carries its UID. */
+export type KeyLike =
+  Key | { readonly metadata: Key & { readonly uid?: string; readonly resourceVersion?: string } };
+
+export interface OwnerReference {
+  apiVersion: string;
+  kind: string;
+  name: string;
+  uid: string;
+  controller?: boolean;
+  blockOwnerDeletion?: boolean;
+}
+
+export interface ManagedFieldsEntry {
+  manager?: string;
+  operation?: string;
+  apiVersion?: string;
+  subresource?: string;
+  time?: string;
+  fieldsType?: string;
+  fieldsV1?: object;
+}
+
+export interface ObjectMeta {
+  name: string;
+  namespace?: string;
+  generateName?: string;
+  uid?: string;
+  resourceVersion?: string;
+  generation?: number;
+  creationTimestamp?: string;
+  deletionTimestamp?: string;
+  deletionGracePeriodSeconds?: number;
+  labels?: Record<string, string>;
+  annotations?: Record<string, string>;
+  ownerReferences?: OwnerReference[];
+  finalizers?: string[];
+  managedFields?: ManagedFieldsEntry[];
+}
+
+/** What every Kubernetes object has, and all that a `metadataOnly` resource yields. */
+export interface KubeObject {
+  apiVersion?: string;
+  kind?: string;
+  metadata: ObjectMeta;
+}
+
+/** An object of a resource that was named by a plain string. */
+export interface UntypedObject extends KubeObject {
+  [field: string]: unknown;
+}
+
+/** The type of a cached object, which is shared and therefore frozen. */
+export type DeepReadonly<T> = T extends object ? { readonly [K in keyof T]: DeepReadonly<T[K]> } : T;
+
+export function keyOf(like: KeyLike): Key {
+  const { namespace, name } = "metadata" in like ? like.metadata : like;
+  return namespace ? { namespace, name } : { name };
+}
+
+/** A key as one string, for maps and queues. Neither part can contain a slash. */
+export function idOf({ namespace, name }: Key): string {
+  return namespace ? `${namespace}/${name}` : name;
+}
+
+export function parseId(id: string): Key {
+  const slash = id.indexOf("/");
+  return slash < 0 ? { name: id } : { namespace: id.slice(0, slash), name: id.slice(slash + 1) };
+}
+
+/** A resourceVersion as a number. NaN, which fails every comparison, where it is not an integer. */
+export function revisionOf(resourceVersion: string | undefined): number {
+  const revision = Number(resourceVersion || undefined);
+  return Number.isSafeInteger(revision) ? revision : Number.NaN;
+}
+
+export function groupOfApiVersion(apiVersion: string): string {
+  return apiVersion.slice(0, Math.max(0, apiVersion.indexOf("/")));
+}
+
+/** Copies parsed JSON, several times faster than `structuredClone`. */
+export function copy<T>(value: T): T {
+  if (typeof value !== "object" || value === null) return value;
+  if (Array.isArray(value)) return value.map(copy) as T;
+  // Spreading first makes a key called "__proto__" an own property, so assigning to it is safe.
+  const result = { ...value };
+  for (const key in result) {
+    if (typeof result[key] === "object") result[key] = copy(result[key]);
+  }
+  return result;
+}
+
+/** Freezes parsed JSON. Done when user code first sees a cached object, as most are never shown. */
+export function freeze<T>(value: T): T {
+  if (typeof value !== "object" || value === null || Object.isFrozen(value)) return value;
+  for (const child of Object.values(value)) freeze(child);
+  return Object.freeze(value);
+}

@@ -1,0 +1,35 @@
+import type { Report } from "../controller/states.js";
+
+/** One row of the status: a controller, an instance of one, or a task. */
+export interface ControllerStatus extends Report {
+  readonly name: string;
+  /** The CRD of an `each` instance, or the name under which a task reported. */
+  readonly instance?: string;
+  /** The member cluster. */
+  readonly cluster?: string;
+  /** Optional kinds that are absent or unreadable. */
+  readonly missing?: readonly string[];
+  /** When it entered this state. */
+  readonly since: string;
+  /** How often it has entered `running`. */
+  readonly starts: number;
+}
+
+export interface InformerStatus {
+  readonly resource: string;
+  readonly version: string;
+  readonly namespace?: string;
+  readonly labelSelector?: string;
+  readonly fieldSelector?: string;
+  readonly cluster?: string;
+  readonly objects: number;
+  /** The controllers that share it. */
+  readonly users: readonly string[];
+}
+
+/** The document at `/statusz`. */
+export interface Status {
+  readonly leader: boolean;
+  readonly controllers: readonly ControllerStatus[];
+  readonly informers: readonly InformerStatus[];
+}

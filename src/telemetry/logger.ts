@@ -1,0 +1,123 @@
+import { inspect } from "node:util";
+import winston from "winston";
+
+export const LOG_LEVELS = ["debug", "info", "warn", "error"] as const;
+export const LOG_FORMATS = ["text", "json"] as const;
+export type LogLevel = (typeof LOG_LEVELS)[number];
+export type LogFormat = (typeof LOG_FORMATS)[number];
+
+/** Fields for a log line. An Error, as a field or in place of them all, is logged with its stack. */
+export type LogFields = object;
+
+export interface Logger {
+  debug(message: string, fields?: LogFields): void;
+  info(message: string, fields?: LogFields): void;
+  warn(message: string, fields?: LogFields): void;
+  error(message: string, fields?: LogFields): void;
+  /** A logger that adds these fields to every line. */
+  child(fields: LogFields): Logger;
+}
+
+export interface LogOptions {
+  /** Default: `info`. */
+  readonly logLevel?: LogLevel | undefined;
+  /** Default: `text` on a terminal, else `json`. */
+  readonly logFormat?: LogFormat | undefined;
+  /** Where lines go. Default: standard error. */
+  readonly logStream?: NodeJS.WritableStream | undefined;
+}
+
+type Write = (level: LogLevel, message: string, fields: () => object) => void;
+
+/** Makes its fields when it first writes, so that one for each reconcile costs almost nothing. */
+export class Log implements Logger {
+  readonly #write: Write;
+  readonly #makeFields: () => object;
+  #fields: object | undefined;
+
+  constructor(write: Write, makeFields: () => object) {
+    this.#write = write;
+    this.#makeFields = makeFields;
+  }
+
+  // Getters, so that `const { info } = log` and `.catch(log.error)` work.
+  get debug(): Logger["debug"] {
+    return this.#at("debug");
+  }
+  get info(): Logger["info"] {
+    return this.#at("info");
+  }
+  get warn(): Logger["warn"] {
+    return this.#at("warn");
+  }
+  get error(): Logger["error"] {
+    return this.#at("error");
+  }
+
+  child(fields: LogFields): Log {
+    return this.lazyChild(() => fields);
+  }
+
+  lazyChild(makeFields: () => object): Log {
+    return new Log(this.#write, () => this.#with(makeFields()));
+  }
+
+  #at(level: LogLevel): Logger["info"] {
+    return (message, fields) => this.#write(level, messageOf(message), () => this.#with(fields));
+  }
+
+  #with(fields: unknown): object {
+    this.#fields ??= this.#makeFields();
+    if (fields instanceof Error) return { ...this.#fields, error: fields };
+    return { ...this.#fields, ...(typeof fields === "object" ? fields : { detail: fields }) };
+  }
+}
+
+export function createLog({ logLevel = "info", logFormat, logStream = process.stderr }: LogOptions): Log {
+  const asText = logFormat ? logFormat === "text" : "isTTY" in logStream && logStream.isTTY;
+  const logger = winston.createLogger({
+    level: logLevel,
+    format: asText ? winston.format.printf(formatText) : winston.format.json({ deterministic: false }),
+    transports: new winston.transports.Stream({ stream: logStream }),
+  });
+  const write: Write = (level, message, fields) => {
+    if (!logger.isLevelEnabled(level)) return;
+    const line: winston.LogEntry = { time: new Date().toISOString(), level, message };
+    for (const [name, value] of Object.entries(fields())) {
+      // A field cannot pose as the line's own time, level or message.
+      const field = ["time", "level", "message"].includes(name) ? `fields.${name}` : name;
+      if (value !== undefined) line[field] = value instanceof Error ? messageOf(value) : value;
+      if (value instanceof Error) line.stack ??= value.stack;
+    }
+    logger.log(line);
+  };
+  return new Log(write, () => ({}));
+}
+
+/** What to say of anything that was thrown. */
+export function messageOf(error: unknown): string {
+  if (typeof error === "string") return error;
+  // Failing to connect to every address of a name gives an AggregateError with no message.
+  if (error instanceof AggregateError && !error.message) return error.errors.map(messageOf).join("; ");
+  return error instanceof Error ? error.message : inspect(error, { depth: 2, breakLength: Infinity });
+}
+
+function formatText({ time, level, message, stack, ...fields }: winston.Logform.TransformableInfo): string {
+  const pairs = Object.entries(fields).map(([name, value]) => ` ${name}=${formatValue(value)}`);
+  const line = `${String(time).slice(11, 23)} ${level.toUpperCase().padEnd(5)} ${message}${pairs.join("")}`;
+  const frames =
+    typeof stack === "string" ? stack.split("\n").filter((each) => each.startsWith("    at ")) : [];
+  return [line, ...frames].map(escapeControls).join("\n");
+}
+
+function formatValue(value: unknown): string {
+  if (typeof value !== "string") return inspect(value, { breakLength: Infinity, compact: true, depth: 4 });
+  return /^[^\s"=]+$/.test(value) ? value : JSON.stringify(value);
+}
+
+/** Keeps text from a cluster from starting a line of its own or steering the terminal. */
+export function escapeControls(text: string): string {
+  return text.replace(/[\p{Cc}\u2028\u2029]/gu, (character) =>
+    character === "\n" ? "\\n" : `\\u${character.charCodeAt(0).toString(16).padStart(4, "0")}`,
+  );
+}
