@@ -1,0 +1,6 @@
+apiVersion: v2
+name: oncrd
+description: Runs Kubernetes controllers that start and stop with their CRDs
+type: application
+version: 0.1.0
+appVersion: 0.1.0

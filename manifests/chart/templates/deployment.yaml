@@ -1,0 +1,139 @@
+{{- if and (gt (int .Values.replicas) 1) (not .Values.leaderElection.enabled) }}
+{{- fail "Without leader election every replica would reconcile at once. Set replicas to 1, or leaderElection.enabled to true." }}
+{{- end -}}
+apiVersion: apps/v1
+kind: Deployment
+{{ include "oncrd.metadata" (list . .Release.Name) }}
+spec:
+  replicas: {{ .Values.replicas }}
+  strategy:
+    {{- if .Values.leaderElection.enabled }}
+    type: RollingUpdate
+    rollingUpdate:
+      maxSurge: 1
+      maxUnavailable: 0
+    {{- else }}
+    {{- /* No Lease keeps the old pod and the new one apart. */}}
+    type: Recreate
+    {{- end }}
+  selector:
+    matchLabels:
+      {{- include "oncrd.labels" . | nindent 6 }}
+  template:
+    metadata:
+      labels:
+        {{- include "oncrd.labels" . | nindent 8 }}
+      {{- with .Values.podAnnotations }}
+      annotations:
+        {{- toYaml . | nindent 8 }}
+      {{- end }}
+    spec:
+      serviceAccountName: {{ .Release.Name | quote }}
+      terminationGracePeriodSeconds: {{ include "oncrd.terminationGracePeriodSeconds" . }}
+      {{- /* A Service named oncrd-* would add ONCRD_* variables, which is where flags are read from. */}}
+      enableServiceLinks: false
+      securityContext:
+        {{- toYaml .Values.podSecurityContext | nindent 8 }}
+      {{- range $field := list "imagePullSecrets" "nodeSelector" "tolerations" "affinity" }}
+      {{- with get $.Values $field }}
+      {{ $field }}:
+        {{- toYaml . | nindent 8 }}
+      {{- end }}
+      {{- end }}
+      containers:
+        - name: oncrd
+          image: {{ include "oncrd.image" . | quote }}
+          imagePullPolicy: {{ .Values.image.pullPolicy }}
+          args:
+            - --health-probe-bind-address=:8081
+            - --graceful-shutdown-timeout={{ .Values.gracefulShutdownTimeout }}
+            {{- if .Values.leaderElection.enabled }}
+            - --leader-elect
+            - {{ printf "--leader-election-id=%s" (include "oncrd.lease" .) | quote }}
+            {{- end }}
+            {{- range .Values.namespaces }}
+            - {{ printf "--namespace=%s" . | quote }}
+            {{- end }}
+            {{- if .Values.metrics.enabled }}
+            - --metrics-bind-address=:{{ .Values.metrics.port }}
+            {{- end }}
+            {{- if .Values.webhook.enabled }}
+            - --webhook-bind-address=:{{ .Values.webhook.port }}
+            - --webhook-cert-dir=/etc/oncrd/webhook
+            {{- end }}
+            {{- with .Values.members.secretSelector }}
+            - {{ printf "--member-secret-selector=%s" . | quote }}
+            {{- end }}
+            {{- range .Values.args }}
+            - {{ quote . }}
+            {{- end }}
+          env:
+            - name: POD_NAME
+              valueFrom:
+                fieldRef:
+                  fieldPath: metadata.name
+            - name: POD_UID
+              valueFrom:
+                fieldRef:
+                  fieldPath: metadata.uid
+            {{- with .Values.env }}
+            {{- toYaml . | nindent 12 }}
+            {{- end }}
+          ports:
+            - name: probes
+              containerPort: 8081
+            {{- if .Values.metrics.enabled }}
+            - name: metrics
+              containerPort: {{ .Values.metrics.port }}
+            {{- end }}
+            {{- if .Values.webhook.enabled }}
+            - name: webhook
+              containerPort: {{ .Values.webhook.port }}
+            {{- end }}
+          startupProbe:
+            httpGet:
+              path: /healthz
+              port: probes
+            periodSeconds: 1
+            failureThreshold: 120
+          livenessProbe:
+            httpGet:
+              path: /healthz
+              port: probes
+            timeoutSeconds: 5
+          readinessProbe:
+            httpGet:
+              path: /readyz
+              port: probes
+            periodSeconds: 5
+            timeoutSeconds: 5
+          resources:
+            {{- toYaml .Values.resources | nindent 12 }}
+          securityContext:
+            allowPrivilegeEscalation: false
+            readOnlyRootFilesystem: true
+            capabilities:
+              drop: [ALL]
+          terminationMessagePolicy: FallbackToLogsOnError
+          volumeMounts:
+            - name: tmp
+              mountPath: /tmp
+            {{- if .Values.webhook.enabled }}
+            - name: webhook-certificate
+              mountPath: /etc/oncrd/webhook
+              readOnly: true
+            {{- end }}
+            {{- with .Values.volumeMounts }}
+            {{- toYaml . | nindent 12 }}
+            {{- end }}
+      volumes:
+        - name: tmp
+          emptyDir: {}
+        {{- if .Values.webhook.enabled }}
+        - name: webhook-certificate
+          secret:
+            secretName: {{ .Values.webhook.certificateSecret | default (printf "%s-webhook" .Release.Name) | quote }}
+        {{- end }}
+        {{- with .Values.volumes }}
+        {{- toYaml . | nindent 8 }}
+        {{- end }}

@@ -1,0 +1,20 @@
+apiVersion: v1
+kind: ServiceAccount
+{{ include "oncrd.metadata" (list . .Release.Name) }}
+
+{{- include "oncrd.grant" (dict "root" . "name" .Release.Name "namespace" .Release.Namespace "rules" (include "oncrd.processRules" . | fromYamlArray)) }}
+
+{{- /* These live outside the release's namespace, where another release may have the same name. */}}
+{{- $name := printf "%s:%s" .Release.Namespace .Release.Name }}
+{{- $rules := concat (.Values.rbac.rules | default list) (.Values.rbac.extraRules | default list) }}
+{{- $clusterRules := .Values.rbac.clusterRules | default list }}
+{{- if not .Values.namespaces }}
+{{- $clusterRules = concat $rules $clusterRules }}
+{{- else if $rules }}
+{{- range uniq .Values.namespaces }}
+{{- include "oncrd.grant" (dict "root" $ "name" $name "namespace" (required "namespaces has an empty entry" .) "rules" $rules) }}
+{{- end }}
+{{- end }}
+{{- with $clusterRules }}
+{{- include "oncrd.grant" (dict "root" $ "name" $name "rules" .) }}
+{{- end }}

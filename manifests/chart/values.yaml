@@ -1,0 +1,71 @@
+# The image's ENTRYPOINT must be `oncrd run PATH...`: the chart appends flags to it.
+image:
+  repository: oncrd
+  # Default: the chart's appVersion.
+  tag: ""
+  pullPolicy: IfNotPresent
+imagePullSecrets: []
+
+# More than one needs leader election; the others wait in standby with warm caches.
+replicas: 1
+
+leaderElection:
+  enabled: true
+  # The Lease's name. Default: the release's.
+  id: ""
+
+# Watch these namespaces alone, with a Role in each. Default: all, with a ClusterRole.
+namespaces: []
+
+# Further arguments of `oncrd run`, such as --log-level=debug or --disable=NAME.
+args: []
+env: []
+
+# The limit on every stop. The pod's terminationGracePeriodSeconds is 10 s longer.
+gracefulShutdownTimeout: 30s
+
+resources:
+  requests:
+    cpu: 50m
+    memory: 128Mi
+  limits:
+    memory: 512Mi
+
+# Serves /metrics behind the Service RELEASE-metrics.
+metrics:
+  enabled: false
+  port: 8080
+
+# Serves the image's webhooks behind the Service RELEASE-webhook, on its port 443.
+webhook:
+  enabled: false
+  port: 9443
+  # A Secret with tls.crt and tls.key. Default: the chart makes RELEASE-webhook, with its own CA in ca.crt.
+  certificateSecret: ""
+
+members:
+  # Each Secret with these labels in the release's namespace is a member cluster.
+  secretSelector: ""
+
+podAnnotations: {}
+podSecurityContext:
+  runAsNonRoot: true
+  runAsUser: 1000
+  runAsGroup: 1000
+  seccompProfile:
+    type: RuntimeDefault
+volumes: []
+volumeMounts: []
+nodeSelector: {}
+tolerations: []
+affinity: {}
+
+# The chart itself grants the Lease, the pod's Events and the member Secrets.
+rbac:
+  # Granted like `rules`, which they leave in place.
+  extraRules: []
+  # Granted across the cluster even when `namespaces` is set.
+  clusterRules: []
+  # What the image's controllers need: `oncrd rbac --rules PATH` prints it.
+  # The default is for the bundled controllers, and `npm run manifests` writes it.
+  rules: []
