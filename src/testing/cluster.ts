@@ -1,0 +1,148 @@
+import { randomBytes } from "node:crypto";
+import { join } from "node:path";
+import type { UntypedObject } from "../kube/objects.js";
+import { boolean, fields, InputError, listOf, text } from "../kube/validation.js";
+import { type ExpectedCondition, waitForCondition } from "./conditions.js";
+import type { Connection } from "./connection.js";
+import { startControlPlane } from "./control-plane.js";
+import { installCRDs, uninstallCRD } from "./crds.js";
+import { asksForExistingCluster, connectToExistingCluster } from "./existing-cluster.js";
+import { writeKubeconfig } from "./kubeconfig.js";
+import { runKubectl } from "./kubectl.js";
+import { type Manifest, type Manifests, readManifests } from "./manifests.js";
+import { Objects } from "./objects.js";
+import { type RunManagerOptions, type RunningManager, runManager } from "./run-manager.js";
+import { accountManifests, createAccount, type Rights } from "./service-account.js";
+import { type Folder, temporaryFolder } from "./tether.js";
+
+export interface ClusterOptions {
+  /** More flags for kube-apiserver, such as `--feature-gates=...`. */
+  readonly apiServerArgs?: readonly string[] | undefined;
+  /** Use kubectl's current context and start nothing. Default: the variable USE_EXISTING_CLUSTER. */
+  readonly useExistingCluster?: boolean | undefined;
+}
+
+/** A cluster, as its administrator. Objects without a namespace go to `default`. */
+export interface Cluster {
+  /** The path of the administrator's kubeconfig. */
+  readonly kubeconfig: string;
+  /** The API server's URL. */
+  readonly server: string;
+  /** Runs kubectl and returns its standard output. */
+  kubectl(...args: string[]): Promise<string>;
+  /**
+   * One call, on a connection that is kept alive. Returns the parsed answer, or throws an `ApiError`.
+   * A PATCH is a merge patch unless `contentType` says otherwise.
+   */
+  request<T = unknown>(method: string, path: string, body?: unknown, contentType?: string): Promise<T>;
+  /** Applies objects on the server side, in order, and returns them as they were stored. */
+  apply(object: Manifest): Promise<UntypedObject>;
+  apply(manifests: Manifests): Promise<UntypedObject[]>;
+  /** Reads one object. Undefined if it or its kind is absent. */
+  get(object: Manifests): Promise<UntypedObject | undefined>;
+  /** Deletes those of the objects that exist, without waiting for their finalizers. */
+  delete(manifests: Manifests): Promise<void>;
+  /** Applies CRDs and waits until they are Established. */
+  installCRD(manifests: Manifests): Promise<void>;
+  /** Deletes the CRD called `plural.group`, if it exists, and waits until it has gone. */
+  uninstallCRD(name: string): Promise<void>;
+  /** Waits until one object has a status condition, not of an earlier generation, and returns the object. */
+  waitForCondition(object: Manifests, type: string, expected?: ExpectedCondition): Promise<UntypedObject>;
+  /** Runs a Manager in this process, until it or the cluster is stopped. */
+  runManager(options: RunManagerOptions): Promise<RunningManager>;
+  /** The path of a kubeconfig for a ServiceAccount that has only these rights, once they are in force. */
+  kubeconfigFor(rights: Rights): Promise<string>;
+  /** Kills kube-apiserver, awaits `whileDown`, and starts it again with the same address and data. */
+  restartApiServer(whileDown?: () => unknown): Promise<void>;
+  /** Stops the Managers and the servers, and removes their files. Throws if a running Manager failed. */
+  stop(): Promise<void>;
+}
+
+const checkOptions = fields({ apiServerArgs: listOf(text), useExistingCluster: boolean });
+const checkRights = fields({ rules: listOf(() => {}), namespace: text, name: text }, ["rules"]);
+
+/** Starts a real etcd and kube-apiserver on loopback. They end with this process at the latest. */
+export async function startCluster(options: ClusterOptions = {}): Promise<Cluster> {
+  checkOptions(options, "startCluster:");
+  if (process.platform === "win32")
+    throw new Error("oncrd/testing needs Linux or macOS. On Windows, use WSL.");
+  const existing = options.useExistingCluster ?? asksForExistingCluster(process.env.USE_EXISTING_CLUSTER);
+  const folder = temporaryFolder();
+  try {
+    const connection = existing
+      ? await connectToExistingCluster(folder.path)
+      : await startControlPlane(folder.path, options.apiServerArgs ?? []);
+    return clusterOn(connection, folder, existing);
+  } catch (error) {
+    await folder.remove();
+    throw error;
+  }
+}
+
+function clusterOn(connection: Connection, folder: Folder, outlivesUs: boolean): Cluster {
+  const { kubeconfig, request, restartApiServer } = connection;
+  const managers = new Set<RunningManager>();
+  const accounts: Manifest[] = [];
+  let stopped: Promise<void> | undefined;
+
+  async function apply(manifests: Manifests): Promise<UntypedObject | UntypedObject[] | undefined> {
+    const objects = new Objects(request);
+    const given = readManifests(manifests);
+    const stored: UntypedObject[] = [];
+    for (const object of given) stored.push(await objects.apply(object));
+    return given[0] === manifests ? stored[0] : stored;
+  }
+
+  async function remove(manifests: Manifests): Promise<void> {
+    const objects = new Objects(request);
+    for (const object of readManifests(manifests)) await objects.delete(object);
+  }
+
+  async function stop(): Promise<void> {
+    const results = await Promise.allSettled([...managers].map((each) => each.stop()));
+    try {
+      if (outlivesUs) await remove(accounts);
+    } finally {
+      await connection.close();
+      await folder.remove();
+    }
+    for (const result of results) if (result.status === "rejected") throw result.reason;
+  }
+
+  return {
+    kubeconfig,
+    server: connection.cluster.server,
+    request,
+    restartApiServer,
+    apply: apply as Cluster["apply"],
+    delete: remove,
+    get: async (object) => new Objects(request).get(only(object)),
+    installCRD: async (manifests) => installCRDs(request, readManifests(manifests)),
+    uninstallCRD: (name) => uninstallCRD(request, name),
+    waitForCondition: async (object, type, expected) =>
+      waitForCondition(new Objects(request), only(object), type, expected),
+    kubectl: (...args) =>
+      runKubectl(args, { KUBECONFIG: kubeconfig, KUBECACHEDIR: join(folder.path, "kubectl") }),
+    async runManager(options) {
+      const running = await runManager(kubeconfig, options);
+      managers.add(running);
+      const stopManager = (): Promise<void> => running.stop().finally(() => managers.delete(running));
+      return { ...running, stop: stopManager };
+    },
+    async kubeconfigFor(rights) {
+      checkRights(rights, "kubeconfigFor:");
+      const unique = `oncrd-test-${randomBytes(5).toString("hex")}`;
+      const name = rights.name ?? unique;
+      accounts.push(...accountManifests(name, rights));
+      const token = await createAccount(request, name, rights);
+      return writeKubeconfig(join(folder.path, unique), connection.cluster, token, rights.namespace);
+    },
+    stop: () => (stopped ??= stop()),
+  };
+}
+
+function only(manifests: Manifests): Manifest {
+  const [object, ...others] = readManifests(manifests);
+  if (object && others.length === 0) return object;
+  throw new InputError(`Expected one object, not ${object ? others.length + 1 : 0}`);
+}

@@ -1,0 +1,123 @@
+import { generateKeyPairSync, randomBytes } from "node:crypto";
+import { readFileSync, writeFileSync } from "node:fs";
+import { Agent } from "node:https";
+import { join } from "node:path";
+import { type Connection, requester } from "./connection.js";
+import { writeKubeconfig } from "./kubeconfig.js";
+import { reservePorts } from "./ports.js";
+import { findProgram } from "./programs.js";
+import { type Program, startProgram } from "./tether.js";
+import { waitFor } from "./wait-for.js";
+
+const START_TIMEOUT_MS = 100_000;
+
+/** Starts etcd and kube-apiserver on loopback, with their files in `folder`. */
+export async function startControlPlane(folder: string, extraArgs: readonly string[]): Promise<Connection> {
+  const etcdPath = await findProgram("etcd");
+  const apiServerPath = await findProgram("kube-apiserver");
+  const token = writeCredentials(folder);
+  const ports = await reservePorts();
+  const server = `https://127.0.0.1:${ports.apiServer}`;
+  const etcdUrl = `http://127.0.0.1:${ports.etcdClient}`;
+
+  // The server writes its own certificate as it starts.
+  let ca: Buffer | undefined;
+  const readCa = (): Buffer => ca ?? readFileSync(join(folder, "apiserver.crt"));
+  // The timeout drops an idle connection before the server does, which would race with a request.
+  const agent = new Agent({ keepAlive: true, maxSockets: 32, timeout: 30_000 });
+  const headers = { authorization: `Bearer ${token}` };
+  const request = requester(server, async () => ({ agent, headers, ca: readCa() }));
+
+  const etcd = startProgram(etcdPath, etcdArgs(folder, etcdUrl, ports.etcdPeer), join(folder, "etcd.log"));
+  let apiServer: Program | undefined;
+  let closed = false;
+
+  const startApiServer = async (): Promise<void> => {
+    if (closed) throw new Error("The cluster has been stopped.");
+    const args = [...apiServerArgs(folder, etcdUrl, ports.apiServer), ...extraArgs];
+    const started = startProgram(apiServerPath, args, join(folder, "kube-apiserver.log"));
+    apiServer = started;
+    const isReady = async (): Promise<unknown> => {
+      await request("GET", "/readyz");
+      return request("GET", "/api/v1/namespaces/default");
+    };
+    const outcome = await waitFor(() => etcd.failure() ?? started.failure() ?? isReady(), {
+      timeoutMs: START_TIMEOUT_MS,
+      description: "kube-apiserver to be ready",
+    }).catch((error: Error) => new Error(`${error.message}\n${started.logTail()}`));
+    if (outcome instanceof Error) throw outcome;
+  };
+  const stopApiServer = async (): Promise<void> => {
+    await apiServer?.kill();
+    agent.destroy();
+  };
+  const close = async (): Promise<void> => {
+    closed = true;
+    await Promise.all([stopApiServer(), etcd.kill()]);
+    await ports.release();
+  };
+
+  try {
+    await startApiServer();
+  } catch (error) {
+    await close();
+    throw error;
+  }
+  ca = readCa();
+  const cluster = { server, "certificate-authority-data": ca.toString("base64") };
+  return {
+    cluster,
+    kubeconfig: writeKubeconfig(join(folder, "kubeconfig"), cluster, token),
+    request,
+    close,
+    async restartApiServer(whileDown) {
+      await stopApiServer();
+      try {
+        await whileDown?.();
+      } finally {
+        await startApiServer();
+      }
+    },
+  };
+}
+
+/** Writes the key that signs service account tokens, and returns the administrator's token. */
+function writeCredentials(folder: string): string {
+  const { privateKey } = generateKeyPairSync("ec", { namedCurve: "P-256" });
+  writeFileSync(join(folder, "service-account.key"), privateKey.export({ type: "sec1", format: "pem" }));
+  const token = randomBytes(24).toString("hex");
+  writeFileSync(join(folder, "tokens.csv"), `${token},admin,admin,system:masters\n`);
+  return token;
+}
+
+function etcdArgs(folder: string, clientUrl: string, peerPort: number): string[] {
+  return [
+    `--data-dir=${join(folder, "etcd")}`,
+    `--listen-client-urls=${clientUrl}`,
+    `--advertise-client-urls=${clientUrl}`,
+    `--listen-peer-urls=http://127.0.0.1:${peerPort}`,
+    "--unsafe-no-fsync",
+    // A lone member still waits for an election before it serves.
+    "--heartbeat-interval=20",
+    "--election-timeout=100",
+  ];
+}
+
+function apiServerArgs(folder: string, etcdUrl: string, port: number): string[] {
+  return [
+    `--etcd-servers=${etcdUrl}`,
+    `--cert-dir=${folder}`,
+    `--secure-port=${port}`,
+    "--bind-address=127.0.0.1",
+    "--advertise-address=127.0.0.1",
+    "--endpoint-reconciler-type=none",
+    "--service-cluster-ip-range=10.0.0.0/16",
+    "--authorization-mode=RBAC",
+    `--token-auth-file=${join(folder, "tokens.csv")}`,
+    `--service-account-key-file=${join(folder, "service-account.key")}`,
+    `--service-account-signing-key-file=${join(folder, "service-account.key")}`,
+    "--service-account-issuer=https://kubernetes.default.svc",
+    // It refuses every pod until a controller manager has made the namespace's default account.
+    "--disable-admission-plugins=ServiceAccount",
+  ];
+}

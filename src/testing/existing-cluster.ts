@@ -1,0 +1,43 @@
+import { writeFileSync } from "node:fs";
+import type { RequestOptions } from "node:https";
+import { join } from "node:path";
+import { InputError } from "../kube/validation.js";
+import { type Connection, requester } from "./connection.js";
+import { runKubectl } from "./kubectl.js";
+
+/** Tests change the cluster that they run on, so anything but a plain yes or no is refused. */
+export function asksForExistingCluster(value = ""): boolean {
+  if (/^(true|1)$/i.test(value.trim())) return true;
+  if (/^(false|0|)$/i.test(value.trim())) return false;
+  throw new InputError(`USE_EXISTING_CLUSTER must be "true" or "false", not ${JSON.stringify(value)}`);
+}
+
+/** Connects to kubectl's current context, through a copy: switching context later changes nothing. */
+export async function connectToExistingCluster(folder: string): Promise<Connection> {
+  const view = await runKubectl(["config", "view", "--minify", "--flatten", "--output=json"]).catch(
+    (error: Error) => {
+      throw new InputError(`There is no existing cluster to use. Check KUBECONFIG.\n${error.message}`);
+    },
+  );
+  const kubeconfig = join(folder, "kubeconfig");
+  writeFileSync(kubeconfig, view, { mode: 0o600 });
+  const [{ cluster }] = (JSON.parse(view) as { clusters: [Pick<Connection, "cluster">] }).clusters;
+
+  const { KubeConfig } = await import("@kubernetes/client-node");
+  const config = new KubeConfig();
+  config.loadFromFile(kubeconfig);
+  const request = requester(cluster.server, async () => {
+    const options: RequestOptions = {};
+    await config.applyToHTTPSOptions(options);
+    return options;
+  });
+  await request("GET", "/version");
+  return {
+    cluster,
+    kubeconfig,
+    request,
+    restartApiServer: () =>
+      Promise.reject(new Error("An existing cluster's API server cannot be restarted.")),
+    close: async () => {},
+  };
+}

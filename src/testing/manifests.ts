@@ -1,0 +1,71 @@
+import { readFileSync } from "node:fs";
+import { fileURLToPath } from "node:url";
+import { parseAllDocuments, type Tags } from "yaml";
+import { InputError, isRecord, must, text } from "../kube/validation.js";
+
+/** A Kubernetes object, or just enough of one to find it. */
+export interface Manifest {
+  readonly apiVersion: string;
+  readonly kind: string;
+  readonly metadata: {
+    readonly name: string;
+    readonly namespace?: string | undefined;
+    readonly [field: string]: unknown;
+  };
+  readonly [field: string]: unknown;
+}
+
+/** An object, YAML text with any number of documents, the URL of such a file, or an array of these. */
+export type Manifests = Manifest | string | URL | readonly Manifests[];
+
+const anObject = must("a Kubernetes object (give a file as a URL, not as a path)", isRecord);
+
+export function readManifests(manifests: Manifests): Manifest[] {
+  const objects = flatten(manifests);
+  if (objects.length === 0 && !Array.isArray(manifests)) throw new InputError("The YAML holds no object");
+  return objects;
+}
+
+function flatten(input: unknown): Manifest[] {
+  if (input instanceof URL) return fromYaml(decode(readFileSync(input)), fileURLToPath(input));
+  if (typeof input === "string") return fromYaml(input, "the YAML");
+  return Array.isArray(input) ? input.flatMap(flatten) : checked(input, "the manifest");
+}
+
+/** Windows PowerShell redirects output to UTF-16. */
+function decode(bytes: Buffer): string {
+  return new TextDecoder(bytes[0] === 0xff && bytes[1] === 0xfe ? "utf-16le" : "utf-8").decode(bytes);
+}
+
+function fromYaml(source: string, origin: string): Manifest[] {
+  // As kubectl reads it: YAML 1.1, where 0644 is octal, except that dates and times stay text.
+  const customTags = (tags: Tags): Tags =>
+    tags.filter(
+      (tag) => typeof tag === "string" || !(tag.tag.endsWith("timestamp") || tag.format === "TIME"),
+    );
+  return parseAllDocuments(source, { version: "1.1", customTags, prettyErrors: false }).flatMap(
+    (document, index) => {
+      const [error] = document.errors;
+      // Without the line's text, as it may be a Secret's.
+      const line = error && source.slice(0, error.pos[0]).split("\n").length;
+      if (error) throw new InputError(`Line ${line} of ${origin}: ${error.message}`);
+      const value: unknown = document.toJS();
+      return value === null ? [] : checked(value, `document ${index + 1} of ${origin}`);
+    },
+  );
+}
+
+function checked(value: unknown, origin: string): Manifest[] {
+  anObject(value, origin);
+  const object = value as Manifest;
+  if (object.kind === "List" && Array.isArray(object.items)) {
+    return object.items.flatMap((item, index) => checked(item, `item ${index + 1} of ${origin}`));
+  }
+  text(object.apiVersion, `apiVersion in ${origin}`);
+  text(object.kind, `kind in ${origin}`);
+  must("a name", (name) => typeof name === "string" && name !== "")(
+    object.metadata?.name,
+    `metadata.name in ${origin}`,
+  );
+  return [object];
+}

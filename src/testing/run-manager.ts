@@ -1,0 +1,96 @@
+import { Writable } from "node:stream";
+import { filter, firstValueFrom, from, map, merge, of, timeout } from "rxjs";
+import { STATES, type State } from "../controller/states.js";
+import { oneOf } from "../kube/validation.js";
+import type { Manager } from "../manager/manager.js";
+import type { ControllerStatus, Status } from "../supervisor/status.js";
+import type { LogLevel } from "../telemetry/logger.js";
+import { DEFAULT_TIMEOUT_MS } from "./wait-for.js";
+
+/** The Manager's options. By default it uses the cluster's kubeconfig and serves no probes. */
+export type RunManagerOptions = Omit<
+  NonNullable<ConstructorParameters<typeof Manager>[0]>,
+  "logStream" | "logFormat"
+>;
+
+export interface LogLine {
+  readonly time: string;
+  readonly level: LogLevel;
+  readonly message: string;
+  readonly [field: string]: unknown;
+}
+
+/** What else the controller's row of the status must say. */
+export interface ExpectedState {
+  readonly reason?: string | undefined;
+  readonly instance?: string | undefined;
+  readonly cluster?: string | undefined;
+  readonly starts?: number | undefined;
+  readonly timeoutMs?: number | undefined;
+}
+
+export interface RunningManager {
+  readonly manager: Manager;
+  /** Every line logged so far. */
+  readonly logs: readonly LogLine[];
+  /** Resolves with the controller's row as soon as it is in that state, however briefly. */
+  waitForState(name: string, state: State, expected?: ExpectedState): Promise<ControllerStatus>;
+  /** Shuts the Manager down, and settles as its `run` does. */
+  stop(): Promise<void>;
+}
+
+export async function runManager(kubeconfig: string, options: RunManagerOptions): Promise<RunningManager> {
+  // Loaded here, as a script that only wants a cluster should not wait for it.
+  const { Manager } = await import("../manager/manager.js");
+  const logs: LogLine[] = [];
+  const logStream = new Writable({
+    write(line: Buffer, _encoding, done) {
+      logs.push(JSON.parse(line.toString()));
+      done();
+    },
+  });
+  const defaults = { kubeconfig, healthProbeBindAddress: "0" };
+  const manager = new Manager({ ...defaults, ...options, logFormat: "json", logStream });
+  const shutdown = new AbortController();
+  const run = manager.run(shutdown.signal);
+  const ended = run.then(
+    () => "The Manager stopped",
+    (error: Error) => `The Manager failed (${error.message})`,
+  );
+
+  return {
+    manager,
+    logs,
+    stop() {
+      shutdown.abort();
+      return run;
+    },
+    async waitForState(name, state, { timeoutMs = DEFAULT_TIMEOUT_MS, ...expected } = {}) {
+      oneOf(...STATES)(state, "The state");
+      const fail = (cause: string): never => {
+        const wanted = `${name} to be ${state}${Object.keys(expected).length ? ` ${JSON.stringify(expected)}` : ""}`;
+        throw new Error(`${cause} while waiting for ${wanted}\n${describe(manager.status(), logs)}`);
+      };
+      const row$ = merge(of(manager.status()), manager.status$).pipe(
+        map((status) => findRow(status, { name, state, ...expected })),
+        filter((row) => row !== undefined),
+      );
+      return firstValueFrom(
+        merge(row$, from(ended).pipe(map(fail))).pipe(
+          timeout({ first: timeoutMs, with: () => fail(`Timed out after ${timeoutMs} ms`) }),
+        ),
+      );
+    },
+  };
+}
+
+export function findRow({ controllers }: Status, expected: object): ControllerStatus | undefined {
+  const wanted = Object.entries(expected).filter(([, value]) => value !== undefined);
+  return controllers.find((row) => wanted.every(([field, value]) => Reflect.get(row, field) === value));
+}
+
+export function describe(status: Status | undefined, logs: readonly object[]): string {
+  const indented = (each: object): string => `  ${JSON.stringify(each)}`;
+  const rows = status?.controllers.map(indented) ?? [];
+  return ["Status:", ...rows, "Recent logs:", ...logs.slice(-15).map(indented)].join("\n");
+}
