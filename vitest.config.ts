@@ -13,7 +13,14 @@ export default defineConfig({
   },
   test: {
     include: ["{src,controllers,e2e}/**/*.test.ts"],
-    exclude: ["e2e/pod/**"],
+    exclude: ["e2e/pod/**", "e2e/package/**"],
+    typecheck: {
+      enabled: true,
+      include: ["{src,controllers,e2e}/**/*.test-d.ts"],
+      tsconfig: "tsconfig.test-d.json",
+    },
+    // These tests are destructive, so they never run on a developer's own cluster.
+    env: { USE_EXISTING_CLUSTER: "false" },
     // Limits for a test that hangs, generous enough for a loaded machine. No test measures speed.
     testTimeout: 120_000,
     hookTimeout: 120_000,

@@ -1,0 +1,75 @@
+// Type-checks each TypeScript block of the given pages (default: README.md and docs/*.md) as a module of
+// its own, against the declarations in dist/.
+import { spawnSync } from "node:child_process";
+import {
+  existsSync,
+  mkdirSync,
+  mkdtempSync,
+  readdirSync,
+  readFileSync,
+  rmSync,
+  symlinkSync,
+  writeFileSync,
+} from "node:fs";
+import { tmpdir } from "node:os";
+import { join, relative } from "node:path";
+import { fileURLToPath } from "node:url";
+
+const root = fileURLToPath(new URL("..", import.meta.url));
+
+function defaultPages() {
+  const docs = readdirSync(join(root, "docs"), { recursive: true }).filter((name) => name.endsWith(".md"));
+  return ["README.md", ...docs.map((name) => join("docs", name))].map((page) =>
+    relative(".", join(root, page)),
+  );
+}
+
+/** Each block's source is padded with empty lines, so that its line numbers are the page's. */
+function blocksOf(page) {
+  if (!existsSync(page)) throw new Error(`${page} does not exist`);
+  const blocks = [];
+  let open;
+  for (const [index, line] of readFileSync(page, "utf8").split(/\r?\n/).entries()) {
+    const [, fence, language] = /^\s*(`{3,}|~{3,})\s*([^\s`]*)[^`]*$/.exec(line) ?? [];
+    if (open && fence?.startsWith(open.fence) && !language) open = undefined;
+    else if (open) open.source += `${line}\n`;
+    else if (fence) {
+      open = { page, fence, line: index + 1, source: "\n".repeat(index + 1) };
+      if (/^(ts|typescript)$/i.test(language)) blocks.push(open);
+    }
+  }
+  if (open) throw new Error(`${page}:${open.line}: this code block is never closed`);
+  return blocks;
+}
+
+function compile(blocks, folder) {
+  // The blocks see the package as a user does, and beyond it everything that the checkout has installed.
+  const project = join(folder, "project");
+  mkdirSync(join(project, "node_modules"), { recursive: true });
+  symlinkSync(root, join(project, "node_modules/oncrd"));
+  symlinkSync(join(root, "node_modules"), join(folder, "node_modules"));
+  for (const [index, { source }] of blocks.entries()) writeFileSync(join(project, `${index}.mts`), source);
+  const { rootDir, outDir, declaration, ...options } = JSON.parse(
+    readFileSync(join(root, "tsconfig.json")),
+  ).compilerOptions;
+  writeFileSync(join(project, "tsconfig.json"), JSON.stringify({ compilerOptions: options }));
+  const args = [join(root, "node_modules/typescript/bin/tsc"), "--noEmit", "--pretty", "false"];
+  return spawnSync(process.execPath, args, { cwd: project, encoding: "utf8" });
+}
+
+const folder = mkdtempSync(join(tmpdir(), "oncrd-docs-"));
+try {
+  if (!existsSync(join(root, "dist"))) throw new Error('dist/ is missing. Run "npm run build" first.');
+  const pages = process.argv.length > 2 ? process.argv.slice(2) : defaultPages();
+  const blocks = pages.flatMap(blocksOf);
+  if (blocks.length === 0) throw new Error(`No TypeScript block in ${pages.join(", ")}`);
+  const { status, stdout, stderr } = compile(blocks, folder);
+  const place = (_, index, line, column) => `${blocks[index].page}:${line}:${column}`;
+  if (status !== 0) throw new Error((stdout + stderr).replace(/^(\d+)\.mts\((\d+),(\d+)\)/gm, place).trim());
+  console.log(`TypeScript blocks checked: ${blocks.length}`);
+} catch (error) {
+  console.error(error.message);
+  process.exitCode = 1;
+} finally {
+  rmSync(folder, { recursive: true });
+}
