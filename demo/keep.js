@@ -1,0 +1,35 @@
+import { once } from "node:events";
+import { delimiter, dirname } from "node:path";
+import { findProgram } from "../dist/src/testing/programs.js";
+import { dim, printState } from "./output.js";
+
+const quoted = (word) => (/^[\w./-]+$/.test(word) ? word : `'${word.replaceAll("'", "'\\''")}'`);
+
+/** Prints commands to try, then each change of state, until Ctrl-C. */
+export async function keep(cluster, { manager, logs }) {
+  const interrupted = Promise.race([once(process, "SIGINT"), once(process, "SIGTERM")]);
+  const { address } = logs.find(({ message, server }) => message === "listening" && server === "probes");
+  const programs = dirname(await findProgram("kubectl"));
+  const onPath = process.env.PATH?.split(delimiter).includes(programs);
+  console.log(`
+The status page is at http://${address}. In another terminal, in this folder, try:
+
+  export KUBECONFIG=${quoted(cluster.kubeconfig)}${onPath ? "" : ` PATH=${quoted(programs)}:"$PATH"`}
+  kubectl apply -f demo/crds/certificates.yaml
+  kubectl delete -f demo/crds/servicemonitors.yaml
+  kubectl label namespace team-b settings-
+  kubectl get mirrors,configmaps --all-namespaces
+  node dist/src/cli/main.js status http://${address}
+
+${dim("Changes of state appear below. Ctrl-C stops the cluster and removes it.")}`);
+
+  const shown = new Map(manager.status().controllers.map(({ name, state }) => [name, state]));
+  const changes = manager.status$.subscribe(({ controllers }) => {
+    for (const row of controllers) {
+      if (shown.get(row.name) !== row.state) printState(new Date(row.since).toLocaleTimeString(), row);
+      shown.set(row.name, row.state);
+    }
+  });
+  await interrupted;
+  changes.unsubscribe();
+}
