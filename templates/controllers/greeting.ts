@@ -1,0 +1,37 @@
+import { defineController, resource, type StatusCondition, setCondition } from "oncrd";
+
+export interface Greeting {
+  spec: { who: string };
+  status?: { conditions?: StatusCondition[] };
+}
+
+export const Greetings = resource<Greeting>("greetings.example.com", { versions: ["v1"] });
+
+// Only ConfigMaps with this label are watched and cached.
+const LABEL = "example.com/greeting";
+const ConfigMaps = resource<{ data?: Record<string, string> }>("configmaps", { labelSelector: LABEL });
+
+/** Keeps a ConfigMap for each Greeting. It runs only while the Greeting CRD is installed. */
+export default defineController({
+  name: "greeting",
+  requiresCRD: Greetings,
+  owns: [ConfigMaps],
+  async reconcile(greeting, { client, log }) {
+    const { name, generation } = greeting.metadata;
+    const message = `Hello, ${greeting.spec.who}!`;
+    await client.apply(
+      ConfigMaps,
+      { metadata: { name: `${name}-greeting`, labels: { [LABEL]: "true" } }, data: { message } },
+      { owner: greeting },
+    );
+    await client.applyStatus(Greetings, greeting, {
+      conditions: setCondition(greeting.status?.conditions, {
+        type: "Ready",
+        status: "True",
+        reason: "Written",
+        observedGeneration: generation,
+      }),
+    });
+    log.info("greeted", { who: greeting.spec.who });
+  },
+});
