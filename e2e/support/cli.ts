@@ -1,4 +1,4 @@
-import { type ChildProcess, spawn } from "node:child_process";
+import type { ChildProcessWithoutNullStreams } from "node:child_process";
 import { mkdirSync, symlinkSync, writeFileSync } from "node:fs";
 import { dirname, join } from "node:path";
 import { createInterface } from "node:readline";
@@ -8,7 +8,7 @@ import type { State } from "../../src/controller/states.js";
 import type { ControllerStatus, Status } from "../../src/supervisor/status.js";
 import { type ExpectedState, type LogLine, waitFor } from "../../src/testing/index.js";
 import { describe, findRow } from "../../src/testing/run-manager.js";
-import { temporaryFolder } from "../../src/testing/tether.js";
+import { spawnTethered, temporaryFolder } from "../../src/testing/tether.js";
 
 export const ROOT = fileURLToPath(new URL("../..", import.meta.url));
 export const MAIN = join(ROOT, "dist/src/cli/main.js");
@@ -66,7 +66,7 @@ export function project(
 }
 
 export class Cli {
-  readonly process: ChildProcess;
+  readonly process: ChildProcessWithoutNullStreams;
   /** The JSON lines of standard error, so far. */
   readonly logs: LogLine[] = [];
   /** Resolves once the process has ended and all its output has been read. */
@@ -81,16 +81,16 @@ export class Cli {
   ) {
     // Nothing of the developer's own cluster or settings reaches the CLI.
     const inherited = Object.entries(process.env).filter(([name]) => !/^(ONCRD|KUBERNETES|POD)_/.test(name));
-    const child = spawn(process.execPath, [...nodeArgs, main, ...args], {
+    const child = spawnTethered(process.execPath, [...nodeArgs, main, ...args], {
       cwd,
-      stdio: ["ignore", "pipe", "pipe"],
+      output: "pipe",
       env: {
         ...Object.fromEntries(inherited),
         KUBECONFIG: kubeconfig ?? join(ROOT, "no-such-kubeconfig"),
         ONCRD_HEALTH_PROBE_BIND_ADDRESS: "127.0.0.1:0",
         ...env,
       },
-    });
+    }) as ChildProcessWithoutNullStreams;
     this.process = child;
     child.stdout.setEncoding("utf8").on("data", (text: string) => {
       this.stdout += text;

@@ -37,12 +37,18 @@ function decode(bytes: Buffer): string {
   return new TextDecoder(bytes[0] === 0xff && bytes[1] === 0xfe ? "utf-16le" : "utf-8").decode(bytes);
 }
 
+/**
+ * kubectl reads YAML 1.1, where 0644 is octal, but leaves dates and times as text. The floats are 1.2's,
+ * as this library's 1.1 floats turn "." and "e1" into NaN.
+ */
+function customTags(tags: Tags): Tags {
+  const kept = tags.filter(
+    (tag) => typeof tag === "string" || !(/:(timestamp|float)$/.test(tag.tag) || tag.format === "TIME"),
+  );
+  return [...kept, "float", "floatExp"];
+}
+
 function fromYaml(source: string, origin: string): Manifest[] {
-  // As kubectl reads it: YAML 1.1, where 0644 is octal, except that dates and times stay text.
-  const customTags = (tags: Tags): Tags =>
-    tags.filter(
-      (tag) => typeof tag === "string" || !(tag.tag.endsWith("timestamp") || tag.format === "TIME"),
-    );
   return parseAllDocuments(source, { version: "1.1", customTags, prettyErrors: false }).flatMap(
     (document, index) => {
       const [error] = document.errors;

@@ -10,6 +10,12 @@ import { basename, join } from "node:path";
 const RUN_UNTIL_INPUT_ENDS = 'exec 3<&0; (read _ <&3; kill -KILL 0) & exec "$@" </dev/null 3<&-';
 const REMOVE_WHEN_INPUT_ENDS = 'read _; sleep 1; rm -rf "$1"';
 
+interface Options {
+  readonly output: number | "pipe" | "ignore";
+  readonly cwd?: string;
+  readonly env?: NodeJS.ProcessEnv;
+}
+
 export interface Program {
   /** Once the program has ended: an error that quotes the end of its log. */
   failure(): Error | undefined;
@@ -22,10 +28,16 @@ export interface Folder {
   remove(): Promise<void>;
 }
 
-/** Starts a program that ends when this process does, however that happens. It keeps no one waiting. */
+/** Spawns a program, with no input, that ends when this process does, however that happens. */
+export function spawnTethered(path: string, args: readonly string[], options: Options): ChildProcess {
+  return spawnScript(RUN_UNTIL_INPUT_ENDS, [path, ...args], options);
+}
+
+/** Starts a tethered program that does not keep this process alive. */
 export function startProgram(path: string, args: readonly string[], logFile: string): Program {
   const log = openSync(logFile, "a");
-  const { child, kill } = startScript(RUN_UNTIL_INPUT_ENDS, [path, ...args], log);
+  const child = spawnTethered(path, args, { output: log });
+  const kill = putInBackground(child);
   closeSync(log);
   const logTail = (): string => readFileSync(logFile, "utf8").trimEnd().split("\n").slice(-15).join("\n");
   const failure = (): Error | undefined => {
@@ -38,7 +50,7 @@ export function startProgram(path: string, args: readonly string[], logFile: str
 /** Makes a private temporary folder that goes when this process does. */
 export function temporaryFolder(parent = tmpdir()): Folder {
   const path = mkdtempSync(join(parent, "oncrd-"));
-  const { kill } = startScript(REMOVE_WHEN_INPUT_ENDS, [path], "ignore");
+  const kill = putInBackground(spawnScript(REMOVE_WHEN_INPUT_ENDS, [path], { output: "ignore" }));
   const remove = async (): Promise<void> => {
     await rm(path, { recursive: true, force: true });
     await kill();
@@ -46,22 +58,22 @@ export function temporaryFolder(parent = tmpdir()): Folder {
   return { path, remove };
 }
 
-function startScript(
-  script: string,
-  args: readonly string[],
-  output: number | "ignore",
-): { child: ChildProcess; kill(): Promise<void> } {
-  const child = spawn("/bin/sh", ["-c", script, "oncrd-testing", ...args], {
+function spawnScript(script: string, args: readonly string[], { output, ...options }: Options): ChildProcess {
+  return spawn("/bin/sh", ["-c", script, "oncrd-testing", ...args], {
+    ...options,
     detached: true,
     stdio: ["pipe", output, output],
   });
+}
+
+/** Lets this process end before the child. Returns a function that kills the child and awaits its end. */
+function putInBackground(child: ChildProcess): () => Promise<void> {
   const ended = new Promise((resolve) => child.once("exit", resolve).once("error", resolve));
   child.unref();
   (child.stdin as Socket | null)?.unref();
-  const kill = async (): Promise<void> => {
+  return async () => {
     child.ref();
     child.kill("SIGKILL");
     await ended;
   };
-  return { child, kill };
 }
