@@ -1,0 +1,88 @@
+import { existsSync, mkdirSync, readdirSync, readFileSync, writeFileSync } from "node:fs";
+import { join } from "node:path";
+import { afterAll, beforeAll, describe, expect, test } from "vitest";
+import { type Cluster, startCluster } from "../../src/testing/index.js";
+import { temporaryFolder } from "../../src/testing/tether.js";
+import { ROOT, startCli } from "../support/cli.js";
+import { objectOf, standInCRD } from "../support/crds.js";
+import { gitUrl, pack, run } from "./commands.js";
+
+const CONTROLLER = `
+import { defineController, resource } from "oncrd";
+
+const Widgets = resource<{ spec: { size: number } }>("widgets.example.com");
+
+export default defineController({
+  name: "widgets",
+  requiresCRD: Widgets,
+  reconcile: (widget, { log }) => log.info("measured", { size: widget.spec.size.toFixed(1) }),
+});`;
+
+const EVERY_EXPORT = `
+import { Manager } from "oncrd";
+import bundled from "oncrd/controllers";
+import { type Cluster, startCluster } from "oncrd/testing";
+
+export const start: () => Promise<Cluster> = startCluster;
+console.log(new Manager({ controllers: bundled }).constructor.name, bundled.map(({ name }) => name).join());`;
+
+const { devDependencies } = JSON.parse(readFileSync(join(ROOT, "package.json"), "utf8"));
+
+let cluster: Cluster;
+beforeAll(async () => {
+  cluster = await startCluster();
+});
+afterAll(() => cluster?.stop());
+
+describe.each([
+  ["npm pack", pack],
+  ["a git URL", gitUrl],
+])("installed from %s", (_, source) => {
+  const folder = temporaryFolder();
+  const user = join(folder.path, "user");
+  const installed = join(user, "node_modules/oncrd");
+  const tsc = (...args) =>
+    run(user, "node_modules/.bin/tsc", "--strict", "--module", "nodenext", "--types", "node", ...args);
+
+  beforeAll(async () => {
+    mkdirSync(user);
+    writeFileSync(join(user, "package.json"), '{ "type": "module" }');
+    writeFileSync(join(user, "widgets.ts"), CONTROLLER);
+    const tools = ["typescript", "@types/node"].map((name) => `${name}@${devDependencies[name]}`);
+    await run(user, "npm", "install", await source(folder.path), ...tools);
+  });
+  afterAll(folder.remove);
+
+  test("its CLI runs a user's TypeScript controller as the CRD comes and goes", async () => {
+    const main = join(user, "node_modules/.bin/oncrd");
+    const cli = startCli(["run", "widgets.ts"], { main, cwd: user, kubeconfig: cluster.kubeconfig });
+    await cli.waitForState("widgets", "waiting", { reason: "CRDNotFound" });
+    const crd = standInCRD("widgets.example.com");
+    await cluster.apply([crd, objectOf(crd, "a", { spec: { size: 3 } })]);
+    await cli.waitForLine({ message: "measured", name: "a", size: "3.0" });
+    await cluster.uninstallCRD("widgets.example.com");
+    await cli.waitForState("widgets", "waiting", { starts: 1 });
+    expect((await cli.stop()).code).toBe(0);
+  });
+
+  test("all three exports type-check, their declarations included, and load", async () => {
+    writeFileSync(join(user, "exports.ts"), EVERY_EXPORT);
+    await tsc("--outDir", "out", "exports.ts", "widgets.ts");
+    expect(await run(user, "node", "out/exports.js")).toMatch(/^Manager .*mirror/);
+  });
+
+  test("a user's mistake is a type error", async () => {
+    writeFileSync(join(user, "mistake.ts"), CONTROLLER.replace("spec.size.", "spec.colour."));
+    await expect(tsc("--noEmit", "mistake.ts")).rejects.toThrow("Property 'colour' does not exist");
+  });
+
+  test("it holds the chart and no test of ours, and its init writes a project", async () => {
+    expect(existsSync(join(installed, "manifests/chart/Chart.yaml"))).toBe(true);
+    expect(readdirSync(join(installed, "dist"), { recursive: true }).join()).not.toContain(".test");
+    await run(user, "node_modules/.bin/oncrd", "init", "fresh");
+    const expected = readdirSync(join(ROOT, "templates")).map((name) =>
+      name.replace("gitignore", ".gitignore"),
+    );
+    expect(readdirSync(join(user, "fresh")).sort()).toEqual([...expected, "vendor"].sort());
+  });
+});
