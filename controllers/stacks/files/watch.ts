@@ -1,0 +1,72 @@
+import { realpath, stat } from "node:fs/promises";
+import { relative, sep } from "node:path";
+import { watch } from "chokidar";
+import type { Logger } from "oncrd";
+import { messageOf } from "../messages.js";
+import { sleep, Wake } from "../wake.js";
+import { isHidden } from "./scan.js";
+
+const ROOT_CHECK_MS = 1000;
+const FIRST_RETRY_MS = 1000;
+const LAST_RETRY_MS = 30_000;
+
+/** Calls `changed` whenever something in the directory may have changed, also after a gap in the watch. */
+export async function watchDirectory(
+  directory: string,
+  changed: () => void,
+  log: Logger,
+  signal: AbortSignal,
+): Promise<void> {
+  let retryInMs = FIRST_RETRY_MS;
+  while (!signal.aborted) {
+    const began = performance.now();
+    try {
+      await watchUntilReplaced(directory, changed, signal);
+      changed();
+    } catch (error) {
+      if (performance.now() - began > LAST_RETRY_MS) retryInMs = FIRST_RETRY_MS;
+      log.warn("the directory watch failed", { directory, cause: messageOf(error), retryInMs });
+      changed();
+      await sleep(retryInMs, signal);
+      retryInMs = Math.min(retryInMs * 2, LAST_RETRY_MS);
+    }
+  }
+}
+
+/** A watch stays with the folder that it began on, even if a link on the way is swapped, as git-sync does. */
+async function watchUntilReplaced(
+  directory: string,
+  changed: () => void,
+  signal: AbortSignal,
+): Promise<void> {
+  const root = await rootOf(directory);
+  const wake = new Wake();
+  const errors: unknown[] = [];
+  const watcher = watch(root.path, {
+    ignoreInitial: true,
+    // A stack that cannot be read says so in its own row, and must not end the watch of the others.
+    ignorePermissionErrors: true,
+    ignored: (path) => relative(root.path, path).split(sep).some(isHidden),
+  })
+    .on("all", changed)
+    .on("ready", changed)
+    .on("error", (error) => {
+      errors.push(error);
+      wake.now();
+    });
+  try {
+    while (!signal.aborted) {
+      await wake.wait(ROOT_CHECK_MS, signal);
+      if (errors.length > 0) throw errors[0];
+      const now = await rootOf(directory);
+      if (now.path !== root.path || now.inode !== root.inode) return;
+    }
+  } finally {
+    await watcher.close();
+  }
+}
+
+async function rootOf(directory: string): Promise<{ path: string; inode: bigint }> {
+  const path = await realpath(directory);
+  return { path, inode: (await stat(path, { bigint: true })).ino };
+}

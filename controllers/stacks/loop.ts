@@ -1,0 +1,59 @@
+import type { TaskContext } from "oncrd";
+import type { BehaviorSubject } from "rxjs";
+import { Kinds } from "./cluster/kinds.js";
+import type { Folder } from "./files/folder.js";
+import type { Snapshot } from "./files/snapshots.js";
+import { messageOf } from "./messages.js";
+import { failed, pass } from "./pass.js";
+import type { Stack } from "./stack.js";
+import { Wake } from "./wake.js";
+
+const FIRST_RETRY_MS = 250;
+const LAST_RETRY_MS = 30_000;
+/** Undoes changes that were made in the cluster. */
+const RESYNC_MS = 300_000;
+
+/** One stack's loop: a pass whenever its files or its kinds change, until it is stopped. */
+export async function runStack(
+  stack: Stack,
+  context: Pick<TaskContext, "served" | "report">,
+  snapshot$: BehaviorSubject<Snapshot>,
+  pruned: () => void,
+): Promise<void> {
+  const { name, log, signal } = stack;
+  const wake = new Wake();
+  const input = { stack, kinds: new Kinds(context, wake.now), versions: new WeakMap() };
+  let retryInMs = FIRST_RETRY_MS;
+  /** The folder as it was when a pass left nothing to do. Until then, other stacks' files matter too. */
+  let settled: Folder | undefined;
+  const subscription = snapshot$.subscribe(({ folders }) => {
+    if (settled && settled === folders.get(name)) return;
+    retryInMs = FIRST_RETRY_MS;
+    wake.now();
+  });
+  try {
+    context.report(name, { state: "starting", reason: "Syncing" });
+    let delayMs = 0;
+    for (;;) {
+      await wake.wait(delayMs, signal);
+      if (signal.aborted) return;
+      const snapshot = snapshot$.value;
+      settled = undefined;
+      const outcome = await pass(input, snapshot).catch((error) => failed("ApplyFailed", [messageOf(error)]));
+      if (signal.aborted) return;
+      input.kinds.dropUnused();
+      if (outcome === "pruned") pruned();
+      else context.report(name, outcome.report);
+
+      const again = outcome === "pruned" ? "resync" : outcome.again;
+      if (again === "resync") settled = snapshot.folders.get(name);
+      delayMs = again === "resync" ? RESYNC_MS : again === "backoff" ? retryInMs : again;
+      retryInMs = again === "backoff" ? Math.min(retryInMs * 2, LAST_RETRY_MS) : FIRST_RETRY_MS;
+    }
+  } finally {
+    subscription.unsubscribe();
+    input.kinds.dropAll();
+    log.info("stack stopped", { cause: messageOf(signal.reason) });
+    context.report(name, undefined);
+  }
+}

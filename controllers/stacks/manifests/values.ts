@@ -1,0 +1,112 @@
+import { isAlias, isScalar, isSeq, type ParsedNode, type Scalar, type YAMLMap } from "yaml";
+import { inMiB, MAX_ALIAS_BYTES } from "./limits.js";
+import { resolvePlain } from "./scalars.js";
+import type { Source } from "./source.js";
+
+type Fields = Record<string, unknown>;
+
+const TAG = "tag:yaml.org,2002:";
+const RESOLVED_TAGS = ["int", "float", "bool", "null"].map((name) => TAG + name);
+
+export function isFields(value: unknown): value is Fields {
+  return typeof value === "object" && value !== null && !Array.isArray(value);
+}
+
+/** Turns the documents of one file into the JSON values that kubectl would send. */
+export class Values {
+  readonly #source: Source;
+  readonly #offsets = new WeakMap<object, number>();
+  /** An alias shares its anchor's value, so an expansion is counted without being made. */
+  readonly #anchors = new Map<string, { value: unknown; bytes: number } | undefined>();
+  #aliasBytes = 0;
+
+  constructor(source: Source) {
+    this.#source = source;
+  }
+
+  ofDocument(root: ParsedNode): unknown {
+    this.#anchors.clear();
+    return this.#convert(root);
+  }
+
+  /** Where a mapping began. */
+  offsetOf(value: unknown): number | undefined {
+    return isFields(value) ? this.#offsets.get(value) : undefined;
+  }
+
+  #convert(node: ParsedNode | null, field?: string): unknown {
+    if (!node) return null;
+    if (isAlias(node)) return this.#expand(node.source, node.range[0]);
+    if (node.anchor) this.#anchors.set(node.anchor, undefined);
+    const before = this.#aliasBytes;
+    let value: unknown;
+    if (isScalar(node)) value = this.#scalar(node, field);
+    else if (isSeq(node)) value = node.items.map((item) => this.#convert(item));
+    else value = this.#mapping(node);
+    const bytes = 1 + node.range[1] - node.range[0] + this.#aliasBytes - before;
+    if (node.anchor) this.#anchors.set(node.anchor, { value, bytes });
+    return value;
+  }
+
+  #expand(name: string, offset: number): unknown {
+    const anchor = this.#anchors.get(name);
+    if (!anchor) {
+      throw this.#source.error(offset, "an alias has no finished anchor before it. If it is text, quote it.");
+    }
+    this.#aliasBytes += anchor.bytes;
+    if (this.#aliasBytes > MAX_ALIAS_BYTES) {
+      throw this.#source.error(offset, `aliases expand to more than ${inMiB(MAX_ALIAS_BYTES)}`);
+    }
+    return anchor.value;
+  }
+
+  #scalar({ source: text, tag, type, range: [offset] }: Scalar.Parsed, field?: string): unknown {
+    if (this.#source.lossy && text.includes("\uFFFD")) {
+      throw this.#source.error(offset, "a value is not valid UTF-8. Save the file as UTF-8.");
+    }
+    if (tag === `${TAG}binary`) return Buffer.from(text, "base64").toString();
+    if (tag ? !RESOLVED_TAGS.includes(tag) : type !== "PLAIN") return text;
+    const value = resolvePlain(text);
+    if (typeof value === "number" && !Number.isFinite(value)) {
+      throw this.#source.error(offset, "JSON has no infinity or NaN. If it is text, quote it.");
+    }
+    if (typeof value !== "bigint") return value;
+    // The server rounds a schema's bounds, and anything past an int64, in the same way.
+    const isRoundedAnyway = field === "maximum" || field === "minimum" || value >= 2n ** 63n;
+    if (isRoundedAnyway || String(Number(value)) === String(value)) return Number(value);
+    throw this.#source.error(offset, "an integer beyond 2^53 would be rounded. If it is text, quote it.");
+  }
+
+  #mapping(node: YAMLMap.Parsed): Fields {
+    const fields = new Map<string, unknown>();
+    const written = new Set<string>();
+    for (const { key, value } of node.items) {
+      const offset = (key ?? node).range[0];
+      if (isScalar(key) && key.type === "PLAIN" && key.source === "<<") {
+        // Unlike the YAML specification, kubectl lets a merge replace the keys written before it.
+        for (const merged of [this.#convert(value)].flat().reverse()) {
+          if (!isFields(merged)) throw this.#source.error(offset, "<< takes a mapping or a list of mappings");
+          for (const entry of Object.entries(merged)) fields.set(...entry);
+        }
+        continue;
+      }
+      const name = this.#key(key, offset);
+      // Elsewhere the last of two keys wins. Here that would drop a whole object, which would be pruned.
+      if (name === "kind" && written.has(name) && written.has("metadata")) {
+        throw this.#source.error(offset, 'a second "kind" in one object. Is a "---" missing above it?');
+      }
+      written.add(name);
+      fields.set(name, this.#convert(value, name));
+    }
+    const result = Object.fromEntries(fields);
+    this.#offsets.set(result, node.range[0]);
+    return result;
+  }
+
+  #key(node: ParsedNode | null, offset: number): string {
+    const key = this.#convert(node);
+    if (typeof key !== "object") return String(key);
+    const cause = key ? "a mapping or list as a key. Is this a template?" : "an empty or null key";
+    throw this.#source.error(offset, cause);
+  }
+}

@@ -1,0 +1,30 @@
+import { resolve } from "node:path";
+import { pathToFileURL } from "node:url";
+import { expect, test } from "vitest";
+import { settingsOf } from "./options.js";
+
+test("by default neither Namespaces nor CRDs are pruned", () => {
+  expect(settingsOf({ directory: "stacks/" })).toEqual({
+    directory: resolve("stacks"),
+    name: "stacks",
+    pruneNamespaces: false,
+    pruneCRDs: false,
+    pruneDelayMs: 5000,
+    rbac: [],
+  });
+});
+
+test("a file URL names the same directory as its path", () => {
+  expect(settingsOf({ directory: pathToFileURL("my stacks/") }).directory).toBe(resolve("my stacks"));
+});
+
+test.each([
+  ["stacks", "stacks() takes options"],
+  [{}, "directory must be a path, not undefined"],
+  [{ directory: "" }, 'directory must be a path, not ""'],
+  [{ directory: "a", pruneCRDs: "false" }, 'pruneCRDs must be true or false, not "false"'],
+  [{ directory: "a", pruneDelayMs: -1 }, "pruneDelayMs must be 0 or more"],
+  [{ directory: "a", prune: false }, 'unknown option "prune"'],
+])("the options %j are refused", (options, message) => {
+  expect(() => settingsOf(options)).toThrow(message);
+});

@@ -1,0 +1,69 @@
+import { ApiError, ResourceUnavailableError, superviseEach, type TaskContext } from "oncrd";
+import { BehaviorSubject } from "rxjs";
+import { listParents } from "./cluster/parent.js";
+import { followDirectory, type Snapshot } from "./files/snapshots.js";
+import { runStack } from "./loop.js";
+import type { Settings } from "./options.js";
+
+/** Keeps a loop for each subfolder, and for each stack whose subfolder has gone until it is pruned. */
+export async function runStacks(settings: Settings, context: TaskContext): Promise<void> {
+  const { client, log, namespace, stopping } = context;
+  const { directory } = settings;
+  const owner = await ownerOf(settings, context);
+  const parents = await listParents(client, namespace);
+  const names = new Set(parents.filter((parent) => parent.owner === owner).map(({ stack }) => stack));
+
+  const wanted$ = new BehaviorSubject<ReadonlyMap<string, true>>(new Map());
+  const want = (): void => wanted$.next(new Map([...names].map((name) => [name, true])));
+  // No loop starts before the first real snapshot, so none ever sees this one.
+  const snapshot$ = new BehaviorSubject<Snapshot>({ folders: new Map(), error: "not read yet", since: 0 });
+
+  function publish(snapshot: Snapshot): void {
+    const { error: message, folders } = snapshot;
+    // A row of its own, as there may be no stack to carry it. A path is never a stack's name.
+    context.report(directory, message ? { state: "failed", reason: "InvalidManifest", message } : undefined);
+    snapshot$.next(snapshot);
+    for (const name of folders.keys()) names.add(name);
+    want();
+  }
+
+  function run(name: string, _wanted: true, signal: AbortSignal): Promise<void> {
+    const pruned = (): void => {
+      if (!snapshot$.value.folders.has(name) && names.delete(name)) want();
+    };
+    const stack = { name, owner, settings, client, namespace, signal, log: log.child({ instance: name }) };
+    return runStack(stack, context, snapshot$, pruned);
+  }
+
+  const failed = new AbortController();
+  const signal = AbortSignal.any([stopping, failed.signal]);
+  const parts = [followDirectory(directory, publish, log, signal), superviseEach(wanted$, run, signal)];
+  try {
+    await Promise.all(parts);
+  } finally {
+    failed.abort("StartFailed");
+    await Promise.allSettled(parts);
+    context.report(directory, undefined);
+  }
+}
+
+/**
+ * Tells this operator's stacks from another's in the same namespace, which would otherwise look removed.
+ * Two pods may well mount different directories at one path, so the path alone is not enough.
+ */
+async function ownerOf({ name, directory }: Settings, { client }: TaskContext): Promise<string> {
+  try {
+    const { status } = await client.create("selfsubjectreviews.authentication.k8s.io", { metadata: {} });
+    return JSON.stringify([
+      name,
+      directory,
+      (status as { userInfo: { username: string } }).userInfo.username,
+    ]);
+  } catch (error) {
+    // Kubernetes before 1.28 has no such resource.
+    const isAbsent =
+      error instanceof ResourceUnavailableError || (error instanceof ApiError && error.code === 404);
+    if (isAbsent) return JSON.stringify([name, directory, ""]);
+    throw error;
+  }
+}
