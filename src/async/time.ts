@@ -1,0 +1,49 @@
+import { onAbort } from "./signals.js";
+
+/** Node runs a timer that is longer than this, about 25 days, at once. */
+const LONGEST_TIMER_MS = 2 ** 31 - 1;
+
+/** `setTimeout` for any length of time. Returns a function that cancels it. */
+export function after(ms: number, callback: () => void): () => void {
+  let timer: NodeJS.Timeout;
+  const wait = (left: number): void => {
+    if (left > LONGEST_TIMER_MS) timer = setTimeout(wait, LONGEST_TIMER_MS, left - LONGEST_TIMER_MS);
+    else timer = setTimeout(callback, Math.max(0, left));
+  };
+  wait(ms);
+  return () => clearTimeout(timer);
+}
+
+/** Resolves after `ms`, or as soon as `signal` fires. */
+export function sleep(ms: number, signal: AbortSignal): Promise<void> {
+  return new Promise((resolve) => {
+    let stopListening: (() => void) | undefined;
+    const wake = (): void => {
+      cancel();
+      stopListening?.();
+      resolve();
+    };
+    const cancel = after(ms, wake);
+    stopListening = onAbort(signal, wake);
+  });
+}
+
+/** Resolves once pending I/O has had its turn. */
+export function nextTurn(): Promise<void> {
+  return new Promise((resolve) => setImmediate(resolve));
+}
+
+export interface Backoff {
+  readonly firstMs: number;
+  readonly longestMs: number;
+}
+
+/** The delay after this many earlier failures. */
+export function backoffMs({ firstMs, longestMs }: Backoff, failures: number): number {
+  return Math.min(longestMs, firstMs * 2 ** failures);
+}
+
+/** Up to a fifth less, so that clients that failed together do not return together. */
+export function jittered(ms: number): number {
+  return ms * (1 - Math.random() / 5);
+}
