@@ -92,23 +92,28 @@ export function closest(word: string, candidates: Iterable<string>): string | un
   let limit = word.length < 6 ? 1 : 2;
   for (const candidate of candidates) {
     if (candidate === word || Math.abs(candidate.length - word.length) > limit) continue;
-    const distance = editDistance(word.toLowerCase(), candidate.toLowerCase());
+    const distance = editDistance(word.toLowerCase(), candidate.toLowerCase(), limit);
     if (distance <= limit) [best, limit] = [candidate, distance - 1];
   }
   return best;
 }
 
-function editDistance(from: string, to: string): number {
-  const row = Array.from({ length: to.length + 1 }, (_, index) => index);
+/** Exact up to `limit`. Giving up early keeps it cheap against a thousand CRDs. */
+function editDistance(from: string, to: string, limit: number): number {
+  const row: number[] = [];
+  for (let j = 0; j <= to.length; j++) row.push(j);
   for (let i = 0; i < from.length; i++) {
     let diagonal = i;
     let left = i + 1;
+    let least = left;
     for (let j = 0; j < to.length; j++) {
       const above = row[j + 1] as number;
       left = Math.min(above + 1, left + 1, diagonal + (from[i] === to[j] ? 0 : 1));
       diagonal = above;
       row[j + 1] = left;
+      least = Math.min(least, left);
     }
+    if (least > limit) return least;
   }
   return row[to.length] as number;
 }

@@ -1,0 +1,85 @@
+import { STATUS_CODES } from "node:http";
+import { ApiError, type ApiStatus } from "./errors.js";
+
+const MIB = 1024 * 1024;
+/** etcd stores at most 1.5 MiB, which JSON's escapes can make six times longer. */
+export const EVENT_LIMIT_BYTES = 16 * MIB;
+export const RESPONSE_LIMIT_BYTES = 64 * MIB;
+
+export class TooLargeError extends Error {
+  override readonly name = "TooLargeError";
+
+  constructor(what: string, limit: number) {
+    super(`the server sent ${what} of more than ${limit / MIB} MiB`);
+  }
+}
+
+/** Takes a response's body piece by piece. Either method may throw, which ends the request. */
+export interface BodyReader<T> {
+  write(chunk: Buffer): void;
+  end(): T;
+}
+
+export function textReader<T>(finish: (text: string) => T, limit = RESPONSE_LIMIT_BYTES): BodyReader<T> {
+  const chunks: Buffer[] = [];
+  let size = 0;
+  return {
+    write(chunk) {
+      size += chunk.length;
+      if (size > limit) throw new TooLargeError("a response", limit);
+      chunks.push(chunk);
+    },
+    end: () => finish((chunks.length === 1 ? (chunks[0] as Buffer) : Buffer.concat(chunks)).toString()),
+  };
+}
+
+/** Reads a watch: one JSON document on each line, however the bytes are split. */
+export function lineReader(onValue: (value: unknown) => void, limit = EVENT_LIMIT_BYTES): BodyReader<void> {
+  let pieces: Buffer[] = [];
+  let size = 0;
+  const hold = (piece: Buffer): void => {
+    size += piece.length;
+    if (size > limit) throw new TooLargeError("a watch event", limit);
+    pieces.push(piece);
+  };
+  return {
+    write(chunk) {
+      let start = 0;
+      for (let end = chunk.indexOf(10); end >= 0; end = chunk.indexOf(10, start)) {
+        let line: string;
+        if (size === 0 && end - start <= limit) {
+          line = chunk.toString("utf8", start, end);
+        } else {
+          hold(chunk.subarray(start, end));
+          line = Buffer.concat(pieces).toString();
+          [pieces, size] = [[], 0];
+        }
+        start = end + 1;
+        if (line.trim()) onValue(parseJson(line));
+      }
+      if (start < chunk.length) hold(chunk.subarray(start));
+    },
+    end() {
+      if (size > 0) throw new Error("the watch ended in the middle of an event");
+    },
+  };
+}
+
+export function parseJson(text: string): unknown {
+  try {
+    return JSON.parse(text);
+  } catch {
+    // The parser's message quotes the text, which may be part of a Secret.
+    throw new Error("the server's answer is not JSON");
+  }
+}
+
+/** The error for a response that is not a success. Proxies answer with pages of HTML, not with a Status. */
+export function refusal(code: number, body: string): ApiError {
+  let status: (ApiStatus & { kind?: string }) | undefined;
+  try {
+    status = JSON.parse(body);
+  } catch {}
+  if (status?.kind === "Status") return new ApiError({ ...status, code });
+  return new ApiError({ code, message: `the server answered ${code} ${STATUS_CODES[code] ?? ""}`.trim() });
+}

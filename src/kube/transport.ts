@@ -1,0 +1,185 @@
+import type { IncomingMessage, OutgoingHttpHeaders } from "node:http";
+import { onAbort, unlessAborted } from "../async/signals.js";
+import type { Access } from "./access.js";
+import { Connections, type Route } from "./connections.js";
+import { hasCode } from "./errors.js";
+import { type BodyReader, lineReader, parseJson, refusal, textReader } from "./responses.js";
+
+/** A watch is asked to end within 30 s, so a longer silence means that the connection is dead. */
+const READ_SILENCE_MS = 35_000;
+/** The server gives up on a write after 60 s. */
+const WRITE_SILENCE_MS = 65_000;
+
+export type Query = Readonly<Record<string, string | number | boolean | undefined>>;
+
+export interface ApiRequest {
+  /** Default: `GET`. */
+  readonly method?: "GET" | "POST" | "PUT" | "PATCH" | "DELETE";
+  readonly path: string;
+  readonly query?: Query;
+  readonly headers?: OutgoingHttpHeaders | undefined;
+  readonly body?: unknown;
+  readonly signal: AbortSignal;
+  /** Called at the last moment before anything is sent. A throw cancels the request. */
+  readonly guard?: (() => void) | undefined;
+  readonly onResponse?: (response: Pick<IncomingMessage, "headers">) => void;
+}
+
+/** Requests to one API server. Any status outside 2xx is an `ApiError`. */
+export interface Transport {
+  /** Resolves with the parsed body, or with its text if it is plain text. */
+  request<T>(request: ApiRequest): Promise<T>;
+  /** Resolves when the server ends the stream. A throw from `onEvent` ends it too. */
+  watch(request: ApiRequest, onEvent: (event: unknown) => void): Promise<void>;
+}
+
+/** The request's signal fired, for this reason. */
+export function abortError(signal: AbortSignal): Error {
+  return Object.assign(new Error(`the request was aborted: ${signal.reason}`), { name: "AbortError" });
+}
+
+export class HttpTransport implements Transport {
+  readonly #connections: Connections;
+  /** How many requests were made, under `code method host`. */
+  readonly counts = new Map<string, number>();
+
+  constructor(access: () => Promise<Access>) {
+    this.#connections = new Connections(access);
+  }
+
+  request<T>(request: ApiRequest): Promise<T> {
+    return this.#exchange(request, ({ headers }) =>
+      textReader((text) => (headers["content-type"]?.startsWith("text/plain") ? text : parseJson(text)) as T),
+    );
+  }
+
+  watch(request: ApiRequest, onEvent: (event: unknown) => void): Promise<void> {
+    return this.#exchange(request, () => lineReader(onEvent));
+  }
+
+  close(): void {
+    this.#connections.close();
+  }
+
+  async #exchange<T>(request: ApiRequest, read: (response: IncomingMessage) => BodyReader<T>): Promise<T> {
+    let refused: Route | undefined;
+    for (let attempt = 1; ; attempt++) {
+      const route: Route | undefined =
+        (!refused && this.#connections.current) ||
+        (await unlessAborted(this.#connections.renew(refused), request.signal));
+      if (!route || request.signal.aborted) throw abortError(request.signal);
+      try {
+        return await this.#send(route, request, read);
+      } catch (error) {
+        if (attempt > 1) throw error;
+        if (hasCode(error, 401)) refused = route;
+        else if (!(error instanceof StaleConnectionError)) throw error;
+      }
+    }
+  }
+
+  #send<T>(
+    route: Route,
+    request: ApiRequest,
+    read: (response: IncomingMessage) => BodyReader<T>,
+  ): Promise<T> {
+    const { method = "GET", signal, guard } = request;
+    const body = request.body === undefined ? undefined : JSON.stringify(request.body);
+    const headers = {
+      accept: "application/json",
+      "user-agent": "oncrd",
+      ...(body && { "content-type": "application/json", "content-length": Buffer.byteLength(body) }),
+      ...route.credentials.headers,
+      ...request.headers,
+    };
+    const path = route.server.pathname.replace(/\/$/, "") + request.path + queryString(request.query);
+    const timeout = method === "GET" ? READ_SILENCE_MS : WRITE_SILENCE_MS;
+
+    return new Promise<T>((resolve, reject) => {
+      const outgoing = route.send({ ...route.options, method, path, headers, timeout });
+      let answered = false;
+      let over = false;
+      const fail = (error: unknown): void => {
+        if (over) return;
+        over = true;
+        stopListening();
+        outgoing.destroy();
+        reject(error);
+      };
+      const stopListening = onAbort(signal, () => fail(abortError(signal)));
+      /** Whatever a step throws ends the request, and no step is taken once it is over. */
+      const step =
+        <A>(take: (argument: A) => void) =>
+        (argument: A): void => {
+          try {
+            if (!over) take(argument);
+          } catch (error) {
+            fail(error);
+          }
+        };
+
+      outgoing.on("error", (error: NodeJS.ErrnoException) => {
+        if (over) return;
+        if (!answered) this.#count("<error>", method, route);
+        const stale = !answered && outgoing.reusedSocket && error.code === "ECONNRESET";
+        if (stale) this.#connections.dropIdle();
+        fail(stale && method === "GET" ? new StaleConnectionError(error.message) : error);
+      });
+      outgoing.on("timeout", () => {
+        this.#connections.dropIdle();
+        outgoing.destroy(new Error(`the server was silent for ${timeout / 1000} s`));
+      });
+      const onResponse = step((response: IncomingMessage) => {
+        answered = true;
+        const code = response.statusCode ?? 0;
+        this.#count(code, method, route);
+        response.on("error", fail);
+        const succeeded = code >= 200 && code < 300;
+        if (succeeded) request.onResponse?.(response);
+        const reader = succeeded ? read(response) : textReader((text) => raise(refusal(code, text)));
+        response.on("data", step(reader.write));
+        const finish = step(() => {
+          resolve(reader.end());
+          over = true;
+          stopListening();
+        });
+        response.on("end", finish);
+      });
+      outgoing.on("response", onResponse);
+
+      if (!guard) return void outgoing.end(body);
+      const send = step(() => {
+        guard();
+        outgoing.end(body);
+      });
+      // A process can be frozen during a handshake, so the guard is asked only after it.
+      outgoing.once("socket", (socket) => {
+        const secure = "encrypted" in socket;
+        if (outgoing.reusedSocket || !(secure || socket.connecting)) send(undefined);
+        else socket.once(secure ? "secureConnect" : "connect", send);
+      });
+    });
+  }
+
+  #count(code: number | string, method: string, { server }: Route): void {
+    const series = `${code} ${method} ${server.host}`;
+    this.counts.set(series, (this.counts.get(series) ?? 0) + 1);
+  }
+}
+
+/** The server closed a kept-alive connection just as it was reused. A read is safe to send again. */
+class StaleConnectionError extends Error {}
+
+function raise(error: Error): never {
+  throw error;
+}
+
+function queryString(query: Query = {}): string {
+  let text = "";
+  for (const name in query) {
+    const value = query[name];
+    if (value !== undefined && value !== "")
+      text += `${text ? "&" : "?"}${name}=${encodeURIComponent(value)}`;
+  }
+  return text;
+}
