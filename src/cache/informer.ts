@@ -1,0 +1,149 @@
+import { hasCode } from "../kube/errors.js";
+import { idOf, type KubeObject, revisionOf } from "../kube/objects.js";
+import { listPages } from "../kube/pages.js";
+import type { Resource } from "../kube/resource.js";
+import { acceptHeader, collectionPath, type Served, selectorQuery, withKind } from "../kube/served.js";
+import type { Transport } from "../kube/transport.js";
+import { messageOf } from "../telemetry/logger.js";
+import { type Failure, listAndWatch, type WatchEvent } from "./list-watch.js";
+import { Store } from "./store.js";
+
+/** What one informer caches. */
+export interface InformerSpec {
+  readonly served: Served;
+  /** For its options. */
+  readonly resource: Resource;
+  readonly namespace: string | undefined;
+}
+
+/** Why an informer is failing, in the terms of the status. */
+export interface Problem {
+  readonly reason: "Forbidden" | "ListFailed";
+  readonly message: string;
+}
+
+/** An object came (no `previous`), changed, or went (no `current`). */
+export type OnChange = (
+  id: string,
+  previous: KubeObject | undefined,
+  current: KubeObject | undefined,
+) => void;
+
+/** Neither callback may throw. The objects of the first list are not announced one by one. */
+export interface InformerUser {
+  readonly name: string;
+  readonly onChange: OnChange;
+  onHealth(): void;
+}
+
+/** Keeps a store in step with the server, and tells its users of each change. */
+export class Informer {
+  readonly spec: InformerSpec;
+  readonly store = new Store();
+  readonly users = new Set<InformerUser>();
+  /** Whether the store holds a whole list. */
+  listed = false;
+  /** Whether that list was made by the present call of `run`. */
+  fresh = false;
+  problem: Problem | undefined;
+  /** The store holds every change up to this one. */
+  revision = Number.NaN;
+
+  constructor(spec: InformerSpec) {
+    this.spec = spec;
+  }
+
+  /** May be called again, once `signal` has fired, to begin from a new list. */
+  run(transport: Transport, signal: AbortSignal): Promise<void> {
+    const { served, resource, namespace } = this.spec;
+    const target = { path: collectionPath(served, namespace), query: selectorQuery(resource) };
+    this.fresh = false;
+    this.problem = undefined;
+    const list = async (): Promise<string> => {
+      const objects = new Map<string, KubeObject>();
+      const request = { ...target, headers: acceptHeader(resource, "List"), signal };
+      const resourceVersion = await listPages(transport, request, ({ items }) => {
+        for (const item of items ?? []) {
+          const id = idOf(item.metadata);
+          const known = this.store.objects.get(id);
+          // Keeping what has not changed means that a relist does not hold everything twice.
+          objects.set(id, known && isUnchanged(known, item) ? known : this.#trimmed(item));
+        }
+      });
+      if (!signal.aborted) this.#replace(objects, resourceVersion);
+      return resourceVersion;
+    };
+    return listAndWatch<KubeObject>(
+      transport,
+      {
+        list,
+        watch: { ...target, headers: acceptHeader(resource) },
+        onEvent: (event) => this.#apply(event),
+        onFailure: (failure) => {
+          this.problem = failure && problemOf(failure, served.name, namespace);
+          this.#announceHealth();
+        },
+      },
+      signal,
+    );
+  }
+
+  #replace(objects: Map<string, KubeObject>, resourceVersion: string): void {
+    const previous = this.store.replace(objects);
+    this.revision = revisionOf(resourceVersion);
+    if (this.listed) {
+      for (const [id, object] of previous) if (!objects.has(id)) this.#announce(id, object, undefined);
+      for (const [id, object] of objects)
+        if (previous.get(id) !== object) this.#announce(id, previous.get(id), object);
+    }
+    this.listed = true;
+    this.fresh = true;
+    this.#announceHealth();
+  }
+
+  #apply({ type, object }: WatchEvent): void {
+    this.revision = revisionOf(object.metadata.resourceVersion);
+    if (type === "BOOKMARK") return;
+    const id = idOf(object.metadata);
+    const current = type === "DELETED" ? undefined : this.#trimmed(object);
+    const previous = this.store.set(id, current);
+    if (previous || current) this.#announce(id, previous, current);
+  }
+
+  #announce(id: string, previous: KubeObject | undefined, current: KubeObject | undefined): void {
+    // A relist can find a namesake in an object's place.
+    const replaced = previous && current && previous.metadata.uid !== current.metadata.uid;
+    for (const user of this.users) {
+      if (replaced) user.onChange(id, previous, undefined);
+      user.onChange(id, replaced ? undefined : previous, current);
+    }
+  }
+
+  #announceHealth(): void {
+    for (const user of [...this.users]) if (this.users.has(user)) user.onHealth();
+  }
+
+  #trimmed(object: KubeObject): KubeObject {
+    if (object.metadata.managedFields && !this.spec.resource.keepManagedFields) {
+      // Copied, since `delete` would turn it into a hash table several times the size.
+      const { managedFields: _, ...metadata } = object.metadata;
+      object.metadata = metadata;
+    }
+    return withKind(object, this.spec.served);
+  }
+}
+
+function isUnchanged({ metadata: known }: KubeObject, { metadata: listed }: KubeObject): boolean {
+  return (
+    Boolean(known.resourceVersion) &&
+    known.resourceVersion === listed.resourceVersion &&
+    known.uid === listed.uid
+  );
+}
+
+export function problemOf({ verb, error }: Failure, resource: string, namespace?: string): Problem {
+  const what = `cannot ${verb} ${resource}${namespace ? ` in "${namespace}"` : ""}`;
+  return hasCode(error, 403)
+    ? { reason: "Forbidden", message: `${what} (403). Grant list and watch, or run "oncrd rbac".` }
+    : { reason: "ListFailed", message: `${what}: ${messageOf(error)}` };
+}

@@ -1,0 +1,72 @@
+import { childOf, onAbort } from "../async/signals.js";
+import type { Resource } from "../kube/resource.js";
+import type { Transport } from "../kube/transport.js";
+import { Informer, type InformerSpec, type InformerUser } from "./informer.js";
+
+interface Shared {
+  readonly informer: Informer;
+  stop: AbortController;
+  stale: boolean;
+}
+
+/** The options that decide what is cached of a resource. */
+export function narrowingOf(resource: Resource): string {
+  const {
+    labelSelector = "",
+    fieldSelector = "",
+    metadataOnly = false,
+    keepManagedFields = false,
+  } = resource;
+  return `${labelSelector}\n${fieldSelector}\n${metadataOnly}\n${keepManagedFields}`;
+}
+
+/** One cluster's informers, each counted by its users and dropped with the last of them. */
+export class SharedCache {
+  readonly #shared = new Map<string, Shared>();
+  readonly #transport: Transport;
+  readonly #onUsersChanged: () => void;
+
+  constructor(transport: Transport, onUsersChanged: () => void) {
+    this.#transport = transport;
+    this.#onUsersChanged = onUsersChanged;
+  }
+
+  get informers(): Informer[] {
+    return [...this.#shared.values()].map(({ informer }) => informer);
+  }
+
+  /** Uses an informer until `signal` fires. It is returned at once, listed or not. */
+  acquire(spec: InformerSpec, user: InformerUser, signal: AbortSignal): Informer {
+    const { served, resource, namespace } = spec;
+    const key = [served.name, served.incarnation, served.version, namespace, narrowingOf(resource)].join(
+      "\n",
+    );
+    const shared = this.#shared.get(key) ?? { informer: new Informer(spec), stop: childOf(), stale: true };
+    const { informer } = shared;
+    this.#shared.set(key, shared);
+    informer.users.add(user);
+    if (shared.stale && !signal.aborted) {
+      shared.stop.abort("Restart");
+      shared.stop = childOf();
+      shared.stale = false;
+      void informer.run(this.#transport, shared.stop.signal);
+    }
+    onAbort(signal, () => {
+      informer.users.delete(user);
+      if (informer.users.size === 0) {
+        this.#shared.delete(key);
+        shared.stop.abort(signal.reason);
+        // Abandoned code may still hold a way to the store.
+        informer.store.replace(new Map());
+      }
+      this.#onUsersChanged();
+    });
+    this.#onUsersChanged();
+    return informer;
+  }
+
+  /** Has each informer that is still in use list again when it is next acquired. */
+  markStale(): void {
+    for (const shared of this.#shared.values()) shared.stale = true;
+  }
+}
