@@ -1,0 +1,50 @@
+import { Observable } from "rxjs";
+import { childOf } from "../async/signals.js";
+import type { Problem } from "../cache/informer.js";
+import { freeze, type KeyLike, type KubeObject, keyOf } from "../kube/objects.js";
+import { checkResourceRef, type ResourceRef, toResource } from "../kube/resource.js";
+import { allOf, selectName } from "../kube/selectors.js";
+import { idIn } from "./cache-reader.js";
+import type { Cluster } from "./cluster.js";
+import type { ConditionContext } from "./context.js";
+import { Source } from "./source.js";
+
+/** The `observe` of a condition. Each call caches one object, and says through `onProblem` if it cannot. */
+export function createObserve(
+  cluster: Cluster,
+  user: string,
+  onProblem: (problem: Problem | undefined) => void,
+): ConditionContext["observe"] {
+  const observe = (ref: ResourceRef, like: KeyLike): Observable<KubeObject | undefined> =>
+    new Observable((subscriber) => {
+      if (typeof ref === "string") checkResourceRef(ref, "observe()");
+      const { namespace, name } = keyOf(like);
+      const whole = toResource(ref);
+      const resource = { ...whole, fieldSelector: allOf(whole.fieldSelector, selectName(name)) };
+      const stop = childOf();
+      subscriber.add(() => stop.abort("ConditionFalse"));
+      let last: KubeObject | undefined | null = null;
+
+      function emit(): void {
+        try {
+          const id = idIn(source, like);
+          onProblem(source.problem);
+          if (!source.known || (source.served && !source.listed)) return;
+          const object = source.get(id);
+          if (object === last) return;
+          last = object;
+          subscriber.next(freeze(object));
+        } catch (error) {
+          subscriber.error(error);
+        }
+      }
+
+      const namespaces = namespace ? [namespace] : [];
+      const source = new Source(
+        { cluster, user, resource, namespaces, onChange: emit, onHealth: emit },
+        stop.signal,
+      );
+      emit();
+    });
+  return observe as ConditionContext["observe"];
+}
