@@ -1,0 +1,107 @@
+import { isDeepStrictEqual } from "node:util";
+import { Subject } from "rxjs";
+import type { Report } from "../controller/states.js";
+import type { Log } from "../telemetry/logger.js";
+import type { WorkStats } from "../telemetry/work-stats.js";
+import type { ControllerStatus } from "./status.js";
+
+const HISTORY_LENGTH = 20;
+const TROUBLE = ["Forbidden", "ListFailed", "LeaseLost"];
+
+export type RowName = Pick<ControllerStatus, "name" | "instance" | "cluster">;
+
+/** The status of one controller, instance or task, kept by the loop that supervises it. */
+export class Row {
+  readonly id: RowName;
+  readonly log: Log;
+  readonly stats: WorkStats | undefined;
+  /** The latest states, the oldest first. */
+  readonly history: (Report & { since: string })[] = [];
+  readonly #board: Board;
+  #missing: readonly string[] = [];
+  #starts = 0;
+
+  constructor(board: Board, id: RowName, log: Log, stats: WorkStats | undefined) {
+    this.#board = board;
+    this.id = id;
+    this.log = log.child({ controller: id.name, instance: id.instance, cluster: id.cluster });
+    this.stats = stats;
+  }
+
+  /** A row is on the board from its first report. */
+  get status(): ControllerStatus {
+    const { since, ...report } = this.history.at(-1) as Report & { since: string };
+    const missing = this.#missing.length > 0 ? this.#missing : undefined;
+    // A change of reason alone does not reset the time in a state.
+    const entered = this.history[this.history.findLastIndex(({ state }) => state !== report.state) + 1];
+    return withoutUndefined({
+      ...this.id,
+      ...report,
+      missing,
+      since: entered?.since ?? since,
+      starts: this.#starts,
+    });
+  }
+
+  /** Logs one line if the state, its reason or what is missing has changed, or if there is an error to show. */
+  set(
+    { state, reason, message }: Report,
+    { missing = [], error }: { missing?: string[]; error?: unknown } = {},
+  ): void {
+    const last = this.history.at(-1);
+    const moved = last?.state !== state || last.reason !== reason;
+    const newsworthy = moved || error !== undefined || !isDeepStrictEqual(missing, this.#missing);
+    if (!newsworthy && last.message === message) return;
+    const since = moved ? new Date().toISOString() : (this.history.pop() as { since: string }).since;
+    this.history.push(withoutUndefined({ state, reason, message, since }));
+    if (this.history.length > HISTORY_LENGTH) this.history.shift();
+    if (state === "running" && last?.state !== "running") this.#starts++;
+    this.#missing = missing;
+    if (newsworthy) {
+      const level = state === "failed" ? "error" : TROUBLE.includes(reason ?? "") ? "warn" : "info";
+      // Every row begins by waiting for the cluster's answer, which is no news.
+      const quiet = !last && reason === "ClusterUnknown";
+      const stack = error instanceof Error ? error.stack : undefined;
+      this.log[quiet ? "debug" : level](message ? `${state}: ${message}` : state, { state, reason, stack });
+    }
+    this.#board.rows.add(this);
+    if (last?.state !== state) this.#board.entered$.next(this);
+    this.#board.changed$.next();
+  }
+
+  close(): void {
+    const last = this.history.at(-1);
+    if (!this.#board.rows.delete(this)) return;
+    if (last?.state === "stopping") this.log.info("stopped", { reason: last.reason });
+    this.#board.changed$.next();
+  }
+}
+
+/** The rows of the status. */
+export class Board {
+  readonly rows = new Set<Row>();
+  readonly changed$ = new Subject<void>();
+  /** Emits a row when it enters another state. */
+  readonly entered$ = new Subject<Row>();
+  readonly #log: Log;
+
+  constructor(log: Log) {
+    this.#log = log;
+  }
+
+  open(id: RowName, stats?: WorkStats): Row {
+    return new Row(this, id, this.#log, stats);
+  }
+
+  /** Shows a report until `until` resolves. */
+  async show(id: RowName, report: Report, until: Promise<void>): Promise<void> {
+    const row = this.open(id);
+    row.set(report);
+    await until;
+    row.close();
+  }
+}
+
+export function withoutUndefined<T extends object>(object: T): T {
+  return Object.fromEntries(Object.entries(object).filter(([, value]) => value !== undefined)) as T;
+}

@@ -1,0 +1,212 @@
+import { BehaviorSubject, map, merge, NEVER, type Observable, startWith } from "rxjs";
+import { childOf, first, subscribe } from "../async/signals.js";
+import { backoffMs, jittered, sleep } from "../async/time.js";
+import type { Declarations } from "../controller/declarations.js";
+import type { Controller } from "../controller/definitions.js";
+import type { Term } from "../controller/lifetime.js";
+import { OwnWrites } from "../controller/own-writes.js";
+import { runController } from "../controller/run.js";
+import { Sources } from "../controller/sources.js";
+import type { Report } from "../controller/states.js";
+import { messageOf } from "../telemetry/logger.js";
+import { WorkStats } from "../telemetry/work-stats.js";
+import type { Row } from "./board.js";
+import { type Environment, STANDBY, showingStop, untilRestart } from "./environment.js";
+import { AFTER_START_FAILED } from "./facts.js";
+import type { Barrier } from "./group.js";
+import { type Plan, stopCause } from "./plan.js";
+
+type ActivePlan = Exclude<Plan, { action: "wait" }>;
+
+export interface Supervised {
+  readonly controller: Controller;
+  readonly declarations: Declarations;
+  /** Emits at once. */
+  readonly plans$: Observable<Plan>;
+  /** The CRD of an `each` instance. */
+  readonly instance?: string | undefined;
+  readonly barrier?: Barrier | undefined;
+}
+
+/** One stretch under one plan: the caches are held throughout, and runs come and go with leadership. */
+interface Attempt {
+  readonly plan: ActivePlan;
+  readonly sources: Sources;
+  readonly stop: AbortController;
+  stopMessage?: string;
+}
+
+/** What a controller whose plan is to run can do now. */
+interface Readiness {
+  readonly can: "run" | "finalize" | "nothing";
+  /** Why it cannot do more. */
+  readonly why?: Report;
+}
+
+const SYNCING: Readiness = { can: "nothing", why: { state: "starting", reason: "Syncing" } };
+
+/** Keeps one controller, or one instance of it, doing what its plan says until `signal` fires. */
+export function superviseController(
+  supervised: Supervised,
+  environment: Environment,
+  signal: AbortSignal,
+): Promise<void> {
+  return new ControllerLoop(supervised, environment, signal).run();
+}
+
+class ControllerLoop {
+  readonly #supervised: Supervised;
+  readonly #environment: Environment;
+  readonly #signal: AbortSignal;
+  readonly #row: Row;
+  readonly #stats: WorkStats;
+  readonly #ownWrites = new OwnWrites();
+  readonly #plan$ = new BehaviorSubject<Plan>({
+    action: "wait",
+    why: { state: "waiting", reason: "ClusterUnknown" },
+  });
+  /** When the plan last called for a start that has not yet come. */
+  #plannedAt: number | undefined;
+
+  constructor(supervised: Supervised, environment: Environment, signal: AbortSignal) {
+    const { controller, instance } = supervised;
+    this.#supervised = supervised;
+    this.#environment = environment;
+    this.#signal = signal;
+    this.#stats = new WorkStats(controller.concurrency ?? 1);
+    this.#row = environment.board.open(
+      { name: controller.name, instance, cluster: environment.cluster.name },
+      this.#stats,
+    );
+  }
+
+  async run(): Promise<void> {
+    subscribe(this.#supervised.plans$, this.#signal, (plan) => this.#plan$.next(plan));
+    const actionable$ = this.#plan$.pipe(
+      map((plan) => {
+        if (plan.action === "wait") this.#row.set(plan.why);
+        return plan.action !== "wait";
+      }),
+    );
+    if (this.#plan$.value.action !== "wait") this.#row.set(SYNCING.why as Report);
+    while ((await first(actionable$, this.#signal)) && !this.#signal.aborted) {
+      // The plan may have moved on since it woke this loop.
+      const plan = this.#plan$.value;
+      if (plan.action !== "wait") await this.#attempt(plan);
+    }
+    this.#row.close();
+  }
+
+  async #attempt(plan: ActivePlan): Promise<void> {
+    const { controller, declarations, barrier } = this.#supervised;
+    const { cluster } = this.#environment;
+    this.#plannedAt = performance.now();
+    // The caches outlast the stop, since reconciles that are draining still read them.
+    const caches = childOf();
+    const stop = untilRestart(this.#environment, controller.name, this.#signal);
+    const sources = new Sources(cluster, controller.name, declarations, plan.pins, caches.signal);
+    const attempt: Attempt = { plan, sources, stop };
+    subscribe(this.#plan$, stop.signal, (next) => {
+      const cause = stopCause(plan, next, (name) => cluster.catalog.peek(name));
+      attempt.stopMessage = cause?.message;
+      if (cause) stop.abort(cause.reason);
+    });
+    if (plan.action === "run") barrier?.join(controller.name, sources, stop.signal);
+    for (let failures = 0; !stop.signal.aborted; ) {
+      await first(this.#changes(sources).pipe(map(() => this.#showUnlessStartable(attempt))), stop.signal);
+      const term = this.#environment.leadership$.value;
+      const { can } = this.#readiness(attempt);
+      if (stop.signal.aborted || typeof term === "string" || can === "nothing") continue;
+      try {
+        await this.#runOnce(attempt, term, can);
+        failures = 0;
+      } catch (error) {
+        const message = `onStart threw: ${messageOf(error)}`;
+        this.#row.set({ state: "failed", reason: "StartFailed", message }, { error });
+        await sleep(jittered(backoffMs(AFTER_START_FAILED, failures++)), stop.signal);
+      }
+    }
+    caches.abort(stop.signal.reason);
+  }
+
+  #changes(sources: Sources): Observable<unknown> {
+    const barrier$: Observable<void> = this.#supervised.barrier?.changed$ ?? NEVER;
+    return merge<unknown[]>(sources.changed$, barrier$, this.#plan$, this.#environment.leadership$).pipe(
+      startWith(undefined),
+    );
+  }
+
+  #readiness({ plan, sources }: Attempt): Readiness {
+    const { controller, barrier } = this.#supervised;
+    const { obstacle } = sources;
+    const peer = plan.action === "run" ? barrier?.laggard(controller.name) : undefined;
+    const blocked: Report | undefined = obstacle ? { state: "starting", ...obstacle } : peer?.failing;
+    if (blocked)
+      return { can: controller.finalizer && sources.primary.ready ? "finalize" : "nothing", why: blocked };
+    if (!sources.ready || peer) return SYNCING;
+    const latest = this.#plan$.value;
+    return plan.action === "run"
+      ? { can: "run" }
+      : { can: "finalize", why: "why" in latest ? latest.why : plan.why };
+  }
+
+  #showUnlessStartable(attempt: Attempt): boolean {
+    const { can, why } = this.#readiness(attempt);
+    const leadership = this.#environment.leadership$.value;
+    if (can !== "nothing" && typeof leadership !== "string") return true;
+    const standby = can !== "nothing" && leadership === "standby";
+    if (standby) this.#plannedAt = undefined;
+    this.#row.set(standby ? STANDBY : can === "nothing" && why ? why : (SYNCING.why as Report));
+    return false;
+  }
+
+  /** Rejects if `onStart` throws. */
+  async #runOnce(attempt: Attempt, term: Term, mode: "run" | "finalize"): Promise<void> {
+    const { controller } = this.#supervised;
+    const { cluster, host, graceMs, deadline, maxRetries, resyncPeriodMs } = this.#environment;
+    const { sources } = attempt;
+    const row = this.#row;
+    const stop = childOf(attempt.stop.signal, term.ended);
+    const stopping = stop.signal;
+    const show = (): void => {
+      const { can, why } = this.#readiness(attempt);
+      if (mode === "run") this.#showRunning(sources);
+      else if (can === "run") stop.abort("Restart");
+      else if (can === "finalize") row.set({ ...why, state: "finalizing" });
+    };
+    const onRunning = (): void => {
+      if (this.#plannedAt !== undefined) this.#stats.startTime.observe(performance.now() - this.#plannedAt);
+      this.#plannedAt = undefined;
+      subscribe(this.#changes(sources), stopping, show);
+    };
+    if (controller.onStart) row.set({ state: "starting", message: "onStart is running" });
+    const own = {
+      controller,
+      sources,
+      ownWrites: this.#ownWrites,
+      stats: this.#stats,
+      log: row.log,
+      onRunning,
+    };
+    const shared = { cluster, host, graceMs, deadline, maxRetries, resyncPeriodMs };
+    try {
+      const abandoned = await showingStop(
+        row,
+        { stopping, outer: this.#signal, message: () => attempt.stopMessage },
+        () => runController({ ...own, ...shared, term, stopping, finalizeOnly: mode === "finalize" }),
+      );
+      if (abandoned) this.#environment.onAbandoned(row, abandoned);
+    } catch (error) {
+      // A hook may well throw because it was told to stop.
+      if (!stopping.aborted) throw error;
+    } finally {
+      stop.abort("StartFailed");
+    }
+  }
+
+  #showRunning({ problem, missing }: Sources): void {
+    const message = problem?.message ?? (missing.map(({ excuse }) => excuse).join("; ") || undefined);
+    const names = [...new Set(missing.map(({ resource }) => resource.name))];
+    this.#row.set({ state: "running", reason: problem?.reason, message }, { missing: names });
+  }
+}

@@ -1,0 +1,127 @@
+import { BehaviorSubject, combineLatest, map, type Observable, of, tap } from "rxjs";
+import { aborted, subscribe } from "../async/signals.js";
+import { superviseEach } from "../async/supervise-each.js";
+import { matchingCrds } from "../catalog/queries.js";
+import { type Declarations, declarationsOf } from "../controller/declarations.js";
+import type { Controller, Each } from "../controller/definitions.js";
+import type { Report } from "../controller/states.js";
+import { formatLabelSelector, labelRequirements } from "../kube/selectors.js";
+import type { Row } from "./board.js";
+import { superviseController } from "./controller-loop.js";
+import type { Environment } from "./environment.js";
+import { followFacts } from "./facts.js";
+import type { Barrier } from "./group.js";
+import { type Facts, type Plan, plan, type Requirement } from "./plan.js";
+
+/** What a group adds for one of its controllers. */
+export interface Membership {
+  readonly requirement$: Observable<Requirement | undefined>;
+  /** Its own facts, which the group follows too. */
+  readonly facts$?: Observable<Facts> | undefined;
+  readonly barrier?: Barrier | undefined;
+}
+
+const ALONE: Membership = { requirement$: of(undefined) };
+
+/** Supervises a controller, with all of its instances, until `signal` fires. */
+export function superviseDefinition(
+  controller: Controller,
+  environment: Environment,
+  signal: AbortSignal,
+  membership = ALONE,
+): Promise<void> {
+  const { board, cluster, disabled } = environment;
+  if (disabled.has(controller.name)) {
+    return board.show(
+      { name: controller.name, cluster: cluster.name },
+      { state: "disabled" },
+      aborted(signal),
+    );
+  }
+  const declarations = declarationsOf(controller);
+  if (declarations.each)
+    return superviseInstances(controller, declarations.each, environment, signal, membership);
+  const plans$ = plansOf(controller, declarations, environment, membership);
+  return superviseController(
+    { controller, declarations, plans$, barrier: membership.barrier },
+    environment,
+    signal,
+  );
+}
+
+function plansOf(
+  controller: Controller,
+  declarations: Declarations,
+  { cluster }: Environment,
+  { requirement$, facts$ }: Membership,
+): Observable<Plan> {
+  const own$ = facts$ ?? followFacts(cluster, controller, [declarations.primary, ...declarations.required]);
+  return combineLatest([own$, requirement$]).pipe(
+    map(([facts, group]) => plan(declarations, Boolean(controller.finalizer), { ...facts, group })),
+  );
+}
+
+async function superviseInstances(
+  controller: Controller,
+  { group, labels, ...options }: Each["each"],
+  environment: Environment,
+  signal: AbortSignal,
+  membership: Membership,
+): Promise<void> {
+  const { board, cluster } = environment;
+  const selector = labels && formatLabelSelector(labelRequirements(labels));
+  const pattern = [group && `the group ${group}`, selector && `the labels ${selector}`]
+    .filter(Boolean)
+    .join(" and ");
+  const noMatch: Report = {
+    state: "waiting",
+    reason: "CRDNotFound",
+    message: `no CRD has ${pattern || "been installed"}`,
+  };
+  const wanted$ = new BehaviorSubject<ReadonlyMap<string, true>>(new Map());
+  let candidates: readonly string[] = [];
+  let idleReport = noMatch;
+  /** Instances with work to do. Each is kept until its own plan ends it, so that it stops for the true reason. */
+  const active = new Set<string>();
+  let instances = 0;
+  let placeholder: Row | undefined;
+
+  function update(): void {
+    const names = new Set([...candidates, ...active]);
+    const known = wanted$.value;
+    if (names.size !== known.size || [...names].some((name) => !known.has(name))) {
+      wanted$.next(new Map([...names].map((name) => [name, true])));
+    }
+    if (names.size === 0 && instances === 0 && !signal.aborted) {
+      placeholder ??= board.open({ name: controller.name, cluster: cluster.name });
+      placeholder.set(idleReport);
+    } else {
+      placeholder?.close();
+      placeholder = undefined;
+    }
+  }
+
+  async function superviseInstance(name: string, _: true, stop: AbortSignal): Promise<void> {
+    const declarations = { ...declarationsOf(controller), primary: [{ ...options, name }] };
+    const plans$ = plansOf(controller, declarations, environment, membership).pipe(
+      tap(({ action }) => {
+        if (action !== "wait") active.add(name);
+        // Put off until the loop has seen this plan.
+        else if (active.delete(name)) queueMicrotask(update);
+      }),
+    );
+    instances++;
+    await superviseController({ controller, declarations, plans$, instance: name }, environment, stop);
+    instances--;
+    update();
+  }
+
+  const supervising = superviseEach(wanted$, superviseInstance, signal);
+  subscribe(matchingCrds(cluster.catalog, group, selector), signal, (found) => {
+    if ("names" in found) candidates = found.names;
+    idleReport = "names" in found ? noMatch : { state: "waiting", ...found };
+    update();
+  });
+  await supervising;
+  placeholder?.close();
+}

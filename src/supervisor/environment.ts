@@ -1,0 +1,57 @@
+import type { BehaviorSubject, Observable } from "rxjs";
+import { childOf, onAbort, subscribe } from "../async/signals.js";
+import type { Cluster } from "../controller/cluster.js";
+import type { Term } from "../controller/lifetime.js";
+import type { Report } from "../controller/states.js";
+import type { Board, Row } from "./board.js";
+
+/** The term in which to work. Without one: `standby` if there is an election, else `pending`. */
+export type Leadership = Term | "standby" | "pending";
+
+/** What the manager gives to every supervise loop. */
+export interface Environment {
+  readonly cluster: Cluster;
+  readonly host: Cluster;
+  readonly board: Board;
+  readonly leadership$: BehaviorSubject<Leadership>;
+  /** Emits the name of what is to restart, or `undefined` for all. */
+  readonly restarts$: Observable<string | undefined>;
+  /** Fires when the whole process is out of time. */
+  readonly deadline: AbortSignal;
+  readonly graceMs: number;
+  readonly maxRetries: number;
+  readonly resyncPeriodMs: number;
+  readonly disabled: ReadonlySet<string>;
+  /** Told of work that outlasted its stop. */
+  onAbandoned(row: Row, work: string): void;
+}
+
+export const STANDBY: Report = { state: "standby", message: "another replica leads" };
+
+/** A controller that aborts with `signal`, or when a restart of this name is asked for. */
+export function untilRestart({ restarts$ }: Environment, name: string, signal: AbortSignal): AbortController {
+  const stop = childOf(signal);
+  subscribe(restarts$, stop.signal, (wanted) => {
+    if (wanted === undefined || wanted === name) stop.abort("Restart");
+  });
+  return stop;
+}
+
+/** Shows a row as stopping once `stopping` fires, while `run` lasts. A later end of `outer` takes its place. */
+export async function showingStop<T>(
+  row: Row,
+  signals: { stopping: AbortSignal; outer: AbortSignal; message?: () => string | undefined },
+  run: () => Promise<T>,
+): Promise<T> {
+  const { stopping, outer, message } = signals;
+  const show = (): void => {
+    if (outer.aborted) row.set({ state: "stopping", reason: outer.reason });
+    else row.set({ state: "stopping", reason: stopping.reason, message: message?.() });
+  };
+  const cancels = [onAbort(stopping, show), onAbort(outer, show)];
+  try {
+    return await run();
+  } finally {
+    for (const cancel of cancels) cancel();
+  }
+}

@@ -1,0 +1,80 @@
+import { combineLatest, defer, map, Observable, of, retry, timer } from "rxjs";
+import { after, type Backoff, backoffMs } from "../async/time.js";
+import type { Problem } from "../cache/informer.js";
+import type { Cluster } from "../controller/cluster.js";
+import type { Alternatives } from "../controller/declarations.js";
+import type { Condition } from "../controller/definitions.js";
+import { createObserve } from "../controller/observe.js";
+import type { Report } from "../controller/states.js";
+import { messageOf } from "../telemetry/logger.js";
+import type { Facts } from "./plan.js";
+
+/** For a hook, a condition or a task that threw. */
+export const AFTER_START_FAILED: Backoff = { firstMs: 250, longestMs: 300_000 };
+/** A condition that stays silent counts as false, or finalizers would wait for it for ever. */
+const FIRST_ANSWER_MS = 2000;
+
+/** Follows all that a controller or a group requires. Emits at once, and on each change. */
+export function followFacts(
+  cluster: Cluster,
+  { name, when }: { readonly name: string; readonly when?: Condition },
+  required: readonly Alternatives[],
+): Observable<Facts> {
+  const names = [...new Set(required.flat().map((resource) => resource.name))];
+  const entries = names.map((each) =>
+    cluster.catalog.follow(each).pipe(map((entry) => [each, entry] as const)),
+  );
+  return combineLatest([when ? followCondition(cluster, name, when) : of(undefined), ...entries]).pipe(
+    map(([condition, ...known]) => ({ entries: new Map(known), condition })),
+  );
+}
+
+/** Emits why a condition does not hold, or `undefined` while it does. */
+function followCondition(cluster: Cluster, user: string, when: Condition): Observable<Report | undefined> {
+  return new Observable((subscriber) => {
+    let value: boolean | undefined;
+    let problem: Problem | undefined;
+    let failure: Report | undefined;
+    let overdue = false;
+
+    function obstacle(): Report | undefined {
+      // While what it observes cannot be read, its last answer stands.
+      if (value) return undefined;
+      if (failure) return failure;
+      if (problem?.reason === "Forbidden") return { state: "waiting", ...problem };
+      if (value === false)
+        return { state: "waiting", reason: "ConditionFalse", message: "its condition is false" };
+      const message = `its condition has not answered${problem ? `: ${problem.message}` : ""}`;
+      return { state: "waiting", reason: overdue ? "ConditionFalse" : "ClusterUnknown", message };
+    }
+
+    const emit = (): void => subscriber.next(obstacle());
+    const observe = createObserve(cluster, user, (next) => {
+      problem = next;
+      emit();
+    });
+    const backOff = (error: unknown, failures: number): Observable<unknown> => {
+      value = undefined;
+      failure = {
+        state: "failed",
+        reason: "StartFailed",
+        message: `its condition threw: ${messageOf(error)}`,
+      };
+      emit();
+      return timer(backoffMs(AFTER_START_FAILED, failures - 1));
+    };
+    subscriber.add(
+      after(FIRST_ANSWER_MS, () => {
+        overdue = true;
+        emit();
+      }),
+    );
+    emit();
+    return defer(() => when({ observe }))
+      .pipe(retry({ delay: backOff }))
+      .subscribe((holds) => {
+        [value, failure] = [Boolean(holds), undefined];
+        emit();
+      });
+  });
+}

@@ -1,0 +1,109 @@
+import { combineLatest, map, type Observable, of, Subject, shareReplay } from "rxjs";
+import { onAbort, subscribe } from "../async/signals.js";
+import { declarationsOf, requirementsOf } from "../controller/declarations.js";
+import type { Controller, Group } from "../controller/definitions.js";
+import type { Sources } from "../controller/sources.js";
+import type { Report } from "../controller/states.js";
+import { superviseDefinition } from "./controllers.js";
+import type { Environment } from "./environment.js";
+import { followFacts } from "./facts.js";
+import { type Facts, plan, type Requirement, requirement } from "./plan.js";
+
+/** Holds each controller of a group back until the caches of all have synced. */
+export class Barrier {
+  readonly changed$ = new Subject<void>();
+  readonly #members: Map<string, Sources | undefined>;
+
+  constructor(names: readonly string[]) {
+    this.#members = new Map(names.map((name) => [name, undefined]));
+  }
+
+  join(name: string, sources: Sources, signal: AbortSignal): void {
+    this.#members.set(name, sources);
+    onAbort(signal, () => this.#members.set(name, undefined));
+    subscribe(sources.changed$, signal, () => this.changed$.next());
+    this.changed$.next();
+  }
+
+  /** Set while another member has not synced; with a report if it cannot. */
+  laggard(own: string): { failing?: Report } | undefined {
+    const others = [...this.#members].filter(([name, sources]) => name !== own && !sources?.ready);
+    for (const [name, sources] of others) {
+      if (sources?.obstacle) return { failing: notReady(name, { state: "starting", ...sources.obstacle }) };
+    }
+    return others.length > 0 ? {} : undefined;
+  }
+}
+
+/** Supervises a group's controllers, each of which runs only while all of them can. */
+async function superviseGroup(group: Group, outer: Environment, signal: AbortSignal): Promise<void> {
+  const names = group.controllers.map(({ name }) => name);
+  const off = outer.disabled.has(group.name);
+  const restarts$ = outer.restarts$.pipe(map((name) => (name === group.name ? undefined : name)));
+  const environment = { ...outer, restarts$, disabled: off ? new Set(names) : outer.disabled };
+  const { cluster, disabled } = environment;
+  const shared = <T>(values: Observable<T>): Observable<T> =>
+    values.pipe(shareReplay({ bufferSize: 1, refCount: true }));
+
+  const required = requirementsOf(group.requiresCRD);
+  const own$ = shared(
+    followFacts(cluster, group, required).pipe(map((facts) => requirement(required, facts))),
+  );
+
+  // An `each` may have no instance at all, so it follows the group but does not hold it back.
+  const binding = group.controllers.filter((controller) => !declarationsOf(controller).each);
+  const members = new Map(binding.map((controller) => [controller.name, memberOf(controller)]));
+  const barrier = new Barrier([...members.keys()]);
+
+  function memberOf(controller: Controller): {
+    facts$: Observable<Facts>;
+    obstacle$: Observable<Report | undefined>;
+  } {
+    const declarations = declarationsOf(controller);
+    const facts$ = shared(followFacts(cluster, controller, [declarations.primary, ...declarations.required]));
+    const plan$ = facts$.pipe(map((facts) => plan(declarations, false, facts)));
+    const why$ = plan$.pipe(
+      map((next) => (next.action === "run" ? undefined : notReady(controller.name, next.why))),
+    );
+    const isOff = disabled.has(controller.name);
+    return { facts$, obstacle$: isOff ? of(notReady(controller.name, { state: "disabled" })) : why$ };
+  }
+
+  function requirementFor(own: string): Observable<Requirement> {
+    const others = [...members].filter(([name]) => name !== own).map(([, { obstacle$ }]) => obstacle$);
+    return combineLatest([own$, ...others]).pipe(
+      map(([ofGroup, ...obstacles]) => {
+        const unmet = "unmet" in ofGroup ? notReady(group.name, ofGroup.unmet) : obstacles.find(Boolean);
+        return unmet ? { unmet } : ofGroup;
+      }),
+    );
+  }
+
+  await Promise.all(
+    group.controllers.map((controller) =>
+      superviseDefinition(controller, environment, signal, {
+        requirement$: requirementFor(controller.name),
+        facts$: members.get(controller.name)?.facts$,
+        barrier,
+      }),
+    ),
+  );
+}
+
+function notReady(name: string, { state, reason, message }: Report): Report {
+  return {
+    state: "waiting",
+    reason: reason === "ClusterUnknown" ? reason : "GroupNotReady",
+    message: `${name} is ${state}${message ? `: ${message}` : ""}`,
+  };
+}
+
+export function superviseItem(
+  item: Controller | Group,
+  environment: Environment,
+  signal: AbortSignal,
+): Promise<void> {
+  return item.kind === "group"
+    ? superviseGroup(item, environment, signal)
+    : superviseDefinition(item, environment, signal);
+}

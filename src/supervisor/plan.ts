@@ -1,0 +1,111 @@
+import { choose, type Entry, type NotServed } from "../catalog/entry.js";
+import { matchesGroup } from "../catalog/queries.js";
+import type { Alternatives, Declarations } from "../controller/declarations.js";
+import type { Each } from "../controller/definitions.js";
+import type { Pins } from "../controller/sources.js";
+import type { Report, StopReason } from "../controller/states.js";
+import type { Resource } from "../kube/resource.js";
+import { labelRequirements, matchesLabels } from "../kube/selectors.js";
+import { isSameServed, type Served } from "../kube/served.js";
+
+/** What is known at one moment. */
+export interface Facts {
+  readonly entries: ReadonlyMap<string, Entry>;
+  /** Set unless the `when` condition holds. */
+  readonly condition?: Report | undefined;
+  /** What the controller's group requires, or why the group cannot run. */
+  readonly group?: Requirement | undefined;
+}
+
+export type Requirement = { readonly met: ReadonlyMap<Resource, Served> } | { readonly unmet: Report };
+
+export type Plan =
+  | { readonly action: "wait"; readonly why: Report }
+  | { readonly action: "finalize"; readonly why: Report; readonly pins: Pins }
+  | { readonly action: "run"; readonly pins: Pins };
+
+/** What a controller should be doing. */
+export function plan(declarations: Declarations, hasFinalizer: boolean, facts: Facts): Plan {
+  const primary = firstServed(declarations.primary, facts.entries);
+  if ("reason" in primary) return { action: "wait", why: { state: "waiting", ...primary } };
+  const own = requirement(declarations.required, facts);
+  const group = facts.group ?? { met: new Map() };
+  const mismatch = declarations.each && mismatchOf(declarations.each, primary.served.name, facts.entries);
+  if (!mismatch && "met" in own && "met" in group) {
+    return { action: "run", pins: { primary, required: new Map([...own.met, ...group.met]) } };
+  }
+  const why = mismatch ?? ("unmet" in own ? own.unmet : (group as { unmet: Report }).unmet);
+  // An answer that is only moments away is not worth a run of its own.
+  if (!hasFinalizer || why.reason === "ClusterUnknown") return { action: "wait", why };
+  return { action: "finalize", why, pins: { primary, required: new Map() } };
+}
+
+/** Whether all of these are served and the condition holds. */
+export function requirement(required: readonly Alternatives[], { entries, condition }: Facts): Requirement {
+  const choices = required.map((alternatives) => firstServed(alternatives, entries));
+  const failed = choices
+    .filter((choice) => "reason" in choice)
+    .map((why) => ({ state: "waiting" as const, ...why }));
+  const obstacles = condition ? [...failed, condition] : failed;
+  const unmet = obstacles.find(({ reason }) => reason !== "ClusterUnknown") ?? obstacles[0];
+  if (unmet) return { unmet };
+  return {
+    met: new Map(choices.flatMap((choice) => ("served" in choice ? [[choice.resource, choice.served]] : []))),
+  };
+}
+
+function firstServed(alternatives: Alternatives, entries: Facts["entries"]): Pins["primary"] | NotServed {
+  const failed: NotServed[] = [];
+  for (const resource of alternatives) {
+    const choice = choose(resource, entries.get(resource.name) ?? { state: "unknown" });
+    if (!("reason" in choice)) return { resource, served: choice };
+    // A later alternative is not the first that is served until this one is known not to be.
+    if (choice.reason === "ClusterUnknown") return choice;
+    failed.push(choice);
+  }
+  const reason = failed.find((each) => each.reason !== "CRDNotFound")?.reason ?? "CRDNotFound";
+  return { reason, message: failed.map(({ message }) => message).join("; ") };
+}
+
+function mismatchOf(
+  { group, labels }: Each["each"],
+  name: string,
+  entries: Facts["entries"],
+): Report | undefined {
+  const entry = entries.get(name);
+  const actual = entry?.state === "served" ? entry.labels : undefined;
+  if (matchesGroup(group, name) && matchesLabels(labelRequirements(labels ?? {}), actual)) return undefined;
+  return {
+    state: "waiting",
+    reason: "CRDChanged",
+    message: `${name} no longer has the labels that "each" selects`,
+  };
+}
+
+/** Why what was begun under one plan must end under the next, if it must. */
+export function stopCause(
+  begun: Exclude<Plan, { action: "wait" }>,
+  next: Plan,
+  entryOf: (name: string) => Entry,
+): { reason: StopReason; message: string } | undefined {
+  const servedOf = ({ primary, required }: Pins): Served[] => [primary.served, ...required.values()];
+  const before = servedOf(begun.pins);
+  const now = next.action === "wait" ? [] : servedOf(next.pins);
+  const changed = before.find((served, index) => !isSameServed(served, now[index]));
+  if (next.action === begun.action && !changed) return undefined;
+  const deleted = before.find(({ name, incarnation }) => {
+    const entry = entryOf(name);
+    return entry.state !== "served" || entry.incarnation !== incarnation;
+  });
+  if (deleted) return { reason: "CRDDeleted", message: `${deleted.name} was deleted` };
+  if (next.action === "run" && begun.action === "finalize")
+    return { reason: "Restart", message: "it can run in full" };
+  if (next.action === "run" || next.action === begun.action) {
+    const use = now[before.indexOf(changed as Served)];
+    return { reason: "CRDChanged", message: `it now uses ${use?.name} ${use?.version}` };
+  }
+  const { state, reason, message = "" } = next.why;
+  if (reason === "GroupNotReady") return { reason: "GroupNotReady", message };
+  const byCondition = state === "failed" || reason === "ConditionFalse" || reason === "Forbidden";
+  return { reason: byCondition ? "ConditionFalse" : "CRDChanged", message };
+}

@@ -1,0 +1,131 @@
+import { map, Observable, takeUntil } from "rxjs";
+import { aborted, childOf, first, onAbort } from "../async/signals.js";
+import { backoffMs, jittered, sleep } from "../async/time.js";
+import { followKind } from "../catalog/queries.js";
+import type { KindRef, TaskContext } from "../controller/context.js";
+import type { Task } from "../controller/definitions.js";
+import { runWithin, type Term } from "../controller/lifetime.js";
+import { type Report, STATES } from "../controller/states.js";
+import { groupOfApiVersion, type UntypedObject } from "../kube/objects.js";
+import { resolved } from "../kube/served.js";
+import { oneOf } from "../kube/validation.js";
+import { messageOf } from "../telemetry/logger.js";
+import type { Row } from "./board.js";
+import { type Environment, STANDBY, showingStop, untilRestart } from "./environment.js";
+import { AFTER_START_FAILED } from "./facts.js";
+
+export interface TaskEnvironment extends Environment {
+  /** The operator's own. */
+  readonly namespace: string;
+}
+
+const PENDING: Report = {
+  state: "waiting",
+  reason: "ClusterUnknown",
+  message: "the cluster has not answered",
+};
+/** A task that throws after this long is not failing in a loop. */
+const STEADY_MS = 60_000;
+
+/** Keeps a task running in each term, until `signal` fires. */
+export async function superviseTask(
+  task: Task,
+  environment: TaskEnvironment,
+  signal: AbortSignal,
+): Promise<void> {
+  const { board, leadership$, disabled } = environment;
+  if (disabled.has(task.name)) return board.show({ name: task.name }, { state: "disabled" }, aborted(signal));
+  const row = board.open({ name: task.name });
+  const term$ = leadership$.pipe(
+    map((leadership) => {
+      if (typeof leadership !== "string") return leadership;
+      row.set(leadership === "standby" ? STANDBY : PENDING);
+      return undefined;
+    }),
+  );
+  for (let failures = 0; !signal.aborted; ) {
+    const term = await first(term$, signal);
+    if (!term || term.ended.aborted || signal.aborted) continue;
+    const stop = untilRestart(environment, task.name, signal);
+    const stopping = childOf(stop.signal, term.ended).signal;
+    const startedAt = performance.now();
+    row.set({ state: "running" });
+    try {
+      await showingStop(row, { stopping, outer: signal }, () =>
+        runTask(task, environment, row, { term, stopping }),
+      );
+    } catch (error) {
+      if (performance.now() - startedAt > STEADY_MS) failures = 0;
+      row.set(
+        { state: "failed", reason: "StartFailed", message: `it threw: ${messageOf(error)}` },
+        { error },
+      );
+      await sleep(jittered(backoffMs(AFTER_START_FAILED, failures++)), stopping);
+    }
+    stop.abort("StartFailed");
+  }
+  row.close();
+}
+
+async function runTask(
+  task: Task,
+  environment: TaskEnvironment,
+  row: Row,
+  { term, stopping: asked }: { term: Term; stopping: AbortSignal },
+): Promise<void> {
+  const { host, board, namespace, graceMs, deadline } = environment;
+  // Also fired by a throw, so that whatever the task had begun winds down.
+  const stop = childOf(asked);
+  const stopping = stop.signal;
+  const reported = new Map<string, Row>();
+
+  async function body(signal: AbortSignal): Promise<void> {
+    const ended$ = new Observable<void>((subscriber) => onAbort(signal, () => subscriber.next()));
+    const context: TaskContext = {
+      client: host.client({ fieldManager: task.name, signal, guard: () => term.check() }),
+      log: row.log,
+      namespace,
+      stopping,
+      signal,
+      served: (kind) =>
+        followKind(host.catalog, splitKind(kind)).pipe(
+          map((served) => served && resolved<UntypedObject>({ name: served.name }, served)),
+          takeUntil(ended$),
+        ),
+      report(instance, report) {
+        if (signal.aborted) return;
+        if (report) oneOf(...STATES)(report.state, "report(): state");
+        const own = reported.get(instance) ?? board.open({ name: task.name, instance });
+        reported.set(instance, own);
+        if (report) return own.set(report);
+        reported.delete(instance);
+        own.close();
+      },
+    };
+    try {
+      await task.run(context);
+    } catch (error) {
+      if (!stopping.aborted) throw error;
+      const toldToStop = error === stopping.reason || (error instanceof Error && error.name === "AbortError");
+      if (!toldToStop && !signal.aborted) row.log.error("it threw while stopping", { error });
+    }
+    // What a task set going before it returned keeps a working client.
+    await aborted(stopping);
+  }
+
+  try {
+    if (!(await runWithin({ stopping, term, graceMs, deadline }, body))) environment.onAbandoned(row, "run");
+  } finally {
+    stop.abort("StartFailed");
+    for (const each of reported.values()) each.close();
+  }
+}
+
+function splitKind(ref: KindRef): { group: string; version?: string; kind: string } {
+  if ("group" in ref) return ref;
+  return {
+    group: groupOfApiVersion(ref.apiVersion),
+    version: ref.apiVersion.split("/").at(-1),
+    kind: ref.kind,
+  };
+}
