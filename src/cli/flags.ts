@@ -1,0 +1,96 @@
+import { type Command, Option } from "commander";
+import { parseDuration } from "../async/duration.js";
+import { InputError } from "../kube/validation.js";
+import { type ManagerOptions, optionChecks } from "../manager/options.js";
+import { messageOf } from "../telemetry/logger.js";
+
+type Key = keyof ManagerOptions;
+
+/** The command line is wrong, which ends the process with status 2. */
+export class UsageError extends InputError {}
+
+/** What the value of a flag is called in the help, and how it is read. */
+const READERS = {
+  duration: parseDuration,
+  count: (text: string): unknown => (/^\d+$/.test(text) ? Number(text) : text),
+  bool: (text: string): unknown =>
+    ({ true: true, 1: true, false: false, 0: false })[text.toLowerCase()] ?? text,
+  names: (text: string): string[] => text.split(",").map((name) => name.trim()),
+};
+
+// biome-ignore format: one flag on each line
+const FLAGS: readonly (readonly [option: Key, value: string, help: string])[] = [
+  ["kubeconfig", "path", "default: KUBECONFIG, then the pod's service account, then ~/.kube/config"],
+  ["context", "name", "the kubeconfig's context (default: its current one)"],
+  ["namespace", "names", "cache only this namespace; repeatable (default: all)"],
+  ["disable", "names", "do not run this controller, group or task; repeatable"],
+  ["healthProbeBindAddress", "address", "for /healthz, /readyz, /statusz and the status page; 0 is off (default: :8081 in a pod, else 127.0.0.1:8081)"],
+  ["metricsBindAddress", "address", "for /metrics (default: 0, off)"],
+  ["leaderElect", "bool", "work only while holding a Lease"],
+  ["leaderElectionId", "name", "the Lease's name; required with --leader-elect"],
+  ["leaderElectionNamespace", "name", "the Lease's namespace (default: the pod's or the context's)"],
+  ["leaderElectLeaseDurationMs", "duration", "how long a standby waits for a silent leader (default: 15s)"],
+  ["leaderElectRenewDeadlineMs", "duration", "how long a leader works without a renewal (default: 10s)"],
+  ["leaderElectRetryPeriodMs", "duration", "how often the Lease is renewed or read (default: 2s)"],
+  ["gracefulShutdownTimeoutMs", "duration", "the limit on every stop, of a controller or of the process (default: 30s)"],
+  ["maxRetries", "count", "how often a failed reconcile is tried again (default: unlimited)"],
+  ["resyncPeriodMs", "duration", "how often every object is reconciled anyway; 0 is never (default: 10h)"],
+  ["webhookBindAddress", "address", "default: :9443, once a webhook is registered"],
+  ["webhookCertDir", "path", "holds tls.crt and tls.key (default: /tmp/k8s-webhook-server/serving-certs)"],
+  ["memberSecretSelector", "selector", "labels of the Secrets that hold member clusters' kubeconfigs"],
+  ["logLevel", "level", "debug, info, warn or error (default: info)"],
+  ["logFormat", "format", "text or json (default: text on a terminal, else json)"],
+];
+
+const wordsOf = (option: Key): string =>
+  option.replace(/Ms$/, "").replace(/[A-Z]/g, (letter) => `-${letter.toLowerCase()}`);
+const flagOf = (option: Key): string => `--${wordsOf(option)}`;
+const variableOf = (option: Key): string => `ONCRD_${wordsOf(option).replaceAll("-", "_").toUpperCase()}`;
+
+/** Gives a command these flags of `run`, or all of them. */
+export function addFlags(command: Command, only?: readonly Key[]): Command {
+  for (const [option, value, help] of FLAGS.filter(([each]) => only?.includes(each) ?? true)) {
+    const flag = new Option(`${flagOf(option)} ${value === "bool" ? "[bool]" : `<${value}>`}`, help);
+    if (value === "names")
+      flag.argParser((name, earlier: string | undefined) => (earlier ? `${earlier},${name}` : name));
+    command.addOption(flag);
+  }
+  return command;
+}
+
+/** `--leader-elect=false` is as Go programs take it, but a bare flag must not take the next word as its value. */
+export function withExplicitBooleans(argv: readonly string[]): string[] {
+  const booleans = FLAGS.filter(([, value]) => value === "bool").map(([option]) => flagOf(option));
+  return argv.map((word) => (booleans.includes(word) ? `${word}=true` : word));
+}
+
+/** The options that a command's flags and their variables give, and the name under which each was given. */
+export function readFlags(command: Command): { options: ManagerOptions; nameOf(option: Key): string } {
+  const options: Record<string, unknown> = {};
+  const names = new Map<Key, string>();
+  for (const [option, value] of FLAGS) {
+    const flag = command.options.find(({ long }) => long === flagOf(option));
+    const typed: string | undefined = flag && command.getOptionValue(flag.attributeName());
+    // A variable that is empty is one that a template left unset.
+    const text = typed ?? (flag && (process.env[variableOf(option)]?.trim() || undefined));
+    if (text === undefined) continue;
+    const name = typed === undefined ? variableOf(option) : flagOf(option);
+    names.set(option, name);
+    try {
+      options[option] = READERS[value as keyof typeof READERS]?.(text) ?? text;
+    } catch (error) {
+      throw new UsageError(`${name}: ${messageOf(error)}`);
+    }
+    asUsage(() => optionChecks[option](options[option], name));
+  }
+  return { options, nameOf: (option) => names.get(option) ?? flagOf(option) };
+}
+
+/** Runs a check whose failure is the command line's fault. */
+export function asUsage<T>(check: () => T): T {
+  try {
+    return check();
+  } catch (error) {
+    throw error instanceof InputError ? new UsageError(error.message) : error;
+  }
+}

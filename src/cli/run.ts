@@ -1,0 +1,52 @@
+import { namesOf, unknownName } from "../manager/items.js";
+import { Manager } from "../manager/manager.js";
+import { type ManagerOptions, settingsOf } from "../manager/options.js";
+import { createLog } from "../telemetry/logger.js";
+import { asUsage, type readFlags, UsageError } from "./flags.js";
+import { loadItems } from "./load.js";
+
+/** How long the process is given to end by itself, once everything of ours has stopped. */
+const LINGER_MS = 1000;
+
+/** `oncrd run`: the only code that touches the process's signals. */
+export async function run(
+  paths: readonly string[],
+  { options, nameOf }: ReturnType<typeof readFlags>,
+): Promise<void> {
+  const { disabled } = asUsage(() => settingsOf(options, nameOf));
+  const log = createLog(options);
+  const shutdown = new AbortController();
+  let manager: Manager | undefined;
+
+  for (const signal of ["SIGTERM", "SIGINT"] as const) {
+    process.on(signal, () => {
+      if (!shutdown.signal.aborted) return shutdown.abort(signal);
+      log.error("exiting at once on a second signal", { signal });
+      process.exit(1);
+    });
+  }
+  process.on("SIGHUP", () => {
+    log.info("restarting", { signal: "SIGHUP" });
+    manager?.restart();
+  });
+  // One controller's stray promise or timer must not take the others with it.
+  process.on("unhandledRejection", (error) => log.error("unhandled rejection", { error }));
+  process.on("uncaughtException", (error) => log.error("uncaught exception", { error }));
+  // Logging the failure of the log would never end.
+  process.stderr.on("error", () => {});
+
+  try {
+    const controllers = await loadItems(paths);
+    const names = controllers.flatMap(namesOf);
+    const stray = [...disabled].find((name) => !names.includes(name));
+    if (stray) throw new UsageError(`${nameOf("disable")}: ${unknownName(stray, names)}`);
+    manager = new Manager({ ...options, controllers } satisfies ManagerOptions);
+    await manager.run(shutdown.signal);
+  } finally {
+    setTimeout(() => {
+      if (!process.exitCode)
+        log.warn("exiting although handles are still open", { handles: process.getActiveResourcesInfo() });
+      process.exit();
+    }, LINGER_MS).unref();
+  }
+}

@@ -1,0 +1,76 @@
+import { BehaviorSubject, map, type Observable } from "rxjs";
+import type { Controller, Group, Task } from "../controller/definitions.js";
+import { closest, InputError, isRecord, must } from "../kube/validation.js";
+import type { Webhook } from "./webhook.js";
+
+/** Anything that a manager runs, and that a module may export. */
+export type Item = Controller | Group | Task | Webhook;
+
+export const checkItem = must(
+  "made by defineController, defineGroup, defineTask or defineWebhook",
+  (value) => isRecord(value) && ["controller", "group", "task", "webhook"].includes(value.kind as string),
+);
+
+/** An item's own name, then those of its controllers. A webhook goes by its path. */
+export function namesOf(item: Item): [string, ...string[]] {
+  if (item.kind === "webhook") return [item.path];
+  return [item.name, ...(item.kind === "group" ? item.controllers.map(({ name }) => name) : [])];
+}
+
+export function runsInMembers(item: Controller | Group): boolean {
+  return (item.kind === "group" ? item.controllers[0] : item)?.clusters === "members";
+}
+
+export function unknownName(name: string, known: readonly string[]): string {
+  const meant = closest(name, known);
+  const hint = meant ? `Did you mean "${meant}"?` : `The names are: ${known.join(", ") || "none"}.`;
+  return `nothing is called ${JSON.stringify(name)}. ${hint}`;
+}
+
+/** What is registered with a manager. */
+export class Items {
+  readonly #items$ = new BehaviorSubject<ReadonlyMap<string, Item>>(new Map());
+
+  get all(): Item[] {
+    return [...this.#items$.value.values()];
+  }
+
+  get names(): string[] {
+    return this.all.flatMap(namesOf);
+  }
+
+  /** The items of one sort, by name, as they change. */
+  select<T extends Item>(isWanted: (item: Item) => item is T): Observable<ReadonlyMap<string, T>> {
+    const pick = (items: ReadonlyMap<string, Item>) =>
+      [...items].filter((entry): entry is [string, T] => isWanted(entry[1]));
+    return this.#items$.pipe(map((items) => new Map(pick(items))));
+  }
+
+  add(...added: readonly Item[]): void {
+    const taken = new Set(this.names);
+    for (const item of added) {
+      checkItem(item, "what is added to a Manager");
+      for (const name of namesOf(item)) {
+        if (taken.has(name))
+          throw new InputError(`the name ${JSON.stringify(name)} is used twice. Rename one of them.`);
+        taken.add(name);
+      }
+    }
+    this.#items$.next(
+      new Map([...this.#items$.value, ...added.map((item) => [namesOf(item)[0], item] as const)]),
+    );
+  }
+
+  get(name: string): Item {
+    const item = this.#items$.value.get(name);
+    if (item) return item;
+    const group = this.all.find((each) => namesOf(each).includes(name));
+    if (group)
+      throw new InputError(`"${name}" is part of the group "${namesOf(group)[0]}". Remove that instead.`);
+    throw new InputError(unknownName(name, this.names));
+  }
+
+  remove(name: string): void {
+    this.#items$.next(new Map([...this.#items$.value].filter(([each]) => each !== name)));
+  }
+}

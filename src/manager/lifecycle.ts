@@ -1,0 +1,198 @@
+import { BehaviorSubject, map, type Observable } from "rxjs";
+import { aborted, childOf, first, onAbort } from "../async/signals.js";
+import { superviseEach } from "../async/supervise-each.js";
+import { after, nextTurn } from "../async/time.js";
+import type { Controller, Group, Task } from "../controller/definitions.js";
+import type { Term } from "../controller/lifetime.js";
+import type { Board, Row } from "../supervisor/board.js";
+import type { Environment, Leadership } from "../supervisor/environment.js";
+import { superviseItem } from "../supervisor/group.js";
+import { superviseTask } from "../supervisor/task-loop.js";
+import type { Log } from "../telemetry/logger.js";
+import type { Clusters } from "./clusters.js";
+import { Election } from "./election.js";
+import { type Handler, listenReadOnly } from "./http-server.js";
+import { type Item, type Items, runsInMembers } from "./items.js";
+import { Lease } from "./lease.js";
+import { superviseMembers } from "./members.js";
+import type { Settings } from "./options.js";
+import { recordPodEvents } from "./pod-events.js";
+import { Stages } from "./stages.js";
+import type { Webhook } from "./webhook.js";
+import { serveWebhooks } from "./webhook-server.js";
+
+/** The parts of a manager that exist before it runs. */
+export interface Parts {
+  readonly settings: Settings;
+  readonly log: Log;
+  readonly items: Items;
+  readonly clusters: Clusters;
+  readonly board: Board;
+  readonly leadership$: BehaviorSubject<Leadership>;
+  readonly restarts$: Observable<string | undefined>;
+  /** Aborted when shutdown begins: by the caller, or by a fatal error. */
+  readonly shutdown: AbortController;
+  /** Aborted once the controllers have stopped, before the lease is released. */
+  readonly writes: AbortController;
+  probeRoutes(path: string): Handler | undefined;
+  metricsRoutes(path: string): Handler | undefined;
+}
+
+/** Work was abandoned because it outlasted the graceful timeout. */
+export class ShutdownTimeoutError extends Error {
+  override readonly name = "ShutdownTimeoutError";
+}
+
+/** Starts a manager in stages and, once shutdown begins, stops it in the reverse order. */
+export async function runStages(parts: Parts): Promise<void> {
+  const { settings, log, shutdown } = parts;
+  const errors: unknown[] = [];
+  const fail = (error: unknown): void => {
+    errors.push(error);
+    shutdown.abort("Shutdown");
+  };
+  const stages = new Stages(log, fail);
+  const deadline = childOf();
+  const abandoned: string[] = [];
+
+  function onAbandoned({ id, log: own, status }: Row, work: string): void {
+    own.warn(`abandoned ${work}`, { reason: status.reason });
+    if (shutdown.signal.aborted)
+      abandoned.push(`${[id.name, id.instance, id.cluster].filter(Boolean).join(" ")} (${work})`);
+  }
+
+  await start(parts, stages, { deadline: deadline.signal, onAbandoned }).catch(fail);
+  await aborted(shutdown.signal);
+  log.info("shutting down");
+  const cancelTimer = after(settings.gracefulShutdownTimeoutMs, () => deadline.abort("Shutdown"));
+  await stages.stop();
+  cancelTimer();
+  if (errors.length > 0) throw errors[0];
+  if (abandoned.length > 0) {
+    const limit = `${settings.gracefulShutdownTimeoutMs / 1000} s`;
+    throw new ShutdownTimeoutError(
+      `still running after the graceful shutdown timeout of ${limit}: ${abandoned.join(", ")}`,
+    );
+  }
+}
+
+async function start(
+  parts: Parts,
+  stages: Stages,
+  limits: Pick<Environment, "deadline" | "onAbandoned">,
+): Promise<void> {
+  const { settings, log, items, clusters, board, leadership$, restarts$, shutdown } = parts;
+  const { host } = clusters;
+  const { namespace } = await clusters.hostAccess();
+  const serving = (signal: AbortSignal) => ({ signal, deadline: limits.deadline, log });
+
+  await stages.addServer("probes", (signal) =>
+    listenReadOnly("probes", settings.healthProbeBindAddress, parts.probeRoutes, serving(signal)),
+  );
+  await stages.addServer("metrics", (signal) =>
+    listenReadOnly("metrics", settings.metricsBindAddress, parts.metricsRoutes, serving(signal)),
+  );
+
+  // Before the caches, since listing a kind may need its conversion webhook.
+  const startWebhooks = (signal: AbortSignal) =>
+    serveWebhooks(
+      {
+        address: settings.webhookBindAddress,
+        certDir: settings.webhookCertDir,
+        find: (path) => items.all.filter(isWebhook).find((webhook) => webhook.path === path),
+        client: (call) => host.client({ fieldManager: "oncrd", signal: call }),
+        log,
+      },
+      serving(signal),
+    );
+  if (items.all.some(isWebhook)) {
+    await stages.addServer("webhooks", startWebhooks);
+  } else {
+    stages.add("webhooks", async (signal) => {
+      const needed = await first(items.select(isWebhook).pipe(map(({ size }) => size > 0)), signal);
+      if (needed) await (await startWebhooks(signal)).closed;
+    });
+  }
+  if (shutdown.signal.aborted) return;
+
+  stages.add("catalog", (signal) => {
+    recordPodEvents(board, host, namespace, log, signal);
+    return host.catalog.run(signal);
+  });
+
+  // From here on each loop begins at once, so that it has a row and warms its caches. What it may do
+  // waits for its term, and the terms are granted in order.
+  const { gracefulShutdownTimeoutMs: graceMs, maxRetries, resyncPeriodMs, disabled } = settings;
+  const environment = {
+    cluster: host,
+    host,
+    board,
+    leadership$,
+    restarts$,
+    graceMs,
+    maxRetries,
+    resyncPeriodMs,
+    disabled,
+    namespace,
+    ...limits,
+  };
+  const tasks = (
+    stage: Task["stage"],
+    terms$: BehaviorSubject<Leadership>,
+    signal: AbortSignal,
+  ): Promise<void> =>
+    superviseEach(
+      items.select((item): item is Task => item.kind === "task" && (item.stage ?? "leader") === stage),
+      (_, task, stop) => superviseTask(task, { ...environment, leadership$: terms$ }, stop),
+      signal,
+    );
+  const controllers = (inMembers: boolean) =>
+    items.select(
+      (item): item is Controller | Group =>
+        (item.kind === "controller" || item.kind === "group") && runsInMembers(item) === inMembers,
+    );
+
+  const always$ = new BehaviorSubject<Leadership>("pending");
+  stages.add("always tasks", (signal) => tasks("always", always$, signal));
+
+  stages.add("leader election", async (signal) => {
+    onAbort(signal, () => parts.writes.abort("Shutdown"));
+    if (!(await first(host.catalog.answered$, shutdown.signal))) return;
+    always$.next(endlessTerm());
+    await nextTurn();
+    if (shutdown.signal.aborted) return;
+    if (!settings.leaderElect) return leadership$.next(endlessTerm());
+    const election = new Election({
+      lease: new Lease(
+        host.transport,
+        settings.leaderElectionNamespace ?? namespace,
+        settings.leaderElectionId ?? "",
+      ),
+      leaseDurationMs: settings.leaderElectLeaseDurationMs,
+      renewDeadlineMs: settings.leaderElectRenewDeadlineMs,
+      retryPeriodMs: settings.leaderElectRetryPeriodMs,
+      log,
+      onChange: (leadership) => leadership$.next(leadership),
+    });
+    await election.run(signal);
+  });
+
+  stages.add("leader tasks", (signal) => tasks("leader", leadership$, signal));
+  stages.add("controllers", (signal) =>
+    Promise.all([
+      superviseEach(controllers(false), (_, item, stop) => superviseItem(item, environment, stop), signal),
+      superviseMembers(
+        { settings, namespace, items$: controllers(true), clusters, environment, log },
+        signal,
+      ),
+    ]),
+  );
+}
+
+function isWebhook(item: Item): item is Webhook {
+  return item.kind === "webhook";
+}
+
+function endlessTerm(): Term {
+  return { ended: childOf().signal, check() {} };
+}

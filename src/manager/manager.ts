@@ -1,0 +1,235 @@
+import type { IncomingMessage, ServerResponse } from "node:http";
+import { isDeepStrictEqual } from "node:util";
+import type { Registry } from "prom-client";
+import {
+  BehaviorSubject,
+  distinctUntilChanged,
+  filter,
+  firstValueFrom,
+  map,
+  merge,
+  type Observable,
+  Subject,
+  startWith,
+  takeWhile,
+} from "rxjs";
+import { childOf, first, onAbort } from "../async/signals.js";
+import { STATES } from "../controller/states.js";
+import type { Client } from "../kube/client-types.js";
+import { abortError } from "../kube/transport.js";
+import { callable, InputError, must } from "../kube/validation.js";
+import { Board, type Row } from "../supervisor/board.js";
+import type { Leadership } from "../supervisor/environment.js";
+import type { Status } from "../supervisor/status.js";
+import { createLog, type Log } from "../telemetry/logger.js";
+import { createRegistry, type Snapshot } from "../telemetry/metrics.js";
+import { Clusters } from "./clusters.js";
+import { type Handler, respond } from "./http-server.js";
+import { type Item, Items, namesOf, runsInMembers, unknownName } from "./items.js";
+import { runStages } from "./lifecycle.js";
+import { type ManagerOptions, type Settings, settingsOf } from "./options.js";
+import { type HealthCheck, Probe, probeRoutes } from "./probes.js";
+
+/** Runs controllers, groups, tasks and webhooks against one cluster. Constructing one starts nothing. */
+export class Manager {
+  /** For the host cluster. It works in a standby too, and refuses writes once the controllers have shut down. */
+  readonly client: Client;
+  /** The status, at once and on each change other than of object counts. Completes when `run` ends. */
+  readonly status$: Observable<Status>;
+  /** Resolves when it leads and its first caches have synced or failed once. */
+  readonly elected: Promise<void>;
+
+  readonly #settings: Settings;
+  readonly #log: Log;
+  readonly #items = new Items();
+  readonly #board: Board;
+  readonly #clusters: Clusters;
+  readonly #leadership$: BehaviorSubject<Leadership>;
+  readonly #restarts$ = new Subject<string | undefined>();
+  readonly #phase$ = new BehaviorSubject<"new" | "running" | "ended">("new");
+  readonly #shutdown = childOf();
+  readonly #writes = childOf();
+  readonly #ended = childOf();
+  readonly #health: Probe;
+  readonly #readiness: Probe;
+  readonly #metricsHandlers = new Map<string, Handler>();
+  #registry: Registry | undefined;
+
+  constructor(options: ManagerOptions = {}) {
+    this.#settings = settingsOf(options);
+    this.#items.add(...(options.controllers ?? []));
+    this.#log = createLog(options);
+    this.#board = new Board(this.#log);
+    this.#clusters = new Clusters(this.#settings, this.#log, () => this.#board.changed$.next());
+    this.#leadership$ = new BehaviorSubject<Leadership>(options.leaderElect ? "standby" : "pending");
+    this.client = this.#clusters.host.client({
+      fieldManager: "oncrd",
+      signal: this.#ended.signal,
+      guard: (method) => {
+        if (method !== "GET" && this.#writes.signal.aborted) throw abortError(this.#writes.signal);
+      },
+    });
+
+    const changes$ = merge<unknown[]>(this.#phase$, this.#leadership$, this.#board.changed$);
+    this.status$ = changes$.pipe(
+      takeWhile(() => this.#phase$.value !== "ended", true),
+      map(() => this.status()),
+      distinctUntilChanged<Status, unknown>(isDeepStrictEqual, (status) => ({
+        ...status,
+        informers: status.informers.map((informer) => ({ ...informer, objects: 0 })),
+      })),
+    );
+    this.elected = firstValueFrom(changes$.pipe(filter(() => this.#isElected()))).then(() => {});
+
+    this.#health = new Probe("healthz", this.#log);
+    this.#readiness = new Probe("readyz", this.#log);
+    this.#readiness.add("catalog", () => this.#clusters.host.catalog.answered$.value);
+    this.#readiness.add("shutdown", () => !this.#shutdown.signal.aborted);
+    this.addMetricsHandler("/metrics", async (_, response) =>
+      respond(response, 200, await this.metrics.metrics(), { "content-type": this.metrics.contentType }),
+    );
+  }
+
+  /** The prom-client registry behind `/metrics`. */
+  get metrics(): Registry {
+    this.#registry ??= createRegistry(() => this.#snapshot());
+    return this.#registry;
+  }
+
+  /**
+   * Runs until `signal` fires, and resolves once everything has stopped. Rejects on a fatal error, or
+   * if work outlasts the graceful timeout. A manager runs once.
+   */
+  async run(signal: AbortSignal): Promise<void> {
+    must("an AbortSignal", (value) => value instanceof AbortSignal)(signal, "the argument of run()");
+    if (this.#phase$.value !== "new") throw new InputError("a Manager runs only once. Make another.");
+    this.#phase$.next("running");
+    const stopListening = onAbort(signal, () => this.#shutdown.abort("Shutdown"));
+    try {
+      await runStages({
+        settings: this.#settings,
+        log: this.#log,
+        items: this.#items,
+        clusters: this.#clusters,
+        board: this.#board,
+        leadership$: this.#leadership$,
+        restarts$: this.#restarts$,
+        shutdown: this.#shutdown,
+        writes: this.#writes,
+        probeRoutes: probeRoutes([this.#health, this.#readiness], (withHistory) => this.#status(withHistory)),
+        metricsRoutes: (path) => this.#metricsHandlers.get(path),
+      });
+    } finally {
+      stopListening();
+      this.#ended.abort("Shutdown");
+      this.#clusters.close();
+      this.#leadership$.next("standby");
+      this.#phase$.next("ended");
+    }
+  }
+
+  /** Adds a controller, group, task or webhook: before, during or after start. */
+  add(item: Item): void {
+    if (this.#shutdown.signal.aborted)
+      throw new InputError("cannot add to a Manager whose shutdown has begun");
+    this.#items.add(item);
+  }
+
+  /** Removes an item by its name, or a webhook by its path. Resolves when it has stopped. */
+  async remove(name: string): Promise<void> {
+    const names = namesOf(this.#items.get(name));
+    const { rows, changed$ } = this.#board;
+    const own = [...rows].filter(({ id }) => names.includes(id.name));
+    this.#items.remove(name);
+    const gone$ = changed$.pipe(
+      startWith(undefined),
+      map(() => !own.some((row) => rows.has(row))),
+    );
+    await first(gone$, this.#ended.signal);
+  }
+
+  /**
+   * Asks for a soft restart of one controller, group or task or, with no name, of all with fresh caches.
+   * It returns at once, so a reconcile may call it. The servers and the lease are kept.
+   */
+  restart(name?: string): void {
+    const { names } = this.#items;
+    if (name !== undefined && !names.includes(name)) throw new InputError(unknownName(name, names));
+    if (this.#shutdown.signal.aborted) return;
+    if (name === undefined) this.#clusters.markStale();
+    this.#restarts$.next(name);
+  }
+
+  /** The document of `/statusz`. */
+  status(): Status {
+    return this.#status(false);
+  }
+
+  addHealthCheck(name: string, check: HealthCheck): void {
+    this.#health.add(name, check);
+  }
+
+  addReadyCheck(name: string, check: HealthCheck): void {
+    this.#readiness.add(name, check);
+  }
+
+  /** Serves GET requests for one more path on the metrics server. */
+  addMetricsHandler(
+    path: string,
+    handler: (request: IncomingMessage, response: ServerResponse) => unknown,
+  ): void {
+    must('a path such as "/debug"', (value) => typeof value === "string" && /^\/[^?#\s]*$/.test(value))(
+      path,
+      "a handler's path",
+    );
+    callable(handler, `the handler of ${path}`);
+    if (this.#metricsHandlers.has(path)) throw new InputError(`the metrics server already serves ${path}`);
+    this.#metricsHandlers.set(path, handler);
+  }
+
+  get #leads(): boolean {
+    return typeof this.#leadership$.value !== "string";
+  }
+
+  #status(withHistory: boolean): Status {
+    const order = ({ id }: Row): string => [id.name, id.cluster, id.instance].join(" ");
+    const rows = [...this.#board.rows].sort((a, b) => (order(a) < order(b) ? -1 : 1));
+    const controllers = rows.map(({ status, history }) => (withHistory ? { ...status, history } : status));
+    return { leader: this.#leads, controllers, informers: this.#clusters.informers };
+  }
+
+  #isElected(): boolean {
+    if (!this.#leads) return false;
+    // A member may never answer.
+    const inHost = this.#items.all.filter(
+      (item) => (item.kind === "controller" || item.kind === "group") && !runsInMembers(item),
+    );
+    const names = new Set(inHost.flatMap(namesOf));
+    const isSyncing = ({ id, history }: Row): boolean =>
+      names.has(id.name) && ["Syncing", "ClusterUnknown"].includes(history.at(-1)?.reason ?? "");
+    return ![...this.#board.rows].some(isSyncing);
+  }
+
+  #snapshot(): Snapshot {
+    const { leaderElect, leaderElectionId: name = "" } = this.#settings;
+    return {
+      controllers: [...this.#board.rows].map(({ status, stats }) => ({
+        // Prometheus gives every target a label called "instance".
+        labels: {
+          controller: status.name,
+          [stats ? "crd" : "part"]: status.instance,
+          cluster: status.cluster,
+        },
+        states: STATES.map((state) => [state, state === status.state]),
+        starts: status.starts,
+        stats,
+      })),
+      informers: this.#clusters.informers.map(({ resource, version, cluster, objects }) => ({
+        labels: { resource, version, cluster },
+        objects,
+      })),
+      requests: this.#clusters.requestCounts,
+      election: leaderElect ? { name, leader: this.#leads } : undefined,
+    };
+  }
+}

@@ -1,0 +1,130 @@
+import { BehaviorSubject, catchError, combineLatest, EMPTY, map, type Observable, of, startWith } from "rxjs";
+import { aborted, childOf, onAbort, subscribe } from "../async/signals.js";
+import { superviseEach } from "../async/supervise-each.js";
+import type { Cluster } from "../controller/cluster.js";
+import type { Controller, Group } from "../controller/definitions.js";
+import type { Report } from "../controller/states.js";
+import type { Access } from "../kube/access.js";
+import { InputError } from "../kube/validation.js";
+import type { Environment } from "../supervisor/environment.js";
+import { superviseItem } from "../supervisor/group.js";
+import { type Logger, messageOf } from "../telemetry/logger.js";
+import type { Clusters } from "./clusters.js";
+import { followMemberSecrets, type MemberSecrets } from "./member-secrets.js";
+import type { Settings } from "./options.js";
+
+interface Member {
+  readonly kubeconfig: string | undefined;
+  /** Whoever can write a Secret must not get to run programs here, or to read this pod's files. */
+  readonly trusted: boolean;
+}
+
+export interface MembersOptions {
+  readonly settings: Settings;
+  /** The operator's own. */
+  readonly namespace: string;
+  readonly items$: Observable<ReadonlyMap<string, Controller | Group>>;
+  readonly clusters: Clusters;
+  readonly environment: Environment;
+  readonly log: Logger;
+}
+
+const NO_SECRETS: MemberSecrets = { kubeconfigs: new Map(), problem: undefined };
+
+/** Runs the controllers that are meant for members in each member cluster, until `signal` fires. */
+export async function superviseMembers(options: MembersOptions, signal: AbortSignal): Promise<void> {
+  const { settings, namespace, items$, clusters, environment, log } = options;
+  const { memberSecretSelector } = settings;
+  // Loading it blocks the event loop, which is better done now than when a cluster joins.
+  const kubeconfigs =
+    memberSecretSelector || settings.clusters ? await import("../kube/kubeconfig.js") : undefined;
+
+  /** Gives every controller of every item one row with this report. */
+  const showForAll = (cluster: string | undefined, report: Report, until: AbortSignal): Promise<void> =>
+    superviseEach(
+      items$,
+      async (_, item, stop) => {
+        const { board, disabled } = environment;
+        const show = ({ name }: Controller): Promise<void> =>
+          board.show(
+            { name, cluster },
+            disabled.has(name) || disabled.has(item.name) ? { state: "disabled" } : report,
+            aborted(stop),
+          );
+        await Promise.all((item.kind === "group" ? item.controllers : [item]).map(show));
+      },
+      until,
+    );
+
+  function accessOf({ kubeconfig, trusted }: Member): Access {
+    if (kubeconfigs && typeof kubeconfig === "string")
+      return kubeconfigs.accessFromText(kubeconfig, { trusted });
+    throw new InputError(
+      trusted ? "a kubeconfig must be given as text" : 'the Secret has no key "kubeconfig" or "value"',
+    );
+  }
+
+  async function superviseMember(name: string, member: Member, left: AbortSignal): Promise<void> {
+    let access: Access;
+    try {
+      access = accessOf(member);
+    } catch (error) {
+      return showForAll(
+        name,
+        { state: "failed", reason: "InvalidKubeconfig", message: messageOf(error) },
+        left,
+      );
+    }
+    const stop = childOf();
+    onAbort(left, () => stop.abort(left.reason === "Changed" ? "Restart" : left.reason));
+    log.info("a member cluster joined", { cluster: name });
+    await clusters.withMember(name, access, (cluster: Cluster) =>
+      superviseEach(
+        items$,
+        (_, item, itemStop) => superviseItem(item, { ...environment, cluster }, itemStop),
+        stop.signal,
+      ),
+    );
+    log.info("a member cluster left", { cluster: name, reason: stop.signal.reason });
+  }
+
+  const secrets$ = memberSecretSelector
+    ? followMemberSecrets(environment.host, namespace, memberSecretSelector)
+    : of(NO_SECRETS);
+  const fromCode$ = (settings.clusters ?? EMPTY).pipe(
+    catchError((error) => {
+      log.error("the clusters option failed, so its last value stands", { error });
+      return EMPTY;
+    }),
+    startWith(new Map<string, string>()),
+  );
+  const state$ = new BehaviorSubject({ members: new Map<string, Member>(), problem: NO_SECRETS.problem });
+  subscribe(
+    combineLatest([secrets$, fromCode$]),
+    signal,
+    ([{ kubeconfigs: fromSecrets, problem }, fromCode]) => {
+      if (problem && problem.message !== state$.value.problem?.message)
+        log.warn(problem.message, { reason: problem.reason });
+      const entries = (from: MemberSecrets["kubeconfigs"], trusted: boolean): [string, Member][] =>
+        [...from].map(([name, kubeconfig]) => [name, { kubeconfig, trusted }]);
+      state$.next({
+        members: new Map([...entries(fromSecrets, false), ...entries(fromCode, true)]),
+        problem,
+      });
+    },
+  );
+
+  const message = kubeconfigs
+    ? "no member cluster has joined"
+    : "it runs in member clusters: set --member-secret-selector";
+  const idle$ = state$.pipe(
+    map(({ members, problem }) => {
+      const report: Report = { state: "waiting", reason: "ClusterUnknown", message, ...problem };
+      return new Map(members.size === 0 ? [["idle", report]] : []);
+    }),
+  );
+  await Promise.all([
+    superviseEach(state$.pipe(map(({ members }) => members)), superviseMember, signal),
+    superviseEach(idle$, (_, report, stop) => showForAll(undefined, report, stop), signal),
+  ]);
+}

@@ -1,0 +1,152 @@
+import { isObservable, type Observable } from "rxjs";
+import { type AccessOptions, isInPod } from "../kube/access.js";
+import { DNS_LABEL, isDnsName } from "../kube/resource.js";
+import { parseLabelSelector } from "../kube/selectors.js";
+import {
+  boolean,
+  type Check,
+  fields,
+  InputError,
+  isRecord,
+  listOf,
+  must,
+  notNegative,
+  oneOf,
+  parsedBy,
+  positive,
+  text,
+  wholeNumber,
+} from "../kube/validation.js";
+import { LOG_FORMATS, LOG_LEVELS, type LogOptions } from "../telemetry/logger.js";
+import { parseAddress } from "./http-server.js";
+import type { Item } from "./items.js";
+
+/** The flags of `oncrd run` in camelCase, with durations in milliseconds. */
+export interface ManagerOptions extends AccessOptions, LogOptions {
+  /** Controllers, groups, tasks and webhooks. More can be added at any time. */
+  readonly controllers?: readonly Item[] | undefined;
+  /** Cache these namespaces only. Default: all. */
+  readonly namespace?: string | readonly string[] | undefined;
+  /** Names of controllers, groups and tasks that are not to run. */
+  readonly disable?: string | readonly string[] | undefined;
+  /** Default: `:8081` in a pod, else `127.0.0.1:8081`. `0` is off. */
+  readonly healthProbeBindAddress?: string | undefined;
+  /** Default: `0`, which is off. */
+  readonly metricsBindAddress?: string | undefined;
+  readonly leaderElect?: boolean | undefined;
+  /** The Lease's name. Required with `leaderElect`. */
+  readonly leaderElectionId?: string | undefined;
+  /** Default: the pod's namespace, or the context's. */
+  readonly leaderElectionNamespace?: string | undefined;
+  /** Default: 15 s. */
+  readonly leaderElectLeaseDurationMs?: number | undefined;
+  /** Default: 10 s. */
+  readonly leaderElectRenewDeadlineMs?: number | undefined;
+  /** Default: 2 s. */
+  readonly leaderElectRetryPeriodMs?: number | undefined;
+  /** The one limit on every stop, of a controller or of the manager. Default: 30 s. */
+  readonly gracefulShutdownTimeoutMs?: number | undefined;
+  /** How often a failed reconcile is tried again. Default: unlimited. */
+  readonly maxRetries?: number | undefined;
+  /** How often every object is reconciled although nothing changed. Default: 10 h. 0 is never. */
+  readonly resyncPeriodMs?: number | undefined;
+  /** Default: `:9443`, once a webhook is registered. */
+  readonly webhookBindAddress?: string | undefined;
+  /** Holds `tls.crt` and `tls.key`. Default: `k8s-webhook-server/serving-certs` in the temporary folder. */
+  readonly webhookCertDir?: string | undefined;
+  /** A label selector for Secrets in the operator's namespace that hold member clusters' kubeconfigs. */
+  readonly memberSecretSelector?: string | undefined;
+  /** Member clusters from code: kubeconfig text by name. */
+  readonly clusters?: Observable<ReadonlyMap<string, string>> | undefined;
+}
+
+export const DEFAULTS = {
+  metricsBindAddress: "0",
+  leaderElectLeaseDurationMs: 15_000,
+  leaderElectRenewDeadlineMs: 10_000,
+  leaderElectRetryPeriodMs: 2000,
+  gracefulShutdownTimeoutMs: 30_000,
+  maxRetries: Number.POSITIVE_INFINITY,
+  resyncPeriodMs: 36_000_000,
+  webhookBindAddress: ":9443",
+};
+
+/** The options, checked and with their defaults. */
+export type Settings = Omit<ManagerOptions, keyof typeof DEFAULTS | "namespace" | "disable"> &
+  typeof DEFAULTS & {
+    readonly healthProbeBindAddress: string;
+    readonly namespaces: readonly string[];
+    readonly disabled: ReadonlySet<string>;
+  };
+
+const oneOrMany =
+  (check: Check): Check =>
+  (value, path) =>
+    (Array.isArray(value) ? listOf(check) : check)(value, path);
+const label = (what: string): Check =>
+  must(what, (value) => typeof value === "string" && DNS_LABEL.test(value));
+const namespace = label('the name of a namespace, such as "prod"');
+const address = parsedBy(parseAddress);
+
+export const optionChecks: Record<keyof ManagerOptions, Check> = {
+  controllers: must("an array", Array.isArray),
+  kubeconfig: text,
+  context: text,
+  namespace: oneOrMany(namespace),
+  disable: oneOrMany(label("the name of a controller, group or task")),
+  healthProbeBindAddress: address,
+  metricsBindAddress: address,
+  leaderElect: boolean,
+  leaderElectionId: must(
+    'a name for a Lease, such as "my-operator"',
+    (id) => typeof id === "string" && isDnsName(id),
+  ),
+  leaderElectionNamespace: namespace,
+  leaderElectLeaseDurationMs: positive,
+  leaderElectRenewDeadlineMs: positive,
+  leaderElectRetryPeriodMs: positive,
+  gracefulShutdownTimeoutMs: notNegative,
+  maxRetries: (value, path) => value === Number.POSITIVE_INFINITY || wholeNumber(0)(value, path),
+  resyncPeriodMs: notNegative,
+  webhookBindAddress: address,
+  webhookCertDir: text,
+  memberSecretSelector: parsedBy((selector) => {
+    if (parseLabelSelector(selector).length === 0)
+      throw new Error("an empty selector would match every Secret");
+  }),
+  clusters: must("an Observable", isObservable),
+  logLevel: oneOf(...LOG_LEVELS),
+  logFormat: oneOf(...LOG_FORMATS),
+  logStream: must("a writable stream", (value) => isRecord(value) && typeof value.write === "function"),
+};
+
+/** `nameOf` gives the name under which the user set an option. */
+export function settingsOf(
+  options: ManagerOptions,
+  nameOf = (option: keyof ManagerOptions): string => option,
+): Settings {
+  fields(optionChecks)(options, "Manager:");
+  const given = Object.entries(options).filter(([, value]) => value !== undefined);
+  const settings: Settings = {
+    ...DEFAULTS,
+    healthProbeBindAddress: isInPod() ? ":8081" : "127.0.0.1:8081",
+    ...Object.fromEntries(given),
+    namespaces: [...new Set([options.namespace ?? []].flat())],
+    disabled: new Set([options.disable ?? []].flat()),
+  };
+  if (settings.leaderElect && !settings.leaderElectionId) {
+    throw new InputError(
+      `${nameOf("leaderElect")} needs ${nameOf("leaderElectionId")}, the name of the Lease`,
+    );
+  }
+  for (const [shorter, longer] of [
+    ["leaderElectRenewDeadlineMs", "leaderElectLeaseDurationMs"],
+    ["leaderElectRetryPeriodMs", "leaderElectRenewDeadlineMs"],
+  ] as const) {
+    if (settings[shorter] < settings[longer]) continue;
+    const show = (option: typeof shorter | typeof longer): string =>
+      `${nameOf(option)} (${settings[option] / 1000}s)`;
+    throw new InputError(`${show(shorter)} must be shorter than ${show(longer)}`);
+  }
+  return settings;
+}

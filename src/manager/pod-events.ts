@@ -1,0 +1,39 @@
+import { subscribe } from "../async/signals.js";
+import type { Cluster } from "../controller/cluster.js";
+import { createRecorder } from "../controller/events.js";
+import type { State } from "../controller/states.js";
+import type { Board } from "../supervisor/board.js";
+import type { Logger } from "../telemetry/logger.js";
+
+const EVENT_REASONS: Partial<Record<State, string>> = {
+  running: "ControllerStarted",
+  finalizing: "ControllerFinalizing",
+  stopping: "ControllerStopped",
+  failed: "ControllerFailed",
+};
+
+/** Records each start, stop and failure on the pod that POD_NAME and POD_UID name. Nothing waits for it. */
+export function recordPodEvents(
+  board: Board,
+  host: Cluster,
+  namespace: string,
+  log: Logger,
+  signal: AbortSignal,
+): void {
+  const { POD_NAME: name, POD_UID: uid } = process.env;
+  if (!name) return;
+  const pod = { apiVersion: "v1", kind: "Pod", metadata: { namespace, name, uid } };
+  const record = createRecorder(host.client({ fieldManager: "oncrd", signal }), "oncrd", log, signal);
+  subscribe(board.entered$, signal, ({ status }) => {
+    const reason = EVENT_REASONS[status.state];
+    if (!reason) return;
+    const who = [
+      status.name,
+      status.instance && `for ${status.instance}`,
+      status.cluster && `in ${status.cluster}`,
+    ];
+    const why = [status.reason, status.message].filter(Boolean).join(": ");
+    const message = `${who.filter(Boolean).join(" ")} is ${status.state}${why && ` (${why})`}`;
+    void record(pod, { type: status.state === "failed" ? "Warning" : "Normal", reason, message });
+  });
+}
