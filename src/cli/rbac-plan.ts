@@ -1,8 +1,8 @@
 import { isBuiltInGroup } from "../catalog/built-in.js";
 import { declarationsOf } from "../controller/declarations.js";
 import type { Controller, Group, PolicyRule, Task } from "../controller/definitions.js";
-import { closest, InputError } from "../kube/validation.js";
-import type { Item } from "../manager/items.js";
+import { InputError } from "../kube/validation.js";
+import { type Item, namesOf, runsInMembers, unknownName } from "../manager/items.js";
 import { CLUSTER_SCOPED } from "./rbac-built-ins.js";
 import { CRDS, EVENTS, inOneGroup, rightsOf } from "./rbac-needs.js";
 import { type Right, rulesFor } from "./rbac-rules.js";
@@ -29,7 +29,7 @@ export function planRules(
   { namespace = [], disable = [], members }: PlanOptions,
 ): Plan {
   const enabled = enabledItems(items, disable);
-  const inMembers = enabled.filter((item) => item.kind === "controller" && item.clusters === "members");
+  const inMembers = enabled.filter((item) => item.kind !== "task" && runsInMembers(item));
   if (members && inMembers.length === 0) {
     throw new InputError(
       '--members: no controller has clusters: "members", so a member cluster needs nothing',
@@ -39,7 +39,10 @@ export function planRules(
   const workers = here.filter((item) => item.kind !== "group");
   const controllers = here.filter((item) => item.kind === "controller");
   const rights = workers.flatMap(rightsOf);
-  const notes = [...here.flatMap(notesOn), ...(members ? [] : inMembers.map(memberNote))];
+  const notes = [
+    ...here.flatMap(notesOn),
+    ...(members ? [] : inMembers.filter(({ kind }) => kind !== "group").map(memberNote)),
+  ];
   if (namespace.length === 0) return { rules: rulesFor([...rights, CRDS, EVENTS]), clusterRules: [], notes };
 
   // Discovery stands in for the CRDs, but it does not show their labels.
@@ -67,12 +70,9 @@ function enabledItems(items: readonly Item[], disable: readonly string[]): (Cont
   const named = items.filter((item) => item.kind !== "webhook");
   const unfolded = (item: Controller | Group | Task): (Controller | Group | Task)[] =>
     item.kind === "group" ? [item, ...item.controllers] : [item];
-  const names = named.flatMap(unfolded).map(({ name }) => name);
-  for (const name of disable.filter((given) => !names.includes(given))) {
-    const meant = closest(name, names);
-    const fix = meant ? `Did you mean "${meant}"?` : `The names are ${names.join(", ")}.`;
-    throw new InputError(`--disable: nothing is named ${JSON.stringify(name)}. ${fix}`);
-  }
+  const names = named.flatMap(namesOf);
+  const unknown = disable.find((name) => !names.includes(name));
+  if (unknown !== undefined) throw new InputError(`--disable: ${unknownName(unknown, names)}`);
   const isEnabled = ({ name }: { name: string }): boolean => !disable.includes(name);
   return named.filter(isEnabled).flatMap(unfolded).filter(isEnabled);
 }

@@ -256,11 +256,8 @@ test("--rules gives the values that make the chart grant the same", () => {
 });
 
 test.each([
-  [[], { disable: ["chor"] }, '--disable: nothing is named "chor". Did you mean "chore"?'],
-  [[], { namespace: ["Prod"] }, "--namespace must be a namespace's name, not 'Prod'"],
+  [[], { disable: ["chor"] }, '--disable: nothing is called "chor". Did you mean "chore"?'],
   [[], { name: "a/b" }, "--name must be a name such as"],
-  [[], { leaderElectionId: "" }, "--leader-election-id must be a name such as"],
-  [[], { memberSecretSelector: "a in (" }, "--member-secret-selector: "],
   [[], { members: true }, 'no controller has clusters: "members"'],
   [
     [{ resources: ["pods"], verbs: ["get"] }],

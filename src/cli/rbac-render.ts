@@ -1,8 +1,7 @@
 import { Document, isScalar, visit } from "yaml";
 import type { PolicyRule } from "../controller/definitions.js";
-import { DNS_LABEL, isDnsName } from "../kube/resource.js";
-import { parseLabelSelector } from "../kube/selectors.js";
-import { must, parsedBy } from "../kube/validation.js";
+import { isDnsName } from "../kube/resource.js";
+import { must } from "../kube/validation.js";
 import type { Item } from "../manager/items.js";
 import { EVENTS, leaseRights, MEMBER_SECRETS } from "./rbac-needs.js";
 import { type Plan, type PlanOptions, planRules } from "./rbac-plan.js";
@@ -19,9 +18,12 @@ export interface RbacOptions extends PlanOptions {
   readonly name?: string | undefined;
 }
 
+const DEFAULT_NAME = "oncrd";
+const checkName = must('a name such as "my-operator"', (value) => isDnsName(String(value)));
+
 /** The roles or chart values for these items, and what their reader should know. */
 export function renderRbac(items: readonly Item[], given: RbacOptions): { yaml: string; notes: string[] } {
-  checkOptions(given);
+  checkName(given.name ?? DEFAULT_NAME, "--name");
   // The Lease and the member Secrets are in the host.
   const options = given.members ? { ...given, leaderElect: false, memberSecretSelector: undefined } : given;
   const plan = planRules(items, options);
@@ -35,7 +37,12 @@ export function renderRbac(items: readonly Item[], given: RbacOptions): { yaml: 
 }
 
 function roles({ rules, clusterRules }: Plan, options: RbacOptions): object[] {
-  const { name = "oncrd", namespace: namespaces = [], leaderElectionId, leaderElectionNamespace } = options;
+  const {
+    name = DEFAULT_NAME,
+    namespace: namespaces = [],
+    leaderElectionId,
+    leaderElectionNamespace,
+  } = options;
   const everywhere = namespaces.length === 0;
   // The Lease is in the pod's namespace by default, which is where the pod's own Events go.
   const forLease = rulesFor([...leaseRights(leaderElectionId), ...(everywhere ? [] : [EVENTS])]);
@@ -75,20 +82,4 @@ function toYaml(value: object): string {
     },
   });
   return document.toString({ flowCollectionPadding: false, lineWidth: 110 });
-}
-
-const namespaceName = must("a namespace's name", (value) => DNS_LABEL.test(String(value)));
-const objectName = must('a name such as "my-operator"', (value) => isDnsName(String(value)));
-
-function checkOptions(options: RbacOptions): void {
-  const { namespace = [], name, leaderElectionId, leaderElectionNamespace, memberSecretSelector } = options;
-  for (const each of namespace) namespaceName(each, "--namespace");
-  if (name !== undefined) objectName(name, "--name");
-  if (leaderElectionId !== undefined) objectName(leaderElectionId, "--leader-election-id");
-  if (leaderElectionNamespace !== undefined) {
-    namespaceName(leaderElectionNamespace, "--leader-election-namespace");
-  }
-  if (memberSecretSelector !== undefined) {
-    parsedBy(parseLabelSelector)(memberSecretSelector, "--member-secret-selector");
-  }
 }

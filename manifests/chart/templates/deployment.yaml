@@ -52,7 +52,7 @@ spec:
             - {{ printf "--leader-election-id=%s" (include "oncrd.lease" .) | quote }}
             {{- end }}
             {{- range .Values.namespaces }}
-            - {{ printf "--namespace=%s" . | quote }}
+            - {{ required "namespaces has an empty entry" . | printf "--namespace=%s" | quote }}
             {{- end }}
             {{- if .Values.metrics.enabled }}
             - --metrics-bind-address=:{{ .Values.metrics.port }}

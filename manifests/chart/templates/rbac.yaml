@@ -12,7 +12,7 @@ kind: ServiceAccount
 {{- $clusterRules = concat $rules $clusterRules }}
 {{- else if $rules }}
 {{- range uniq .Values.namespaces }}
-{{- include "oncrd.grant" (dict "root" $ "name" $name "namespace" (required "namespaces has an empty entry" .) "rules" $rules) }}
+{{- include "oncrd.grant" (dict "root" $ "name" $name "namespace" . "rules" $rules) }}
 {{- end }}
 {{- end }}
 {{- with $clusterRules }}
