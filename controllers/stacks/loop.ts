@@ -42,8 +42,8 @@ export async function runStack(
       const outcome = await pass(input, snapshot).catch((error) => failed("ApplyFailed", [messageOf(error)]));
       if (signal.aborted) return;
       input.kinds.dropUnused();
+      context.report(name, outcome === "pruned" ? { state: "stopping", reason: "Removed" } : outcome.report);
       if (outcome === "pruned") pruned();
-      else context.report(name, outcome.report);
 
       const again = outcome === "pruned" ? "resync" : outcome.again;
       if (again === "resync") settled = snapshot.folders.get(name);

@@ -1,6 +1,6 @@
 import { resolve } from "node:path";
 import { fileURLToPath } from "node:url";
-import type { Task } from "oncrd";
+import type { PolicyRule } from "oncrd";
 
 export interface StacksOptions {
   /** Each subfolder is a stack of YAML or JSON manifests. */
@@ -14,7 +14,7 @@ export interface StacksOptions {
   /** How long the whole directory must be unchanged before anything is pruned. Default: 5000. */
   readonly pruneDelayMs?: number;
   /** Rules for the kinds in the stacks, for `oncrd rbac`. */
-  readonly rbac?: Task["rbac"];
+  readonly rbac?: readonly PolicyRule[];
 }
 
 export type Settings = Required<Omit<StacksOptions, "directory">> & { readonly directory: string };

@@ -1,4 +1,4 @@
-import type { TaskContext } from "oncrd";
+import type { Report } from "oncrd";
 import { formatIdentity, type Identity, OWNER } from "./applyset.js";
 import { type Applied, type ApplyInput, applyAll, type Waiting } from "./cluster/apply.js";
 import { listMembers } from "./cluster/members.js";
@@ -8,8 +8,6 @@ import type { Snapshot } from "./files/snapshots.js";
 import type { Manifest } from "./manifests/parse.js";
 import { summarize } from "./messages.js";
 import { describes } from "./verdict.js";
-
-export type Report = NonNullable<Parameters<TaskContext["report"]>[1]>;
 
 export type Outcome =
   /** `again` says when to look again if nothing changes first: at the resync, after a backoff, or in so many ms. */

@@ -1,8 +1,6 @@
-import type { ResolvedResource, TaskContext, UntypedObject } from "oncrd";
+import type { KindRef, ResolvedResource, TaskContext, UntypedObject } from "oncrd";
 import { Subscription } from "rxjs";
 import { Wake } from "../wake.js";
-
-type KindRef = Parameters<TaskContext["served"]>[0];
 
 /** A kind's resource; `absent` if it is definitely not served. */
 export type Served = ResolvedResource<UntypedObject> | "absent" | "unknown";

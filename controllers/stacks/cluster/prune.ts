@@ -68,9 +68,11 @@ async function kindDefinedBy(
 }
 
 async function release({ resource, object }: Member, { client }: Stack): Promise<void> {
+  // Refused if another stack has taken the object over since it was listed.
+  const { resourceVersion } = object.metadata;
   try {
     await client.patch(resource, object, {
-      metadata: { labels: { [PART_OF]: null }, annotations: { [CREATED]: null } },
+      metadata: { resourceVersion, labels: { [PART_OF]: null }, annotations: { [CREATED]: null } },
     });
   } catch (error) {
     if (!(error instanceof ApiError && error.code === 404)) throw error;
