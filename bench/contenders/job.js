@@ -1,0 +1,39 @@
+// What every contender is asked to do, and how it answers. This is all the code that they share.
+
+/**
+ * `plural`: the custom resource to follow. `work`: "count", "write" or "stamp". `marks`: the counts of
+ * finished reconciles at which to report.
+ */
+export const job = JSON.parse(process.env.BENCH_JOB);
+export const GROUP = "bench.oncrd.dev";
+export const WORKERS = 16;
+
+/** `at` is on the machine's monotonic clock, which all processes share. */
+export function report(event, fields) {
+  const { user, system } = process.cpuUsage();
+  const at = Number(process.hrtime.bigint()) / 1e6;
+  process.stdout.write(`${JSON.stringify({ event, at, cpuMs: (user + system) / 1000, ...fields })}\n`);
+}
+
+let reconciled = 0;
+
+export function count(object) {
+  if (!object.spec.image) throw new Error("the object is not whole");
+  if (job.marks?.includes(++reconciled)) report("reconciled", { count: reconciled });
+}
+
+export const newStatus = { phase: "Ready", writer: process.pid };
+
+/** Runs `work` on each object that is pushed, in a pool. */
+export function pool(work) {
+  const waiting = [];
+  let next = 0;
+  let busy = 0;
+  return async (object) => {
+    waiting.push(object);
+    if (busy === WORKERS) return;
+    busy++;
+    while (next < waiting.length) await work(waiting[next++]);
+    busy--;
+  };
+}

@@ -1,0 +1,46 @@
+// A module for `oncrd run`, written as a user would.
+import { defineController, defineTask, generationChanged, resource } from "oncrd";
+import { count, GROUP, job, newStatus, report, WORKERS } from "./job.js";
+
+const common = {
+  name: "bench",
+  requiresCRD: `${job.plural}.${GROUP}`,
+  concurrency: WORKERS,
+  onStart: () => report("running"),
+  onStop: () => report("stopped"),
+  reconcile: count,
+};
+
+const items = {
+  count: () => defineController(common),
+  write: () =>
+    defineController({
+      ...common,
+      filter: generationChanged,
+      async reconcile(object, { client, resource }) {
+        await client.patchStatus(resource, object, newStatus);
+        count(object);
+      },
+    }),
+  // An always-on controller, and a neighbour that starts on SIGUSR2.
+  stamp: () => [
+    defineController({
+      name: "always-on",
+      for: resource("configmaps", { labelSelector: "bench=stamp" }),
+      reconcile: ({ data }) => report("stamp", { serial: data.serial }),
+    }),
+    defineController({
+      ...common,
+      when: () => new Promise((resolve) => process.once("SIGUSR2", () => resolve(true))),
+    }),
+  ],
+  many: () =>
+    Array.from({ length: job.controllers }, (_, index) =>
+      defineController({ ...common, name: `bench-${index}`, requiresCRD: `${job.plural}${index}.${GROUP}` }),
+    ),
+};
+
+export default [
+  items[job.work ?? "count"](),
+  defineTask({ name: "started", stage: "always", run: () => report("started") }),
+];

@@ -1,0 +1,134 @@
+// The cluster, and contenders' processes in it as if each were in a pod.
+import { spawn } from "node:child_process";
+import { EventEmitter, once } from "node:events";
+import { mkdirSync, readFileSync, writeFileSync } from "node:fs";
+import https from "node:https";
+import { dirname, join } from "node:path";
+import { createInterface } from "node:readline";
+import { fileURLToPath } from "node:url";
+import { parse } from "yaml";
+
+const LIMIT_MS = 300_000;
+const file = (path) => fileURLToPath(new URL(path, import.meta.url));
+
+const COMMANDS = {
+  oncrd: [
+    file("../dist/src/cli/main.js"),
+    "run",
+    file("contenders/oncrd.js"),
+    "--health-probe-bind-address=127.0.0.1:0",
+  ],
+  "client-node": [file("contenders/client-node.js")],
+  floor: [file("contenders/floor.js")],
+};
+
+/** The mount is private to the process, so the machine's own /var/run is untouched. */
+const AS_IN_A_POD = `mount -t tmpfs tmpfs /var/run && mkdir -p /var/run/secrets/kubernetes.io &&
+  ln -s "$0" /var/run/secrets/kubernetes.io/serviceaccount && exec "$@"`;
+
+export const now = () => Number(process.hrtime.bigint()) / 1e6;
+
+export async function createStage(cluster) {
+  const kubeconfig = await cluster.kubeconfigFor({
+    rules: [{ apiGroups: ["*"], resources: ["*"], verbs: ["*"] }],
+  });
+  const { clusters, users } = parse(readFileSync(kubeconfig, "utf8"));
+  const { token } = users[0].user;
+  const ca = Buffer.from(clusters[0].cluster["certificate-authority-data"], "base64");
+  const account = join(dirname(kubeconfig), "serviceaccount");
+  mkdirSync(account, { recursive: true });
+  for (const [name, text] of Object.entries({ token, "ca.crt": ca, namespace: "default" })) {
+    writeFileSync(join(account, name), text);
+  }
+  const { hostname, port } = new URL(cluster.server);
+  const running = new Set();
+
+  return {
+    cluster,
+
+    start(contender, job, flags = []) {
+      const env = {
+        PATH: process.env.PATH,
+        KUBERNETES_SERVICE_HOST: hostname,
+        KUBERNETES_SERVICE_PORT: port,
+        BENCH_JOB: JSON.stringify(job),
+      };
+      const isolation = process.getuid() === 0 ? ["--mount"] : ["--mount", "--map-root-user"];
+      const command = ["sh", "-c", AS_IN_A_POD, account, process.execPath, ...COMMANDS[contender], ...flags];
+      const started = new Contender(spawn("unshare", [...isolation, ...command], { env }));
+      running.add(started);
+      return started;
+    },
+
+    /** Calls back with each event from now on and the time at which it came. Resolves with a way to stop. */
+    async watch(path, onEvent) {
+      const { metadata } = await cluster.request("GET", `${path}&limit=1`);
+      const url = `${cluster.server}${path}&watch=1&resourceVersion=${metadata.resourceVersion}`;
+      const [response] = await once(
+        https.get(url, { ca, headers: { authorization: `Bearer ${token}` } }),
+        "response",
+      );
+      createInterface({ input: response })
+        .on("line", (line) => onEvent({ at: now(), ...JSON.parse(line) }))
+        .on("error", () => {});
+      return () => response.destroy();
+    },
+
+    async stopAll() {
+      await Promise.all([...running].map((each) => each.stop("SIGKILL")));
+      running.clear();
+    },
+  };
+}
+
+class Contender {
+  startedAt = now();
+  reports = [];
+  #changed = new EventEmitter();
+  #ended;
+  #log = "";
+
+  constructor(child) {
+    this.child = child;
+    createInterface({ input: child.stdout }).on("line", (line) => {
+      this.reports.push(JSON.parse(line));
+      this.#changed.emit("change");
+    });
+    child.stderr.setEncoding("utf8").on("data", (text) => {
+      this.#log = (this.#log + text).slice(-4000);
+      this.#changed.emit("change");
+    });
+    this.#ended = once(child, "close").then(() => this.#changed.emit("change"));
+  }
+
+  /** The `nth` report of this event. */
+  report(event, nth = 1) {
+    return this.#until(() => this.reports.filter((each) => each.event === event)[nth - 1]);
+  }
+
+  logged(text) {
+    return this.#until(() => this.#log.includes(text));
+  }
+
+  /** `VmRSS` or `VmHWM`, its peak. */
+  mib(field) {
+    const status = readFileSync(`/proc/${this.child.pid}/status`, "utf8");
+    return Number(new RegExp(`${field}:\\s*(\\d+)`).exec(status)[1]) / 1024;
+  }
+
+  stop(signal = "SIGKILL") {
+    this.child.kill(signal);
+    return this.#ended;
+  }
+
+  async #until(check) {
+    const signal = AbortSignal.timeout(LIMIT_MS);
+    for (;;) {
+      const found = check();
+      if (found) return found;
+      if (this.child.exitCode !== null || this.child.signalCode)
+        throw new Error(`a contender ended:\n${this.#log}`);
+      await once(this.#changed, "change", { signal });
+    }
+  }
+}
