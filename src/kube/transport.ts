@@ -84,7 +84,7 @@ export class HttpTransport implements Transport {
     read: (response: IncomingMessage) => BodyReader<T>,
   ): Promise<T> {
     const { method = "GET", signal, guard } = request;
-    const body = request.body === undefined ? undefined : JSON.stringify(request.body);
+    const body = request.body === undefined ? undefined : serialize(request.body);
     const headers = {
       accept: "application/json",
       "user-agent": "oncrd",
@@ -169,6 +169,14 @@ export class HttpTransport implements Transport {
 
 /** The server closed a kept-alive connection just as it was reused. A read is safe to send again. */
 class StaleConnectionError extends Error {}
+
+/** The server reads an apply as YAML, which would fold or refuse these characters if they were left raw. */
+function serialize(body: unknown): string {
+  return JSON.stringify(body).replace(
+    /[\u007f-\u009f\u2028\u2029\ufeff\ufffe\uffff]/g,
+    (character) => `\\u${character.charCodeAt(0).toString(16).padStart(4, "0")}`,
+  );
+}
 
 function raise(error: Error): never {
   throw error;
