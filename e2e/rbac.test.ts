@@ -1,6 +1,6 @@
 import { readFileSync } from "node:fs";
 import { join } from "node:path";
-import { afterAll, beforeAll, expect, onTestFinished, test } from "vitest";
+import { afterAll, beforeAll, expect, onTestFailed, onTestFinished, test } from "vitest";
 import { parseAllDocuments } from "yaml";
 import { isBuiltInGroup } from "../src/catalog/built-in.js";
 import { CLUSTER_SCOPED, WITH_STATUS } from "../src/cli/rbac-built-ins.js";
@@ -11,6 +11,7 @@ import { startProxy } from "./support/proxy.js";
 
 const RBAC = "rbac.authorization.k8s.io";
 const HOME = "operator";
+const widgets = standInCRD("widgets.example.com", { status: false });
 
 let cluster: Cluster;
 
@@ -25,6 +26,8 @@ beforeAll(async () => {
   // As on OpenShift: an owner reference needs rights of its own.
   const apiServerArgs = ["--enable-admission-plugins=OwnerReferencesPermissionEnforcement"];
   cluster = await startCluster({ apiServerArgs, useExistingCluster: false });
+  // After its first use that plugin learns of new kinds only every 30 s, and refuses them as owners till then.
+  await cluster.installCRD(widgets);
 });
 afterAll(() => cluster.stop());
 
@@ -67,6 +70,7 @@ async function run(kubeconfig, args, cwd = ROOT) {
   const proxy = await startProxy(cluster);
   onTestFinished(() => proxy.stop());
   const cli = startCli(["run", ...args], { kubeconfig: proxy.reroute(kubeconfig), cwd });
+  onTestFailed(() => console.error(cli.stderr));
   async function stopAndListRefusals() {
     expect((await cli.stop()).code, cli.stderr).toBe(0);
     const refused = proxy.matching(({ status }) => status === 403);
@@ -178,9 +182,8 @@ test("with --namespace, Roles alone carry finalizers, status, owned objects, a n
         }),
       ];`,
   });
-  const widgets = standInCRD("widgets.example.com", { status: false });
   const hammers = standInCRD("hammers.tools.example.org");
-  await cluster.installCRD([widgets, hammers]);
+  await cluster.installCRD(hammers);
   await cluster.apply([core("Namespace", undefined, "shop"), core("Secret", "shop", "token")]);
 
   const args = ["operator.js", "--namespace", "shop"];
