@@ -1,1 +1,20 @@
-rbac: { rules: [] }
+rbac:
+  rules:
+    - apiGroups: [""]
+      resources: [configmaps]
+      verbs: [get, list, watch, create, update, patch, delete]
+    - apiGroups: [""]
+      resources: [events]
+      verbs: [create, patch]
+    - apiGroups: [apiextensions.k8s.io]
+      resources: [customresourcedefinitions]
+      verbs: [get, list, watch]
+    - apiGroups: [example.com]
+      resources: [greetings]
+      verbs: [get, list, watch, patch]
+    - apiGroups: [example.com]
+      resources: [greetings/finalizers]
+      verbs: [update]
+    - apiGroups: [example.com]
+      resources: [greetings/status]
+      verbs: [patch]

@@ -1,6 +1,5 @@
 import { randomBytes } from "node:crypto";
 import { join } from "node:path";
-import type { UntypedObject } from "../kube/objects.js";
 import { boolean, fields, InputError, listOf, text } from "../kube/validation.js";
 import { type ExpectedCondition, waitForCondition } from "./conditions.js";
 import type { Connection } from "./connection.js";
@@ -9,7 +8,13 @@ import { installCRDs, uninstallCRD } from "./crds.js";
 import { asksForExistingCluster, connectToExistingCluster } from "./existing-cluster.js";
 import { writeKubeconfig } from "./kubeconfig.js";
 import { runKubectl } from "./kubectl.js";
-import { type Manifest, type Manifests, readManifests } from "./manifests.js";
+import {
+  type Identified,
+  type Manifest,
+  type Manifests,
+  readManifests,
+  type StoredObject,
+} from "./manifests.js";
 import { Objects } from "./objects.js";
 import { type RunManagerOptions, type RunningManager, runManager } from "./run-manager.js";
 import { accountManifests, createAccount, type Rights } from "./service-account.js";
@@ -36,10 +41,10 @@ export interface Cluster {
    */
   request<T = unknown>(method: string, path: string, body?: unknown, contentType?: string): Promise<T>;
   /** Applies objects on the server side, in order, and returns them as they were stored. */
-  apply(object: Manifest): Promise<UntypedObject>;
-  apply(manifests: Manifests): Promise<UntypedObject[]>;
+  apply(object: Manifest | Identified): Promise<StoredObject>;
+  apply(manifests: Manifests): Promise<StoredObject[]>;
   /** Reads one object. Undefined if it or its kind is absent. */
-  get(object: Manifests): Promise<UntypedObject | undefined>;
+  get(object: Manifests): Promise<StoredObject | undefined>;
   /** Deletes those of the objects that exist, without waiting for their finalizers. */
   delete(manifests: Manifests): Promise<void>;
   /** Applies CRDs and waits until they are Established. */
@@ -47,7 +52,7 @@ export interface Cluster {
   /** Deletes the CRD called `plural.group`, if it exists, and waits until it has gone. */
   uninstallCRD(name: string): Promise<void>;
   /** Waits until one object has a status condition, not of an earlier generation, and returns the object. */
-  waitForCondition(object: Manifests, type: string, expected?: ExpectedCondition): Promise<UntypedObject>;
+  waitForCondition(object: Manifests, type: string, expected?: ExpectedCondition): Promise<StoredObject>;
   /** Runs a Manager in this process, until it or the cluster is stopped. */
   runManager(options: RunManagerOptions): Promise<RunningManager>;
   /** The path of a kubeconfig for a ServiceAccount that has only these rights, once they are in force. */
@@ -85,10 +90,10 @@ function clusterOn(connection: Connection, folder: Folder, outlivesUs: boolean):
   const accounts: Manifest[] = [];
   let stopped: Promise<void> | undefined;
 
-  async function apply(manifests: Manifests): Promise<UntypedObject | UntypedObject[] | undefined> {
+  async function apply(manifests: Manifests): Promise<StoredObject | StoredObject[] | undefined> {
     const objects = new Objects(request);
     const given = readManifests(manifests);
-    const stored: UntypedObject[] = [];
+    const stored: StoredObject[] = [];
     for (const object of given) stored.push(await objects.apply(object));
     return given[0] === manifests ? stored[0] : stored;
   }

@@ -1,6 +1,5 @@
 import type { StatusCondition } from "../controller/conditions.js";
-import type { UntypedObject } from "../kube/objects.js";
-import type { Manifest } from "./manifests.js";
+import type { Manifest, StoredObject } from "./manifests.js";
 import type { Objects } from "./objects.js";
 import { waitFor } from "./wait-for.js";
 
@@ -16,8 +15,8 @@ export function waitForCondition(
   target: Manifest,
   type: string,
   { status = "True", reason, timeoutMs }: ExpectedCondition = {},
-): Promise<UntypedObject> {
-  const check = async (): Promise<UntypedObject> => {
+): Promise<StoredObject> {
+  const check = async (): Promise<StoredObject> => {
     const object = await objects.get(target);
     if (!object) throw new Error("It does not exist.");
     const { generation = 0 } = object.metadata;

@@ -1,8 +1,7 @@
-import type { UntypedObject } from "../kube/objects.js";
 import { InputError, must } from "../kube/validation.js";
 import { waitForCondition } from "./conditions.js";
 import type { Request } from "./connection.js";
-import type { Manifest } from "./manifests.js";
+import type { Manifest, StoredObject } from "./manifests.js";
 import { absent, Objects } from "./objects.js";
 import { waitFor } from "./wait-for.js";
 
@@ -38,10 +37,10 @@ export async function uninstallCRD(request: Request, name: string): Promise<void
     /^[a-z0-9-]+(\.[a-z0-9-]+)+$/.test(String(value)),
   )(name, "uninstallCRD's argument");
   const path = `/apis/apiextensions.k8s.io/v1/customresourcedefinitions/${name}`;
-  const deleted = await request<UntypedObject>("DELETE", path).catch(absent);
+  const deleted = await request<StoredObject>("DELETE", path).catch(absent);
   if (!deleted) return;
   const isGone = async (): Promise<boolean> => {
-    const current = await request<UntypedObject>("GET", path).catch(absent);
+    const current = await request<StoredObject>("GET", path).catch(absent);
     if (current?.metadata.uid !== deleted.metadata.uid) return true;
     throw new Error("It is still terminating. Its objects may have finalizers that no controller removes.");
   };

@@ -1,16 +1,26 @@
 import { expectTypeOf, test } from "vitest";
-import type { UntypedObject } from "../kube/objects.js";
-import { type Cluster, waitFor } from "./index.js";
+import { type Cluster, type StoredObject, waitFor } from "./index.js";
 
 declare const cluster: Cluster;
 
 test("apply returns one object for one, and an array for YAML", () => {
   const object = { apiVersion: "v1", kind: "ConfigMap", metadata: { name: "a" }, data: { a: "b" } };
-  expectTypeOf(cluster.apply(object)).resolves.toEqualTypeOf<UntypedObject>();
-  expectTypeOf(cluster.apply("")).resolves.toEqualTypeOf<UntypedObject[]>();
+  expectTypeOf(cluster.apply(object)).resolves.toEqualTypeOf<StoredObject>();
+  expectTypeOf(cluster.apply("")).resolves.toEqualTypeOf<StoredObject[]>();
 });
 
 test("waitFor returns the check's value without its falsy cases", () => {
-  expectTypeOf(waitFor(() => cluster.get(""))).resolves.toEqualTypeOf<UntypedObject>();
+  expectTypeOf(waitFor(() => cluster.get(""))).resolves.toEqualTypeOf<StoredObject>();
   expectTypeOf(waitFor(() => [new Date()].at(0))).resolves.toEqualTypeOf<Date>();
+});
+
+test("a stored object, or one of a user's interface, serves as a manifest", async () => {
+  interface Widget {
+    apiVersion: string;
+    kind: string;
+    metadata: { name: string };
+  }
+  expectTypeOf(cluster.waitForCondition).toBeCallableWith(await cluster.apply({} as Widget), "Ready");
+  // @ts-expect-error: it has no kind.
+  cluster.delete({ apiVersion: "v1", metadata: { name: "a" } });
 });

@@ -1,22 +1,29 @@
 import { readFileSync } from "node:fs";
 import { fileURLToPath } from "node:url";
 import { parseAllDocuments, type Tags } from "yaml";
+import type { DeepReadonly, ObjectMeta, UntypedObject } from "../kube/objects.js";
 import { InputError, isRecord, must, text } from "../kube/validation.js";
 
-/** A Kubernetes object, or just enough of one to find it. */
-export interface Manifest {
+/** A Kubernetes object of any type, or just enough of one to find it. */
+export interface Identified {
   readonly apiVersion: string;
   readonly kind: string;
-  readonly metadata: {
-    readonly name: string;
-    readonly namespace?: string | undefined;
-    readonly [field: string]: unknown;
-  };
+  readonly metadata: DeepReadonly<ObjectMeta>;
+}
+
+/** An object written out in place. An interface does not fit its index signature, so inputs take either. */
+export interface Manifest extends Identified {
   readonly [field: string]: unknown;
 }
 
+/** An object as the server returned it. */
+export interface StoredObject extends UntypedObject {
+  apiVersion: string;
+  kind: string;
+}
+
 /** An object, YAML text with any number of documents, the URL of such a file, or an array of these. */
-export type Manifests = Manifest | string | URL | readonly Manifests[];
+export type Manifests = Manifest | Identified | string | URL | readonly Manifests[];
 
 const anObject = must("a Kubernetes object (give a file as a URL, not as a path)", isRecord);
 

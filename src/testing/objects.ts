@@ -1,7 +1,6 @@
 import { hasCode } from "../kube/errors.js";
-import type { UntypedObject } from "../kube/objects.js";
 import type { Request } from "./connection.js";
-import type { Manifest } from "./manifests.js";
+import type { Manifest, StoredObject } from "./manifests.js";
 import { waitFor } from "./wait-for.js";
 
 /** How long a kind may take to reach discovery after its CRD was applied. */
@@ -22,12 +21,12 @@ export class Objects {
     this.#request = request;
   }
 
-  async get(object: Manifest): Promise<UntypedObject | undefined> {
+  async get(object: Manifest): Promise<StoredObject | undefined> {
     const path = await this.pathOf(object);
-    return path ? this.#request<UntypedObject>("GET", path).catch(absent) : undefined;
+    return path ? this.#request<StoredObject>("GET", path).catch(absent) : undefined;
   }
 
-  async apply(object: Manifest): Promise<UntypedObject> {
+  async apply(object: Manifest): Promise<StoredObject> {
     const path =
       (await this.pathOf(object)) ??
       (await waitFor(() => this.pathOf(object), { timeoutMs: DISCOVERY_TIMEOUT_MS }).catch(() => {

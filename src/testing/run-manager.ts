@@ -3,15 +3,13 @@ import { filter, firstValueFrom, from, map, merge, of, timeout } from "rxjs";
 import { STATES, type State } from "../controller/states.js";
 import { oneOf } from "../kube/validation.js";
 import type { Manager } from "../manager/manager.js";
+import type { ManagerOptions } from "../manager/options.js";
 import type { ControllerStatus, Status } from "../supervisor/status.js";
 import type { LogLevel } from "../telemetry/logger.js";
 import { DEFAULT_TIMEOUT_MS } from "./wait-for.js";
 
 /** The Manager's options. By default it uses the cluster's kubeconfig and serves no probes. */
-export type RunManagerOptions = Omit<
-  NonNullable<ConstructorParameters<typeof Manager>[0]>,
-  "logStream" | "logFormat"
->;
+export type RunManagerOptions = Omit<ManagerOptions, "logStream" | "logFormat">;
 
 export interface LogLine {
   readonly time: string;
