@@ -48,6 +48,11 @@ describe("objects", () => {
     expect(data).toEqual({ b: "2" });
   });
 
+  test("applied text is stored exactly, though the server reads it as YAML", async () => {
+    const data = { text: "a \u2028 b\u0085 \u007f \uffff é 😀" };
+    expect((await cluster.apply(configMap("text", data))).data).toEqual(data);
+  });
+
   test("a failure of kubectl quotes it", async () => {
     await expect(cluster.kubectl("get", "cm", "absent")).rejects.toThrow('configmaps "absent" not found');
   });

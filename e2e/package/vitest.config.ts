@@ -6,6 +6,7 @@ export default defineConfig({
     include: ["e2e/package/*.test.ts"],
     testTimeout: 240_000,
     hookTimeout: 240_000,
+    maxWorkers: 2,
     env: { USE_EXISTING_CLUSTER: "false" },
   },
 });

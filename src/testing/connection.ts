@@ -28,7 +28,7 @@ export function requester(server: string, credentials: () => Promise<https.Reque
   return async <T>(method: string, path: string, body?: unknown, contentType?: string): Promise<T> => {
     if (!path.startsWith("/")) throw new Error(`The path must start with "/", not ${JSON.stringify(path)}.`);
     const options = await credentials();
-    const payload = body === undefined || typeof body === "string" ? body : JSON.stringify(body);
+    const payload = body === undefined || typeof body === "string" ? body : serialize(body);
     const patching = method.toUpperCase() === "PATCH";
     const headers = {
       ...options.headers,
@@ -48,6 +48,13 @@ export function requester(server: string, credentials: () => Promise<https.Reque
     const status = isRecord(answer) ? answer : { message: String(answer).trim() };
     throw new ApiError({ ...status, code, message: `${method} ${path}: ${status.message} (${code})` });
   };
+}
+
+/** The server reads an apply as YAML, which folds or refuses some raw characters. */
+function serialize(body: unknown): string {
+  const escaped = (unit: string): string => `\\u${unit.charCodeAt(0).toString(16).padStart(4, "0")}`;
+  // YAML has no escape for half a surrogate pair, so those stay raw.
+  return JSON.stringify(body).replace(/[\u007f-\ud7ff\ue000-\uffff]/g, escaped);
 }
 
 /** Health checks, metrics and the 404 of a missing kind are plain text. */
