@@ -95,6 +95,11 @@ export class Catalog {
     return this.#followed.get(name)?.value ?? this.#entryOf(name, { state: "unknown" });
   }
 
+  /** The revision as of which the CRD watcher's word on a name is true. */
+  revisionOf(name: string): number {
+    return this.#watcher.revisionOf(name);
+  }
+
   /** Resolves any resource. Before it says no it asks the server, which may be ahead of the watcher. */
   async resolve(resource: Resource, signal: AbortSignal, live = false): Promise<Served | Unavailable> {
     const known = choose(resource, this.peek(resource.name));

@@ -10,7 +10,7 @@ interface Table extends Page {
 
 export interface NameListener {
   /** Every name, after each list. The set is kept up to date from then on. */
-  onList(names: ReadonlySet<string>): void;
+  onList(names: ReadonlySet<string>, revision: number): void;
   onChange(name: string, change: { deleted: boolean; revision: number }): void;
   onFailure(failure: Failure | undefined): void;
 }
@@ -41,7 +41,7 @@ export function watchCrdNames(
           listed.push(...namesIn(page)),
         );
         names = new Set(listed);
-        if (!signal.aborted) listener.onList(names);
+        if (!signal.aborted) listener.onList(names, revisionOf(version));
         return version;
       },
       watch: request,

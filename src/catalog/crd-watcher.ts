@@ -27,6 +27,7 @@ export class CrdWatcher {
   readonly #announced = new Map<string, number>();
   readonly #errors = new Map<string, unknown>();
   #queue: WorkQueue | undefined;
+  #revision = Number.NaN;
   /** `undefined` until the first list. */
   names: ReadonlySet<string> | undefined;
 
@@ -49,6 +50,11 @@ export class CrdWatcher {
     return this.#fetched.get(name)?.entry ?? (!this.names || this.names.has(name) ? undefined : NO_CRD);
   }
 
+  /** The revision as of which `get` is true. */
+  revisionOf(name: string): number {
+    return this.#fetched.get(name)?.revision ?? this.#revision;
+  }
+
   /** Fetches a CRD that has become wanted, unless it is known already. */
   want(name: string): void {
     if (!this.get(name) && this.names && !this.#fetching.has(name)) this.#queue?.add(name);
@@ -57,21 +63,23 @@ export class CrdWatcher {
   async run(signal: AbortSignal): Promise<void> {
     const queue = new WorkQueue({ firstMs: 250, longestMs: 15_000 }, signal);
     this.#queue = queue;
-    const onList = (names: ReadonlySet<string>): void => {
+    const onList = (names: ReadonlySet<string>, revision: number): void => {
       // A row shows no version, so any CRD may have changed since the last list.
       this.names = names;
+      this.#revision = revision;
       for (const each of [this.#fetched, this.#fetching, this.#announced]) each.clear();
       for (const name of names) if (this.#listener.isWanted(name)) queue.add(name);
       this.#listener.onChange();
     };
     const onChange = (name: string, { deleted, revision }: { deleted: boolean; revision: number }): void => {
+      this.#revision = revision;
       // A fetch can be ahead of the watch.
       if (revision <= (this.#fetched.get(name)?.revision ?? Number.NaN)) return;
       this.#fetched.delete(name);
       this.#announced.delete(name);
-      if (deleted) {
+      if (deleted || !this.#listener.isWanted(name)) {
         this.#fetching.delete(name);
-      } else if (this.#listener.isWanted(name)) {
+      } else {
         this.#announced.set(name, revision);
         queue.add(name);
       }
@@ -94,7 +102,8 @@ export class CrdWatcher {
       if (!upToDate && this.names?.has(name) && this.#listener.isWanted(name)) {
         this.#fetching.add(name);
         const fetched = await fetchCrd(this.#transport, name, queue.closed);
-        if (this.#fetching.delete(name)) {
+        // A CRD that has just gone is left to its event, which says as of when.
+        if (this.#fetching.delete(name) && fetched.entry !== NO_CRD) {
           this.#fetched.set(name, fetched);
           this.#listener.onChange(name);
         }

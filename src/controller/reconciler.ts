@@ -1,6 +1,7 @@
 import { childOf, unlessAborted } from "../async/signals.js";
 import { after } from "../async/time.js";
 import type { WorkQueue } from "../async/work-queue.js";
+import { isKindLeaving } from "../kube/errors.js";
 import { copy, type KubeObject, parseId } from "../kube/objects.js";
 import type { Context } from "./context.js";
 import type { Contexts } from "./contexts.js";
@@ -8,6 +9,9 @@ import type { Result } from "./definitions.js";
 import { Finalizer } from "./finalizer.js";
 import type { Run } from "./run.js";
 import { TerminalError } from "./terminal-error.js";
+
+/** With backoff, this many take about five seconds. */
+const QUIET_RETRIES = 10;
 
 /** What the call for one key has done so far. */
 interface Progress {
@@ -181,9 +185,14 @@ export class Reconciler {
     const givesUp = (step === "reconcile" || step === "deleted") && this.#givesUp(id, error);
     stats.results.error++;
     if (error instanceof TerminalError) stats.terminalErrors++;
-    log.error(`${step ?? "adding the finalizer"} failed${givesUp ? ", and will not be retried" : ""}`, {
-      error,
-    });
+    // An uninstall deletes what a controller owns, and the repairs that this sets off are no fault of its own.
+    const expected = !givesUp && isKindLeaving(error) && this.#queue.failures(id) < QUIET_RETRIES;
+    log[expected ? "debug" : "error"](
+      `${step ?? "adding the finalizer"} failed${givesUp ? ", and will not be retried" : ""}`,
+      {
+        error,
+      },
+    );
     if (givesUp) {
       this.#queue.forget(id);
     } else {

@@ -3,7 +3,7 @@ import type { Informer, OnChange, Problem } from "../cache/informer.js";
 import type { Indexer } from "../cache/store.js";
 import { choose, type Entry } from "../catalog/entry.js";
 import { scopesOf } from "../kube/client.js";
-import type { KubeObject } from "../kube/objects.js";
+import { idOf, type KubeObject, revisionOf } from "../kube/objects.js";
 import type { Resource } from "../kube/resource.js";
 import { isSameServed, type Served } from "../kube/served.js";
 import type { Cluster } from "./cluster.js";
@@ -120,10 +120,7 @@ export class Source {
     const served = "reason" in choice || (pinned && !isSameServed(pinned, choice)) ? undefined : choice;
     const unchanged = isSameServed(this.served, served);
     // The last objects' own events are on another stream, and can lose the race with their CRD's.
-    const went =
-      !unchanged && wasDeleted(this.#entry, entry)
-        ? this.#informers.flatMap(({ store }) => [...store.objects])
-        : [];
+    const went = pinned && !unchanged && wasDeleted(this.#entry, entry) ? this.all() : [];
     this.#entry = entry;
     this.served = served;
     if (unchanged) return;
@@ -140,7 +137,12 @@ export class Source {
         ),
       );
     }
-    if (pinned) for (const [id, object] of went) onChange(id, object, undefined);
+    // If the catalog was late, a relist may have found living objects of the CRD's successor.
+    const goneBy = cluster.catalog.revisionOf(resource.name);
+    for (const object of went) {
+      if (!(revisionOf(object.metadata.resourceVersion) > goneBy))
+        onChange(idOf(object.metadata), object, undefined);
+    }
   }
 }
 

@@ -44,6 +44,12 @@ export function isObjectNotFound(error: unknown): boolean {
   return hasCode(error, 404) && Boolean(error.details?.name);
 }
 
+/** What a call gets in the moments when its kind is being uninstalled. */
+export function isKindLeaving(error: unknown): boolean {
+  if (hasCode(error, 403, 405)) return error.message.includes("custom resource definition is terminating");
+  return error instanceof ResourceUnavailableError;
+}
+
 /** The 429 of a watch cache that is warming up. It asks for a second, but is ready in about 30 ms. */
 export function isWarmingUp(error: unknown): boolean {
   return hasCode(error, 429) && error.message.includes("initializing");

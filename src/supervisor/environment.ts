@@ -37,7 +37,7 @@ export function untilRestart({ restarts$ }: Environment, name: string, signal: A
   return stop;
 }
 
-/** Shows a row as stopping once `stopping` fires, while `run` lasts. A later end of `outer` takes its place. */
+/** Shows a row as stopping once `stopping` fires, while `run` lasts. A shutdown wins over any other cause. */
 export async function showingStop<T>(
   row: Row,
   signals: { stopping: AbortSignal; outer: AbortSignal; message?: () => string | undefined },
@@ -45,7 +45,8 @@ export async function showingStop<T>(
 ): Promise<T> {
   const { stopping, outer, message } = signals;
   const show = (): void => {
-    if (outer.aborted) row.set({ state: "stopping", reason: outer.reason });
+    if (outer.aborted && (outer.reason === "Shutdown" || stopping.reason === "Restart"))
+      row.set({ state: "stopping", reason: outer.reason });
     else row.set({ state: "stopping", reason: stopping.reason, message: message?.() });
   };
   const cancels = [onAbort(stopping, show), onAbort(outer, show)];

@@ -17,6 +17,8 @@ import { AFTER_START_FAILED } from "./facts.js";
 export interface TaskEnvironment extends Environment {
   /** The operator's own. */
   readonly namespace: string;
+  /** Fires when shutdown begins, which is some time before tasks are told to stop. */
+  readonly shutdown: AbortSignal;
 }
 
 const PENDING: Report = {
@@ -43,9 +45,10 @@ export async function superviseTask(
       return undefined;
     }),
   );
-  for (let failures = 0; !signal.aborted; ) {
+  const isOver = (): boolean => signal.aborted || environment.shutdown.aborted;
+  for (let failures = 0; !isOver(); ) {
     const term = await first(term$, signal);
-    if (!term || term.ended.aborted || signal.aborted) continue;
+    if (!term || term.ended.aborted || isOver()) continue;
     const stop = untilRestart(environment, task.name, signal);
     const stopping = childOf(stop.signal, term.ended).signal;
     const startedAt = performance.now();
