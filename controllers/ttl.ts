@@ -15,14 +15,14 @@ export const ttl = defineController({
     if (deletionTimestamp) return;
 
     const lifetime = annotations?.[ANNOTATION]?.trim() ?? "";
-    let leftMs: number;
-    try {
-      leftMs = Date.parse(creationTimestamp) + parseDuration(lifetime) - Date.now();
-    } catch {
-      const cause = lifetime ? `is "${lifetime}", which is not a duration` : "is not set";
-      const message = `${ANNOTATION} ${cause}, so the ConfigMap is kept. Write one like 30m or 1h30m.`;
+    const lifetimeMs = millisecondsIn(lifetime);
+    // Zero is refused too, as elsewhere it often means "for ever".
+    if (!lifetimeMs) {
+      const cause = lifetime ? `is "${lifetime}", which is not a duration above zero` : "is not set";
+      const message = `${ANNOTATION} ${cause}, so the ConfigMap is kept. Write one like 30m, 1h30m or 7d.`;
       return event(configMap, { type: "Warning", reason: "InvalidTTL", message });
     }
+    const leftMs = Date.parse(creationTimestamp) + lifetimeMs - Date.now();
     if (leftMs > 0) return { requeueAfterMs: leftMs };
 
     // The cache may not have heard yet of a longer lifetime. When it does, we are called again.
@@ -33,3 +33,11 @@ export const ttl = defineController({
     log.info("deleted an expired ConfigMap", { ttl: lifetime });
   },
 });
+
+function millisecondsIn(duration: string): number | undefined {
+  try {
+    return parseDuration(duration);
+  } catch {
+    return undefined;
+  }
+}
