@@ -47,7 +47,11 @@ async function follow(
   let latest: Status | string = first;
   let shown: string | undefined;
   // Nobody reads on after `| head`.
-  while (!process.stdout.errored) {
+  let read = true;
+  process.stdout.once("error", () => {
+    read = false;
+  });
+  while (read) {
     // Object counts change all the time, and would bury the changes of state.
     const gist = typeof latest === "string" ? latest : JSON.stringify([latest.leader, latest.controllers]);
     if (redraws) console.log(CLEAR_SCREEN + (typeof latest === "string" ? latest : table(latest)));
