@@ -81,7 +81,7 @@ async function tour(cluster, { manager, waitForState }) {
   });
 
   const starts = manager.status().controllers.map(({ name, starts }) => `${name} ${starts}`);
-  console.log(`\nStarts, in one process: ${starts.join(", ")}.`);
+  console.log(`\nStarts: ${starts.join(", ")}.`);
   console.log(dim("Each time runs from sending the request for the CRD to the change of state."));
 }
 

@@ -1,0 +1,127 @@
+import { once } from "node:events";
+import { createServer } from "node:http";
+import { defineTask } from "oncrd";
+import { certificateExpiry, ttl } from "oncrd/controllers";
+import { type Cluster, startCluster, waitFor } from "oncrd/testing";
+import { afterAll, beforeAll, expect, onTestFinished, test } from "vitest";
+import { runCli, startCli } from "./support/cli.js";
+import { standInCRD } from "./support/crds.js";
+
+const MESSAGE = "one\ntwo \x1b[2J \x9b2J";
+const noisy = defineTask({
+  name: "noisy",
+  async run({ report, stopping }) {
+    report("part", { state: "failed", reason: "ApplyFailed", message: MESSAGE });
+    await once(stopping, "abort");
+  },
+});
+
+let cluster: Cluster;
+let address: string;
+beforeAll(async () => {
+  cluster = await startCluster();
+  const running = await run([ttl, certificateExpiry, noisy]);
+  address = running.address;
+  await running.waitForState("certificate-expiry", "waiting", { reason: "CRDNotFound" });
+  await running.waitForState("noisy", "failed");
+});
+afterAll(() => cluster?.stop());
+
+async function run(controllers, healthProbeBindAddress = "127.0.0.1:0") {
+  const running = await cluster.runManager({ controllers, healthProbeBindAddress });
+  await running.waitForState("ttl", "running");
+  return { ...running, address: running.logs.find(({ server }) => server === "probes").address };
+}
+
+async function serve(handle) {
+  const server = createServer(handle).listen(0, "127.0.0.1");
+  await once(server, "listening");
+  onTestFinished(() => void server.close());
+  return `http://127.0.0.1:${server.address().port}`;
+}
+
+test("the table says why a controller is not running, and keeps a message as text", async () => {
+  const { code, stdout } = await runCli(["status", `http://${address}`]);
+  expect(code).toBe(0);
+  expect(stdout).toMatch(/^CONTROLLER +STATE +REASON +AGE +STARTS +MESSAGE\n/);
+  expect(stdout).toMatch(
+    /^certificate-expiry +waiting +CRDNotFound +\w+ +0 +certificates.cert-manager.io is not installed/m,
+  );
+  expect(stdout).toMatch(/^ttl +running +- +\w+ +1$/m);
+  expect(stdout).toContain("one\\ntwo \\u001b[2J \\u009b2J");
+});
+
+test.for(["ADDRESS", "http://ADDRESS/", "http://ADDRESS/statusz"])(
+  "--json prints the document of %s",
+  async (form) => {
+    const { stdout } = await runCli(["status", "--json", form.replace("ADDRESS", address)]);
+    expect(stdout).not.toContain("\x9b");
+    const { controllers } = await (await fetch(`http://${address}/statusz`)).json();
+    expect(JSON.parse(stdout).controllers).toEqual(controllers);
+  },
+);
+
+test("a path in the address is kept, as a proxy needs it", async () => {
+  const body = '{"leader":true,"controllers":[],"informers":[]}';
+  const url = await serve((request, response) =>
+    response.end(request.url === "/pods/a/proxy/statusz" ? body : ""),
+  );
+  expect(await runCli(["status", `${url}/pods/a/proxy/`])).toMatchObject({ code: 0, stderr: "" });
+});
+
+test("--watch prints each change once, and ends cleanly on Ctrl-C", async () => {
+  const table = startCli(["status", "--watch", address]);
+  const json = startCli(["status", "--watch", "--json", address]);
+  await waitFor(() => table.stdout && json.stdout);
+  await cluster.installCRD(standInCRD("certificates.cert-manager.io"));
+  await waitFor(
+    () =>
+      /certificate-expiry +running/.test(table.stdout) &&
+      /"certificate-expiry"[^}]*"running"/.test(json.stdout),
+  );
+  expect(await table.stop("SIGINT")).toMatchObject({ code: 0, stderr: "" });
+  const lines = (await json.stop()).stdout.trimEnd().split("\n");
+  const documents = lines.map((line) => JSON.stringify(JSON.parse(line).controllers));
+  expect(documents).toEqual([...new Set(documents)]);
+});
+
+test("--watch outlives a restart of the process, and ends when nobody reads it", async () => {
+  const first = await run([ttl]);
+  const cli = startCli(["status", "--watch", first.address]);
+  await waitFor(() => cli.stdout);
+  await first.stop();
+  await waitFor(() => cli.stderr.includes("cannot reach"));
+  const second = await run([ttl, noisy], first.address);
+  await waitFor(() => cli.stdout.includes("noisy"));
+  cli.process.stdout.destroy();
+  await second.manager.remove("noisy");
+  expect(await cli.exited).toMatchObject({ code: 0, stderr: expect.not.stringContaining("EPIPE") });
+});
+
+test("a server that cannot be reached is named, without its password", async () => {
+  const url = await serve((request) => request.socket.destroy());
+  const { code, stderr } = await runCli(["status", url.replace("//", "//user:hunter2@")]);
+  expect(code).toBe(1);
+  expect(stderr).toContain(`cannot reach ${url}/statusz: `);
+  expect(stderr).toContain("kubectl port-forward");
+  expect(stderr).not.toMatch(/hunter2|\n +at /);
+});
+
+test.for([
+  [404, "not found", "answered 404"],
+  [200, "<html>", "something other than oncrd's status"],
+  [200, '{"leader":true,"controllers":[null]}', "something other than oncrd's status"],
+])("another server's answer, %i %s, is not shown as a status", async ([status, body, message]) => {
+  const url = await serve((_, response) => response.writeHead(status).end(body));
+  expect(await runCli(["status", url])).toMatchObject({
+    code: 1,
+    stdout: "",
+    stderr: expect.stringContaining(message),
+  });
+});
+
+test.for(["ftp://127.0.0.1", "not a URL"])("%j is refused with an example", async (url) => {
+  const { code, stderr } = await runCli(["status", url]);
+  expect(code).not.toBe(0);
+  expect(stderr).toContain(`"${url}" is not an HTTP address. Write one like http://127.0.0.1:8081.`);
+});
