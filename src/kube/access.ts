@@ -1,3 +1,4 @@
+import { createPrivateKey, X509Certificate } from "node:crypto";
 import { existsSync } from "node:fs";
 import { readFile } from "node:fs/promises";
 import type { Agent, OutgoingHttpHeaders } from "node:http";
@@ -42,6 +43,24 @@ export function isInPod(): boolean {
   return Boolean(process.env.KUBERNETES_SERVICE_HOST);
 }
 
+/** A file's text, trimmed. An empty token would make every request an anonymous one. */
+export async function readFilled(path: string): Promise<string> {
+  const text = (await readFile(path, "utf8")).trim();
+  if (!text) throw new Error(`${path} is empty`);
+  return text;
+}
+
+/** TLS itself accepts an empty file, or a key of another type, and then fails every handshake. */
+export function checkKeyPair(cert: string, key: string): void {
+  let matches: boolean;
+  try {
+    matches = new X509Certificate(cert).checkPrivateKey(createPrivateKey(key));
+  } catch {
+    throw new Error("the certificate and the key must be PEM, with no passphrase");
+  }
+  if (!matches) throw new Error("the key does not belong to the certificate");
+}
+
 export async function hostAccess({ kubeconfig, context }: AccessOptions): Promise<Access> {
   const listed = kubeconfig ? [kubeconfig] : (process.env.KUBECONFIG ?? "").split(delimiter).filter(Boolean);
   if (listed.length === 0 && isInPod() && !context) return serviceAccountAccess(SERVICE_ACCOUNT);
@@ -57,8 +76,7 @@ export async function hostAccess({ kubeconfig, context }: AccessOptions): Promis
 }
 
 export async function serviceAccountAccess(directory: string): Promise<Access> {
-  const read = async (name: string): Promise<string> =>
-    (await readFile(join(directory, name), "utf8")).trim();
+  const read = (name: string): Promise<string> => readFilled(join(directory, name));
   const { KUBERNETES_SERVICE_HOST: host = "", KUBERNETES_SERVICE_PORT: port = "443" } = process.env;
   const namespace = await read("namespace").catch(() => {
     throw new InputError(

@@ -2,6 +2,7 @@ import { readFile } from "node:fs/promises";
 import { dirname, resolve } from "node:path";
 import { parseDocument } from "yaml";
 import type { Access } from "./access.js";
+import { flawIn } from "./kubeconfig-checks.js";
 import { type ClusterEntry, kubeconfigCredentials, type UserEntry } from "./kubeconfig-credentials.js";
 import { InputError, isRecord } from "./validation.js";
 
@@ -18,6 +19,9 @@ const PATH_FIELDS = ["certificate-authority", "client-certificate", "client-key"
 /** What would make this process run a program or read its own files for whoever wrote a kubeconfig. */
 const UNSAFE_FIELDS = ["exec", "auth-provider", ...PATH_FIELDS];
 
+/** kubectl sends no credentials over plain HTTP. Here they may go to this machine, but no further. */
+const LOOPBACK = /^(localhost|127(\.\d+){3}|\[::1\])$/;
+
 /** Merges files as kubectl does: the first that has a name wins, and paths are relative to their own file. */
 export async function accessFromFiles(
   paths: readonly string[],
@@ -30,10 +34,7 @@ export async function accessFromFiles(
     });
     sources.push(parse(text, path));
   }
-  const access = accessFrom(sources, context, withAbsolutePaths);
-  // A file that is missing now is a mistake to report, not an outage to wait out.
-  await access.checkFiles();
-  return access;
+  return accessFrom(sources, context, withAbsolutePaths);
 }
 
 /** `trusted: false` refuses all that is not in the text itself. */
@@ -42,8 +43,10 @@ export function accessFromText(text: string, { trusted }: { trusted: boolean }):
 }
 
 function parse(text: string, name: string): Source {
+  if (text.includes("\0")) throw new InputError(`${name} is not UTF-8. Save it with that encoding.`);
   const document = parseDocument(text, { merge: true, uniqueKeys: false, logLevel: "error" });
-  const [error] = document.errors;
+  // kubectl reads the first document, whatever follows.
+  const error = document.errors.find(({ code }) => code !== "MULTIPLE_DOCS");
   // The parser's own message quotes the line, which may hold a credential.
   if (error)
     throw new InputError(`${name} is not valid YAML (${error.code} at line ${error.linePos?.[0].line})`);
@@ -60,13 +63,16 @@ function accessFrom(
   sources: readonly Source[],
   chosenContext: string | undefined,
   prepare: (entry: Entries, source: Source) => Entries,
-): Access & { checkFiles(): Promise<void> } {
+): Access {
   const where = sources.map(({ name }) => name).join(" or ");
 
   function find(section: Section, name: unknown): Entries {
+    if (!name || typeof name === "object")
+      throw new InputError(`the context in ${where} names no ${section}`);
     for (const source of sources) {
       const list = source.config[`${section}s`];
-      const found: unknown = Array.isArray(list) && list.find((each) => isRecord(each) && each.name === name);
+      const found: unknown =
+        Array.isArray(list) && list.find((each) => isRecord(each) && String(each.name) === String(name));
       if (isRecord(found)) return prepare(isRecord(found[section]) ? found[section] : {}, source);
     }
     throw new InputError(`there is no ${section} ${JSON.stringify(name)} in ${where}`);
@@ -77,23 +83,16 @@ function accessFrom(
   const context = find("context", contextName);
   const cluster = find("cluster", context.cluster) as ClusterEntry;
   const user = (context.user ? find("user", context.user) : {}) as UserEntry;
-  if (!/^https?:\/\//.test(String(cluster.server)) || !URL.canParse(String(cluster.server))) {
-    throw new InputError(
-      `the cluster ${JSON.stringify(context.cluster)} in ${where} needs an https:// server`,
-    );
-  }
+  // What is wrong now is a mistake to report, not an outage to wait out.
+  const flaw = flawIn(cluster, user);
+  if (flaw)
+    throw new InputError(`cannot use the context ${JSON.stringify(contextName)} in ${where}: ${flaw}`);
+  const server = new URL(String(cluster.server));
+  const inTheClear = server.protocol === "http:" && !LOOPBACK.test(server.hostname);
   return {
-    server: new URL(String(cluster.server)),
+    server,
     namespace: String(context.namespace || "default"),
-    credentials: kubeconfigCredentials(cluster, user),
-    async checkFiles() {
-      const entries: Entries = { ...cluster, ...user };
-      for (const field of PATH_FIELDS.filter((each) => entries[each])) {
-        await readFile(String(entries[field])).catch((error: Error) => {
-          throw new InputError(`cannot read the ${field} of ${where}: ${error.message}`);
-        });
-      }
-    },
+    credentials: kubeconfigCredentials(cluster, inTheClear ? {} : user),
   };
 }
 
