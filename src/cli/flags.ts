@@ -13,8 +13,7 @@ export class UsageError extends InputError {}
 const READERS = {
   duration: parseDuration,
   count: (text: string): unknown => (/^\d+$/.test(text) ? Number(text) : text),
-  bool: (text: string): unknown =>
-    ({ true: true, 1: true, false: false, 0: false })[text.toLowerCase()] ?? text,
+  bool: (text: string): unknown => /^(true|1)$/i.test(text) || (/^(false|0)$/i.test(text) ? false : text),
   names: (text: string): string[] => text.split(",").map((name) => name.trim()),
 };
 
@@ -81,7 +80,7 @@ export function readFlags(command: Command): { options: ManagerOptions; nameOf(o
     } catch (error) {
       throw new UsageError(`${name}: ${messageOf(error)}`);
     }
-    asUsage(() => optionChecks[option](options[option], name));
+    for (const each of [options[option]].flat()) asUsage(() => optionChecks[option](each, name));
   }
   return { options, nameOf: (option) => names.get(option) ?? flagOf(option) };
 }

@@ -1,3 +1,4 @@
+import { unlessAborted } from "../async/signals.js";
 import { namesOf, unknownName } from "../manager/items.js";
 import { Manager } from "../manager/manager.js";
 import { type ManagerOptions, settingsOf } from "../manager/options.js";
@@ -26,8 +27,9 @@ export async function run(
     });
   }
   process.on("SIGHUP", () => {
+    if (!manager || shutdown.signal.aborted) return;
     log.info("restarting", { signal: "SIGHUP" });
-    manager?.restart();
+    manager.restart();
   });
   // One controller's stray promise or timer must not take the others with it.
   process.on("unhandledRejection", (error) => log.error("unhandled rejection", { error }));
@@ -36,7 +38,8 @@ export async function run(
   process.stderr.on("error", () => {});
 
   try {
-    const controllers = await loadItems(paths);
+    const controllers = await unlessAborted(loadItems(paths), shutdown.signal);
+    if (!controllers) return;
     const names = controllers.flatMap(namesOf);
     const stray = [...disabled].find((name) => !names.includes(name));
     if (stray) throw new UsageError(`${nameOf("disable")}: ${unknownName(stray, names)}`);

@@ -50,10 +50,12 @@ export class Election {
     while (!signal.aborted) {
       const pause = childOf(signal);
       this.#pause = pause;
+      // Counted from the start of an attempt, so that a slow one leaves time for the next.
+      const dueAt = performance.now() + jittered(retryPeriodMs);
       await this.#attempt(signal);
       const untilExpiry = this.#observed.at + this.#observed.heldForMs - performance.now();
-      const delayMs = this.#term || untilExpiry <= 0 ? retryPeriodMs : Math.min(untilExpiry, retryPeriodMs);
-      await sleep(delayMs === retryPeriodMs ? jittered(delayMs) : delayMs, pause.signal);
+      const untilDue = dueAt - performance.now();
+      await sleep(untilExpiry > 0 ? Math.min(untilExpiry, untilDue) : untilDue, pause.signal);
       pause.abort();
     }
     this.#endTerm("Shutdown");

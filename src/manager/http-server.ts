@@ -28,6 +28,8 @@ export interface Serving {
   readonly signal: AbortSignal;
   readonly deadline: AbortSignal;
   readonly log: Logger;
+  /** Told of each request that was still being answered at the deadline. */
+  onUnanswered(work: string): void;
 }
 
 /** Reads `:8081`, `host:8081` or `[::1]:8081`. `0` is off, and gives `undefined`. */
@@ -46,20 +48,20 @@ export async function listen(
   name: string,
   address: string,
   handler: Handler,
-  { signal, deadline, log }: Serving,
+  { signal, deadline, log, onUnanswered }: Serving,
 ): Promise<{ closed: Promise<void> }> {
   const where = parseAddress(address);
   if (!where) return { closed: Promise.resolve() };
   const sockets = new Set<Socket>();
-  const answering$ = new BehaviorSubject(0);
+  const answering$ = new BehaviorSubject<readonly IncomingMessage[]>([]);
   server.setTimeout(SILENCE_MS);
   server.on("connection", (socket) => sockets.add(socket.once("close", () => sockets.delete(socket))));
   server.on("request", async (request, response) => {
     // Until its body is in, a request is not work that a stop should wait for.
     const count = (): void => {
       if (response.closed) return;
-      answering$.next(answering$.value + 1);
-      response.once("close", () => answering$.next(answering$.value - 1));
+      answering$.next([...answering$.value, request]);
+      response.once("close", () => answering$.next(answering$.value.filter((other) => other !== request)));
     };
     if (request.method === "POST") request.once("end", count);
     else count();
@@ -81,7 +83,8 @@ export async function listen(
   async function close(): Promise<void> {
     await aborted(signal);
     const closed = new Promise((resolve) => server.close(resolve));
-    await first(answering$.pipe(map((count) => count === 0)), deadline);
+    await first(answering$.pipe(map(({ length }) => length === 0)), deadline);
+    for (const path of new Set(answering$.value.map(pathOf))) onUnanswered(`${name} (a request for ${path})`);
     for (const socket of sockets) socket.destroy();
     await closed;
   }

@@ -8,10 +8,10 @@ import type { Board, Row } from "../supervisor/board.js";
 import type { Environment, Leadership } from "../supervisor/environment.js";
 import { superviseItem } from "../supervisor/group.js";
 import { superviseTask } from "../supervisor/task-loop.js";
-import type { Log } from "../telemetry/logger.js";
+import { type Log, messageOf } from "../telemetry/logger.js";
 import type { Clusters } from "./clusters.js";
 import { Election } from "./election.js";
-import { type Handler, listenReadOnly } from "./http-server.js";
+import { type Handler, listenReadOnly, type Serving } from "./http-server.js";
 import { type Item, type Items, runsInMembers } from "./items.js";
 import { Lease } from "./lease.js";
 import { superviseMembers } from "./members.js";
@@ -30,7 +30,7 @@ export interface Parts {
   readonly board: Board;
   readonly leadership$: BehaviorSubject<Leadership>;
   readonly restarts$: Observable<string | undefined>;
-  /** Aborted when shutdown begins: by the caller, or by a fatal error. */
+  /** Aborted when shutdown begins, with the caller's reason or a fatal error. */
   readonly shutdown: AbortController;
   /** Aborted once the controllers have stopped, before the lease is released. */
   readonly writes: AbortController;
@@ -49,9 +49,10 @@ export async function runStages(parts: Parts): Promise<void> {
   const errors: unknown[] = [];
   const fail = (error: unknown): void => {
     errors.push(error);
-    shutdown.abort("Shutdown");
+    shutdown.abort(error);
   };
   const stages = new Stages(log, fail);
+  const overdue = childOf();
   const deadline = childOf();
   const abandoned: string[] = [];
 
@@ -61,10 +62,19 @@ export async function runStages(parts: Parts): Promise<void> {
       abandoned.push(`${[id.name, id.instance, id.cluster].filter(Boolean).join(" ")} (${work})`);
   }
 
-  await start(parts, stages, { deadline: deadline.signal, onAbandoned }).catch(fail);
+  await start(parts, stages, {
+    overdue: overdue.signal,
+    deadline: deadline.signal,
+    onAbandoned,
+    onUnanswered: (work) => abandoned.push(work),
+  }).catch(fail);
   await aborted(shutdown.signal);
-  log.info("shutting down");
-  const cancelTimer = after(settings.gracefulShutdownTimeoutMs, () => deadline.abort("Shutdown"));
+  log.info("shutting down", { cause: messageOf(shutdown.signal.reason) });
+  const cancelTimer = after(settings.gracefulShutdownTimeoutMs, () => {
+    // Tasks whose turn never came are told too, so that only those that do not stop at once are blamed.
+    overdue.abort("Shutdown");
+    setImmediate(() => deadline.abort("Shutdown"));
+  });
   await stages.stop();
   cancelTimer();
   if (errors.length > 0) throw errors[0];
@@ -76,15 +86,17 @@ export async function runStages(parts: Parts): Promise<void> {
   }
 }
 
-async function start(
-  parts: Parts,
-  stages: Stages,
-  limits: Pick<Environment, "deadline" | "onAbandoned">,
-): Promise<void> {
+interface Limits extends Pick<Environment, "deadline" | "onAbandoned">, Pick<Serving, "onUnanswered"> {
+  /** Fires one turn before the deadline. */
+  readonly overdue: AbortSignal;
+}
+
+async function start(parts: Parts, stages: Stages, limits: Limits): Promise<void> {
+  const { overdue, deadline, onAbandoned, onUnanswered } = limits;
   const { settings, log, items, clusters, board, leadership$, restarts$, shutdown } = parts;
   const { host } = clusters;
   const { namespace } = await clusters.hostAccess();
-  const serving = (signal: AbortSignal) => ({ signal, deadline: limits.deadline, log });
+  const serving = (signal: AbortSignal): Serving => ({ signal, deadline, onUnanswered, log });
 
   await stages.addServer("probes", (signal) =>
     listenReadOnly("probes", settings.healthProbeBindAddress, parts.probeRoutes, serving(signal)),
@@ -134,7 +146,9 @@ async function start(
     resyncPeriodMs,
     disabled,
     namespace,
-    ...limits,
+    shutdown: shutdown.signal,
+    deadline,
+    onAbandoned,
   };
   const tasks = (
     stage: Task["stage"],
@@ -144,7 +158,7 @@ async function start(
     superviseEach(
       items.select((item): item is Task => item.kind === "task" && (item.stage ?? "leader") === stage),
       (_, task, stop) => superviseTask(task, { ...environment, leadership$: terms$ }, stop),
-      signal,
+      childOf(signal, overdue).signal,
     );
   const controllers = (inMembers: boolean) =>
     items.select(

@@ -104,7 +104,7 @@ export class Manager {
     must("an AbortSignal", (value) => value instanceof AbortSignal)(signal, "the argument of run()");
     if (this.#phase$.value !== "new") throw new InputError("a Manager runs only once. Make another.");
     this.#phase$.next("running");
-    const stopListening = onAbort(signal, () => this.#shutdown.abort("Shutdown"));
+    const stopListening = onAbort(signal, () => this.#shutdown.abort(signal.reason));
     try {
       await runStages({
         settings: this.#settings,
@@ -199,7 +199,8 @@ export class Manager {
   }
 
   #isElected(): boolean {
-    if (!this.#leads) return false;
+    // A shutdown removes the rows that were still syncing.
+    if (!this.#leads || this.#shutdown.signal.aborted) return false;
     // A member may never answer.
     const inHost = this.#items.all.filter(
       (item) => (item.kind === "controller" || item.kind === "group") && !runsInMembers(item),

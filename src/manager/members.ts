@@ -92,6 +92,11 @@ export async function superviseMembers(options: MembersOptions, signal: AbortSig
     ? followMemberSecrets(environment.host, namespace, memberSecretSelector)
     : of(NO_SECRETS);
   const fromCode$ = (settings.clusters ?? EMPTY).pipe(
+    map((given) => {
+      // The value is not shown, as it holds credentials.
+      if (!(given instanceof Map)) throw new InputError("it must emit a Map from name to kubeconfig text");
+      return new Map<string, string>(given);
+    }),
     catchError((error) => {
       log.error("the clusters option failed, so its last value stands", { error });
       return EMPTY;

@@ -1,12 +1,13 @@
 import type { KubeObject } from "../kube/objects.js";
 import { isRecord } from "../kube/validation.js";
 import { messageOf } from "../telemetry/logger.js";
-import type {
-  AdmissionRequest,
-  AdmissionWebhook,
-  ConversionWebhook,
-  Webhook,
-  WebhookContext,
+import {
+  type AdmissionRequest,
+  type AdmissionWebhook,
+  admits,
+  type ConversionWebhook,
+  type Webhook,
+  type WebhookContext,
 } from "./webhook.js";
 
 interface ConversionRequest {
@@ -28,7 +29,7 @@ export async function answer(
     kind,
     response: { uid: request.uid, ...response },
   });
-  if ("admit" in webhook) {
+  if (admits(webhook)) {
     if (kind !== "AdmissionReview") return undefined;
     return reply(await admit(webhook, request as unknown as AdmissionRequest<KubeObject>, context));
   }

@@ -1,21 +1,24 @@
-import { unwatchFile, watchFile } from "node:fs";
 import { readFile } from "node:fs/promises";
 import type { IncomingMessage, ServerResponse } from "node:http";
 import { createServer } from "node:https";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
-import { createSecureContext } from "node:tls";
-import { childOf, onAbort } from "../async/signals.js";
+import { isDeepStrictEqual } from "node:util";
+import { childOf } from "../async/signals.js";
+import { sleep } from "../async/time.js";
+import { checkKeyPair } from "../kube/access.js";
 import type { Client } from "../kube/client-types.js";
 import { InputError } from "../kube/validation.js";
 import { type Logger, messageOf } from "../telemetry/logger.js";
-import { listen, pathOf, respond, SERVER_LIMITS, type Serving } from "./http-server.js";
+import { listen, parseAddress, pathOf, respond, SERVER_LIMITS, type Serving } from "./http-server.js";
 import { answer } from "./reviews.js";
-import type { Webhook } from "./webhook.js";
+import { admits, type Webhook } from "./webhook.js";
 
 /** One ConversionReview carries a whole page of a list. */
 const BODY_LIMIT_BYTES = 64 * 1024 * 1024;
 const CERTIFICATE_POLL_MS = 1000;
+
+type Certificate = Readonly<Record<"cert" | "key", string>>;
 
 export interface WebhookServerOptions {
   readonly address: string;
@@ -30,47 +33,52 @@ export async function serveWebhooks(
   options: WebhookServerOptions,
   serving: Serving,
 ): Promise<{ closed: Promise<void> }> {
-  const { certDir = join(tmpdir(), "k8s-webhook-server", "serving-certs"), log } = options;
-  const files = [join(certDir, "tls.crt"), join(certDir, "tls.key")];
-
-  async function readCertificate(): Promise<{ cert?: Buffer; key?: Buffer }> {
-    try {
-      const [cert, key] = await Promise.all(files.map((file) => readFile(file)));
-      // An empty file would pass, and fail every handshake.
-      if (!cert?.length || !key?.length) throw new Error("a file is empty");
-      createSecureContext({ cert, key });
-      return { cert, key };
-    } catch (error) {
-      throw new InputError(
-        `cannot use the webhook certificate in ${certDir}: ${messageOf(error)}. Put tls.crt and tls.key there, or set --webhook-cert-dir.`,
-      );
-    }
-  }
-
-  const server = createServer({ ...SERVER_LIMITS, handshakeTimeout: 10_000, ...(await readCertificate()) });
-  const listening = await listen(
+  const { address, certDir = join(tmpdir(), "k8s-webhook-server", "serving-certs"), log } = options;
+  const { signal } = serving;
+  if (!parseAddress(address)) return { closed: Promise.resolve() };
+  const first = await readCertificate(certDir);
+  if (typeof first === "string") throw new InputError(first);
+  const server = createServer({ ...SERVER_LIMITS, handshakeTimeout: 10_000, ...first });
+  const { closed } = await listen(
     server,
     "webhooks",
-    options.address,
+    address,
     (...call) => handle(options, ...call),
     serving,
   );
 
-  // The two files may change one after the other; the second change makes the pair match again.
-  const reload = (): Promise<void> =>
-    readCertificate().then(
-      (certificate) => {
-        server.setSecureContext(certificate);
+  // Reading again follows the symlink that the kubelet swaps, which a watch of the files would not.
+  async function reload(last: Certificate | string): Promise<void> {
+    while (!signal.aborted) {
+      await sleep(CERTIFICATE_POLL_MS, signal);
+      const read = await readCertificate(certDir, last);
+      if (read === last) continue;
+      last = read;
+      if (typeof read === "string") {
+        log.warn("keeping the old webhook certificate", { error: read });
+      } else {
+        server.setSecureContext(read);
         log.info("reloaded the webhook certificate");
-      },
-      (error) => log.warn("keeping the old webhook certificate", { error: messageOf(error) }),
-    );
-  // Polling follows the symlink that the kubelet swaps, which a watch of the file would not.
-  for (const file of files) {
-    watchFile(file, { interval: CERTIFICATE_POLL_MS }, reload);
-    onAbort(serving.signal, () => unwatchFile(file, reload));
+      }
+    }
   }
-  return listening;
+  return { closed: Promise.all([closed, reload(first)]).then(() => {}) };
+}
+
+/** The pair, which is `last` itself if it has not changed, or what is wrong with it. */
+async function readCertificate(
+  directory: string,
+  last?: Certificate | string,
+): Promise<Certificate | string> {
+  try {
+    const read = (name: string): Promise<string> => readFile(join(directory, name), "utf8");
+    const pair = { cert: await read("tls.crt"), key: await read("tls.key") };
+    if (last && isDeepStrictEqual(pair, last)) return last;
+    checkKeyPair(pair.cert, pair.key);
+    return pair;
+  } catch (error) {
+    return `cannot use the webhook certificate in ${directory}: ${messageOf(error)}. Put tls.crt and tls.key there, or set --webhook-cert-dir.`;
+  }
 }
 
 async function handle(
@@ -101,7 +109,7 @@ async function handle(
     return respond(
       response,
       400,
-      `the body is not a valid ${"admit" in webhook ? "Admission" : "Conversion"}Review\n`,
+      `the body is not a valid ${admits(webhook) ? "Admission" : "Conversion"}Review\n`,
     );
   respond(response, 200, JSON.stringify(reply), { "content-type": "application/json" });
 }

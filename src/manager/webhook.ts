@@ -67,6 +67,10 @@ export type Webhook = (ConversionWebhook<KubeObject> | AdmissionWebhook<KubeObje
   readonly kind: "webhook";
 };
 
+export function admits(webhook: Webhook): webhook is Webhook & AdmissionWebhook<KubeObject> {
+  return "admit" in webhook && webhook.admit !== undefined;
+}
+
 const path = must(
   'a path such as "/convert"',
   (value) => typeof value === "string" && /^(\/[\w.~-]+)+\/?$|^\/$/.test(value),
@@ -84,7 +88,7 @@ export function defineWebhook(definition: ConversionWebhook | AdmissionWebhook):
   const subject =
     typeof definition?.path === "string" ? `webhook ${JSON.stringify(definition.path)}:` : "webhook:";
   webhookFields(definition, subject);
-  if ("convert" in definition === "admit" in definition) {
+  if (Boolean(Reflect.get(definition, "convert")) === Boolean(Reflect.get(definition, "admit"))) {
     throw new InputError(`${subject} it needs either "convert" or "admit"`);
   }
   return Object.freeze({ ...definition, kind: "webhook" });

@@ -52,7 +52,7 @@ const DEFINITIONS: readonly Definition[] = [
 
   ["workqueue_depth", "gauge", "Keys that wait for a worker.", perQueue(({ current }) => current?.queue.depth ?? 0)],
   ["workqueue_adds_total", "counter", "Keys that entered the queue.", perQueue((stats) => stats.adds)],
-  ["workqueue_retries_total", "counter", "Keys that were requeued after a failure.", perQueue((stats) => stats.retries)],
+  ["workqueue_retries_total", "counter", "Keys that were requeued with a delay.", perQueue(({ retries, results }) => retries + results.requeue_after)],
   ["workqueue_queue_duration_seconds", "histogram", "How long a key waited.", perQueue((stats) => stats.queueTime)],
   ["workqueue_work_duration_seconds", "histogram", "How long a key was worked on.", perQueue((stats) => stats.workTime)],
   ["workqueue_unfinished_work_seconds", "gauge", "Time spent so far on work in progress.", perQueue((stats) => secondsActive(stats).reduce((a, b) => a + b, 0))],
