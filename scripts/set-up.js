@@ -39,7 +39,16 @@ function dependenciesAreCurrent() {
 checkNode();
 if (!dependenciesAreCurrent()) {
   console.error("set-up: installing dependencies with npm ci");
-  run("npm ci", "npm", "ci", "--include=dev", "--ignore-scripts", "--no-audit", "--no-fund");
+  run(
+    "npm ci",
+    "npm",
+    "ci",
+    "--include=dev",
+    "--prefer-offline",
+    "--ignore-scripts",
+    "--no-audit",
+    "--no-fund",
+  );
 }
 run("the build", process.execPath, "node_modules/typescript/bin/tsc");
 
