@@ -1,0 +1,72 @@
+// Repeats starts and stops hundreds of times, and fails if the Manager's process grows.
+import { writeFileSync } from "node:fs";
+import { parseArgs } from "node:util";
+import { startCluster } from "oncrd/testing";
+import { brokenBounds, census, describeGrowth, figures, mib } from "./bounds.js";
+import { plot } from "./plot.js";
+import { SCENARIOS } from "./scenarios.js";
+import { startSubject } from "./subject.js";
+
+const PLOT = new URL("../../docs/soak.svg", import.meta.url);
+/** A watch that is being renewed can add to one census. A leak adds to all of them. */
+const LAST_CENSUSES = 4;
+
+const { values, positionals } = parseArgs({
+  options: { short: { type: "boolean" } },
+  allowPositionals: true,
+});
+const names = positionals.length > 0 ? positionals : Object.keys(SCENARIOS);
+const unknown = names.find((name) => !Object.hasOwn(SCENARIOS, name));
+if (unknown) {
+  console.error(
+    `soak: no scenario is called "${unknown}". Choose from ${Object.keys(SCENARIOS).join(", ")}.`,
+  );
+  process.exit(2);
+}
+
+async function soak(name, cluster) {
+  const scenario = SCENARIOS[name];
+  const size = values.short ? scenario.short : scenario.full;
+  const title = scenario.title(size);
+  console.log(`\n${name}: ${title}`);
+  await scenario.prepare(cluster, size);
+  const subject = startSubject(name, cluster.kubeconfig);
+  const startedAt = performance.now();
+  const memory = [];
+  let first;
+  try {
+    for (let round = 1; round <= size.rounds; round++) {
+      await scenario.round({ cluster, subject, size, round });
+      if (round === size.baseline) first = await census(subject);
+      memory.push(await subject.call("memory"));
+      if (round % (size.rounds / 10) !== 0) continue;
+      const seconds = Math.round((performance.now() - startedAt) / 1000);
+      console.log(`  round ${round}/${size.rounds}: ${mib(memory.at(-1))} MiB after ${seconds} s`);
+    }
+    let last = await census(subject);
+    for (let taken = 1; taken < LAST_CENSUSES && brokenBounds(first, last).length > 0; taken++)
+      last = await census(subject);
+    await subject.stop();
+    console.log(figures(first, last, size));
+    const broken = brokenBounds(first, last);
+    if (broken.length > 0) console.error(`  FAILED: ${broken.join("; ")}\n${describeGrowth(first, last)}`);
+    return { title, memory, baseline: size.baseline, passed: broken.length === 0 };
+  } finally {
+    subject.kill();
+  }
+}
+
+const cluster = await startCluster({ useExistingCluster: false });
+const results = [];
+try {
+  for (const name of names) results.push(await soak(name, cluster));
+} finally {
+  await cluster.stop();
+}
+if (!values.short && positionals.length === 0) {
+  writeFileSync(PLOT, plot(results));
+  console.log("\nwrote docs/soak.svg");
+}
+const passed = results.every((result) => result.passed);
+console.log(passed ? "\nevery bound held" : "\na bound was broken");
+process.exitCode = passed ? 0 : 1;
