@@ -39,7 +39,7 @@ import type {
 export function defineController<
   const Requires extends Requirements | Each = never,
   const For extends ResourceRef = never,
-  const Watched extends readonly unknown[] = [],
+  const Watched extends readonly ResourceRef[] = [],
   State = unknown,
 >(
   definition: ControllerDefinition<Requires, For, Watched, State>,
@@ -133,7 +133,8 @@ const requirement: Check = (value, path) => {
   if (isRecord(value) && "each" in value) {
     throw new InputError(`${path}: "each" must be the whole of a controller's requiresCRD`);
   }
-  (isRecord(value) && "anyOf" in value ? anyOf : checkResourceRef)(value, path);
+  const meansAnyOf = isRecord(value) && Object.keys(value).some((field) => /^(any|one)_?of$/i.test(field));
+  (meansAnyOf ? anyOf : checkResourceRef)(value, path);
 };
 
 const requirements: Check = (value, path) =>

@@ -105,15 +105,15 @@ type RequiredObject<R> = R extends readonly [infer First, ...unknown[]]
 export type Reconciled<Requires, For> = [For] extends [never] ? RequiredObject<Requires> : ObjectOf<For>;
 
 /** What `defineController` takes. */
-export type ControllerDefinition<Requires, For, Watched extends readonly unknown[], State> = {
+export type ControllerDefinition<Requires, For, Watched extends readonly ResourceRef[], State> = {
   /** What it cannot run without. Absent: always on. */
   readonly requiresCRD?: Requires;
   /** The resource that it reconciles. Default: the first of `requiresCRD`, or the match of `each`. */
   readonly for?: For;
   /** Further resources to cache and, with `map`, to react to. */
   readonly watches?: { readonly [I in keyof Watched]: Watch<Watched[I]> };
-} & ControllerBehaviour<NoInfer<Reconciled<Requires, For>>, State> &
-  ({ readonly requiresCRD: unknown } | { readonly for: unknown });
+} & ControllerBehaviour<Reconciled<Requires, For>, State> &
+  ({ readonly requiresCRD: string | object } | { readonly for: string | object });
 
 export interface GroupDefinition {
   readonly name: string;

@@ -1,6 +1,16 @@
 import type { KubeObject, ObjectMeta, UntypedObject } from "./objects.js";
 import { parseFieldSelector, parseLabelSelector } from "./selectors.js";
-import { boolean, type Check, fields, InputError, listOf, oneOf, parsedBy, text } from "./validation.js";
+import {
+  boolean,
+  type Check,
+  fields,
+  InputError,
+  isRecord,
+  listOf,
+  oneOf,
+  parsedBy,
+  text,
+} from "./validation.js";
 
 export interface ResourceOptions {
   /** Acceptable versions, best first. Default: the storage version if served, else the preferred one. */
@@ -47,20 +57,28 @@ export type ObjectOf<R> = R extends string
     ? T
     : never;
 
-/** client-node's models put an underscore before fields that are named like keywords. */
-type WireName<K> =
-  K extends `_${infer Name extends "from" | "default" | "enum" | "continue" | "int" | "exec"}` ? Name : K;
+type Hyphenated<S> = S extends `${infer Head}_${infer Rest}` ? `${Head}-${Hyphenated<Rest>}` : S;
+
+/** client-node's models rename fields that are keywords, and those of a CRD's schema that are no identifiers. */
+type WireName<K, T> =
+  K extends `_${infer Name extends "from" | "default" | "enum" | "continue" | "int" | "exec"}`
+    ? Name
+    : "x_kubernetes_map_type" extends keyof T
+      ? K extends "ref" | "schema"
+        ? `$${K}`
+        : Hyphenated<K>
+      : K;
 
 type WireValue<T> = T extends Date
   ? string
   : T extends readonly unknown[]
     ? { [I in keyof T]: WireValue<T[I]> }
     : T extends object
-      ? { [K in keyof T as WireName<K>]: WireValue<T[K]> }
+      ? { [K in keyof T as WireName<K, T>]: WireValue<T[K]> }
       : T;
 
 /** A model type as JSON carries it: dates are strings, and `metadata.name` is there. */
-export type Wire<T> = { [K in keyof T as Exclude<WireName<K>, keyof KubeObject>]: WireValue<T[K]> } & {
+export type Wire<T> = { [K in keyof T as Exclude<WireName<K, T>, keyof KubeObject>]: WireValue<T[K]> } & {
   apiVersion?: string;
   kind?: string;
   metadata: ObjectMeta;
@@ -141,5 +159,20 @@ export const resourceOptionChecks: Record<keyof ResourceOptions, Check> = {
 
 const resourceFields = fields({ name: checkResourceName, ...resourceOptionChecks }, ["name"]);
 
-export const checkResourceRef: Check = (value, path) =>
-  typeof value === "string" ? checkResourceName(value, path) : resourceFields(value, path);
+const resolvedFields = fields(
+  {
+    name: checkResourceName,
+    ...resourceOptionChecks,
+    group: text,
+    version,
+    kind: text,
+    namespaced: boolean,
+    terminating: boolean,
+  } satisfies Record<keyof ResolvedResource & string, Check>,
+  ["name", "version"],
+);
+
+export const checkResourceRef: Check = (value, path) => {
+  if (typeof value === "string") checkResourceName(value, path);
+  else (isRecord(value) && "namespaced" in value ? resolvedFields : resourceFields)(value, path);
+};
