@@ -1,0 +1,66 @@
+import { once } from "node:events";
+import { readFileSync } from "node:fs";
+import { createServer } from "node:https";
+import { dirname, join } from "node:path";
+
+/** Serves `readings` in the scope's group, with one object called `first`, behind the API server. */
+export async function serveAggregatedApi(cluster, { group, namespace }) {
+  const apiVersion = `${group}/v1`;
+  const readings = { name: "readings", singularName: "reading", kind: "Reading", namespaced: true };
+  const answers = {
+    [`/apis/${apiVersion}`]: {
+      apiVersion: "v1",
+      kind: "APIResourceList",
+      groupVersion: apiVersion,
+      resources: [{ ...readings, verbs: ["list", "watch"] }],
+    },
+    [`/apis/${apiVersion}/namespaces/${namespace}/readings`]: {
+      apiVersion,
+      kind: "ReadingList",
+      metadata: { resourceVersion: "opaque" },
+      items: [{ metadata: { namespace, name: "first", uid: "1", resourceVersion: "opaque" } }],
+    },
+  };
+  const [cert, key] = ["crt", "key"].map((type) =>
+    readFileSync(join(dirname(cluster.kubeconfig), `apiserver.${type}`)),
+  );
+  const server = createServer({ cert, key }, (request, response) => {
+    const { pathname, searchParams } = new URL(request.url, "https://127.0.0.1");
+    response.writeHead(answers[pathname] ? 200 : 404, { "content-type": "application/json" });
+    if (searchParams.has("watch")) response.flushHeaders();
+    else response.end(JSON.stringify(answers[pathname] ?? {}));
+  });
+  await once(server.listen(0, "127.0.0.1"), "listening");
+
+  // Endpoints may not hold a loopback address, but an ExternalName may resolve to one.
+  const service = { name: "readings", namespace };
+  const registration = {
+    apiVersion: "apiregistration.k8s.io/v1",
+    kind: "APIService",
+    metadata: { name: `v1.${group}` },
+    spec: {
+      group,
+      version: "v1",
+      groupPriorityMinimum: 100,
+      versionPriority: 100,
+      insecureSkipTLSVerify: true,
+      service: { ...service, port: server.address().port },
+    },
+  };
+  await cluster.apply([
+    {
+      apiVersion: "v1",
+      kind: "Service",
+      metadata: service,
+      spec: { type: "ExternalName", externalName: "localhost" },
+    },
+    registration,
+  ]);
+  return {
+    unregister: () => cluster.delete(registration),
+    close() {
+      server.close();
+      server.closeAllConnections();
+    },
+  };
+}
