@@ -1,0 +1,86 @@
+import { beforeEach, expect, test, vi } from "vitest";
+import { WorkQueue } from "./work-queue.js";
+import { runWorkers } from "./workers.js";
+
+beforeEach(() => {
+  vi.useFakeTimers();
+  return () => vi.useRealTimers();
+});
+
+const pause = (ms) => new Promise((resolve) => setTimeout(resolve, ms));
+
+function start(options, keys, work = async (_key, _queue) => {}) {
+  const stop = new AbortController();
+  const queue = new WorkQueue({ firstMs: 5, longestMs: 1000 }, stop.signal);
+  const began = [];
+  const ended = vi.fn();
+  for (const key of keys) queue.add(key);
+  runWorkers(queue, options, async (key) => {
+    // To the nearest 10 ms, as giving way to other work takes a fake millisecond.
+    began.push(`${key}@${Math.round(performance.now() / 10) * 10}`);
+    await work(key, queue);
+  }).then(ended);
+  return { stop, queue, began, ended };
+}
+
+test("as many keys are worked on at once as there are workers", async () => {
+  const { began } = start({ concurrency: 2 }, "abcde", () => pause(100));
+  await vi.advanceTimersByTimeAsync(1000);
+  expect(began).toEqual(["a@0", "b@0", "c@100", "d@100", "e@200"]);
+});
+
+test("an idle worker does not take a key that another is working on", async () => {
+  const { began, queue } = start({ concurrency: 4 }, "a", () => pause(100));
+  queue.add("a");
+  queue.add("b");
+  await vi.advanceTimersByTimeAsync(1000);
+  expect(began).toEqual(["a@0", "b@0", "a@100"]);
+});
+
+test("a stop starts nothing more, and waits for the work in progress", async () => {
+  const { began, stop, ended } = start({}, "ab", () => pause(100));
+  stop.abort();
+  await vi.advanceTimersByTimeAsync(99);
+  expect(ended).not.toHaveBeenCalled();
+  await vi.advanceTimersByTimeAsync(1);
+  expect([began, ended.mock.calls.length]).toEqual([["a@0"], 1]);
+});
+
+test("a rate limit lets a burst through and spaces the rest, across all workers", async () => {
+  const { began } = start({ concurrency: 3, rateLimit: { perSecond: 10, burst: 2 } }, "abcde");
+  await vi.advanceTimersByTimeAsync(1000);
+  expect(began).toEqual(["a@0", "b@0", "c@100", "d@200", "e@300"]);
+});
+
+test("a long rest earns no more than one burst", async () => {
+  const { began, queue } = start({ rateLimit: { perSecond: 1, burst: 2 } }, "");
+  await vi.advanceTimersByTimeAsync(60_000);
+  for (const key of "abc") queue.add(key);
+  await vi.advanceTimersByTimeAsync(5000);
+  expect(began).toEqual(["a@60000", "b@60000", "c@61000"]);
+});
+
+test("a stop does not wait for the rate limit", async () => {
+  const { stop, ended } = start({ rateLimit: { perSecond: 0.001 } }, "ab");
+  await vi.advanceTimersByTimeAsync(10);
+  stop.abort();
+  await vi.advanceTimersByTimeAsync(0);
+  expect([ended.mock.calls.length, vi.getTimerCount()]).toEqual([1, 0]);
+});
+
+test.for([
+  { work: "one key that adds itself", concurrency: 1, next: (key) => key },
+  { work: "a chain of keys, each of which adds the next", concurrency: 1, next: (key) => `${key}+` },
+  { work: "a chain of keys that idle workers take over", concurrency: 2, next: (key) => `${key}+` },
+])("$work lets other events in, although it never waits", async ({ concurrency, next }) => {
+  let spentMs = 0;
+  const clock = vi.spyOn(performance, "now").mockImplementation(() => spentMs);
+  const { began, stop } = start({ concurrency }, "a", async (key, queue) => {
+    if (++spentMs < 1000) queue.add(next(key));
+  });
+  // The fake setImmediate never comes, so this is all that runs within one turn of the event loop.
+  for (let tick = 0; tick < 20_000; tick++) await undefined;
+  stop.abort();
+  clock.mockRestore();
+  expect(began.length).toBeLessThan(10);
+});

@@ -1,0 +1,154 @@
+import { beforeEach, expect, onTestFinished, test, vi } from "vitest";
+import { ManualTransport, settle } from "../../e2e/model/manual-transport.js";
+import { ApiError } from "../kube/errors.js";
+import { TooLargeError } from "../kube/responses.js";
+import { listAndWatch } from "./list-watch.js";
+
+beforeEach(() => {
+  vi.useFakeTimers();
+  return () => vi.useRealTimers();
+});
+
+const WARMING = { code: 429, message: "storage is (re)initializing", details: { retryAfterSeconds: 1 } };
+const event = (type, resourceVersion) => ({ type, object: { metadata: { resourceVersion } } });
+
+function start() {
+  const [transport, stop] = [new ManualTransport(), new AbortController()];
+  const { signal } = stop;
+  const [events, failures] = [[], []];
+  const source = {
+    list: () => transport.request({ path: "/things", signal }),
+    watch: { path: "/things", query: { labelSelector: "a=b" } },
+    onEvent: ({ type }) => events.push(type),
+    onFailure: (failure) => failures.push(failure && `${failure.verb} ${failure.error.code}`),
+  };
+  return { transport, stop, events, failures, running: listAndWatch(transport, source, signal) };
+}
+
+async function watching() {
+  const started = start();
+  await started.transport.only("get").answer("10");
+  return started;
+}
+
+function fixJitter(value) {
+  const random = vi.spyOn(Math, "random").mockReturnValue(value);
+  onTestFinished(() => random.mockRestore());
+}
+
+test("it watches from the list's version, with bookmarks and a timeout of 24 to 30 s", async () => {
+  const { query } = (await watching()).transport.only("watch");
+  expect(query).toMatchObject({ labelSelector: "a=b", resourceVersion: "10", allowWatchBookmarks: true });
+  expect(query.timeoutSeconds).toSatisfy(
+    (seconds) => Number.isInteger(seconds) && seconds >= 24 && seconds <= 30,
+  );
+});
+
+test("a watch that the server ends resumes at once from its last bookmark, with no list", async () => {
+  const { transport, failures } = await watching();
+  await transport.only("watch").send(event("ADDED", "11"), event("BOOKMARK", "40"));
+  await settle(25_000);
+  await transport.only("watch").answer();
+  expect([transport.only("watch").query.resourceVersion, failures]).toEqual(["40", []]);
+});
+
+test.for(["its status", "an event"])(
+  "a warming 429 in %s costs 10 ms, not the second it asks for",
+  async (place) => {
+    const { transport, failures } = await watching();
+    const watch = transport.only("watch");
+    await (place === "an event"
+      ? watch.send({ type: "ERROR", object: WARMING })
+      : watch.fail(new ApiError(WARMING)));
+    expect(await transport.untilNextRequest()).toBeLessThanOrEqual(10);
+    expect([transport.only("watch").query.resourceVersion, failures]).toEqual(["10", []]);
+  },
+);
+
+test.for([
+  [3, 3000],
+  [3600, 15_000],
+])("any other 429 that asks for %i s is obeyed, up to 15 s", async ([retryAfterSeconds, ms]) => {
+  const { transport } = start();
+  await transport.only("get").fail(new ApiError({ code: 429, details: { retryAfterSeconds } }));
+  expect(await transport.untilNextRequest()).toBe(ms);
+});
+
+test.for([
+  [0, [250, 500, 1000, 2000, 4000, 8000, 15_000, 15_000]],
+  [1, [200, 400, 800, 1600, 3200, 6400, 12_000, 12_000]],
+])("errors back off from 250 ms to 15 s, less up to a fifth (random: %i)", async ([random, expected]) => {
+  fixJitter(random);
+  const { transport } = start();
+  const delays = [];
+  for (const _ of expected) {
+    await transport.only("get").fail(500);
+    delays.push(await transport.untilNextRequest());
+  }
+  expect(delays).toEqual(expected);
+});
+
+test("lists that work do not reset the backoff of watches that fail, but a steady watch does", async () => {
+  fixJitter(0);
+  const { transport, failures } = await watching();
+  const failOnce = async () => {
+    await transport.only("watch").send({ type: "ERROR", object: { code: 500 } });
+    const delay = await transport.untilNextRequest();
+    await transport.only("get").answer("10");
+    return delay;
+  };
+  expect([await failOnce(), await failOnce(), await failOnce()]).toEqual([250, 500, 1000]);
+  expect(failures).toEqual(["watch 500", "watch 500", "watch 500"]);
+  await transport.only("watch").send();
+  await settle(1000);
+  expect([failures.length, failures.at(-1), await failOnce()]).toEqual([4, undefined, 250]);
+});
+
+test.for([
+  ["410", 410, "get"],
+  ["404", 404, "get"],
+  ["403", 403, "get"],
+  ["504", 504, "get"],
+  ["an event that is too large", new TooLargeError("a watch event", 1), "get"],
+  ["503", 503, "watch"],
+  ["a reset", Object.assign(new Error("reset"), { code: "ECONNRESET" }), "watch"],
+])("after %s it lists again only if the watch cannot be resumed", async ([, error, verb]) => {
+  const { transport } = await watching();
+  await transport.only("watch").fail(error);
+  await transport.untilNextRequest();
+  expect(transport.open.map((each) => each.verb)).toEqual([verb]);
+});
+
+test("a 404 is no failure at first, but is one when it has lasted two seconds", async () => {
+  const { transport, failures } = start();
+  while (failures.length === 0 && performance.now() < 10_000) {
+    await transport.only("get").fail(404);
+    if (failures.length === 0) await transport.untilNextRequest();
+  }
+  expect(failures).toEqual(["list 404"]);
+  expect(performance.now()).toSatisfy((ms) => ms > 2000 && ms <= 2550);
+});
+
+test("a server that ends every watch at once is not hammered", async () => {
+  const { transport, failures } = await watching();
+  while (performance.now() < 60_000 && transport.all.length < 100) {
+    await transport.only("watch").answer();
+    await transport.untilNextRequest();
+  }
+  expect(transport.all.length).toBeLessThan(20);
+  expect(failures).not.toEqual([]);
+});
+
+test.for(["list", "watch", "backoff"])(
+  "a stop during a %s is no failure, and leaves nothing",
+  async (phase) => {
+    const { transport, stop, running, failures, events } = phase === "list" ? start() : await watching();
+    const [exchange] = transport.open;
+    await exchange.send();
+    if (phase === "backoff") await exchange.fail(410);
+    stop.abort();
+    await exchange.send(event("ADDED", "11"));
+    await running;
+    expect([failures, events, transport.open, vi.getTimerCount()]).toEqual([[], [], [], 0]);
+  },
+);

@@ -1,0 +1,116 @@
+import { beforeEach, expect, test, vi } from "vitest";
+import { ManualTransport, settle } from "../../e2e/model/manual-transport.js";
+import { SharedCache } from "./shared-cache.js";
+
+beforeEach(() => {
+  vi.useFakeTimers();
+  return () => vi.useRealTimers();
+});
+
+const name = "widgets.example.com";
+const SERVED = {
+  name,
+  incarnation: "uid-1",
+  group: "example.com",
+  version: "v1",
+  apiVersion: "example.com/v1",
+  namespaced: true,
+};
+const list = (...names) => ({
+  metadata: { resourceVersion: "5" },
+  items: names.map((each) => ({ metadata: { name: each } })),
+});
+
+function start() {
+  const transport = new ManualTransport();
+  const cache = new SharedCache(transport, () => {});
+  function acquire({ served = {}, options = {}, namespace = undefined, stop = new AbortController() } = {}) {
+    const user = { name: "user", onChange: vi.fn(), onHealth: vi.fn() };
+    const spec = { served: { ...SERVED, ...served }, resource: { name, ...options }, namespace };
+    return { ...user, informer: cache.acquire(spec, user, stop.signal), release: () => stop.abort() };
+  }
+  const leftovers = () => [...cache.informers, ...transport.open, ...Array(vi.getTimerCount())];
+  return { transport, cache, acquire, leftovers };
+}
+
+test("users that ask for the same share one list and one watch, however they spell it", async () => {
+  const { transport, acquire } = start();
+  const first = acquire();
+  await transport.only("get").answer(list("a"));
+  const second = acquire({ options: { metadataOnly: false, labelSelector: "", versions: ["v1"] } });
+  expect(second.informer).toBe(first.informer);
+  expect(transport.all.map(({ verb }) => verb)).toEqual(["get", "watch"]);
+});
+
+test.for([
+  { served: { incarnation: "uid-2" } },
+  { served: { version: "v2" } },
+  { namespace: "prod" },
+  { options: { labelSelector: "a=b" } },
+  { options: { fieldSelector: "a=b" } },
+  { options: { metadataOnly: true } },
+  { options: { keepManagedFields: true } },
+])("%j gets an informer of its own", (difference) => {
+  const { acquire } = start();
+  expect(acquire(difference).informer).not.toBe(acquire().informer);
+});
+
+test("a user that was released beforehand causes no request", () => {
+  const { transport, acquire, leftovers } = start();
+  const stop = new AbortController();
+  stop.abort();
+  acquire({ stop });
+  expect([transport.all, leftovers()]).toEqual([[], []]);
+});
+
+test("a release during the first list aborts it, and no watch follows", async () => {
+  const { transport, acquire, leftovers } = start();
+  acquire().release();
+  await settle();
+  expect([transport.all.length, leftovers()]).toEqual([1, []]);
+});
+
+test("a list that had arrived just before the release is not applied", async () => {
+  const { transport, acquire, leftovers } = start();
+  const { informer, release, onHealth } = acquire();
+  const answering = transport.only("get").answer(list("a"));
+  release();
+  await answering;
+  expect([informer.store.objects.size, onHealth.mock.calls, leftovers()]).toEqual([0, [], []]);
+});
+
+test("a release after the first list empties the store, and announces no deletion", async () => {
+  const { transport, acquire, leftovers } = start();
+  const { informer, release, onChange } = acquire();
+  await transport.only("get").answer(list("a"));
+  await transport.only("watch").send();
+  release();
+  await settle();
+  expect([informer.store.objects.size, onChange.mock.calls, leftovers()]).toEqual([0, [], []]);
+});
+
+test("the user that began an informer can leave, even twice, without disturbing the other", async () => {
+  const { transport, acquire } = start();
+  const [leaver, stayer] = [acquire(), acquire()];
+  leaver.release();
+  leaver.release();
+  await transport.only("get").answer(list());
+  await transport.only("watch").send({ type: "ADDED", object: { metadata: { name: "a" } } });
+  expect([leaver.onChange.mock.calls.length, stayer.onChange.mock.calls.length]).toEqual([0, 1]);
+});
+
+test("a stale informer lists once more for its next user, and the others keep their objects meanwhile", async () => {
+  const { transport, cache, acquire } = start();
+  const { informer } = acquire();
+  await transport.only("get").answer(list("a"));
+  cache.markStale();
+  acquire();
+  acquire();
+  expect([informer.fresh, [...informer.store.objects.keys()], transport.open.length]).toEqual([
+    false,
+    ["a"],
+    1,
+  ]);
+  await transport.only("get").answer(list("b"));
+  expect([informer.fresh, [...informer.store.objects.keys()]]).toEqual([true, ["b"]]);
+});

@@ -1,0 +1,45 @@
+import fc from "fast-check";
+import { expect, test } from "vitest";
+import { copy, freeze, groupOfApiVersion, idOf, keyOf, parseId, revisionOf } from "./objects.js";
+
+fc.configureGlobal({ seed: 1 });
+
+const parts = (value) =>
+  typeof value === "object" && value ? [value, ...Object.values(value).flatMap(parts)] : [];
+
+test("a key survives being made into one string", () => {
+  const part = fc.string({ minLength: 1 }).filter((text) => !text.includes("/"));
+  fc.assert(
+    fc.property(fc.record({ namespace: part, name: part }, { requiredKeys: ["name"] }), (key) => {
+      expect(parseId(idOf(keyOf({ metadata: { ...key, uid: "x" } })))).toEqual(key);
+    }),
+  );
+});
+
+test("a copy of a frozen object is equal, shares nothing with it, and is not frozen", () => {
+  fc.assert(
+    fc.property(fc.json(), (text) => {
+      const original = freeze(JSON.parse(text));
+      const own = copy(original);
+      expect(JSON.stringify(own)).toBe(text);
+      expect(parts(original).every(Object.isFrozen)).toBe(true);
+      expect(parts(own).some(Object.isFrozen)).toBe(false);
+    }),
+  );
+});
+
+test("a field called __proto__ is copied as a field", () => {
+  const text = '{"data":{"__proto__":{"admin":true}}}';
+  const { data } = copy(JSON.parse(text));
+  expect([JSON.stringify({ data }), data.admin]).toEqual([text, undefined]);
+});
+
+test("a resourceVersion that is not an exact integer compares with nothing", () => {
+  expect(revisionOf("42")).toBe(42);
+  for (const version of [undefined, "", "abc", "1.5", "9007199254740993"])
+    expect(revisionOf(version)).toBeNaN();
+});
+
+test("the core group is empty", () => {
+  expect(["v1", "apps/v1"].map(groupOfApiVersion)).toEqual(["", "apps"]);
+});
