@@ -1,0 +1,56 @@
+import { CONFIGMAPS, GADGETS, GIZMOS, WIDGETS } from "./state.js";
+
+/** A controller of the model. Its definition and what the oracle expects of it are both made from this. */
+export interface Role {
+  readonly name: string;
+  /** It reconciles the first of these that is served. */
+  readonly for: readonly string[];
+  /** An instance for each of `for`, which are all the CRDs that this can match. */
+  readonly each?: { readonly group?: string; readonly labels?: string };
+  readonly versions?: readonly string[];
+  readonly labelSelector?: string;
+  /** A second kind that it requires and watches. */
+  readonly needs?: string;
+  readonly optional?: string;
+  /** `switch` is a value that steps set. `observe` holds while the ConfigMap `a` exists. */
+  readonly when?: "switch" | "observe";
+  readonly finalizer?: boolean;
+  readonly writes?: boolean;
+  readonly concurrency?: number;
+  readonly timeoutMs?: number;
+  readonly group?: string;
+}
+
+export const ROLES: readonly Role[] = [
+  { name: "plain", for: [WIDGETS], optional: GADGETS, writes: true, concurrency: 2 },
+  { name: "cleaner", for: [WIDGETS], labelSelector: "chosen=yes", needs: GADGETS, finalizer: true },
+  { name: "switched", for: [GADGETS], versions: ["v2"], when: "switch", finalizer: true, timeoutMs: 3000 },
+  { name: "either", for: [GIZMOS, WIDGETS], when: "observe" },
+  { name: "always", for: [CONFIGMAPS], optional: WIDGETS },
+  { name: "every", for: [WIDGETS, GADGETS], each: { group: "example.com" } },
+  { name: "labelled", for: [WIDGETS, GADGETS, GIZMOS], each: { labels: "chosen=yes" }, finalizer: true },
+  { name: "left", for: [GIZMOS], finalizer: true, group: "pair" },
+  { name: "right", for: [WIDGETS], optional: GADGETS, group: "pair" },
+];
+
+export const itemOf = (role: Role): string => role.group ?? role.name;
+/** What can be added and removed. */
+export const ITEMS = [...new Set(ROLES.map(itemOf))];
+export const finalizerOf = (role: Role): string => `example.com/${role.name}`;
+
+/** A controller, or one instance of it. */
+export interface Actor {
+  readonly id: string;
+  readonly role: Role;
+  readonly instance?: string;
+}
+
+export const ACTORS: readonly Actor[] = ROLES.flatMap((role): Actor[] =>
+  role.each
+    ? role.for.map((instance) => ({ id: `${role.name}/${instance}`, role, instance }))
+    : [{ id: role.name, role }],
+);
+
+export const HOOKS = ["onStart", "reconcile", "finalize", "deleted", "onStop"] as const;
+export type Hook = (typeof HOOKS)[number];
+export const GRACE_MS = 4000;

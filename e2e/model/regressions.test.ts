@@ -1,0 +1,51 @@
+import { test } from "vitest";
+import { play } from "./play.js";
+import { DEFINITIONS, WIDGETS } from "./state.js";
+
+// Interleavings that once broke a guarantee. `play` throws if one does again.
+const CASES = {
+  "a CRD that is Established while nobody follows it is not remembered as it was": {
+    items: ["plain"],
+    crds: [],
+    steps: [
+      ["breakLane", "one CRD", "slow"],
+      ["createCrd", WIDGETS, ["v1"], false],
+      ["remove", "plain"],
+      ["establish", WIDGETS],
+      ["healLane", "one CRD"],
+      ["add", "plain"],
+    ],
+  },
+  "the objects of a re-created CRD are not reported as deleted when the catalog catches up": {
+    items: ["plain"],
+    crds: [WIDGETS],
+    steps: [
+      ["breakLane", DEFINITIONS, "lagging"],
+      ["recreateCrd", WIDGETS, false],
+      ["putObject", WIDGETS, "b", true],
+      ["wait", 5000],
+    ],
+  },
+  "nor are they when the new CRD has been edited since they were made": {
+    items: ["plain"],
+    crds: [WIDGETS],
+    steps: [
+      ["breakLane", DEFINITIONS, "failing"],
+      ["recreateCrd", WIDGETS, true],
+      ["putObject", WIDGETS, "b", true],
+      ["wait", 5000],
+      ["labelCrd", WIDGETS, false],
+    ],
+  },
+  "an instance whose CRD is deleted during a reconcile shows that as its reason": {
+    items: ["every"],
+    crds: [WIDGETS],
+    steps: [
+      ["breakHook", "every", "reconcile", "hang"],
+      ["putObject", WIDGETS, "a", true],
+      ["deleteCrd", WIDGETS],
+    ],
+  },
+};
+
+for (const [name, scenario] of Object.entries(CASES)) test(name, () => play(scenario));

@@ -1,0 +1,97 @@
+import { vi } from "vitest";
+import type { Hook } from "./cast.js";
+import type { Fault } from "./server.js";
+import { DEFINITIONS } from "./state.js";
+import type { World } from "./world.js";
+
+const labelled = (chosen: boolean) => ({ labels: { chosen: chosen ? "yes" : "no" } });
+
+/** Everything that can happen. A step that makes no sense at the moment does nothing. */
+const STEPS = {
+  createCrd({ state }: World, name: string, versions: readonly string[], established: boolean) {
+    if (state.crd(name)) return;
+    state.put(DEFINITIONS, name, { versions: [...versions], established, metadata: labelled(true) });
+    state.compact(name);
+  },
+  establish({ state }: World, name: string) {
+    if (state.crd(name)) state.put(DEFINITIONS, name, { established: true });
+  },
+  setVersions({ state }: World, name: string, versions: readonly string[]) {
+    if (!state.crd(name)) return;
+    state.put(DEFINITIONS, name, { versions: [...versions] });
+    state.compact(name);
+  },
+  labelCrd({ state }: World, name: string, chosen: boolean) {
+    if (state.crd(name)) state.put(DEFINITIONS, name, { metadata: labelled(chosen) });
+  },
+  terminateCrd: ({ state }: World, name: string) => state.terminateCrd(name),
+  deleteCrd: ({ state }: World, name: string) => state.removeCrd(name),
+  /** Unseen, the events are lost, and the next list of CRDs has the same names as the last. */
+  recreateCrd(world: World, name: string, unseen: boolean) {
+    const versions = world.state.crd(name)?.versions;
+    if (!versions) return;
+    if (unseen) world.server.cut(DEFINITIONS);
+    world.state.removeCrd(name);
+    STEPS.createCrd(world, name, versions, true);
+    if (unseen) world.state.compact(DEFINITIONS);
+  },
+
+  putObject({ state }: World, resource: string, name: string, chosen: boolean) {
+    const refused = state.crd(resource)?.metadata.deletionTimestamp && !state.of(resource).objects.has(name);
+    if (state.versionsOf(resource).length > 0 && !refused)
+      state.put(resource, name, { value: state.revision, metadata: labelled(chosen) });
+  },
+  deleteObject: ({ state }: World, resource: string, name: string) => state.delete(resource, name),
+
+  breakLane({ server }: World, lane: string, fault: Fault) {
+    server.lane(lane).fault = fault;
+  },
+  healLane: ({ server }: World, lane: string) => server.lane(lane).heal(),
+  deliver: ({ server }: World, lane: string, choice: number) => server.lane(lane).deliver(choice),
+  cut({ server, state }: World, resource: string, expired: boolean) {
+    server.cut(resource);
+    if (expired) state.compact(resource);
+  },
+
+  setSwitch(world: World, on: boolean) {
+    world.switchedOn = on;
+    world.noteTruth();
+    world.switch$.next(on);
+  },
+  add: (world: World, item: string) => world.register(item, true),
+  remove: (world: World, item: string) => world.register(item, false),
+  restart: (world: World, name?: string) => world.restart(name),
+  winLease: (world: World) => world.winLease(),
+  loseLease: (world: World) => world.loseLease(),
+  /** The lease runs out with no timer to tell of it, as in a process that was frozen. */
+  outliveLease(world: World) {
+    world.leads = false;
+  },
+
+  breakHook({ witness }: World, controller: string, hook: Hook, behaviour: "throw" | "hang") {
+    witness.behaviours.set(`${controller} ${hook}`, behaviour);
+  },
+  mendHooks: ({ witness }: World) => witness.behaviours.clear(),
+  finishCall: ({ witness: { hanging } }: World, choice: number) =>
+    hanging.splice(choice % hanging.length, 1)[0]?.(),
+  wait: (_: World, ms: number) => vi.advanceTimersByTimeAsync(ms),
+};
+
+type Steps = typeof STEPS;
+type Arguments<F> = F extends (world: World, ...rest: infer A) => unknown ? A : never;
+type Action = { [Name in keyof Steps]: [Name, ...Arguments<Steps[Name]>] }[keyof Steps];
+
+/** `race` lets only this many promise callbacks run between its two actions. */
+export type Step = Action | ["race", Action, number, Action];
+
+export async function take(world: World, step: Step): Promise<void> {
+  if (step[0] === "race") {
+    const [, first, ticks, second] = step;
+    void take(world, first);
+    for (let tick = 0; tick < ticks; tick++) await undefined;
+    return take(world, second);
+  }
+  const [name, ...rest] = step;
+  world.note(step.join(" "));
+  await (STEPS[name] as (world: World, ...rest: unknown[]) => unknown)(world, ...rest);
+}
