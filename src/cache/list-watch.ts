@@ -44,6 +44,7 @@ export async function listAndWatch<T extends { metadata?: { resourceVersion?: st
   let failure: Failure | undefined;
   let errors = 0;
   let hiccups = 0;
+  let hasWatched = false;
 
   function report(next: Failure | undefined): void {
     if (signal.aborted || next === failure) return;
@@ -56,6 +57,7 @@ export async function listAndWatch<T extends { metadata?: { resourceVersion?: st
     let steady = false;
     let cancelTimer: (() => void) | undefined;
     const onResponse = (): void => {
+      hasWatched = true;
       cancelTimer = after(STEADY_MS, () => {
         [steady, errors, hiccups] = [true, 0, 0];
         report(undefined);
@@ -94,8 +96,10 @@ export async function listAndWatch<T extends { metadata?: { resourceVersion?: st
         throw new EndedEarly("the server ended the watch at once");
       }
     } catch (error) {
-      if (needsNewList(error)) resourceVersion = undefined;
-      const hiccup = isHiccup(verb, error);
+      // A server that is restarting refuses for a moment what it has always allowed.
+      const stray = hasWatched && hasCode(error, 403) && hiccups < HICCUPS;
+      if (!stray && needsNewList(error)) resourceVersion = undefined;
+      const hiccup = stray || isHiccup(verb, error);
       if (!hiccup || hiccups >= HICCUPS) report({ verb, error });
       const delayMs = hiccup ? backoffMs(AFTER_HICCUP, hiccups++) : backoffMs(AFTER_ERROR, errors++);
       await sleep(Math.max(jittered(delayMs), hiccup ? 0 : retryAfterMs(error)), signal);

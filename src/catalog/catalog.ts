@@ -95,9 +95,9 @@ export class Catalog {
     return this.#followed.get(name)?.value ?? this.#entryOf(name, { state: "unknown" });
   }
 
-  /** The revision as of which the CRD watcher's word on a name is true. */
-  revisionOf(name: string): number {
-    return this.#watcher.revisionOf(name);
+  /** The revision as of which the CRD watcher found CRDs missing. */
+  get revision(): number {
+    return this.#watcher.revision;
   }
 
   /** Resolves any resource. Before it says no it asks the server, which may be ahead of the watcher. */
@@ -171,7 +171,11 @@ export class Catalog {
     const entry = succeed(previous, this.#learn(name, previous));
     if (entry.state === "unknown") {
       const error = this.#watcher.forbidden ? undefined : this.#watcher.errorOf(name);
-      return { state: "unknown", cause: error ? messageOf(error) : this.#outage };
+      const inDoubt = this.discovery.entries.length > 0 && (isBuiltIn(name) || this.#polling);
+      const cause = error
+        ? messageOf(error)
+        : (this.#outage ?? (inDoubt ? "discovery is incomplete" : undefined));
+      return { state: "unknown", cause };
     }
     if (entry.state !== "absent") return entry;
     const others = [...this.discovery.entries.map(([other]) => other), ...(this.#watcher.names ?? [])];

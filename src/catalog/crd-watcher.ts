@@ -27,7 +27,8 @@ export class CrdWatcher {
   readonly #announced = new Map<string, number>();
   readonly #errors = new Map<string, unknown>();
   #queue: WorkQueue | undefined;
-  #revision = Number.NaN;
+  /** `names` is true as of this revision. */
+  revision = Number.NaN;
   /** `undefined` until the first list. */
   names: ReadonlySet<string> | undefined;
 
@@ -50,11 +51,6 @@ export class CrdWatcher {
     return this.#fetched.get(name)?.entry ?? (!this.names || this.names.has(name) ? undefined : NO_CRD);
   }
 
-  /** The revision as of which `get` is true. */
-  revisionOf(name: string): number {
-    return this.#fetched.get(name)?.revision ?? this.#revision;
-  }
-
   /** Fetches a CRD that has become wanted, unless it is known already. */
   want(name: string): void {
     if (!this.get(name) && this.names && !this.#fetching.has(name)) this.#queue?.add(name);
@@ -65,14 +61,16 @@ export class CrdWatcher {
     this.#queue = queue;
     const onList = (names: ReadonlySet<string>, revision: number): void => {
       // A row shows no version, so any CRD may have changed since the last list.
+      const vanished = [...(this.names ?? [])].filter((name) => !names.has(name));
       this.names = names;
-      this.#revision = revision;
+      this.revision = revision;
       for (const each of [this.#fetched, this.#fetching, this.#announced]) each.clear();
       for (const name of names) if (this.#listener.isWanted(name)) queue.add(name);
+      for (const name of vanished) this.#listener.onChange(name);
       this.#listener.onChange();
     };
     const onChange = (name: string, { deleted, revision }: { deleted: boolean; revision: number }): void => {
-      this.#revision = revision;
+      this.revision = revision;
       // A fetch can be ahead of the watch.
       if (revision <= (this.#fetched.get(name)?.revision ?? Number.NaN)) return;
       this.#fetched.delete(name);
@@ -121,6 +119,8 @@ export class CrdWatcher {
   }
 
   #setError(name: string, error: unknown): void {
+    // A refusal stands until something succeeds: what was known before it is out of date.
+    if (error !== undefined && hasCode(this.#errors.get(name), 403)) return;
     if (error !== undefined) this.#errors.set(name, error);
     else if (!this.#errors.delete(name)) return;
     this.#listener.onChange();

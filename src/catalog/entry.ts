@@ -30,6 +30,8 @@ export type Entry =
 export interface NotServed {
   readonly reason: "ClusterUnknown" | "CRDNotFound" | "CRDNotEstablished" | "VersionNotServed";
   readonly message: string;
+  /** Set if the answer is unknown because asking failed, and so may be long in coming. */
+  readonly stuck?: true;
 }
 
 /** The version in which a resource is to be used, or why there is none. */
@@ -40,6 +42,7 @@ export function choose(resource: Resource, entry: Entry): Served | NotServed {
     return {
       reason: "ClusterUnknown",
       message: `the cluster has not said whether it serves ${name}${because}`,
+      ...(because && { stuck: true as const }),
     };
   }
   if (entry.state === "absent") {

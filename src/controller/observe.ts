@@ -9,12 +9,14 @@ import type { Cluster } from "./cluster.js";
 import type { ConditionContext } from "./context.js";
 import { Source } from "./source.js";
 
-/** The `observe` of a condition. Each call caches one object, and says through `onProblem` if it cannot. */
+/** The `observe` of a condition. Each call caches one object, and `onProblem` says if any cannot be read. */
 export function createObserve(
   cluster: Cluster,
   user: string,
   onProblem: (problem: Problem | undefined) => void,
 ): ConditionContext["observe"] {
+  const sources = new Set<Source>();
+  const report = (): void => onProblem([...sources].find(({ problem }) => problem)?.problem);
   const observe = (ref: ResourceRef, like: KeyLike): Observable<KubeObject | undefined> =>
     new Observable((subscriber) => {
       if (typeof ref === "string") checkResourceRef(ref, "observe()");
@@ -22,13 +24,12 @@ export function createObserve(
       const whole = toResource(ref);
       const resource = { ...whole, fieldSelector: allOf(whole.fieldSelector, selectName(name)) };
       const stop = childOf();
-      subscriber.add(() => stop.abort("ConditionFalse"));
       let last: KubeObject | undefined | null = null;
 
       function emit(): void {
         try {
           const id = idIn(source, like);
-          onProblem(source.problem);
+          report();
           if (!source.known || (source.served && !source.listed)) return;
           const object = source.get(id);
           if (object === last) return;
@@ -44,6 +45,12 @@ export function createObserve(
         { cluster, user, resource, namespaces, onChange: emit, onHealth: emit },
         stop.signal,
       );
+      sources.add(source);
+      subscriber.add(() => {
+        stop.abort("ConditionFalse");
+        sources.delete(source);
+        report();
+      });
       emit();
     });
   return observe as ConditionContext["observe"];

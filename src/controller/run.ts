@@ -41,7 +41,7 @@ export async function runController(run: Run): Promise<string | undefined> {
   const { controller, sources, stats, log, stopping } = run;
   const open = childOf(stopping);
   const queue = new WorkQueue(RETRY, open.signal, stats);
-  let describeWork = (): string => "onStart";
+  let describeWork = (): string | undefined => controller.onStart && "onStart";
   let callOnStop: (() => Promise<void>) | undefined;
 
   async function body(signal: AbortSignal): Promise<void> {
@@ -53,6 +53,7 @@ export async function runController(run: Run): Promise<string | undefined> {
 
     callOnStop = async () => {
       callOnStop = undefined;
+      describeWork = () => controller.onStop && "onStop";
       try {
         await controller.onStop?.(contexts.shared);
       } catch (error) {
@@ -60,7 +61,7 @@ export async function runController(run: Run): Promise<string | undefined> {
       }
     };
     describeWork = () =>
-      reconciler.active.size > 0 ? `work on ${[...reconciler.active.keys()].join(", ")}` : "onStop";
+      reconciler.active.size > 0 ? `work on ${[...reconciler.active.keys()].join(", ")}` : undefined;
     if (!stopping.aborted) run.onRunning();
     await Promise.all([runWorkers(queue, controller, (id) => reconciler.work(id)), sweep(run, reconciler)]);
     await reconciler.drain();

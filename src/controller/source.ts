@@ -48,6 +48,12 @@ export class Source {
     return this.#entry.state !== "unknown";
   }
 
+  /** Whether it is absent, has synced, or has failed once. */
+  get settled(): boolean {
+    if (this.#entry.state === "unknown") return this.#entry.cause !== undefined;
+    return !this.served || this.ready || this.problem !== undefined;
+  }
+
   /** Whether it holds a whole list, however old. */
   get listed(): boolean {
     return this.served !== undefined && this.#informers.every(({ listed }) => listed);
@@ -120,7 +126,7 @@ export class Source {
     const served = "reason" in choice || (pinned && !isSameServed(pinned, choice)) ? undefined : choice;
     const unchanged = isSameServed(this.served, served);
     // The last objects' own events are on another stream, and can lose the race with their CRD's.
-    const went = pinned && !unchanged && wasDeleted(this.#entry, entry) ? this.all() : [];
+    const went = pinned && entry.state === "absent" && entry.noCRD ? this.all() : [];
     this.#entry = entry;
     this.served = served;
     if (unchanged) return;
@@ -138,15 +144,10 @@ export class Source {
       );
     }
     // If the catalog was late, a relist may have found living objects of the CRD's successor.
-    const goneBy = cluster.catalog.revisionOf(resource.name);
+    const goneBy = cluster.catalog.revision;
     for (const object of went) {
       if (!(revisionOf(object.metadata.resourceVersion) > goneBy))
         onChange(idOf(object.metadata), object, undefined);
     }
   }
-}
-
-function wasDeleted(before: Entry, now: Entry): boolean {
-  if (now.state === "absent") return now.noCRD;
-  return "uid" in before && "uid" in now && Boolean(before.uid && now.uid) && before.uid !== now.uid;
 }

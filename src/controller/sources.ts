@@ -63,9 +63,7 @@ export class Sources {
 
   /** Whether the required kinds are in order, and each optional one is absent, synced or has failed. */
   get ready(): boolean {
-    const isSettled = (source: Source): boolean =>
-      source.known && (!source.served || source.ready || !!source.problem);
-    return this.#required.every(({ ready }) => ready) && this.#optional.every(isSettled);
+    return this.#required.every(({ ready }) => ready) && this.#optional.every(({ settled }) => settled);
   }
 
   /** What keeps a required kind from syncing. */

@@ -75,11 +75,15 @@ export function parseJson(text: string): unknown {
 }
 
 /** The error for a response that is not a success. Proxies answer with pages of HTML, not with a Status. */
-export function refusal(code: number, body: string): ApiError {
+export function refusal(code: number, body: string, retryAfter?: string): ApiError {
   let status: (ApiStatus & { kind?: string }) | undefined;
   try {
     status = JSON.parse(body);
   } catch {}
-  if (status?.kind === "Status") return new ApiError({ ...status, code });
-  return new ApiError({ code, message: `the server answered ${code} ${STATUS_CODES[code] ?? ""}`.trim() });
+  if (status?.kind !== "Status")
+    status = { message: `the server answered ${code} ${STATUS_CODES[code] ?? ""}`.trim() };
+  // Priority and Fairness refuses in plain text, with the delay in the header alone.
+  const retryAfterSeconds = Number(retryAfter);
+  const details = retryAfterSeconds > 0 ? { retryAfterSeconds, ...status.details } : status.details;
+  return new ApiError({ ...status, code, details });
 }

@@ -22,7 +22,8 @@ export interface LabelRequirement {
 }
 
 const NAME = "[A-Za-z0-9]([-A-Za-z0-9_.]{0,61}[A-Za-z0-9])?";
-const QUALIFIED_NAME = new RegExp(`^([a-z0-9]([-a-z0-9.]{0,251}[a-z0-9])?/)?${NAME}$`);
+const PART = "[a-z0-9]([-a-z0-9]*[a-z0-9])?";
+const QUALIFIED_NAME = new RegExp(`^((?=[^/]{1,253}/)${PART}(\\.${PART})*/)?${NAME}$`);
 const LABEL_VALUE = new RegExp(`^(${NAME})?$`);
 const TERM = /^(!?)\s*([^\s!=<>(),]+)(?:\s*(==|!=|=|<|>)\s*(\S*)|\s+(in|notin)\s*\(([^()]*)\))?$/;
 const SPELLINGS = { "=": "In", "==": "In", in: "In", "!=": "NotIn", notin: "NotIn", ">": "Gt", "<": "Lt" };

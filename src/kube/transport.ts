@@ -5,10 +5,8 @@ import { Connections, type Route } from "./connections.js";
 import { hasCode } from "./errors.js";
 import { type BodyReader, lineReader, parseJson, refusal, textReader } from "./responses.js";
 
-/** A watch is asked to end within 30 s, so a longer silence means that the connection is dead. */
-const READ_SILENCE_MS = 35_000;
-/** The server gives up on a write after 60 s. */
-const WRITE_SILENCE_MS = 65_000;
+/** A watch is asked to end within 30 s and the server gives up on a write after 34, so this much silence is death. */
+const SILENCE_MS = 35_000;
 
 export type Query = Readonly<Record<string, string | number | boolean | undefined>>;
 
@@ -93,10 +91,9 @@ export class HttpTransport implements Transport {
       ...request.headers,
     };
     const path = route.server.pathname.replace(/\/$/, "") + request.path + queryString(request.query);
-    const timeout = method === "GET" ? READ_SILENCE_MS : WRITE_SILENCE_MS;
 
     return new Promise<T>((resolve, reject) => {
-      const outgoing = route.send({ ...route.options, method, path, headers, timeout });
+      const outgoing = route.send({ ...route.options, method, path, headers, timeout: SILENCE_MS });
       let answered = false;
       let over = false;
       const fail = (error: unknown): void => {
@@ -127,7 +124,7 @@ export class HttpTransport implements Transport {
       });
       outgoing.on("timeout", () => {
         this.#connections.dropIdle();
-        outgoing.destroy(new Error(`the server was silent for ${timeout / 1000} s`));
+        outgoing.destroy(new Error(`the server was silent for ${SILENCE_MS / 1000} s`));
       });
       const onResponse = step((response: IncomingMessage) => {
         answered = true;
@@ -136,7 +133,9 @@ export class HttpTransport implements Transport {
         response.on("error", fail);
         const succeeded = code >= 200 && code < 300;
         if (succeeded) request.onResponse?.(response);
-        const reader = succeeded ? read(response) : textReader((text) => raise(refusal(code, text)));
+        const reader = succeeded
+          ? read(response)
+          : textReader((text) => raise(refusal(code, text, response.headers["retry-after"])));
         response.on("data", step(reader.write));
         const finish = step(() => {
           resolve(reader.end());

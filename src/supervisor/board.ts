@@ -1,7 +1,7 @@
 import { isDeepStrictEqual } from "node:util";
 import { Subject } from "rxjs";
 import type { Report } from "../controller/states.js";
-import type { Log } from "../telemetry/logger.js";
+import { type Log, stackOf } from "../telemetry/logger.js";
 import type { WorkStats } from "../telemetry/work-stats.js";
 import type { ControllerStatus } from "./status.js";
 
@@ -61,8 +61,11 @@ export class Row {
       const level = state === "failed" ? "error" : TROUBLE.includes(reason ?? "") ? "warn" : "info";
       // Every row begins by waiting for the cluster's answer, which is no news.
       const quiet = !last && reason === "ClusterUnknown";
-      const stack = error instanceof Error ? error.stack : undefined;
-      this.log[quiet ? "debug" : level](message ? `${state}: ${message}` : state, { state, reason, stack });
+      this.log[quiet ? "debug" : level](message ? `${state}: ${message}` : state, {
+        state,
+        reason,
+        stack: stackOf(error),
+      });
     }
     this.#board.rows.add(this);
     if (last?.state !== state) this.#board.entered$.next(this);

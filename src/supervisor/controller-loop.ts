@@ -36,14 +36,13 @@ interface Attempt {
   stopMessage?: string;
 }
 
-/** What a controller whose plan is to run can do now. */
-interface Readiness {
-  readonly can: "run" | "finalize" | "nothing";
-  /** Why it cannot do more. */
-  readonly why?: Report;
-}
+/** What a controller can do now, and why it cannot do more. */
+type Readiness =
+  | { readonly can: "run"; readonly why?: undefined }
+  | { readonly can: "finalize" | "nothing"; readonly why: Report };
 
-const SYNCING: Readiness = { can: "nothing", why: { state: "starting", reason: "Syncing" } };
+const SYNCING: Report = { state: "starting", reason: "Syncing" };
+const AWAITING_CATALOG: Report = { ...SYNCING, message: "the cluster has not listed its CRDs" };
 
 /** Keeps one controller, or one instance of it, doing what its plan says until `signal` fires. */
 export function superviseController(
@@ -88,7 +87,7 @@ class ControllerLoop {
         return plan.action !== "wait";
       }),
     );
-    if (this.#plan$.value.action !== "wait") this.#row.set(SYNCING.why as Report);
+    if (this.#plan$.value.action !== "wait") this.#row.set(SYNCING);
     while ((await first(actionable$, this.#signal)) && !this.#signal.aborted) {
       // The plan may have moved on since it woke this loop.
       const plan = this.#plan$.value;
@@ -143,7 +142,7 @@ class ControllerLoop {
     const blocked: Report | undefined = obstacle ? { state: "starting", ...obstacle } : peer?.failing;
     if (blocked)
       return { can: controller.finalizer && sources.primary.ready ? "finalize" : "nothing", why: blocked };
-    if (!sources.ready || peer) return SYNCING;
+    if (!sources.ready || peer) return { can: "nothing", why: SYNCING };
     const latest = this.#plan$.value;
     return plan.action === "run"
       ? { can: "run" }
@@ -154,9 +153,8 @@ class ControllerLoop {
     const { can, why } = this.#readiness(attempt);
     const leadership = this.#environment.leadership$.value;
     if (can !== "nothing" && typeof leadership !== "string") return true;
-    const standby = can !== "nothing" && leadership === "standby";
-    if (standby) this.#plannedAt = undefined;
-    this.#row.set(standby ? STANDBY : can === "nothing" && why ? why : (SYNCING.why as Report));
+    if (can !== "nothing" && leadership === "standby") this.#plannedAt = undefined;
+    this.#row.set(can === "nothing" ? why : leadership === "standby" ? STANDBY : AWAITING_CATALOG);
     return false;
   }
 

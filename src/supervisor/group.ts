@@ -7,7 +7,15 @@ import type { Report } from "../controller/states.js";
 import { superviseDefinition } from "./controllers.js";
 import type { Environment } from "./environment.js";
 import { followFacts } from "./facts.js";
-import { type Facts, plan, type Requirement, requirement } from "./plan.js";
+import {
+  type Facts,
+  firmest,
+  isPending,
+  type Obstacle,
+  plan,
+  type Requirement,
+  requirement,
+} from "./plan.js";
 
 /** Holds each controller of a group back until the caches of all have synced. */
 export class Barrier {
@@ -73,7 +81,10 @@ async function superviseGroup(group: Group, outer: Environment, signal: AbortSig
     const others = [...members].filter(([name]) => name !== own).map(([, { obstacle$ }]) => obstacle$);
     return combineLatest([own$, ...others]).pipe(
       map(([ofGroup, ...obstacles]) => {
-        const unmet = "unmet" in ofGroup ? notReady(group.name, ofGroup.unmet) : obstacles.find(Boolean);
+        const unmet = firmest([
+          "unmet" in ofGroup ? notReady(group.name, ofGroup.unmet) : undefined,
+          ...obstacles,
+        ]);
         return unmet ? { unmet } : ofGroup;
       }),
     );
@@ -90,10 +101,11 @@ async function superviseGroup(group: Group, outer: Environment, signal: AbortSig
   );
 }
 
-function notReady(name: string, { state, reason, message }: Report): Report {
+function notReady(name: string, obstacle: Obstacle): Report {
+  const { state, message } = obstacle;
   return {
     state: "waiting",
-    reason: reason === "ClusterUnknown" ? reason : "GroupNotReady",
+    reason: isPending(obstacle) ? "ClusterUnknown" : "GroupNotReady",
     message: `${name} is ${state}${message ? `: ${message}` : ""}`,
   };
 }

@@ -17,7 +17,9 @@ export interface Facts {
   readonly group?: Requirement | undefined;
 }
 
-export type Requirement = { readonly met: ReadonlyMap<Resource, Served> } | { readonly unmet: Report };
+export type Requirement = { readonly met: ReadonlyMap<Resource, Served> } | { readonly unmet: Obstacle };
+
+export type Obstacle = Report & Pick<NotServed, "stuck">;
 
 export type Plan =
   | { readonly action: "wait"; readonly why: Report }
@@ -34,9 +36,12 @@ export function plan(declarations: Declarations, hasFinalizer: boolean, facts: F
   if (!mismatch && "met" in own && "met" in group) {
     return { action: "run", pins: { primary, required: new Map([...own.met, ...group.met]) } };
   }
-  const why = mismatch ?? ("unmet" in own ? own.unmet : (group as { unmet: Report }).unmet);
+  const why = firmest([
+    mismatch,
+    ...[own, group].map((each) => ("unmet" in each ? each.unmet : undefined)),
+  ]) as Obstacle;
   // An answer that is only moments away is not worth a run of its own.
-  if (!hasFinalizer || why.reason === "ClusterUnknown") return { action: "wait", why };
+  if (!hasFinalizer || isPending(why)) return { action: "wait", why };
   return { action: "finalize", why, pins: { primary, required: new Map() } };
 }
 
@@ -46,12 +51,20 @@ export function requirement(required: readonly Alternatives[], { entries, condit
   const failed = choices
     .filter((choice) => "reason" in choice)
     .map((why) => ({ state: "waiting" as const, ...why }));
-  const obstacles = condition ? [...failed, condition] : failed;
-  const unmet = obstacles.find(({ reason }) => reason !== "ClusterUnknown") ?? obstacles[0];
+  const unmet = firmest([...failed, condition]);
   if (unmet) return { unmet };
   return {
     met: new Map(choices.flatMap((choice) => ("served" in choice ? [[choice.resource, choice.served]] : []))),
   };
+}
+
+/** The first obstacle that will not pass in a moment, or else the first. */
+export function firmest(obstacles: readonly (Obstacle | undefined)[]): Obstacle | undefined {
+  return obstacles.find((each) => each && !isPending(each)) ?? obstacles.find(Boolean);
+}
+
+export function isPending({ reason, stuck }: Obstacle): boolean {
+  return reason === "ClusterUnknown" && !stuck;
 }
 
 function firstServed(alternatives: Alternatives, entries: Facts["entries"]): Pins["primary"] | NotServed {

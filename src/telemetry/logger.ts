@@ -87,11 +87,16 @@ export function createLog({ logLevel = "info", logFormat, logStream = process.st
       // A field cannot pose as the line's own time, level or message.
       const field = ["time", "level", "message"].includes(name) ? `fields.${name}` : name;
       if (value !== undefined) line[field] = value instanceof Error ? messageOf(value) : value;
-      if (value instanceof Error) line.stack ??= value.stack;
+      if (value instanceof Error) line.stack ??= stackOf(value);
     }
     logger.log(line);
   };
   return new Log(write, () => ({}));
+}
+
+/** An error's stack, in which no line of its message can pose as a frame. */
+export function stackOf(error: unknown): string | undefined {
+  return error instanceof Error ? error.stack?.replace(error.message, escapeControls) : undefined;
 }
 
 /** What to say of anything that was thrown. */
