@@ -21,6 +21,7 @@ export interface InformerStatus {
   readonly namespace?: string;
   readonly labelSelector?: string;
   readonly fieldSelector?: string;
+  readonly metadataOnly?: boolean;
   readonly cluster?: string;
   readonly objects: number;
   /** The controllers that share it. */
