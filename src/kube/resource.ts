@@ -132,12 +132,15 @@ export function checkResourceName(name: unknown, path: string): void {
 
 function nameHint(name: string): string | undefined {
   const form = 'Write plural.group, such as "deployments.apps"; "kubectl api-resources -o name" lists them.';
-  const [first = "", second = ""] = name.split(".");
+  const [first = "", second = "", ...rest] = name.split(".");
   if (name.includes("/") || VERSION.test(name)) {
     return `It looks like group/version. ${form} Versions go in resource(name, { versions }).`;
   }
   if (/^[A-Z]/.test(first)) return `It looks like a Kind. ${form}`;
-  if (VERSION.test(second)) return `Leave out "${second}": versions go in resource(name, { versions }).`;
+  // A CRD's group may well begin like a version, as "v1.edp.epam.com" does.
+  if (VERSION.test(second) && (rest.length < 2 || name.endsWith(".k8s.io"))) {
+    return `Leave out "${second}": versions go in resource(name, { versions }).`;
+  }
   return isDnsName(name) ? undefined : form;
 }
 
