@@ -1,11 +1,11 @@
 import { readdir, stat } from "node:fs/promises";
 import { extname, join, resolve } from "node:path";
 import { fileURLToPath, pathToFileURL } from "node:url";
-import { InputError } from "../kube/validation.js";
+import { InputError, isRecord } from "../kube/validation.js";
 import { checkItem, type Item, namesOf } from "../manager/items.js";
 import { messageOf } from "../telemetry/logger.js";
 
-const MODULE = /\.m?[jt]s$/;
+const MODULE = /\.m?[jt]s$/i;
 /** Tests, declarations, and the hidden files that editors and macOS leave. */
 const NOT_A_SOURCE = /^\.|\.(d|test|spec|test-d)\.m?[jt]s$/;
 
@@ -19,7 +19,7 @@ export async function loadItems(paths: readonly string[]): Promise<Item[]> {
   for (const path of paths) {
     let found = 0;
     for (const file of await modulesAt(path)) {
-      const exported = [(await load(file)).default ?? []].flat(2) as Item[];
+      const exported = [defaultOf(await load(file)) ?? []].flat(2) as Item[];
       found += exported.length;
       for (const item of exported) {
         checkItem(item, `${file}: the default export`);
@@ -38,6 +38,11 @@ export async function loadItems(paths: readonly string[]): Promise<Item[]> {
       throw new InputError(`${path} has no controller. Write "export default defineController({ ... })".`);
   }
   return [...items];
+}
+
+/** What TypeScript compiles to CommonJS has its default export one level down. */
+function defaultOf({ default: exported }: { default?: unknown }): unknown {
+  return isRecord(exported) && exported.__esModule ? exported.default : exported;
 }
 
 async function modulesAt(path: string): Promise<string[]> {
@@ -61,6 +66,8 @@ function createLoader(): Import {
   let importTypeScript: Promise<Import> | undefined;
   return async (file) => {
     try {
+      // Neither Node nor TypeScript takes ".TS", and passing over it would lose a controller in silence.
+      if (/[A-Z]/.test(extname(file))) throw new InputError("write its extension in lower case");
       if (file.endsWith("js")) return await import(pathToFileURL(resolve(file)).href);
       importTypeScript ??= typeScriptLoader();
       return await (await importTypeScript)(resolve(file));

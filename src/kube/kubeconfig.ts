@@ -1,7 +1,7 @@
 import { readFile } from "node:fs/promises";
 import { dirname, resolve } from "node:path";
 import { parseDocument } from "yaml";
-import type { Access } from "./access.js";
+import { type Access, decodeKubeconfig } from "./access.js";
 import { flawIn } from "./kubeconfig-checks.js";
 import { type ClusterEntry, kubeconfigCredentials, type UserEntry } from "./kubeconfig-credentials.js";
 import { InputError, isRecord } from "./validation.js";
@@ -19,6 +19,8 @@ const PATH_FIELDS = ["certificate-authority", "client-certificate", "client-key"
 /** What would make this process run a program or read its own files for whoever wrote a kubeconfig. */
 const UNSAFE_FIELDS = ["exec", "auth-provider", ...PATH_FIELDS];
 
+/** Parsing all that a Secret can hold would block every controller for seconds, and cost the lease. */
+const UNTRUSTED_LIMIT_KIB = 64;
 /** kubectl sends no credentials over plain HTTP. Here they may go to this machine, but no further. */
 const LOOPBACK = /^(localhost|127(\.\d+){3}|\[::1\])$/;
 
@@ -29,27 +31,36 @@ export async function accessFromFiles(
 ): Promise<Access> {
   const sources: Source[] = [];
   for (const path of paths) {
-    const text = await readFile(path, "utf8").catch((error: Error) => {
+    const bytes = await readFile(path).catch((error: Error) => {
       throw new InputError(`cannot read the kubeconfig ${path}: ${error.message}`);
     });
-    sources.push(parse(text, path));
+    sources.push(parse(decodeKubeconfig(bytes), path));
   }
   return accessFrom(sources, context, withAbsolutePaths);
 }
 
 /** `trusted: false` refuses all that is not in the text itself. */
 export function accessFromText(text: string, { trusted }: { trusted: boolean }): Access {
+  if (!trusted && text.length > UNTRUSTED_LIMIT_KIB * 1024)
+    throw new InputError(
+      `the kubeconfig is over ${UNTRUSTED_LIMIT_KIB} KiB. Keep only the context that is used.`,
+    );
   return accessFrom([parse(text, "the kubeconfig")], undefined, trusted ? (entry) => entry : refuseUnsafe);
 }
 
 function parse(text: string, name: string): Source {
-  if (text.includes("\0")) throw new InputError(`${name} is not UTF-8. Save it with that encoding.`);
-  const document = parseDocument(text, { merge: true, uniqueKeys: false, logLevel: "error" });
+  const document = parseDocument(text.replace(/\r\n?/g, "\n"), {
+    merge: true,
+    uniqueKeys: false,
+    logLevel: "error",
+  });
   // kubectl reads the first document, whatever follows.
   const error = document.errors.find(({ code }) => code !== "MULTIPLE_DOCS");
   // The parser's own message quotes the line, which may hold a credential.
-  if (error)
-    throw new InputError(`${name} is not valid YAML (${error.code} at line ${error.linePos?.[0].line})`);
+  if (error) {
+    const cause = error.code.toLowerCase().replaceAll("_", " ");
+    throw new InputError(`${name} is not valid YAML at line ${error.linePos?.[0].line} (${cause})`);
+  }
   try {
     const config: unknown = document.toJS() ?? {};
     if (isRecord(config)) return { name, config };

@@ -38,6 +38,7 @@ export class Clusters {
           namespace,
           labelSelector: resource.labelSelector,
           fieldSelector: resource.fieldSelector,
+          metadataOnly: resource.metadataOnly || undefined,
           cluster: cluster.name,
           objects: store.objects.size,
           users: [...new Set([...users].map(({ name }) => name))].sort(),

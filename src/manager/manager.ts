@@ -106,6 +106,8 @@ export class Manager {
     this.#phase$.next("running");
     const stopListening = onAbort(signal, () => this.#shutdown.abort(signal.reason));
     try {
+      // Before anything starts, so that a wrong kubeconfig gets one message and no other.
+      await this.#clusters.hostAccess();
       await runStages({
         settings: this.#settings,
         log: this.#log,
@@ -121,6 +123,7 @@ export class Manager {
       });
     } finally {
       stopListening();
+      this.#shutdown.abort("Shutdown");
       this.#ended.abort("Shutdown");
       this.#clusters.close();
       this.#leadership$.next("standby");
