@@ -1,8 +1,9 @@
 import http from "node:http";
 import https from "node:https";
+import { createSecureContext } from "node:tls";
 import { urlToHttpOptions } from "node:url";
 import { isDeepStrictEqual } from "node:util";
-import type { Access, Credentials } from "./access.js";
+import type { Access, Credentials, TlsOptions } from "./access.js";
 
 /** The kubelet replaces a token minutes before it expires, so reading it this often is early enough. */
 const CREDENTIALS_MAX_AGE_MS = 60_000;
@@ -58,19 +59,19 @@ export class Connections {
   async #read(refused: boolean): Promise<Route> {
     const { server, credentials: readCredentials } = await this.#access();
     const credentials = await readCredentials(refused);
+    const { proxyAgent, tls } = credentials;
     const { Agent, request: send } = server.protocol === "https:" ? https : http;
     let agent = this.#route?.options.agent;
-    if (!agent || !isDeepStrictEqual(credentials.tls, this.#route?.credentials.tls)) {
+    if (!agent || !isDeepStrictEqual(tls, this.#route?.credentials.tls)) {
       // Requests in flight keep their connections, which are then closed and not reused.
       if (agent) agent.maxFreeSockets = 0;
       this.dropIdle();
-      agent = credentials.proxyAgent ?? new Agent({ keepAlive: true, maxFreeSockets: IDLE_CONNECTIONS });
+      agent =
+        proxyAgent ?? new Agent({ keepAlive: true, maxFreeSockets: IDLE_CONNECTIONS, ...tlsOptions(tls) });
     }
     const { protocol, hostname, port } = urlToHttpOptions(server);
-    const tls = Object.fromEntries(
-      Object.entries(credentials.tls).filter(([, value]) => value !== undefined),
-    );
-    const options = { protocol, hostname, port, agent, ...tls };
+    // A proxy's agent takes its TLS options from each request.
+    const options = { protocol, hostname, port, agent, ...(proxyAgent && tlsOptions(tls)) };
     this.#route = {
       send,
       server,
@@ -80,4 +81,9 @@ export class Connections {
     };
     return this.#route;
   }
+}
+
+/** As text, the certificates would be parsed for each connection, and hashed to find each request's pool. */
+function tlsOptions({ servername, rejectUnauthorized = true, ...pem }: TlsOptions): https.AgentOptions {
+  return { secureContext: createSecureContext(pem), rejectUnauthorized, ...(servername && { servername }) };
 }

@@ -170,7 +170,7 @@ export class HttpTransport implements Transport {
 class StaleConnectionError extends Error {}
 
 /** The server reads an apply as YAML, which would fold or refuse these characters if they were left raw. */
-function serialize(body: unknown): string {
+export function serialize(body: unknown): string {
   return JSON.stringify(body).replace(
     /[\u007f-\u009f\u2028\u2029\ufeff\ufffe\uffff]/g,
     (character) => `\\u${character.charCodeAt(0).toString(16).padStart(4, "0")}`,

@@ -2,6 +2,7 @@ import http from "node:http";
 import https from "node:https";
 import { text } from "node:stream/consumers";
 import { ApiError } from "../kube/errors.js";
+import { serialize } from "../kube/transport.js";
 import { isRecord } from "../kube/validation.js";
 
 /** One call as the administrator. A string body is sent as it is, and anything else as JSON. */
@@ -48,13 +49,6 @@ export function requester(server: string, credentials: () => Promise<https.Reque
     const status = isRecord(answer) ? answer : { message: String(answer).trim() };
     throw new ApiError({ ...status, code, message: `${method} ${path}: ${status.message} (${code})` });
   };
-}
-
-/** The server reads an apply as YAML, which folds or refuses some raw characters. */
-function serialize(body: unknown): string {
-  const escaped = (unit: string): string => `\\u${unit.charCodeAt(0).toString(16).padStart(4, "0")}`;
-  // YAML has no escape for half a surrogate pair, so those stay raw.
-  return JSON.stringify(body).replace(/[\u007f-\ud7ff\ue000-\uffff]/g, escaped);
 }
 
 /** Health checks, metrics and the 404 of a missing kind are plain text. */
