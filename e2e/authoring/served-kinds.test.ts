@@ -72,16 +72,21 @@ describe.concurrent("a required kind", () => {
       { kubeconfig: proxy.kubeconfig },
     );
     const requests = () => proxy.matching(`/apis/${scope.group}/`);
+    async function roundTrip(name) {
+      await scope.configMaps.create(name);
+      await waitFor(() => markers.includes(name));
+    }
     for (const cycle of ["one", "two", "three"]) {
       await widgets.install();
       await widgets.create(cycle);
       await waitFor(() => seen.includes(cycle));
       await widgets.uninstall();
       await run.waitForState("c", "waiting", { reason: "CRDNotFound" });
+      // A request that was sent before the stop may still be on its way.
+      await roundTrip(`${cycle}-before`);
       await waitFor(() => requests().every(({ open }) => !open));
       const before = requests().length;
-      await scope.configMaps.create(cycle);
-      await waitFor(() => markers.includes(cycle));
+      await roundTrip(`${cycle}-after`);
       expect(requests()).toHaveLength(before);
       expect(run.logs.findLast(({ controller }) => controller === "c")).toMatchObject({ state: "waiting" });
     }
@@ -174,34 +179,46 @@ describe.concurrent("versions", () => {
     await eventually(() => expect(calls).toEqual(["start v1beta1", "stop CRDChanged", "start v1"]));
   });
 
-  test("a controller keeps running through an edit of the schema, and sees the new field", async ({
-    scope,
-  }) => {
+  describe.concurrent("an edit of the schema restarts nothing", () => {
     const schemaWith = (properties) => ({
       type: "object",
       properties: { spec: { type: "object", properties } },
     });
-    const widgets = await scope.installed("widgets", { schema: schemaWith({}) });
-    const proxy = await scope.proxy();
-    const calls = [];
-    const controller = defineController({
-      name: "c",
-      requiresCRD: widgets.name,
-      reconcile: ({ metadata, spec }) => void calls.push(`${metadata.name} ${spec?.size}`),
-      deleted: ({ name }) => calls.push(`deleted ${name}`),
-    });
-    const run = await scope.run(controller, { kubeconfig: proxy.kubeconfig });
-    await widgets.create("a");
-    await waitFor(() => calls.length > 0);
 
-    await widgets.install({ schema: schemaWith({ size: { type: "integer" } }), labels: { edited: "yes" } });
-    // The server ends the old watch a second after the edit. Until then it prunes by the old schema.
-    const [watch] = proxy.matching((request) => request.watch && request.path.endsWith("/widgets")).slice(-1);
-    await waitFor(() => !watch?.open);
-    await waitFor(() => widgets.create("b", { spec: { size: 3 } }));
-    await waitFor(() => calls.includes("b 3"));
-    expect(calls.filter((call) => call.startsWith("deleted"))).toEqual([]);
-    expect(run.row("c")).toMatchObject({ state: "running", starts: 1 });
+    async function editSchema(scope, size) {
+      const widgets = await scope.installed("widgets", { schema: schemaWith({}) });
+      const calls = [];
+      const run = await scope.run(
+        defineController({
+          name: "c",
+          requiresCRD: widgets.name,
+          reconcile: ({ metadata, spec }) => void calls.push(`${metadata.name} ${spec.size}`),
+          deleted: () => calls.push("deleted"),
+        }),
+      );
+      await run.waitForState("c", "running");
+      await widgets.create("old", { spec: {} });
+      await waitFor(() => calls.length > 0);
+      await widgets.install({ schema: schemaWith({ size }), labels: { edited: "yes" } });
+      async function expectReconciled(call) {
+        await eventually(() => expect(calls).toContain(call));
+        expect(calls).not.toContain("deleted");
+        expect(run.row("c")).toMatchObject({ state: "running", starts: 1 });
+      }
+      return { widgets, expectReconciled };
+    }
+
+    test("and a new field is seen in an object that uses it at once", async ({ scope }) => {
+      const { widgets, expectReconciled } = await editSchema(scope, { type: "integer" });
+      // The old watch stays open for a second, and prunes what it delivers by the old schema.
+      await waitFor(() => widgets.create("new", { spec: { size: 3 } }));
+      await expectReconciled("new 3");
+    });
+
+    test("and a new default is seen in an object that has not changed", async ({ scope }) => {
+      const { expectReconciled } = await editSchema(scope, { type: "integer", default: 3 });
+      await expectReconciled("old 3");
+    });
   });
 
   test("a resolved resource serves in a definition, and keeps its version", async ({ scope }) => {

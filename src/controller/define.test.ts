@@ -69,6 +69,11 @@ describe("defineController", () => {
     expectRefusal(() => defineController({ ...valid, name }), "name must be a DNS label");
   });
 
+  test("takes a CRD whose group begins like a version", () => {
+    const requiresCRD = "widgets.v1.example.com";
+    expect(defineController({ ...valid, requiresCRD })).toMatchObject({ requiresCRD });
+  });
+
   test("takes a finalizer when anyOf is not what it reconciles", () => {
     const requiresCRD = { anyOf: [WIDGETS, "gadgets.example.com"] };
     expect(defineController({ ...valid, ...finalizer, requiresCRD, for: "secrets" })).toMatchObject(
