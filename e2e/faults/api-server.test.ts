@@ -95,7 +95,7 @@ test.concurrent.skipIf(minor < 31)(
   },
 );
 
-test.concurrent("a Table watch of CRDs gives a name and a version in each event, and a version in bookmarks", async () => {
+test.concurrent("a Table watch of CRDs gives a name and a version in each event", async () => {
   const query = { includeObject: "None", labelSelector: "table=yes" };
   const { metadata, rows } = await get(CRDS_PATH, query, TABLE);
   expect(rows ?? []).toEqual([]);
@@ -113,16 +113,23 @@ test.concurrent("a Table watch of CRDs gives a name and a version in each event,
   const versions = events.map(({ object }) => Number(object.metadata.resourceVersion));
   expect(versions).toContain(Number(resourceVersion));
   expect(versions).toEqual([...new Set(versions)].sort((a, b) => a - b));
-
-  // A bookmark comes 2 s before a watch's timeout, if there have been changes that it did not select.
-  await install("unselecteds.example.com");
-  const quiet = { ...query, resourceVersion: versions.at(-1), allowWatchBookmarks: true, timeoutSeconds: 5 };
-  const bookmark = await waitFor(async () => (await watch(CRDS_PATH, quiet, TABLE).ended)[0], {
-    timeoutMs: 60_000,
-  });
-  expect(bookmark.type).toBe("BOOKMARK");
-  expect(Number(bookmark.object.metadata.resourceVersion)).toBeGreaterThan(versions.at(-1));
 });
+
+// 1.29 sends none on a watch of CRDs this short, which costs at most a new list.
+test.concurrent.skipIf(minor <= 29)(
+  "a Table watch ends with a bookmark past the changes that it did not select",
+  async () => {
+    const query = { includeObject: "None", labelSelector: "selects=nothing" };
+    const { resourceVersion } = (await get(CRDS_PATH, query, TABLE)).metadata;
+    await install("unselecteds.example.com");
+    const quiet = { ...query, resourceVersion, allowWatchBookmarks: true, timeoutSeconds: 5 };
+    const bookmark = await waitFor(async () => (await watch(CRDS_PATH, quiet, TABLE).ended)[0], {
+      timeoutMs: 60_000,
+    });
+    expect(bookmark.type).toBe("BOOKMARK");
+    expect(Number(bookmark.object.metadata.resourceVersion)).toBeGreaterThan(Number(resourceVersion));
+  },
+);
 
 test.concurrent("a version that is too old gets 200 and then a 410 event, in a Table watch too", async () => {
   const path = pathOf(await install("olds.example.com"));

@@ -75,8 +75,9 @@ describe.concurrent("while the CRD watcher", () => {
     ["500", faults.status(500)],
     ["503", faults.status(503)],
     ["an HTML 502", faults.html(502)],
-    ["stray 403s", faults.status(403)],
-  ])("gets %s, nothing stops, and what it missed is caught up", async ([, fault], context) => {
+    // The first eight are taken for a server that is starting. Then discovery stands in.
+    ["403s", faults.status(403), 8],
+  ])("gets %s, nothing stops, and what it missed is caught up", async ([, fault, quick = 0], context) => {
     const rig = await createRig(cluster, context, { labels: { owner: randomUUID() } });
     const [comes, goes] = ["comes", "goes"].map((plural) => `${plural}.other-${rig.group}`);
     await cluster.installCRD(standInCRD(goes));
@@ -99,7 +100,7 @@ describe.concurrent("while the CRD watcher", () => {
     await rig.change();
     await cluster.installCRD(standInCRD(comes));
     await cluster.uninstallCRD(goes);
-    await hit(rule, 4);
+    await hit(rule, quick + 4);
     await rig.converged();
     rule.remove();
     rest.remove();
@@ -110,7 +111,7 @@ describe.concurrent("while the CRD watcher", () => {
     await rig.recovered();
     for (const name of ["by-group", "by-label"])
       expect(rig.row(name)).toMatchObject({ state: "running", starts: 1 });
-    expectBackoff(rule.hits);
+    expectBackoff(rule.hits.slice(quick));
   });
 
   test("is failing, a CRD is deleted and made again: that is one restart, and living objects are not reported deleted", async (context) => {

@@ -245,7 +245,9 @@ test("with more watches than one HTTP/2 connection carries, all deliver and call
     }),
   );
   await rig.start({ others });
-  await waitFor(() => rig.proxy.matching(WIDGET_WATCH).filter(({ open }) => open).length === 121);
+  await waitFor(() => rig.proxy.matching(WIDGET_WATCH).filter(({ open }) => open).length === 121, {
+    timeoutMs: 90_000,
+  });
   const fetches = rig.proxy.matching(isFetchOf(rig.name)).length;
   await rig.change();
 

@@ -17,7 +17,7 @@ export function plot(results) {
   ].join("\n");
 }
 
-function panel({ title, memory, baseline }) {
+function panel({ title, memory, size: { baseline } }) {
   const bound = memory[baseline - 1] + MEMORY_BOUND;
   const [least, most] = [Math.min(...memory) / MIB, Math.max(bound, ...memory) / MIB];
   const step = Math.ceil((most - least) / 5);

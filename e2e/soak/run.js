@@ -28,7 +28,7 @@ async function soak(name, cluster) {
   const scenario = SCENARIOS[name];
   const size = values.short ? scenario.short : scenario.full;
   const title = scenario.title(size);
-  console.log(`\n${name}: ${title}`);
+  console.log(`${name}: ${title}`);
   await scenario.prepare(cluster, size);
   const subject = startSubject(name, cluster.kubeconfig);
   const startedAt = performance.now();
@@ -41,32 +41,29 @@ async function soak(name, cluster) {
       memory.push(await subject.call("memory"));
       if (round % (size.rounds / 10) !== 0) continue;
       const seconds = Math.round((performance.now() - startedAt) / 1000);
-      console.log(`  round ${round}/${size.rounds}: ${mib(memory.at(-1))} MiB after ${seconds} s`);
+      console.log(`${name}: round ${round}/${size.rounds}: ${mib(memory.at(-1))} MiB after ${seconds} s`);
     }
     let last = await census(subject);
     for (let taken = 1; taken < LAST_CENSUSES && brokenBounds(first, last).length > 0; taken++)
       last = await census(subject);
     await subject.stop();
-    console.log(figures(first, last, size));
     const broken = brokenBounds(first, last);
-    if (broken.length > 0) console.error(`  FAILED: ${broken.join("; ")}\n${describeGrowth(first, last)}`);
-    return { title, memory, baseline: size.baseline, passed: broken.length === 0 };
+    return { title, memory, size, first, last, broken };
   } finally {
     subject.kill();
   }
 }
 
 const cluster = await startCluster({ useExistingCluster: false });
-const results = [];
-try {
-  for (const name of names) results.push(await soak(name, cluster));
-} finally {
-  await cluster.stop();
+const results = await Promise.all(names.map((name) => soak(name, cluster))).finally(() => cluster.stop());
+for (const { title, size, first, last, broken } of results) {
+  console.log(`\n${title}\n${figures(first, last, size)}`);
+  if (broken.length > 0) console.log(`  FAILED: ${broken.join("; ")}\n${describeGrowth(first, last)}`);
 }
 if (!values.short && positionals.length === 0) {
   writeFileSync(PLOT, plot(results));
   console.log("\nwrote docs/soak.svg");
 }
-const passed = results.every((result) => result.passed);
+const passed = results.every(({ broken }) => broken.length === 0);
 console.log(passed ? "\nevery bound held" : "\na bound was broken");
 process.exitCode = passed ? 0 : 1;
