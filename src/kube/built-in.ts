@@ -1,4 +1,4 @@
-import { splitName } from "../kube/resource.js";
+import { splitName } from "./resource.js";
 
 /** The groups that kube-apiserver serves itself. A list, because `*.k8s.io` has CRDs too. */
 const BUILT_IN_GROUPS: ReadonlySet<string> = new Set([
