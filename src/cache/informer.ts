@@ -1,3 +1,4 @@
+import { isBuiltIn } from "../kube/built-in.js";
 import { hasCode } from "../kube/errors.js";
 import { idOf, type KubeObject, revisionOf } from "../kube/objects.js";
 import { listPages } from "../kube/pages.js";
@@ -65,9 +66,10 @@ export class Informer {
       const resourceVersion = await listPages(transport, request, ({ items }) => {
         for (const item of items ?? []) {
           const id = idOf(item.metadata);
+          const object = this.#trimmed(item);
           const known = this.store.objects.get(id);
           // Keeping what has not changed means that a relist does not hold everything twice.
-          objects.set(id, known && isUnchanged(known, item) ? known : this.#trimmed(item));
+          objects.set(id, known && isUnchanged(known, object) ? known : object);
         }
       });
       if (!signal.aborted) this.#replace(objects, resourceVersion);
@@ -77,6 +79,7 @@ export class Informer {
       transport,
       {
         list,
+        hasSchema: !isBuiltIn(served.name),
         watch: { ...target, headers: acceptHeader(resource) },
         onEvent: (event) => this.#apply(event),
         onFailure: (failure) => {
@@ -133,12 +136,10 @@ export class Informer {
   }
 }
 
-function isUnchanged({ metadata: known }: KubeObject, { metadata: listed }: KubeObject): boolean {
-  return (
-    Boolean(known.resourceVersion) &&
-    known.resourceVersion === listed.resourceVersion &&
-    known.uid === listed.uid
-  );
+/** An edit of a CRD's schema changes what is pruned and defaulted, but not the objects' resourceVersions. */
+function isUnchanged(known: KubeObject, listed: KubeObject): boolean {
+  const sameVersion = known.metadata.resourceVersion === listed.metadata.resourceVersion;
+  return sameVersion && JSON.stringify(known) === JSON.stringify(listed);
 }
 
 export function problemOf({ verb, error }: Failure, resource: string, namespace?: string): Problem {

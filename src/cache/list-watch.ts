@@ -18,6 +18,11 @@ export interface ListWatch<T> {
   /** Makes a consistent list, puts it in place of what was known, and resolves with its resourceVersion. */
   list(): Promise<string>;
   readonly watch: Pick<ApiRequest, "path" | "query" | "headers">;
+  /**
+   * Set for what may be a custom resource. An edit of its CRD ends the watch, which for its last second
+   * has been pruning objects by the old schema. Only a new list sets those right.
+   */
+  readonly hasSchema?: boolean;
   onEvent(event: WatchEvent<T>): void;
   /** Called with each failure that is worth showing, and with `undefined` once it has healed. */
   onFailure(failure: Failure | undefined): void;
@@ -30,6 +35,7 @@ const AFTER_HICCUP: Backoff = { firstMs: 10, longestMs: 15_000 };
 const HICCUPS = 8;
 /** An error inside a stream follows its 200 at once, so a watch that has been open this long works. */
 const STEADY_MS = 1000;
+const TIMER_SLACK_MS = 100;
 
 /** The watch cannot be resumed from where it was. */
 class StreamError extends ApiError {}
@@ -65,6 +71,7 @@ export async function listAndWatch<T extends { metadata?: { resourceVersion?: st
     };
     // Ending it often is what makes a silent connection stand out.
     const timeoutSeconds = Math.round(jittered(30));
+    const dueAt = performance.now() + timeoutSeconds * 1000;
     const query = {
       ...source.watch.query,
       watch: true,
@@ -83,6 +90,7 @@ export async function listAndWatch<T extends { metadata?: { resourceVersion?: st
         report(undefined);
       })
       .finally(() => cancelTimer?.());
+    if (source.hasSchema && performance.now() < dueAt - TIMER_SLACK_MS) resourceVersion = undefined;
     return steady;
   }
 

@@ -1,6 +1,6 @@
-import { isBuiltIn } from "../catalog/built-in.js";
 import { declarationsOf } from "../controller/declarations.js";
 import type { Controller, Each, PolicyRule, Task } from "../controller/definitions.js";
+import { isBuiltIn } from "../kube/built-in.js";
 import { type Resource, splitName, toResource } from "../kube/resource.js";
 import { InputError } from "../kube/validation.js";
 import { WITH_STATUS } from "./rbac-built-ins.js";

@@ -1,6 +1,6 @@
-import { isBuiltInGroup } from "../catalog/built-in.js";
 import { declarationsOf } from "../controller/declarations.js";
 import type { Controller, Group, PolicyRule, Task } from "../controller/definitions.js";
+import { isBuiltInGroup } from "../kube/built-in.js";
 import { InputError } from "../kube/validation.js";
 import { type Item, namesOf, runsInMembers, unknownName } from "../manager/items.js";
 import { CLUSTER_SCOPED } from "./rbac-built-ins.js";

@@ -1,4 +1,4 @@
-import { isBuiltIn } from "../catalog/built-in.js";
+import { isBuiltIn } from "../kube/built-in.js";
 import { type Resource, type ResourceRef, toResource } from "../kube/resource.js";
 import type { AnyOf, Controller, Each, Requirements } from "./definitions.js";
 

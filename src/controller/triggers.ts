@@ -23,6 +23,8 @@ export function feedQueue(
 
   function passesFilter(previous: KubeObject, current: KubeObject): boolean {
     if (!filter || reconciler.needsWork(previous, current)) return true;
+    // Content that differs within one version was pruned or defaulted by another schema, which no filter expects.
+    if (previous.metadata.resourceVersion === current.metadata.resourceVersion) return true;
     try {
       return filter(freeze(previous), freeze(current));
     } catch (error) {
