@@ -454,7 +454,9 @@ describe("real CRDs", () => {
       const run = await scope.run(controller, { namespace: undefined });
       await run.waitForState("c", "waiting", { reason: "CRDNotFound" });
 
-      await cluster.installCRD(crd);
+      // A POST, unlike an apply, passes over the fields of a CRD that an older server does not know.
+      await cluster.request("POST", "/apis/apiextensions.k8s.io/v1/customresourcedefinitions", crd);
+      await run.waitForState("c", "running");
       await cluster.apply(object);
       const stored = crd.spec.versions.find(({ storage }) => storage).name;
       await eventually(async () => expect((await cluster.get(object)).metadata.labels.seen).toBe(stored));
