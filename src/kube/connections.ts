@@ -3,10 +3,13 @@ import https from "node:https";
 import { createSecureContext } from "node:tls";
 import { urlToHttpOptions } from "node:url";
 import { isDeepStrictEqual } from "node:util";
+import { unlessAborted } from "../async/signals.js";
 import type { Access, Credentials, TlsOptions } from "./access.js";
 
 /** The kubelet replaces a token minutes before it expires, so reading it this often is early enough. */
 const CREDENTIALS_MAX_AGE_MS = 60_000;
+/** Long enough for a plugin that has someone log in. Without it, one that hangs would hold every request. */
+const PLUGIN_LIMIT_MS = 120_000;
 const IDLE_CONNECTIONS = 64;
 
 /** All that a request needs besides its own method, path and body. */
@@ -58,7 +61,8 @@ export class Connections {
 
   async #read(refused: boolean): Promise<Route> {
     const { server, credentials: readCredentials } = await this.#access();
-    const credentials = await readCredentials(refused);
+    const credentials = await unlessAborted(readCredentials(refused), AbortSignal.timeout(PLUGIN_LIMIT_MS));
+    if (!credentials) throw new Error(`cannot get credentials: no answer within ${PLUGIN_LIMIT_MS / 1000} s`);
     const { proxyAgent, tls } = credentials;
     const { Agent, request: send } = server.protocol === "https:" ? https : http;
     let agent = this.#route?.options.agent;

@@ -8,7 +8,6 @@ import {
   fields,
   InputError,
   isRecord,
-  listOf,
   must,
   notNegative,
   oneOf,
@@ -81,8 +80,9 @@ export type Settings = Omit<ManagerOptions, keyof typeof DEFAULTS | "namespace" 
 
 const oneOrMany =
   (check: Check): Check =>
-  (value, path) =>
-    (Array.isArray(value) ? listOf(check) : check)(value, path);
+  (value, path) => {
+    for (const each of [value].flat()) check(each, path);
+  };
 const label = (what: string): Check =>
   must(what, (value) => typeof value === "string" && DNS_LABEL.test(value));
 const namespace = label('the name of a namespace, such as "prod"');
