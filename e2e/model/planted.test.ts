@@ -4,7 +4,7 @@ import { dirname, join } from "node:path";
 import { fileURLToPath } from "node:url";
 import fc from "fast-check";
 import { expect, onTestFinished, test, vi } from "vitest";
-import { scenarios } from "./scenarios.js";
+import { LATE_LISTS, scenarios, scenariosOf } from "./scenarios.js";
 
 const BUGS = [
   {
@@ -27,6 +27,7 @@ const BUGS = [
     right: "if (!signal.aborted) this.#replace(",
     wrong: "this.#replace(",
     caughtAs: /^guarantee 2: a dropped informer of \S+ holds objects/,
+    among: scenariosOf(LATE_LISTS),
   },
   {
     bug: "a change during a reconcile forgotten",
@@ -41,6 +42,13 @@ const BUGS = [
     right: "guard: () => term.check()",
     wrong: "guard: undefined",
     caughtAs: /^guarantee 10: \S+ wrote without the lease/,
+  },
+  {
+    bug: "a timer that outlives its run",
+    file: "controller/lifetime.ts",
+    right: "cancelTimer?.();",
+    wrong: "",
+    caughtAs: /^guarantee 2: \d+ timers are left/,
   },
 ];
 
@@ -62,10 +70,10 @@ async function playWith(file, right, wrong) {
   return (await import("./play.js")).play;
 }
 
-test.for(BUGS)("the model catches $bug", async ({ file, right, wrong, caughtAs }) => {
+test.for(BUGS)("the model catches $bug", async ({ file, right, wrong, caughtAs, among = scenarios }) => {
   const play = await playWith(file, right, wrong);
   const options = { numRuns: 2000, seed: 1, unbiased: true, endOnFailure: true };
-  const { errorInstance, counterexample } = await fc.check(fc.asyncProperty(scenarios, play), options);
+  const { errorInstance, counterexample } = await fc.check(fc.asyncProperty(among, play), options);
   expect(errorInstance?.message).toMatch(caughtAs);
   // The same scenario with the bug taken out again.
   const unchanged = await playWith(file, right, right);

@@ -69,7 +69,9 @@ async function recover(world: World): Promise<void> {
 async function shutDown(world: World): Promise<void> {
   world.note("shutdown");
   world.shutDown();
-  await takeAndCheck(world, ["wait", GRACE_MS]);
+  await takeAndCheck(world, ["wait", 0]);
+  // Waiting when nothing hangs would give a forgotten timer the time to go off.
+  if (world.running.has("controllers")) await takeAndCheck(world, ["wait", GRACE_MS]);
   checkControllersLeftNothing(world);
   world.stopCatalog.abort("Shutdown");
   await vi.advanceTimersByTimeAsync(0);

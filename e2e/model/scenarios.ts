@@ -1,6 +1,6 @@
 import fc from "fast-check";
 import { HOOKS, ITEMS, itemOf, ROLES } from "./cast.js";
-import { FAULTS, LANES } from "./server.js";
+import { FAULTS, type Fault, LANES } from "./server.js";
 import { CRDS, DEFINITIONS, GADGETS, RESOURCES, WIDGETS } from "./state.js";
 import type { Step } from "./steps.js";
 
@@ -21,6 +21,7 @@ interface Theme {
   readonly items: readonly string[];
   readonly kinds: readonly string[];
   readonly lanes: readonly string[];
+  readonly faults?: readonly Fault[];
   /** How often each sort of step comes. */
   readonly mix: Readonly<Record<"crds" | "objects" | "lanes" | "manager" | "hooks", number>>;
 }
@@ -31,8 +32,18 @@ const CATALOG_RACES = { crds: 5, objects: 1, lanes: 6, manager: 3, hooks: 0 };
 const CACHE_RACES = { crds: 2, objects: 5, lanes: 6, manager: 3, hooks: 1 };
 const HOOK_RACES = { crds: 2, objects: 4, lanes: 1, manager: 3, hooks: 5 };
 const BOTH = [WIDGETS, GADGETS];
+const ANY_FAULT: readonly Fault[] = ["slow", "lagging", ...FAULTS];
+
+export const LATE_LISTS: Theme = {
+  items: ["plain"],
+  kinds: [WIDGETS],
+  lanes: [WIDGETS],
+  faults: ["late"],
+  mix: CACHE_RACES,
+};
 
 const THEMES: readonly Theme[] = [
+  LATE_LISTS,
   { items: ITEMS, kinds: RESOURCES, lanes: LANES, mix: EVEN },
   { items: ["plain"], kinds: [WIDGETS], lanes: CATALOG, mix: CATALOG_RACES },
   { items: ["every", "labelled"], kinds: [WIDGETS], lanes: CATALOG, mix: CATALOG_RACES },
@@ -55,13 +66,13 @@ function step(weight: number, action: Step[0], ...rest: fc.Arbitrary<unknown>[])
   return { weight, arbitrary: fc.tuple(fc.constant(action), ...rest) as fc.Arbitrary<Step> };
 }
 
-function scenariosOf({ items, kinds, lanes, mix }: Theme): fc.Arbitrary<Scenario> {
+export function scenariosOf({ items, kinds, lanes, faults = ANY_FAULT, mix }: Theme): fc.Arbitrary<Scenario> {
   const crds = CRDS.filter((each) => kinds.includes(each));
   const controllers = ROLES.filter((role) => items.includes(itemOf(role))).map((role) => role.name);
   const [crd, kind, lane, item, name] = [one(crds), one(kinds), one(lanes), one(items), one(["a", "b"])];
   const versions = one([["v2", "v1"], ["v1", "v2"], ["v1"], ["v2"]]);
   const flag = fc.boolean();
-  const breakLane = step(4, "breakLane", lane, one(["slow", "lagging", ...FAULTS]));
+  const breakLane = step(4, "breakLane", lane, one(faults));
   const sorts = {
     crds: [
       step(5, "createCrd", crd, versions, flag),
