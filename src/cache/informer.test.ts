@@ -1,5 +1,5 @@
 import { beforeEach, expect, test, vi } from "vitest";
-import { ManualTransport } from "../../e2e/model/manual-transport.js";
+import { ManualTransport, settle } from "../../e2e/model/manual-transport.js";
 import { Informer } from "./informer.js";
 
 beforeEach(() => {
@@ -118,4 +118,23 @@ test("a forbidden relist keeps the objects and says what to grant, until a list 
   await transport.untilNextRequest();
   await transport.only("get").answer(page([]));
   expect(informer.problem).toBeUndefined();
+});
+
+test.for([
+  { end: "before its time, as an edit of the CRD does,", earlyMs: 5000, next: "get" },
+  { end: "on time", earlyMs: 0, next: "watch" },
+])("a watch that ends $end is followed by a $next", async ({ earlyMs, next }) => {
+  const { transport } = start();
+  await transport.only("get").answer(page([]));
+  const watch = transport.only("watch");
+  await watch.send();
+  await settle(watch.query.timeoutSeconds * 1000 - earlyMs);
+  await watch.answer();
+  expect(transport.open.map(({ verb }) => verb)).toEqual([next]);
+});
+
+test("a relist announces an object that a new schema shows differently at the same version", async () => {
+  const { transport, changes } = await relisting([item("a", "1"), item("b", "2")]);
+  await transport.only("get").answer(page([{ ...item("a", "1"), spec: { added: true } }, item("b", "2")]));
+  expect(changes).toEqual(["a 1>1"]);
 });

@@ -152,3 +152,11 @@ test.for(["list", "watch", "backoff"])(
     expect([failures, events, transport.open, vi.getTimerCount()]).toEqual([[], [], [], 0]);
   },
 );
+
+test("one 403 after a watch has worked is neither a failure nor a reason to list", async () => {
+  const { transport, failures } = await watching();
+  await transport.only("watch").send();
+  await transport.only("watch").fail(403);
+  await transport.untilNextRequest();
+  expect([transport.open.map(({ verb }) => verb), failures]).toEqual([["watch"], []]);
+});
