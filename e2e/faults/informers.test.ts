@@ -157,7 +157,6 @@ describe.concurrent("a watch", () => {
 
   test.for([
     ["is cut in the middle of an event", (proxy) => proxy.interrupt(WIDGET_WATCH, faults.cut())],
-    ["is ended by the server", (proxy) => proxy.interrupt(WIDGET_WATCH, faults.end())],
     ["is reset with every other connection", (proxy) => proxy.resetConnections()],
   ])("that %s resumes where it was, with no new list", async ([, inflict], context) => {
     const rig = await createRig(cluster, context, { installed });
@@ -173,14 +172,17 @@ describe.concurrent("a watch", () => {
     expect(Number(resumed.query.get("resourceVersion"))).toBeGreaterThanOrEqual(Number(reached));
   });
 
-  test("that gets 410 inside the stream lists again, and reconciles only what changed", async (context) => {
+  test.for([
+    ["gets 410 inside the stream", faults.errorEvent(410)],
+    ["is ended early, as by an edit of its CRD,", faults.end()],
+  ])("that %s lists again, and reconciles only what changed", async ([, fault], context) => {
     const rig = await createRig(cluster, context, { installed });
     await rig.start();
     const lists = rig.proxy.matching(WIDGET_LIST).length;
     const deaf = rig.proxy.interrupt(WIDGET_WATCH, faults.holdResponse());
     await rig.change();
     rig.reconciled.clear();
-    rig.proxy.interrupt(WIDGET_WATCH, faults.errorEvent(410));
+    rig.proxy.interrupt(WIDGET_WATCH, fault);
     deaf.remove();
 
     await waitFor(() => rig.reconciled.size >= 3);

@@ -48,7 +48,9 @@ async function soak(name, cluster) {
       last = await census(subject);
     await subject.stop();
     const broken = brokenBounds(first, last);
-    return { title, memory, size, first, last, broken };
+    console.log(`\n${title}\n${figures(first, last, size)}\n`);
+    if (broken.length > 0) console.log(`  FAILED: ${broken.join("; ")}\n${describeGrowth(first, last)}\n`);
+    return { title, memory, size, broken };
   } finally {
     subject.kill();
   }
@@ -56,10 +58,6 @@ async function soak(name, cluster) {
 
 const cluster = await startCluster({ useExistingCluster: false });
 const results = await Promise.all(names.map((name) => soak(name, cluster))).finally(() => cluster.stop());
-for (const { title, size, first, last, broken } of results) {
-  console.log(`\n${title}\n${figures(first, last, size)}`);
-  if (broken.length > 0) console.log(`  FAILED: ${broken.join("; ")}\n${describeGrowth(first, last)}`);
-}
 if (!values.short && positionals.length === 0) {
   writeFileSync(PLOT, plot(results));
   console.log("\nwrote docs/soak.svg");

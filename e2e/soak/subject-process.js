@@ -44,6 +44,12 @@ function isSocket(descriptor) {
   }
 }
 
+/** Leaves out what comes from a fixed set as it first happens: prom-client's own series, and status codes. */
+async function countSeries() {
+  const series = (await manager.metrics.metrics()).match(/^(?!nodejs_|process_)\w.* /gm);
+  return new Set(series.map((each) => each.replace(/code="[^"]*"/, ""))).size;
+}
+
 async function memory() {
   // Buffers are freed in the turn after the collection that finds them dead.
   globalThis.gc();
@@ -65,8 +71,7 @@ const commands = {
     });
     await sleep(REST_MS);
     for (const socket of Object.values(hostAgent.freeSockets).flat()) socket.destroy();
-    // prom-client's own series come as Node first does each kind of thing.
-    const series = (await manager.metrics.metrics()).match(/^(?!nodejs_|process_)\w/gm).length;
+    const series = await countSeries();
     const held = {
       memory: await memory(),
       // Standard output and the IPC channel can be sockets too.
