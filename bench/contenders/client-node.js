@@ -16,7 +16,7 @@ const resource = { group: GROUP, version: "v1", plural: job.plural };
 const write = pool(async (object) => {
   const { namespace, name } = object.metadata;
   await api.patchNamespacedCustomObjectStatus(
-    { ...resource, namespace, name, body: { status: newStatus } },
+    { ...resource, namespace, name, body: { status: newStatus() } },
     setHeaderOptions("Content-Type", PatchStrategy.MergePatch),
   );
   count(object);

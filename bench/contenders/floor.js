@@ -51,7 +51,7 @@ async function watch(path, resourceVersion, onEvent, signal) {
 const write = pool(async (object) => {
   const { namespace, name } = object.metadata;
   const path = `/apis/${GROUP}/v1/namespaces/${namespace}/${job.plural}/${name}/status`;
-  await call(path, { method: "PATCH", body: JSON.stringify({ status: newStatus }) });
+  await call(path, { method: "PATCH", body: JSON.stringify({ status: newStatus() }) });
   count(object);
 });
 

@@ -22,7 +22,14 @@ export function count(object) {
   if (job.marks?.includes(++reconciled)) report("reconciled", { count: reconciled });
 }
 
-export const newStatus = { phase: "Ready", writer: process.pid };
+let writing = false;
+
+/** The status to write. The first call marks where the writes begin. */
+export function newStatus() {
+  if (!writing) report("writing");
+  writing = true;
+  return { phase: "Ready", writer: process.pid };
+}
 
 /** Runs `work` on each object that is pushed, in a pool. */
 export function pool(work) {

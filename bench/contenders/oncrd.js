@@ -18,7 +18,7 @@ const items = {
       ...common,
       filter: generationChanged,
       async reconcile(object, { client, resource }) {
-        await client.patchStatus(resource, object, newStatus);
+        await client.patchStatus(resource, object, newStatus());
         count(object);
       },
     }),

@@ -32,12 +32,13 @@ export async function objects({ stage, size, interleave, record }) {
   }
 }
 
-/** The whole process, so start-up, the list and the events of its own writes count too. */
+/** From the first write to the last, so the watch events that they cause count too. */
 export async function writes({ stage, size, interleave, record }) {
   const plural = await seed(stage.cluster, size.few);
   await interleave(ALL, async (contender) => {
     const process = stage.start(contender, { plural, work: "write", marks: [size.few] });
-    record("writes CPU", contender, (await process.report("reconciled")).cpuMs);
+    const [from, to] = [await process.report("writing"), await process.report("reconciled")];
+    record("writes CPU", contender, to.cpuMs - from.cpuMs);
   });
 }
 

@@ -1,0 +1,74 @@
+import { createRequire } from "node:module";
+import { Command, CommanderError } from "commander";
+import { escapeControls, messageOf } from "../telemetry/logger.js";
+import { addFlags, readFlags, UsageError, withExplicitBooleans } from "./flags.js";
+import { run } from "./run.js";
+
+const { version, description } = createRequire(import.meta.url)("oncrd/package.json");
+const PATHS = ["<path...>", "modules, or folders of them, that export controllers"] as const;
+
+const program = new Command("oncrd").description(description).version(version).exitOverride();
+
+addFlags(program.command("run"))
+  .description("run controllers until SIGTERM or SIGINT; SIGHUP restarts them in place")
+  .argument(...PATHS)
+  .addHelpText(
+    "after",
+    "\nEach flag has a variable: --leader-elect is ONCRD_LEADER_ELECT. Durations read 500ms, 30s, 1h30m.",
+  )
+  .action((paths: string[], _, command: Command) => run(paths, readFlags(command)));
+
+// The other commands are imported when they are chosen, so that `run` holds none of them in memory.
+program
+  .command("status")
+  .description("show what each controller of a running process is doing, and why")
+  .argument("[url]", "its --health-probe-bind-address", "http://127.0.0.1:8081")
+  .option("--watch", "follow it")
+  .option("--json", "print the document of /statusz")
+  .action(async (url: string, options) => {
+    const interrupted = new AbortController();
+    process.once("SIGINT", () => interrupted.abort()).once("SIGTERM", () => interrupted.abort());
+    await (await import("./status.js")).status(url, options, interrupted.signal);
+  });
+
+addFlags(program.command("rbac"), [
+  "namespace",
+  "disable",
+  "leaderElect",
+  "leaderElectionId",
+  "leaderElectionNamespace",
+  "memberSecretSelector",
+])
+  .description("print the least rights that controllers need, with no cluster")
+  .argument(...PATHS)
+  .option("--name <name>", "the name of the roles")
+  .option("--rules", "print the bare rules, as values for the chart")
+  .option("--members", "print what is needed inside a member cluster")
+  .action(async (paths: string[], { name, rules, members }, command: Command) => {
+    const { options } = readFlags(command);
+    const lists = { namespace: [options.namespace ?? []].flat(), disable: [options.disable ?? []].flat() };
+    await (await import("./rbac.js")).rbac(paths, { ...options, ...lists, name, rules, members });
+  });
+
+program
+  .command("init")
+  .description("write a small project: a CRD, a controller, a test, a Dockerfile and chart values")
+  .argument("<dir>", "where to write it; no file is overwritten")
+  .action(async (directory: string) => (await import("./init.js")).init(directory));
+
+export async function main(argv: readonly string[]): Promise<void> {
+  try {
+    await program.parseAsync(withExplicitBooleans(argv));
+  } catch (error) {
+    if (error instanceof CommanderError) {
+      process.exitCode = error.exitCode === 0 ? 0 : 2;
+    } else {
+      // These are what a fault of our own looks like, and only for such a fault is a stack of use.
+      const isBug = error instanceof TypeError || error instanceof ReferenceError;
+      console.error(
+        `error: ${isBug ? error.stack : messageOf(error).split("\n").map(escapeControls).join("\n")}`,
+      );
+      process.exitCode = error instanceof UsageError ? 2 : 1;
+    }
+  }
+}
