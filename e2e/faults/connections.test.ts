@@ -114,7 +114,7 @@ test.concurrent("a token that has been replaced in its file is read again at the
       ({ code }) => code === 401,
     );
   await waitFor(isRefused);
-  rig.proxy.interrupt(WIDGET_WATCH, faults.end());
+  rig.proxy.interrupt(WIDGET_WATCH, faults.reset());
   await rig.running.waitForState("widgets", "running", { reason: "ListFailed" });
   await rig.change();
   const refusedWatches = () => rig.proxy.matching(WIDGET_WATCH).filter(({ status }) => status === 401);
