@@ -4,6 +4,7 @@ import {
   type Context,
   defineController,
   generationChanged,
+  type KeyLike,
   type KubeObject,
   resource,
   type StatusCondition,
@@ -87,7 +88,7 @@ async function synchronize(mirror: Mirror, ctx: Context): Promise<Outcome> {
   for (const copy of ctx.cache.list(ConfigMapNames, { owner: mirror })) {
     const { namespace = "" } = copy.metadata;
     if (copy.metadata.name !== name || targets.includes(namespace)) continue;
-    await ctx.client.delete(ConfigMaps, copy).catch(failedIn(namespace));
+    await removeCopy(mirror, copy, ctx).catch(failedIn(namespace));
   }
 
   const source = await ctx.client.get(ConfigMaps, mirror.spec.source);
@@ -104,6 +105,18 @@ async function synchronize(mirror: Mirror, ctx: Context): Promise<Outcome> {
   if (taken.length === 0) return { copies, reason: "Copied", message: "every selected namespace has a copy" };
   const message = `another ConfigMap is named "${name}" in ${firstFew(taken)}. Delete it, or narrow the selector.`;
   return { copies, reason: "Conflict", message };
+}
+
+async function removeCopy(mirror: Mirror, cached: KeyLike, { client }: Context): Promise<void> {
+  // The cache may not have heard yet that somebody has made the copy their own.
+  const copy = await client.get(ConfigMapNames, cached);
+  const { namespace, resourceVersion, ownerReferences: owners = [] } = copy?.metadata ?? {};
+  const ownerReferences = owners.filter(({ uid }) => uid !== mirror.metadata.uid);
+  if (!copy || ownerReferences.length === owners.length) return;
+  if (namespace !== mirror.spec.source.namespace) return client.delete(ConfigMaps, copy);
+  // A source that was restored from a copy still names the Mirror as its owner, and would go with it.
+  const metadata = { resourceVersion, ownerReferences, labels: { [LABEL]: null } };
+  await client.patch(ConfigMapNames, copy, { metadata });
 }
 
 /**

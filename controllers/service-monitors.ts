@@ -34,7 +34,10 @@ export const serviceMonitors = defineController({
     // The garbage collector removes the monitor of a deleted Service.
     if (deletionTimestamp) return;
     const existing = cache.get(ServiceMonitors, { namespace, name });
-    const ours = existing?.metadata.labels?.[LABEL] === name;
+    // Not by the label alone, which users put on their own monitors for Prometheus to select them.
+    const ours =
+      existing?.metadata.labels?.[LABEL] === name &&
+      existing.metadata.ownerReferences?.some((owner) => owner.kind === "Service" && owner.name === name);
 
     if (annotations["prometheus.io/scrape"]?.trim().toLowerCase() !== "true") {
       if (ours) await client.delete(ServiceMonitors, existing);
@@ -51,7 +54,7 @@ export const serviceMonitors = defineController({
     const relabelings = [{ action: "keep", sourceLabels: ["__meta_kubernetes_service_name"], regex: name }];
     const spec = { selector: { matchLabels: labels }, endpoints: [{ ...endpoint, relabelings }] };
     // Unforced, the apply fails on a monitor that somebody made too recently to be in the cache.
-    const options = { owner: service, force: ours };
+    const options = { owner: service, force: Boolean(ours) };
     await client.apply(ServiceMonitors, { metadata: { name, labels: { [LABEL]: name } }, spec }, options);
   },
 });

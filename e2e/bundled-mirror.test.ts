@@ -180,6 +180,25 @@ test("copies outlive their source, and follow it when it is back", async () => {
   await dataIn("lost-a", "lost").toEqual({ color: "green" });
 });
 
+test("a source that is restored from a copy is not taken for one", async () => {
+  await mirrored("restored");
+  await cluster.delete(configMap("default", "restored"));
+  await notReady("restored", "SourceNotFound");
+  const { data, metadata } = await read("restored-a", "restored");
+  const { name, labels, ownerReferences } = metadata;
+  const path = "/api/v1/namespaces/default/configmaps";
+  const { metadata: made } = await cluster.request("POST", path, {
+    metadata: { name, labels, ownerReferences },
+    data,
+  });
+
+  await ready("restored");
+  await expect
+    .poll(async () => (await read("default", "restored"))?.metadata)
+    .not.toHaveProperty("ownerReferences");
+  expect((await read("default", "restored")).metadata.uid).toBe(made.uid);
+});
+
 test("an invalid selector is reported and removes nothing", async () => {
   await mirrored("typo");
   await cluster.apply(mirrorOf("typo", { matchLabels: { "not a key": "x" } }));

@@ -122,6 +122,7 @@ describe.for([
   it("somebody else's monitor is neither overwritten nor deleted, and is replaced once it goes", async () => {
     const theirs = await cluster.apply({
       ...monitor("taken"),
+      metadata: { namespace, name: "taken", labels: { "oncrd.dev/service": "taken" } },
       spec: { selector: {}, endpoints: [{ port: "theirs" }] },
     });
     await cluster.apply(service("taken", SCRAPE));

@@ -28,10 +28,7 @@ function actionOn(identity, { own, other, metadata, ...situation } = {}) {
     ["own", toFolder("own", own ? [own] : [])],
     ["other", toFolder("other", other ? [other] : [])],
   ]);
-  return verdictOn(
-    { ...identity, object },
-    { stack: "own", namespace: "ops", folders, waiting: [], ...situation },
-  ).action;
+  return verdictOn({ ...identity, object }, { namespace: "ops", folders, waiting: [], ...situation }).action;
 }
 
 test.each([
@@ -40,7 +37,7 @@ test.each([
   ["that is a copy", "release", web, { metadata: { annotations: { [CREATED]: "Deployment.apps/ops/api" } } }],
   ["that has an owner", "release", web, { metadata: { ownerReferences: [{}] } }],
   ["whose stack has a blank file", "hold", web, { own: { entry, state: "blank" } }],
-  ["while another stack has a blank file", "delete", web, { other: { entry, state: "blank" } }],
+  ["while another stack has a blank file", "hold", web, { other: { entry, state: "blank" } }],
   ["that another stack declares", "hold", web, { other: declaring(web) }],
   ["declared in the default namespace", "hold", web, { other: declaring({ ...web, namespace: undefined }) }],
   [

@@ -12,7 +12,6 @@ export type Verdict =
 
 /** What is known when an object has left its stack. */
 export interface Situation extends Pick<Settings, "pruneCRDs" | "pruneNamespaces"> {
-  readonly stack: string;
   /** The operator's. */
   readonly namespace: string;
   readonly folders: ReadonlyMap<string, Folder>;
@@ -59,11 +58,9 @@ export function verdictOn(
   return needed ? { action: "hold", because: needed } : { action: "delete" };
 }
 
-function reasonToHold(
-  member: Identity,
-  { stack, namespace, folders, waiting }: Situation,
-): string | undefined {
-  const blank = folders.get(stack)?.files.find(({ state }) => state === "blank");
+function reasonToHold(member: Identity, { namespace, folders, waiting }: Situation): string | undefined {
+  // In any stack, since the object may have moved into that file.
+  const blank = [...folders.values()].flatMap(({ files }) => files).find(({ state }) => state === "blank");
   if (blank) return `${blank.entry.path} is empty, as if half-written. Delete it, or put a comment in it`;
   for (const folder of folders.values()) {
     const claim = claimOn(member, folder, namespace);

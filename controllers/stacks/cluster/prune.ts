@@ -22,7 +22,7 @@ export async function prune(
   waiting: readonly Manifest[],
 ): Promise<Pruned> {
   const { client, log, namespace, settings, signal } = stack;
-  const situation = { ...settings, stack: stack.name, namespace, folders: snapshot.folders, waiting };
+  const situation = { ...settings, namespace, folders: snapshot.folders, waiting };
   const held: string[] = [];
   const failures: string[] = [];
   const takesOthers = (member: Member): number => Number(isCRD(member) || isNamespace(member));
