@@ -42,22 +42,24 @@ export async function writes({ stage, size, interleave, record }) {
   });
 }
 
-/** Each object is changed once. The first third of the events warms the compiler, and is not counted. */
+/** Each object is changed twice. The first round warms the compiler, and is not counted. */
 export async function events({ stage, size: { few }, interleave, record }) {
   const plural = await seed(stage.cluster, few);
-  const warm = Math.floor(few / 3);
   await interleave(ALL, async (contender) => {
-    const process = stage.start(contender, { plural, marks: [few, few + warm, 2 * few] });
+    const process = stage.start(contender, { plural, marks: [few, 2 * few, 3 * few] });
     await process.report("reconciled");
-    const patch = { spec: { replicas: Math.round(now()) } };
-    await forEachIndex(
-      0,
-      few,
-      (index) => stage.cluster.request("PATCH", objectPath(plural, index), patch),
-      4,
-    );
-    const [from, to] = [await process.report("reconciled", 2), await process.report("reconciled", 3)];
-    record("event CPU", contender, (1000 * (to.cpuMs - from.cpuMs)) / (few - warm));
+    async function changeAll(nth) {
+      const patch = { spec: { replicas: Math.round(now()) } };
+      await forEachIndex(
+        0,
+        few,
+        (index) => stage.cluster.request("PATCH", objectPath(plural, index), patch),
+        4,
+      );
+      return process.report("reconciled", nth);
+    }
+    const [from, to] = [await changeAll(2), await changeAll(3)];
+    record("event CPU", contender, (1000 * (to.cpuMs - from.cpuMs)) / few);
   });
 }
 
