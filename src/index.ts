@@ -37,6 +37,7 @@ export {
 } from "./kube/resource.js";
 export type { LabelSelector, Labels } from "./kube/selectors.js";
 export type { Item } from "./manager/items.js";
+export { ShutdownTimeoutError } from "./manager/lifecycle.js";
 export { Manager } from "./manager/manager.js";
 export type { ManagerOptions } from "./manager/options.js";
 export type { HealthCheck } from "./manager/probes.js";

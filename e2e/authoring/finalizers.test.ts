@@ -419,3 +419,19 @@ describe.concurrent("the finalizing state", () => {
     expect(calls).toContain("finalize fresh");
   });
 });
+
+test("a `deleted` that keeps throwing does not strand a namesake's finalizer", async ({ scope }) => {
+  const { configMaps } = scope;
+  await configMaps.create("a");
+  const calls = [];
+  const deleted = () => Promise.reject(new Error("no"));
+  const run = await scope.run(finalizing(calls, { for: "configmaps", deleted }));
+  await waitFor(() => calls.includes("reconcile a"));
+  await configMaps.delete("a");
+  await waitFor(() => run.logs.some(({ message }) => message === "deleted failed"));
+
+  await configMaps.create("a", holding(OURS));
+  await configMaps.delete("a");
+  await untilGone(configMaps, "a");
+  expect(count(calls, "finalize a")).toBe(2);
+});

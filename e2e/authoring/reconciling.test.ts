@@ -543,6 +543,26 @@ describe.concurrent("a run", () => {
   });
 });
 
+test("an update with a cached object of metadata alone is refused under its plain name too", async ({
+  scope,
+}) => {
+  await scope.configMaps.create("a", { data: { kept: "yes" } });
+  const { ctx } = await start(scope, { for: resource("configmaps", { metadataOnly: true }) });
+  const partial = ctx.cache.get("configmaps", scope.key("a"));
+  await expect(ctx.client.update("configmaps", partial)).rejects.toThrow("would erase the rest");
+  await ctx.client.update("configmaps", await ctx.client.get("configmaps", partial));
+  expect((await scope.configMaps.get("a")).data).toEqual({ kept: "yes" });
+});
+
+test("an Event whose first answer was lost goes on being counted", async ({ scope }) => {
+  const object = await scope.configMaps.create("a");
+  const proxy = await scope.proxy();
+  const { ctx } = await start(scope, {}, { kubeconfig: proxy.kubeconfig });
+  proxy.inject("/events", faults.cut(), { times: 1 });
+  for (const _ of [1, 2]) await ctx.event(object, { reason: "Seen", message: "it" });
+  expect((await scope.events.list()).map(({ count }) => count)).toEqual([2]);
+});
+
 describe.concurrent("a controller reads its own writes", () => {
   const WRITES = {
     patch: (client, name, object) => client.patch(name, object, { spec: { written: true } }),
@@ -588,6 +608,26 @@ describe.concurrent("a controller reads its own writes", () => {
       expect(fresh.sort()).toEqual(["apply", "applystatus", "patch", "patchstatus", "update"]),
     );
     expect(stale).toHaveLength(names.length);
+  });
+
+  test("and a retry that has to wait for one still counts towards maxRetries", async ({ scope }) => {
+    const widgets = await scope.installed("widgets");
+    for (const name of ["a", "clock"]) await widgets.create(name);
+    const proxy = await scope.proxy();
+    const late = proxy.inject(isWatchOf("widgets"), faults.holdResponse());
+    let [calls, ticks] = [0, 0];
+    async function reconcile(widget, { client }) {
+      if (widget.metadata.name === "clock") return ++ticks < 5 ? { requeueAfterMs: 5 } : undefined;
+      await client.patchStatus(widgets.name, widget, { calls: ++calls });
+      throw new Error(`call ${calls}`);
+    }
+    const definition = { for: widgets.name, filter: generationChanged, reconcile };
+    const run = await start(scope, definition, { kubeconfig: proxy.kubeconfig, maxRetries: 1 });
+    await waitFor(() => ticks === 5);
+    late.remove();
+
+    const last = await waitFor(() => run.logs.find(({ message }) => message.includes("will not be retried")));
+    expect(last.error).toBe("call 2");
   });
 
   test("across a restart on a shared informer, and its neighbour is not held back", async ({ scope }) => {

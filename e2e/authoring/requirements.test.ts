@@ -368,13 +368,15 @@ describe.concurrent("a group", () => {
     const controllers = [
       noteRuns(calls, { name: "a", for: "secrets" }),
       noteRuns(calls, { name: "b", for: "configmaps" }),
+      noteRuns(calls, { name: "c", requiresCRD: { each: { group: scope.group } } }),
     ];
+    await scope.installed("widgets");
     const run = await scope.run(defineGroup({ name: "g", controllers }), { kubeconfig: proxy.kubeconfig });
     await run.waitForState("b", "starting", { reason: "Forbidden" });
-    await run.waitForState("a", "waiting", { reason: "GroupNotReady" });
+    for (const name of ["a", "c"]) await run.waitForState(name, "waiting", { reason: "GroupNotReady" });
     expect(calls).toEqual([]);
     refused.remove();
-    for (const name of ["a", "b"]) await run.waitForState(name, "running");
+    for (const name of ["a", "b", "c"]) await run.waitForState(name, "running");
   });
 
   test("is not stopped by one controller's failing onStart", async ({ scope }) => {

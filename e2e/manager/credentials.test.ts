@@ -151,6 +151,12 @@ test("a plugin that fails is named, and what it printed is not", async () => {
   expect(await whoIs(withPlugin("not run, since there is a token", { token }).kubeconfig)).toBe("admin");
 });
 
+test("an auth-provider's token is used while it has not expired", async () => {
+  const { token: idToken, username } = await account("provided");
+  const user = { "auth-provider": { name: "oidc", config: { "id-token": idToken } } };
+  expect(await whoIs(write(direct, user))).toBe(username);
+});
+
 test("impersonation sends the user, uid, groups and extras", async () => {
   const user = {
     token,

@@ -196,7 +196,7 @@ test.concurrent("a stolen Lease ends leader work at once, leaves always tasks al
     });
   const running = await manage(context, cluster, {
     ...patient("stolen"),
-    controllers: [task("always"), task("leader")],
+    controllers: [task("always"), task("leader"), defineTask({ name: "returned", run() {} })],
     gracefulShutdownTimeoutMs: 0,
   });
   await running.waitForState("leader", "running");
@@ -204,6 +204,8 @@ test.concurrent("a stolen Lease ends leader work at once, leaves always tasks al
   await running.waitForState("leader", "standby");
   expect(ended).toEqual(["leader LeaseLost LeaseLost"]);
   expect(running.lines({ message: "lost the lease" })).toMatchObject([{ cause: "it is held by thief" }]);
+  await running.waitForState("returned", "standby");
+  expect(running.lines({ controller: "returned", message: "abandoned run" })).toEqual([]);
   await expect(running.stop()).rejects.toThrow(/: always \(run\)$/);
   expect(await leaseOf("stolen")).toMatchObject({ holderIdentity: "thief" });
 });

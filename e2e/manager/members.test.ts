@@ -162,6 +162,7 @@ test("a kubeconfig from a Secret may run nothing and read nothing, and the statu
     ],
     "not-yaml": [`token: [${token}`, "not valid YAML"],
     huge: ["[".repeat(70_000), "over 64 KiB"],
+    host: [withUser({ token }), "the operator's own cluster"],
     "only-a-token": [token, "not a kubeconfig"],
     "bad-key": [
       withUser({ "client-certificate-data": base64(token), "client-key-data": base64(token) }),

@@ -198,6 +198,44 @@ test("SIGHUP restarts in place, stray failures end nothing, and the pod gets Eve
   expect(await cli.stop()).toMatchObject({ code: 0 });
 });
 
+test("no stop waits for an Event on the pod", async (context) => {
+  const proxy = await startProxy(cluster);
+  context.onTestFinished(() => proxy.stop());
+  const events = proxy.inject("/events", faults.hold());
+  const module = `export default defineController({ name: "quiet", for: Own("quiet"), reconcile() {} });`;
+  const env = { POD_NAME: "operator-1", POD_UID: "uid-1" };
+  const cli = launch(context, module, ["--graceful-shutdown-timeout=1h"], {
+    kubeconfig: proxy.kubeconfig,
+    env,
+  });
+  await waitFor(() => events.hits.length > 0);
+  cli.signal("SIGHUP");
+  await cli.waitForState("quiet", "running", { starts: 2 });
+
+  expect(await cli.stop()).toMatchObject({ code: 0 });
+  // Waiting would have ended in the warning about a request that timed out.
+  expect(cli.lines({ level: /warn|error/ })).toEqual([]);
+});
+
+test.for([
+  ["stays small by default", [], (mib) => mib <= 8],
+  ["is left to a user who sets it", ["--max-semi-space-size=16"], (mib) => mib > 8],
+])("the young generation %s", async ([, nodeArgs, isExpected], context) => {
+  const module = `
+    import { getHeapSpaceStatistics } from "node:v8";
+    export default defineTask({ name: "allocate", async run({ log }) {
+      const kept = [];
+      for (let turn = 0; turn < 1000; turn++) {
+        kept.push(Array.from({ length: 1000 }, (_, index) => ({ turn, index })));
+        await new Promise(setImmediate);
+      }
+      const young = getHeapSpaceStatistics().find(({ space_name }) => space_name === "new_space");
+      log.info("allocated", { mib: (young.space_used_size + young.space_available_size) / 2 ** 20 });
+    } });`;
+  const cli = launch(context, module, [], { kubeconfig, nodeArgs });
+  expect((await cli.waitForLine({ message: "allocated" })).mib).toSatisfy(isExpected);
+});
+
 test("a port in use unwinds the start and exits 1 with its cause", async (context) => {
   const { port } = await deadPort(context);
   const cli = launch(

@@ -1,5 +1,12 @@
 import { setMaxListeners } from "node:events";
-import { filter, firstValueFrom, Observable, type Subscription, takeUntil } from "rxjs";
+import {
+  filter,
+  firstValueFrom,
+  type MonoTypeOperatorFunction,
+  Observable,
+  type Subscription,
+  takeUntil,
+} from "rxjs";
 
 /** Calls `listener` when `signal` fires, or now if it has. Returns a function that cancels that. */
 export function onAbort(signal: AbortSignal, listener: () => void): () => void {
@@ -35,14 +42,18 @@ export function unlessAborted<T>(promise: PromiseLike<T> | T, signal: AbortSigna
   });
 }
 
+/** Completes an Observable when `signal` fires. */
+export function untilAborted<T>(signal: AbortSignal): MonoTypeOperatorFunction<T> {
+  return takeUntil(new Observable<void>((subscriber) => onAbort(signal, () => subscriber.next())));
+}
+
 /** The first value that is not `undefined` or `false`, or `undefined` if `signal` fires first. */
 export function first<T>(
   values: Observable<T | undefined | false>,
   signal: AbortSignal,
 ): Promise<T | undefined> {
-  const ended = new Observable<void>((subscriber) => onAbort(signal, () => subscriber.next()));
   const wanted = filter((value: T | undefined | false): value is T => value !== undefined && value !== false);
-  return firstValueFrom(values.pipe(wanted, takeUntil(ended)), { defaultValue: undefined });
+  return firstValueFrom(values.pipe(wanted, untilAborted(signal)), { defaultValue: undefined });
 }
 
 /** Subscribes until `signal` fires. */

@@ -50,6 +50,14 @@ test("it has listed only with the last page, and does not announce the first lis
   expect([informer.listed, informer.revision, held(), changes]).toEqual([true, 50, "a1,b2", []]);
 });
 
+test("a relist does not announce an object whose fields merely come in another order", async () => {
+  const { transport, changes } = await relisting([
+    { kind: "Widget", apiVersion: "example.com/v1", ...item("a", "1") },
+  ]);
+  await transport.only("get").answer(page([item("a", "1"), item("b", "2")]));
+  expect(changes).toEqual(["b undefined>2"]);
+});
+
 test("a relist is swapped in whole before any of its differences is announced", async () => {
   const { transport, held, changes, heldAtChange } = await relisting([
     item("a", "1"),

@@ -1,3 +1,4 @@
+import { isDeepStrictEqual } from "node:util";
 import { isBuiltIn } from "../kube/built-in.js";
 import { hasCode } from "../kube/errors.js";
 import { idOf, type KubeObject, revisionOf } from "../kube/objects.js";
@@ -139,7 +140,7 @@ export class Informer {
 /** An edit of a CRD's schema changes what is pruned and defaulted, but not the objects' resourceVersions. */
 function isUnchanged(known: KubeObject, listed: KubeObject): boolean {
   const sameVersion = known.metadata.resourceVersion === listed.metadata.resourceVersion;
-  return sameVersion && JSON.stringify(known) === JSON.stringify(listed);
+  return sameVersion && isDeepStrictEqual(known, listed);
 }
 
 export function problemOf({ verb, error }: Failure, resource: string, namespace?: string): Problem {

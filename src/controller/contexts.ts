@@ -54,6 +54,10 @@ export class Contexts {
     const client = cluster.client({
       ...common,
       resolve,
+      cachesMetadataOf: (name) =>
+        [sources.primary, ...sources.secondary].some(
+          ({ resource }) => resource.name === name && resource.metadataOnly,
+        ),
       onWrite(served, object, gone) {
         if (served.name === sources.primary.resource.name) ownWrites.record(sources.primary, object, gone);
       },

@@ -1,6 +1,6 @@
 import { randomBytes } from "node:crypto";
 import type { Client } from "../kube/client-types.js";
-import { isObjectNotFound } from "../kube/errors.js";
+import { hasCode, isObjectNotFound } from "../kube/errors.js";
 import type { Key } from "../kube/objects.js";
 import { type Logger, messageOf } from "../telemetry/logger.js";
 import type { Context } from "./context.js";
@@ -36,7 +36,10 @@ export function createRecorder(
     const create = () => client.create("events", { ...event, ...progress, metadata: key, firstTimestamp });
     // The server drops an Event after an hour.
     const createIfGone = (error: unknown) => (isObjectNotFound(error) ? create() : Promise.reject(error));
-    await (written === 0 ? create() : client.patch("events", key, progress).catch(createIfGone));
+    const patch = () => client.patch("events", key, progress);
+    // An earlier create may have landed although its answer was lost.
+    const patchIfThere = (error: unknown) => (hasCode(error, 409) ? patch() : Promise.reject(error));
+    await (written === 0 ? create().catch(patchIfThere) : patch().catch(createIfGone));
     series.written = count;
   }
 

@@ -16,7 +16,9 @@ const QUIET_RETRIES = 10;
 /** What the call for one key has done so far. */
 interface Progress {
   /** Unset if it found nothing to do. */
-  step?: "reconcile" | "finalize" | "deleted";
+  step?: "reconcile" | "finalize" | "deleted" | undefined;
+  /** It was put off until the cache shows a write, which is no success. */
+  held?: boolean;
 }
 
 /** Decides what a key needs, calls the controller's hook for that, and requeues it if need be. */
@@ -71,7 +73,7 @@ export class Reconciler {
     try {
       const call = this.#call(id, context, progress);
       const delayMs = (await (limit ? this.#timed(call, limit) : call))?.requeueAfterMs;
-      this.#queue.forget(id);
+      if (!progress.held) this.#queue.forget(id);
       if (delayMs !== undefined) this.#queue.addAfter(id, delayMs);
       if (progress.step) stats.results[delayMs === undefined ? "success" : "requeue_after"]++;
     } catch (error) {
@@ -108,23 +110,32 @@ export class Reconciler {
       const kept = await this.#finalizeStray(id, context);
       if (kept) return kept;
     }
-    if (this.#gone.has(id) && !context.signal.aborted) {
+    // A `deleted` that keeps failing must not strand a namesake's finalizer.
+    const yields = this.#queue.failures(id) > 0 && this.#awaitsFinalize(sources.primary.get(id));
+    if (this.#gone.has(id) && !yields && !context.signal.aborted) {
       progress.step = "deleted";
       await this.#callDeleted(id, context);
     }
     const object = sources.primary.get(id);
-    if (!object || context.stopping.aborted || context.signal.aborted || ownWrites.holdsBack(id, object))
-      return;
-    if (finalizer && object.metadata.deletionTimestamp) {
-      if (!finalizer.isOn(object)) return;
+    if (!object || context.stopping.aborted || context.signal.aborted) return;
+    progress.held = ownWrites.holdsBack(id, object);
+    if (progress.held) return;
+    if (this.#awaitsFinalize(object)) {
       progress.step = "finalize";
       return this.#finalize(object, context);
     }
-    if (finalizeOnly) return;
-    // The event of this write brings the key back.
-    if (finalizer && !finalizer.isOn(object)) return finalizer.add(object);
+    if (finalizeOnly || (finalizer && object.metadata.deletionTimestamp)) return;
+    if (finalizer && !finalizer.isOn(object)) {
+      progress.step = undefined;
+      // The event of this write brings the key back.
+      return finalizer.add(object);
+    }
     progress.step = "reconcile";
     return checked(await controller.reconcile(copy(object), context));
+  }
+
+  #awaitsFinalize(object: KubeObject | undefined): boolean {
+    return Boolean(object?.metadata.deletionTimestamp && this.finalizer?.isOn(object));
   }
 
   /** The key is taken out first, so that a namesake that goes during the call is owed one of its own. */

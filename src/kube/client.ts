@@ -30,6 +30,8 @@ export interface ClientOptions {
   readonly signal: AbortSignal;
   /** Throws if a request must not be sent now. */
   guard?(method: string): void;
+  /** Whether its user is handed objects of this resource that lack all but their metadata. */
+  cachesMetadataOf?(name: string): boolean;
   /** Told what each write returned. `gone` says that the object no longer exists. */
   onWrite?(served: Served, object: KubeObject, gone: boolean): void;
 }
@@ -170,7 +172,8 @@ export function createClient(options: ClientOptions): Client {
 
     async update(ref: ResourceRef, object: KubeObject) {
       const at = await target(ref);
-      if (at.resource.metadataOnly) {
+      const isBare = Object.keys(object).every((field) => ["apiVersion", "kind", "metadata"].includes(field));
+      if (at.resource.metadataOnly || (isBare && options.cachesMetadataOf?.(at.served.name))) {
         throw new InputError(`an update of metadataOnly ${at.served.name} would erase the rest. Use patch.`);
       }
       const path = objectPath(at.served, object.metadata);

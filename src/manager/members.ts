@@ -67,6 +67,8 @@ export async function superviseMembers(options: MembersOptions, signal: AbortSig
   async function superviseMember(name: string, member: Member, left: AbortSignal): Promise<void> {
     let access: Access;
     try {
+      if (name === "host")
+        throw new InputError('"host" is the name of the operator\'s own cluster. Rename this one.');
       access = accessOf(member);
     } catch (error) {
       return showForAll(

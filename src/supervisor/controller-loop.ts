@@ -1,6 +1,6 @@
 import { BehaviorSubject, map, merge, NEVER, type Observable, startWith } from "rxjs";
 import { childOf, first, subscribe } from "../async/signals.js";
-import { backoffMs, jittered, sleep } from "../async/time.js";
+import { sleep } from "../async/time.js";
 import type { Declarations } from "../controller/declarations.js";
 import type { Controller } from "../controller/definitions.js";
 import type { Term } from "../controller/lifetime.js";
@@ -12,9 +12,9 @@ import { messageOf } from "../telemetry/logger.js";
 import { WorkStats } from "../telemetry/work-stats.js";
 import type { Row } from "./board.js";
 import { type Environment, STANDBY, showingStop, untilRestart } from "./environment.js";
-import { AFTER_START_FAILED } from "./facts.js";
 import type { Barrier } from "./group.js";
 import { type Plan, stopCause } from "./plan.js";
+import { startBackoff } from "./start-backoff.js";
 
 type ActivePlan = Exclude<Plan, { action: "wait" }>;
 
@@ -111,18 +111,18 @@ class ControllerLoop {
       if (cause) stop.abort(cause.reason);
     });
     if (plan.action === "run") barrier?.join(controller.name, sources, stop.signal);
-    for (let failures = 0; !stop.signal.aborted; ) {
+    const nextDelayMs = startBackoff();
+    while (!stop.signal.aborted) {
       await first(this.#changes(sources).pipe(map(() => this.#showUnlessStartable(attempt))), stop.signal);
       const term = this.#environment.leadership$.value;
       const { can } = this.#readiness(attempt);
       if (stop.signal.aborted || typeof term === "string" || can === "nothing") continue;
       try {
         await this.#runOnce(attempt, term, can);
-        failures = 0;
       } catch (error) {
         const message = `onStart threw: ${messageOf(error)}`;
         this.#row.set({ state: "failed", reason: "StartFailed", message }, { error });
-        await sleep(jittered(backoffMs(AFTER_START_FAILED, failures++)), stop.signal);
+        await sleep(nextDelayMs(), stop.signal);
       }
     }
     caches.abort(stop.signal.reason);

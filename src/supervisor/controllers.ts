@@ -111,7 +111,11 @@ async function superviseInstances(
       }),
     );
     instances++;
-    await superviseController({ controller, declarations, plans$, instance: name }, environment, stop);
+    await superviseController(
+      { controller, declarations, plans$, instance: name, barrier: membership.barrier },
+      environment,
+      stop,
+    );
     instances--;
     update();
   }

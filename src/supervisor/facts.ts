@@ -1,5 +1,5 @@
 import { combineLatest, defer, map, Observable, of, retry, timer } from "rxjs";
-import { after, type Backoff, backoffMs } from "../async/time.js";
+import { after } from "../async/time.js";
 import type { Problem } from "../cache/informer.js";
 import type { Cluster } from "../controller/cluster.js";
 import type { Alternatives } from "../controller/declarations.js";
@@ -8,9 +8,8 @@ import { createObserve } from "../controller/observe.js";
 import type { Report } from "../controller/states.js";
 import { messageOf } from "../telemetry/logger.js";
 import type { Facts } from "./plan.js";
+import { startBackoff } from "./start-backoff.js";
 
-/** For a hook, a condition or a task that threw. */
-export const AFTER_START_FAILED: Backoff = { firstMs: 250, longestMs: 300_000 };
 /** A condition that stays silent counts as false, or finalizers would wait for it for ever. */
 const FIRST_ANSWER_MS = 2000;
 
@@ -53,7 +52,8 @@ function followCondition(cluster: Cluster, user: string, when: Condition): Obser
       problem = next;
       emit();
     });
-    const backOff = (error: unknown, failures: number): Observable<unknown> => {
+    const nextDelayMs = startBackoff();
+    const backOff = (error: unknown): Observable<unknown> => {
       value = undefined;
       failure = {
         state: "failed",
@@ -61,7 +61,7 @@ function followCondition(cluster: Cluster, user: string, when: Condition): Obser
         message: `its condition threw: ${messageOf(error)}`,
       };
       emit();
-      return timer(backoffMs(AFTER_START_FAILED, failures - 1));
+      return timer(nextDelayMs());
     };
     subscriber.add(
       after(FIRST_ANSWER_MS, () => {

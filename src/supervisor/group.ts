@@ -27,6 +27,7 @@ export class Barrier {
   }
 
   join(name: string, sources: Sources, signal: AbortSignal): void {
+    if (!this.#members.has(name)) return;
     this.#members.set(name, sources);
     onAbort(signal, () => this.#members.set(name, undefined));
     subscribe(sources.changed$, signal, () => this.changed$.next());

@@ -1,6 +1,6 @@
-import { map, Observable, takeUntil } from "rxjs";
-import { aborted, childOf, first, onAbort } from "../async/signals.js";
-import { backoffMs, jittered, sleep } from "../async/time.js";
+import { map } from "rxjs";
+import { aborted, childOf, first, untilAborted } from "../async/signals.js";
+import { sleep } from "../async/time.js";
 import { followKind } from "../catalog/queries.js";
 import type { KindRef, TaskContext } from "../controller/context.js";
 import type { Task } from "../controller/definitions.js";
@@ -12,7 +12,7 @@ import { oneOf } from "../kube/validation.js";
 import { messageOf } from "../telemetry/logger.js";
 import type { Row } from "./board.js";
 import { type Environment, STANDBY, showingStop, untilRestart } from "./environment.js";
-import { AFTER_START_FAILED } from "./facts.js";
+import { startBackoff } from "./start-backoff.js";
 
 export interface TaskEnvironment extends Environment {
   /** The operator's own. */
@@ -26,8 +26,6 @@ const PENDING: Report = {
   reason: "ClusterUnknown",
   message: "the cluster has not answered",
 };
-/** A task that throws after this long is not failing in a loop. */
-const STEADY_MS = 60_000;
 
 /** Keeps a task running in each term, until `signal` fires. */
 export async function superviseTask(
@@ -46,24 +44,23 @@ export async function superviseTask(
     }),
   );
   const isOver = (): boolean => signal.aborted || environment.shutdown.aborted;
-  for (let failures = 0; !isOver(); ) {
+  const nextDelayMs = startBackoff();
+  while (!isOver()) {
     const term = await first(term$, signal);
     if (!term || term.ended.aborted || isOver()) continue;
     const stop = untilRestart(environment, task.name, signal);
     const stopping = childOf(stop.signal, term.ended).signal;
-    const startedAt = performance.now();
     row.set({ state: "running" });
     try {
       await showingStop(row, { stopping, outer: signal }, () =>
         runTask(task, environment, row, { term, stopping }),
       );
     } catch (error) {
-      if (performance.now() - startedAt > STEADY_MS) failures = 0;
       row.set(
         { state: "failed", reason: "StartFailed", message: `it threw: ${messageOf(error)}` },
         { error },
       );
-      await sleep(jittered(backoffMs(AFTER_START_FAILED, failures++)), stopping);
+      await sleep(nextDelayMs(), stopping);
     }
     stop.abort("StartFailed");
   }
@@ -81,9 +78,9 @@ async function runTask(
   const stop = childOf(asked);
   const stopping = stop.signal;
   const reported = new Map<string, Row>();
+  let returned = false;
 
   async function body(signal: AbortSignal): Promise<void> {
-    const ended$ = new Observable<void>((subscriber) => onAbort(signal, () => subscriber.next()));
     const context: TaskContext = {
       client: host.client({ fieldManager: task.name, signal, guard: () => term.check() }),
       log: row.log,
@@ -93,7 +90,7 @@ async function runTask(
       served: (kind) =>
         followKind(host.catalog, splitKind(kind)).pipe(
           map((served) => served && resolved<UntypedObject>({ name: served.name }, served)),
-          takeUntil(ended$),
+          untilAborted(signal),
         ),
       report(instance, report) {
         if (signal.aborted) return;
@@ -112,12 +109,14 @@ async function runTask(
       const toldToStop = error === stopping.reason || (error instanceof Error && error.name === "AbortError");
       if (!toldToStop && !signal.aborted) row.log.error("it threw while stopping", { error });
     }
+    returned = true;
     // What a task set going before it returned keeps a working client.
     await aborted(stopping);
   }
 
   try {
-    if (!(await runWithin({ stopping, term, graceMs, deadline }, body))) environment.onAbandoned(row, "run");
+    await runWithin({ stopping, term, graceMs, deadline }, body);
+    if (!returned) environment.onAbandoned(row, "run");
   } finally {
     stop.abort("StartFailed");
     for (const each of reported.values()) each.close();
