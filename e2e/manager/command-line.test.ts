@@ -77,5 +77,9 @@ test("docs/flags.md lists every flag of run, with its variable", async () => {
     ([, name]) => `| \`--${name}\` | \`ONCRD_${name.toUpperCase().replaceAll("-", "_")}\` |`,
   );
   expect(code).toBe(0);
-  expect(readFileSync(join(ROOT, "docs/flags.md"), "utf8").match(/^\| `--[^|]*\|[^|]*\|/gm)).toEqual(shown);
+  expect(
+    readFileSync(join(ROOT, "docs/flags.md"), "utf8")
+      .replace(/ +/g, " ")
+      .match(/^\| `--[^|]*\|[^|]*\|/gm),
+  ).toEqual(shown);
 });

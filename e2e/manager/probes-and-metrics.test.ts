@@ -205,7 +205,7 @@ test.concurrent("docs/metrics.md lists every metric that is not the process's, w
     const [, labels] = new RegExp(`^${name}(?:_count)?\\{(.*)\\}`, "m").exec(scrape);
     return `| \`${name}\` | ${type} | ${[...labels.matchAll(/(\w+)="/g)].map(([, label]) => `\`${label}\``).join(", ")} |`;
   });
-  const page = readFileSync(new URL("../../docs/metrics.md", import.meta.url), "utf8");
+  const page = readFileSync(new URL("../../docs/metrics.md", import.meta.url), "utf8").replace(/ +/g, " ");
   expect(page.match(/^\| `\w+` \| (counter|gauge|histogram) \|[^|]*\|/gm)).toEqual(shown);
   expect(scrape).toContain('oncrd_controller_starts_total{controller="task",part="a \\"part\\"\\n"} 1');
 });
