@@ -43,7 +43,8 @@ describe.for([
   const endpointOf = (name) => expect.poll(async () => (await cluster.get(monitor(name)))?.spec.endpoints[0]);
   const warningOn = (name) =>
     waitFor(async () => {
-      const path = `/api/v1/namespaces/${namespace}/events?fieldSelector=involvedObject.name=${name},type=Warning`;
+      // The API server records Events of its own on Services.
+      const path = `/api/v1/namespaces/${namespace}/events?fieldSelector=involvedObject.name=${name},source=service-monitors,type=Warning`;
       return (await cluster.request("GET", path)).items[0];
     });
 
