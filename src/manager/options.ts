@@ -59,7 +59,7 @@ export interface ManagerOptions extends AccessOptions, LogOptions {
   readonly clusters?: Observable<ReadonlyMap<string, string>> | undefined;
 }
 
-export const DEFAULTS = {
+const DEFAULTS = {
   metricsBindAddress: "0",
   leaderElectLeaseDurationMs: 15_000,
   leaderElectRenewDeadlineMs: 10_000,
