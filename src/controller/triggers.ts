@@ -5,7 +5,6 @@ import type { OnChange } from "../cache/informer.js";
 import { freeze, groupOfApiVersion, idOf, type KubeObject, keyOf } from "../kube/objects.js";
 import { idIn } from "./cache-reader.js";
 import type { MapContext } from "./context.js";
-import { generationChanged } from "./define.js";
 import type { Watch } from "./definitions.js";
 import type { Reconciler } from "./reconciler.js";
 import type { Run } from "./run.js";
@@ -26,8 +25,6 @@ export function feedQueue(
     if (!filter || reconciler.needsWork(previous, current)) return true;
     // Content that differs within one version was pruned or defaulted by another schema, which no filter expects.
     if (previous.metadata.resourceVersion === current.metadata.resourceVersion) return true;
-    // Freezing costs as much as parsing, and our own filter needs none.
-    if (filter === generationChanged) return filter(previous, current);
     try {
       return filter(freeze(previous), freeze(current));
     } catch (error) {
