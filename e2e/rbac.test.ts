@@ -2,7 +2,7 @@ import { readFileSync } from "node:fs";
 import { join } from "node:path";
 import { afterAll, beforeAll, expect, onTestFailed, onTestFinished, test } from "vitest";
 import { parseAllDocuments } from "yaml";
-import { CLUSTER_SCOPED, WITH_STATUS } from "../src/cli/rbac-built-ins.js";
+import { CLUSTER_SCOPED, WITH_STATUS } from "../src/cli/rbac/built-ins.js";
 import { isBuiltInGroup } from "../src/kube/built-in.js";
 import { type Cluster, startCluster, waitFor } from "../src/testing/index.js";
 import { project, ROOT, runCli, startCli } from "./support/cli.js";

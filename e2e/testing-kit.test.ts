@@ -3,7 +3,7 @@ import { existsSync, readdirSync } from "node:fs";
 import { dirname, join } from "node:path";
 import { type Cluster, startCluster, waitFor } from "oncrd/testing";
 import { afterAll, afterEach, beforeAll, describe, expect, onTestFinished, test, vi } from "vitest";
-import { defineController } from "../src/controller/define.js";
+import { defineController } from "../src/definitions/define.js";
 import { project, startCli } from "./support/cli.js";
 import { objectOf, pathOf, standInCRD } from "./support/crds.js";
 

@@ -1,6 +1,5 @@
-export { parseDuration } from "./async/duration.js";
 export { superviseEach } from "./async/supervise-each.js";
-export { type StatusCondition, setCondition } from "./controller/conditions.js";
+export { type StatusCondition, setCondition } from "./definitions/conditions.js";
 export type {
   Cache,
   CacheListOptions,
@@ -10,12 +9,23 @@ export type {
   KindRef,
   MapContext,
   TaskContext,
-} from "./controller/context.js";
-export { defineController, defineGroup, defineTask, generationChanged, watch } from "./controller/define.js";
-export type { Controller, Group, PolicyRule, Result, Task, Watch } from "./controller/definitions.js";
-export type { Reason, Report, State, StopReason } from "./controller/states.js";
-export { TerminalError } from "./controller/terminal-error.js";
-export type { ApplyOptions, Client, ListOptions } from "./kube/client-types.js";
+} from "./definitions/context.js";
+export { defineController, defineGroup, defineTask, generationChanged, watch } from "./definitions/define.js";
+export type { Reason, Report, State, StopReason } from "./definitions/report.js";
+export { TerminalError } from "./definitions/terminal-error.js";
+export type { Controller, Group, PolicyRule, Result, Task, Watch } from "./definitions/types.js";
+export {
+  type AdmissionDecision,
+  type AdmissionRequest,
+  type AdmissionWebhook,
+  type ConversionWebhook,
+  defineWebhook,
+  type JsonPatchOperation,
+  type Webhook,
+  type WebhookContext,
+} from "./definitions/webhook.js";
+export { parseDuration } from "./input/duration.js";
+export type { ApplyOptions, Client, ListOptions } from "./kube/client/types.js";
 export { ApiError, ResourceUnavailableError } from "./kube/errors.js";
 export type {
   DeepReadonly,
@@ -40,16 +50,6 @@ export type { Item } from "./manager/items.js";
 export { ShutdownTimeoutError } from "./manager/lifecycle.js";
 export { Manager } from "./manager/manager.js";
 export type { ManagerOptions } from "./manager/options.js";
-export type { HealthCheck } from "./manager/probes.js";
-export {
-  type AdmissionDecision,
-  type AdmissionRequest,
-  type AdmissionWebhook,
-  type ConversionWebhook,
-  defineWebhook,
-  type JsonPatchOperation,
-  type Webhook,
-  type WebhookContext,
-} from "./manager/webhook.js";
+export type { HealthCheck } from "./servers/probes.js";
 export type { ControllerStatus, InformerStatus, Status } from "./supervisor/status.js";
 export type { Logger } from "./telemetry/logger.js";

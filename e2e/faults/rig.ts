@@ -4,7 +4,7 @@ import { type Context, defineController } from "oncrd";
 import { type RunningManager, waitFor } from "oncrd/testing";
 import { expect } from "vitest";
 // Loaded now, and not by the first Managers while their tests are waiting.
-import "../../src/kube/kubeconfig.js";
+import "../../src/kube/credentials/kubeconfig.js";
 import { objectOf, pathOf, standInCRD } from "../support/crds.js";
 import { isListOf, isWatchOf, startProxy } from "../support/proxy.js";
 

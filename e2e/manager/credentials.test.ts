@@ -6,7 +6,7 @@ import { delimiter, dirname, join } from "node:path";
 import { startCluster, waitFor } from "oncrd/testing";
 import { afterAll, afterEach, expect, onTestFinished, test, vi } from "vitest";
 import { parse } from "yaml";
-import { type Access, hostAccess, serviceAccountAccess } from "../../src/kube/access.js";
+import { type Access, hostAccess, serviceAccountAccess } from "../../src/kube/credentials/access.js";
 import { HttpTransport } from "../../src/kube/transport.js";
 import { project } from "../support/cli.js";
 import { startProxy } from "../support/proxy.js";

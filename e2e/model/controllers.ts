@@ -1,7 +1,7 @@
 import { map, type Observable } from "rxjs";
-import type { Context } from "../../src/controller/context.js";
-import { defineController, defineGroup } from "../../src/controller/define.js";
-import type { Condition, Controller, Group } from "../../src/controller/definitions.js";
+import type { Context } from "../../src/definitions/context.js";
+import { defineController, defineGroup } from "../../src/definitions/define.js";
+import type { Condition, Controller, Group } from "../../src/definitions/types.js";
 import type { Key } from "../../src/kube/objects.js";
 import type { Resource } from "../../src/kube/resource.js";
 import { finalizerOf, itemOf, ROLES, type Role } from "./cast.js";

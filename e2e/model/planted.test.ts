@@ -38,14 +38,14 @@ const BUGS = [
   },
   {
     bug: "a write without a look at the lease",
-    file: "controller/contexts.ts",
+    file: "run/ctx.ts",
     right: "guard: () => term.check()",
     wrong: "guard: undefined",
     caughtAs: /^guarantee 10: \S+ wrote without the lease/,
   },
   {
     bug: "a timer that outlives its run",
-    file: "controller/lifetime.ts",
+    file: "run/lifetime.ts",
     right: "cancelTimer?.();",
     wrong: "",
     caughtAs: /^guarantee 2: \d+ timers are left/,

@@ -1,4 +1,4 @@
-import type { Context } from "../../src/controller/context.js";
+import type { Context } from "../../src/definitions/context.js";
 import type { Key } from "../../src/kube/objects.js";
 import type { ApiRequest } from "../../src/kube/transport.js";
 import { ACTORS, type Actor, finalizerOf, GRACE_MS, type Hook, ROLES, type Role } from "./cast.js";

@@ -1,6 +1,6 @@
 import { expect, test } from "vitest";
 import { parse, parseAllDocuments } from "yaml";
-import { rightsIn, rulesFor } from "../../src/cli/rbac-rules.js";
+import { rightsIn, rulesFor } from "../../src/cli/rbac/rules.js";
 import { runCli } from "../support/cli.js";
 import { helm } from "./support.js";
 

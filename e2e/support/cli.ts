@@ -4,7 +4,7 @@ import { dirname, join } from "node:path";
 import { createInterface } from "node:readline";
 import { fileURLToPath } from "node:url";
 import { onTestFinished } from "vitest";
-import type { State } from "../../src/controller/states.js";
+import type { State } from "../../src/definitions/report.js";
 import type { ControllerStatus, Status } from "../../src/supervisor/status.js";
 import { type ExpectedState, type LogLine, waitFor } from "../../src/testing/index.js";
 import { describe, findRow } from "../../src/testing/run-manager.js";

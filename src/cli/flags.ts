@@ -1,6 +1,6 @@
 import { type Command, Option } from "commander";
-import { parseDuration } from "../async/duration.js";
-import { InputError } from "../kube/validation.js";
+import { parseDuration } from "../input/duration.js";
+import { InputError } from "../input/validation.js";
 import { type ManagerOptions, optionChecks } from "../manager/options.js";
 import { messageOf } from "../telemetry/logger.js";
 

@@ -1,7 +1,7 @@
 import { readdir, stat } from "node:fs/promises";
 import { extname, join, resolve } from "node:path";
 import { fileURLToPath, pathToFileURL } from "node:url";
-import { InputError, isRecord } from "../kube/validation.js";
+import { InputError, isRecord } from "../input/validation.js";
 import { checkItem, type Item, namesOf } from "../manager/items.js";
 import { messageOf } from "../telemetry/logger.js";
 

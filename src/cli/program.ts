@@ -28,7 +28,7 @@ program
   .action(async (url: string, options) => {
     const interrupted = new AbortController();
     process.once("SIGINT", () => interrupted.abort()).once("SIGTERM", () => interrupted.abort());
-    await (await import("./status.js")).status(url, options, interrupted.signal);
+    await (await import("./status/command.js")).status(url, options, interrupted.signal);
   });
 
 addFlags(program.command("rbac"), [
@@ -47,14 +47,14 @@ addFlags(program.command("rbac"), [
   .action(async (paths: string[], { name, rules, members }, command: Command) => {
     const { options } = readFlags(command);
     const lists = { namespace: [options.namespace ?? []].flat(), disable: [options.disable ?? []].flat() };
-    await (await import("./rbac.js")).rbac(paths, { ...options, ...lists, name, rules, members });
+    await (await import("./rbac/command.js")).rbac(paths, { ...options, ...lists, name, rules, members });
   });
 
 program
   .command("init")
   .description("write a small project: a CRD, a controller, a test, a Dockerfile and chart values")
   .argument("<dir>", "where to write it; no file is overwritten")
-  .action(async (directory: string) => (await import("./init.js")).init(directory));
+  .action(async (directory: string) => (await import("./init/command.js")).init(directory));
 
 export async function main(argv: readonly string[]): Promise<void> {
   try {

@@ -4,7 +4,7 @@ import { createSecureContext } from "node:tls";
 import { urlToHttpOptions } from "node:url";
 import { isDeepStrictEqual } from "node:util";
 import { unlessAborted } from "../async/signals.js";
-import type { Access, Credentials, TlsOptions } from "./access.js";
+import type { Access, Credentials, TlsOptions } from "./credentials/access.js";
 
 /** The kubelet replaces a token minutes before it expires, so reading it this often is early enough. */
 const CREDENTIALS_MAX_AGE_MS = 60_000;

@@ -1,8 +1,8 @@
 import fc from "fast-check";
 import { expect, test } from "vitest";
+import { InputError } from "../input/validation.js";
 import { resource, splitName } from "./resource.js";
 import { collectionPath, segment } from "./served.js";
-import { InputError } from "./validation.js";
 
 fc.configureGlobal({ seed: 1 });
 

@@ -1,5 +1,3 @@
-import type { KubeObject, ObjectMeta, UntypedObject } from "./objects.js";
-import { parseFieldSelector, parseLabelSelector } from "./selectors.js";
 import {
   boolean,
   type Check,
@@ -10,7 +8,9 @@ import {
   oneOf,
   parsedBy,
   text,
-} from "./validation.js";
+} from "../input/validation.js";
+import type { KubeObject, ObjectMeta, UntypedObject } from "./objects.js";
+import { parseFieldSelector, parseLabelSelector } from "./selectors.js";
 
 export interface ResourceOptions {
   /** Acceptable versions, best first. Default: the storage version if served, else the preferred one. */

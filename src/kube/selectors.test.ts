@@ -1,5 +1,6 @@
 import fc from "fast-check";
 import { expect, test } from "vitest";
+import { InputError } from "../input/validation.js";
 import {
   allOf,
   formatLabelSelector,
@@ -9,7 +10,6 @@ import {
   parseLabelSelector,
   selectName,
 } from "./selectors.js";
-import { InputError } from "./validation.js";
 
 fc.configureGlobal({ seed: 1 });
 

@@ -1,4 +1,4 @@
-import { InputError } from "./validation.js";
+import { InputError } from "../input/validation.js";
 
 /** A label selector as Kubernetes objects carry it. */
 export interface LabelSelector {

@@ -1,7 +1,7 @@
+import { InputError } from "../input/validation.js";
 import type { KubeObject } from "./objects.js";
 import { type ResolvedResource, type Resource, splitName } from "./resource.js";
 import type { Query } from "./transport.js";
-import { InputError } from "./validation.js";
 
 /** One version of a resource, as a cluster serves it now. */
 export interface Served {

@@ -1,7 +1,7 @@
 import type { IncomingMessage, OutgoingHttpHeaders } from "node:http";
 import { onAbort, unlessAborted } from "../async/signals.js";
-import type { Access } from "./access.js";
 import { Connections, type Route } from "./connections.js";
+import type { Access } from "./credentials/access.js";
 import { hasCode } from "./errors.js";
 import { type BodyReader, lineReader, parseJson, refusal, textReader } from "./responses.js";
 

@@ -1,7 +1,7 @@
 import { BehaviorSubject, map, type Observable } from "rxjs";
-import type { Controller, Group, Task } from "../controller/definitions.js";
-import { closest, InputError, isRecord, must } from "../kube/validation.js";
-import type { Webhook } from "./webhook.js";
+import type { Controller, Group, Task } from "../definitions/types.js";
+import type { Webhook } from "../definitions/webhook.js";
+import { closest, InputError, isRecord, must } from "../input/validation.js";
 
 /** Anything that a manager runs, and that a module may export. */
 export type Item = Controller | Group | Task | Webhook;

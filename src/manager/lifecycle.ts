@@ -2,24 +2,24 @@ import { BehaviorSubject, map, type Observable } from "rxjs";
 import { aborted, childOf, first, onAbort } from "../async/signals.js";
 import { superviseEach } from "../async/supervise-each.js";
 import { after, nextTurn } from "../async/time.js";
-import type { Controller, Group, Task } from "../controller/definitions.js";
-import type { Term } from "../controller/lifetime.js";
+import type { Controller, Group, Task } from "../definitions/types.js";
+import type { Webhook } from "../definitions/webhook.js";
+import { Election } from "../leases/election.js";
+import { Lease } from "../leases/lease.js";
+import type { Term } from "../run/lifetime.js";
+import { type Handler, listenReadOnly, type Serving } from "../servers/http-server.js";
+import { serveWebhooks } from "../servers/webhooks/server.js";
 import type { Board, Row } from "../supervisor/board.js";
 import type { Environment, Leadership } from "../supervisor/environment.js";
 import { superviseItem } from "../supervisor/group.js";
 import { superviseTask } from "../supervisor/task-loop.js";
 import { type Log, messageOf } from "../telemetry/logger.js";
-import type { Clusters } from "./clusters.js";
-import { Election } from "./election.js";
-import { type Handler, listenReadOnly, type Serving } from "./http-server.js";
+import type { Clusters } from "./connected-clusters.js";
 import { type Item, type Items, runsInMembers } from "./items.js";
-import { Lease } from "./lease.js";
 import { superviseMembers } from "./members.js";
 import type { Settings } from "./options.js";
 import { recordPodEvents } from "./pod-events.js";
 import { Stages } from "./stages.js";
-import type { Webhook } from "./webhook.js";
-import { serveWebhooks } from "./webhook-server.js";
 
 /** The parts of a manager that exist before it runs. */
 export interface Parts {

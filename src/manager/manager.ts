@@ -14,21 +14,21 @@ import {
   takeWhile,
 } from "rxjs";
 import { childOf, first, onAbort } from "../async/signals.js";
-import { STATES } from "../controller/states.js";
-import type { Client } from "../kube/client-types.js";
+import { STATES } from "../definitions/report.js";
+import { callable, InputError, must } from "../input/validation.js";
+import type { Client } from "../kube/client/types.js";
 import { abortError } from "../kube/transport.js";
-import { callable, InputError, must } from "../kube/validation.js";
+import { type Handler, respond } from "../servers/http-server.js";
+import { type HealthCheck, Probe, probeRoutes } from "../servers/probes.js";
 import { Board, type Row } from "../supervisor/board.js";
 import type { Leadership } from "../supervisor/environment.js";
 import type { Status } from "../supervisor/status.js";
 import { createLog, type Log } from "../telemetry/logger.js";
 import { createRegistry, type Snapshot } from "../telemetry/metrics.js";
-import { Clusters } from "./clusters.js";
-import { type Handler, respond } from "./http-server.js";
+import { Clusters } from "./connected-clusters.js";
 import { type Item, Items, namesOf, runsInMembers, unknownName } from "./items.js";
 import { runStages } from "./lifecycle.js";
 import { type ManagerOptions, type Settings, settingsOf } from "./options.js";
-import { type HealthCheck, Probe, probeRoutes } from "./probes.js";
 
 /** Runs controllers, groups, tasks and webhooks against one cluster. Constructing one starts nothing. */
 export class Manager {

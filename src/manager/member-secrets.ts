@@ -1,9 +1,9 @@
 import { Observable } from "rxjs";
 import { childOf } from "../async/signals.js";
 import type { Problem } from "../cache/informer.js";
-import type { Cluster } from "../controller/cluster.js";
-import { Source } from "../controller/source.js";
-import { decodeKubeconfig } from "../kube/access.js";
+import type { Cluster } from "../cluster/cluster.js";
+import { Source } from "../cluster/source.js";
+import { decodeKubeconfig } from "../kube/credentials/access.js";
 import type { KubeObject } from "../kube/objects.js";
 
 interface Secret extends KubeObject {

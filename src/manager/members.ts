@@ -1,15 +1,15 @@
 import { BehaviorSubject, catchError, combineLatest, EMPTY, map, type Observable, of, startWith } from "rxjs";
 import { aborted, childOf, onAbort, subscribe } from "../async/signals.js";
 import { superviseEach } from "../async/supervise-each.js";
-import type { Cluster } from "../controller/cluster.js";
-import type { Controller, Group } from "../controller/definitions.js";
-import type { Report } from "../controller/states.js";
-import type { Access } from "../kube/access.js";
-import { InputError } from "../kube/validation.js";
+import type { Cluster } from "../cluster/cluster.js";
+import type { Report } from "../definitions/report.js";
+import type { Controller, Group } from "../definitions/types.js";
+import { InputError } from "../input/validation.js";
+import type { Access } from "../kube/credentials/access.js";
 import type { Environment } from "../supervisor/environment.js";
 import { superviseItem } from "../supervisor/group.js";
 import { type Logger, messageOf } from "../telemetry/logger.js";
-import type { Clusters } from "./clusters.js";
+import type { Clusters } from "./connected-clusters.js";
 import { followMemberSecrets, type MemberSecrets } from "./member-secrets.js";
 import type { Settings } from "./options.js";
 
@@ -37,7 +37,7 @@ export async function superviseMembers(options: MembersOptions, signal: AbortSig
   const { memberSecretSelector } = settings;
   // Loading it blocks the event loop, which is better done now than when a cluster joins.
   const kubeconfigs =
-    memberSecretSelector || settings.clusters ? await import("../kube/kubeconfig.js") : undefined;
+    memberSecretSelector || settings.clusters ? await import("../kube/credentials/kubeconfig.js") : undefined;
 
   /** Gives every controller of every item one row with this report. */
   const showForAll = (cluster: string | undefined, report: Report, until: AbortSignal): Promise<void> =>

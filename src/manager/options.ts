@@ -1,7 +1,4 @@
 import { isObservable, type Observable } from "rxjs";
-import { type AccessOptions, isInPod } from "../kube/access.js";
-import { DNS_LABEL, isDnsName } from "../kube/resource.js";
-import { parseLabelSelector } from "../kube/selectors.js";
 import {
   boolean,
   type Check,
@@ -15,9 +12,12 @@ import {
   positive,
   text,
   wholeNumber,
-} from "../kube/validation.js";
+} from "../input/validation.js";
+import { type AccessOptions, isInPod } from "../kube/credentials/access.js";
+import { DNS_LABEL, isDnsName } from "../kube/resource.js";
+import { parseLabelSelector } from "../kube/selectors.js";
+import { parseAddress } from "../servers/http-server.js";
 import { LOG_FORMATS, LOG_LEVELS, type LogOptions } from "../telemetry/logger.js";
-import { parseAddress } from "./http-server.js";
 import type { Item } from "./items.js";
 
 /** The flags of `oncrd run` in camelCase, with durations in milliseconds. */

@@ -1,7 +1,7 @@
 import { subscribe } from "../async/signals.js";
-import type { Cluster } from "../controller/cluster.js";
-import { createRecorder } from "../controller/events.js";
-import type { State } from "../controller/states.js";
+import type { Cluster } from "../cluster/cluster.js";
+import type { State } from "../definitions/report.js";
+import { createRecorder } from "../run/events.js";
 import type { Board } from "../supervisor/board.js";
 import type { Logger } from "../telemetry/logger.js";
 

@@ -1,6 +1,6 @@
 import { isDeepStrictEqual } from "node:util";
 import { Subject } from "rxjs";
-import type { Report } from "../controller/states.js";
+import type { Report } from "../definitions/report.js";
 import { type Log, stackOf } from "../telemetry/logger.js";
 import type { WorkStats } from "../telemetry/work-stats.js";
 import type { ControllerStatus } from "./status.js";

@@ -2,9 +2,9 @@ import { BehaviorSubject, combineLatest, map, type Observable, of, tap } from "r
 import { aborted, subscribe } from "../async/signals.js";
 import { superviseEach } from "../async/supervise-each.js";
 import { matchingCrds } from "../catalog/queries.js";
-import { type Declarations, declarationsOf } from "../controller/declarations.js";
-import type { Controller, Each } from "../controller/definitions.js";
-import type { Report } from "../controller/states.js";
+import { type Declarations, declarationsOf } from "../definitions/declarations.js";
+import type { Report } from "../definitions/report.js";
+import type { Controller, Each } from "../definitions/types.js";
 import { formatLabelSelector, labelRequirements } from "../kube/selectors.js";
 import type { Row } from "./board.js";
 import { superviseController } from "./controller-loop.js";

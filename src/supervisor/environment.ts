@@ -1,8 +1,8 @@
 import type { BehaviorSubject, Observable } from "rxjs";
 import { childOf, onAbort, subscribe } from "../async/signals.js";
-import type { Cluster } from "../controller/cluster.js";
-import type { Term } from "../controller/lifetime.js";
-import type { Report } from "../controller/states.js";
+import type { Cluster } from "../cluster/cluster.js";
+import type { Report } from "../definitions/report.js";
+import type { Term } from "../run/lifetime.js";
 import type { Board, Row } from "./board.js";
 
 /** The term in which to work. Without one: `standby` if there is an election, else `pending`. */

@@ -1,12 +1,12 @@
 import { combineLatest, defer, map, Observable, of, retry, timer } from "rxjs";
 import { after } from "../async/time.js";
 import type { Problem } from "../cache/informer.js";
-import type { Cluster } from "../controller/cluster.js";
-import type { Alternatives } from "../controller/declarations.js";
-import type { Condition } from "../controller/definitions.js";
-import { createObserve } from "../controller/observe.js";
-import type { Report } from "../controller/states.js";
+import type { Cluster } from "../cluster/cluster.js";
+import type { Alternatives } from "../definitions/declarations.js";
+import type { Report } from "../definitions/report.js";
+import type { Condition } from "../definitions/types.js";
 import { messageOf } from "../telemetry/logger.js";
+import { createObserve } from "./observe.js";
 import type { Facts } from "./plan.js";
 import { startBackoff } from "./start-backoff.js";
 

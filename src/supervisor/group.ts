@@ -1,9 +1,9 @@
 import { combineLatest, map, type Observable, of, Subject, shareReplay } from "rxjs";
 import { onAbort, subscribe } from "../async/signals.js";
-import { declarationsOf, requirementsOf } from "../controller/declarations.js";
-import type { Controller, Group } from "../controller/definitions.js";
-import type { Sources } from "../controller/sources.js";
-import type { Report } from "../controller/states.js";
+import { declarationsOf, requirementsOf } from "../definitions/declarations.js";
+import type { Report } from "../definitions/report.js";
+import type { Controller, Group } from "../definitions/types.js";
+import type { Sources } from "../run/cached-kinds.js";
 import { superviseDefinition } from "./controllers.js";
 import type { Environment } from "./environment.js";
 import { followFacts } from "./facts.js";

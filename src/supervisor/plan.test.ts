@@ -1,5 +1,5 @@
 import { describe, expect, test } from "vitest";
-import { declarationsOf } from "../controller/declarations.js";
+import { declarationsOf } from "../definitions/declarations.js";
 import { resource } from "../kube/resource.js";
 import { plan, stopCause } from "./plan.js";
 

@@ -1,12 +1,12 @@
 import { choose, type Entry, type NotServed } from "../catalog/entry.js";
 import { matchesGroup } from "../catalog/queries.js";
-import type { Alternatives, Declarations } from "../controller/declarations.js";
-import type { Each } from "../controller/definitions.js";
-import type { Pins } from "../controller/sources.js";
-import type { Report, StopReason } from "../controller/states.js";
+import type { Alternatives, Declarations } from "../definitions/declarations.js";
+import type { Report, StopReason } from "../definitions/report.js";
+import type { Each } from "../definitions/types.js";
 import type { Resource } from "../kube/resource.js";
 import { labelRequirements, matchesLabels } from "../kube/selectors.js";
 import { isSameServed, type Served } from "../kube/served.js";
+import type { Pins } from "../run/cached-kinds.js";
 
 /** What is known at one moment. */
 export interface Facts {

@@ -1,4 +1,4 @@
-import type { Report } from "../controller/states.js";
+import type { Report } from "../definitions/report.js";
 
 /** One row of the status: a controller, an instance of one, or a task. */
 export interface ControllerStatus extends Report {

@@ -1,6 +1,6 @@
 import { randomBytes } from "node:crypto";
 import { join } from "node:path";
-import { boolean, fields, InputError, listOf, text } from "../kube/validation.js";
+import { boolean, fields, InputError, listOf, text } from "../input/validation.js";
 import { type ExpectedCondition, waitForCondition } from "./conditions.js";
 import type { Connection } from "./connection.js";
 import { startControlPlane } from "./control-plane.js";

@@ -1,4 +1,4 @@
-import type { StatusCondition } from "../controller/conditions.js";
+import type { StatusCondition } from "../definitions/conditions.js";
 import type { Manifest, StoredObject } from "./manifests.js";
 import type { Objects } from "./objects.js";
 import { waitFor } from "./wait-for.js";

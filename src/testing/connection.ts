@@ -1,9 +1,9 @@
 import http from "node:http";
 import https from "node:https";
 import { text } from "node:stream/consumers";
+import { isRecord } from "../input/validation.js";
 import { ApiError } from "../kube/errors.js";
 import { serialize } from "../kube/transport.js";
-import { isRecord } from "../kube/validation.js";
 
 /** One call as the administrator. A string body is sent as it is, and anything else as JSON. */
 export type Request = <T = unknown>(

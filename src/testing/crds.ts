@@ -1,4 +1,4 @@
-import { InputError, must } from "../kube/validation.js";
+import { InputError, must } from "../input/validation.js";
 import { waitForCondition } from "./conditions.js";
 import type { Request } from "./connection.js";
 import type { Manifest, StoredObject } from "./manifests.js";

@@ -1,7 +1,7 @@
 import { writeFileSync } from "node:fs";
 import type { RequestOptions } from "node:https";
 import { join } from "node:path";
-import { InputError } from "../kube/validation.js";
+import { InputError } from "../input/validation.js";
 import { type Connection, requester } from "./connection.js";
 import { runKubectl } from "./kubectl.js";
 

@@ -1,8 +1,8 @@
 import { readFileSync } from "node:fs";
 import { fileURLToPath } from "node:url";
 import { parseAllDocuments, type Tags } from "yaml";
+import { InputError, isRecord, must, text } from "../input/validation.js";
 import type { DeepReadonly, ObjectMeta, UntypedObject } from "../kube/objects.js";
-import { InputError, isRecord, must, text } from "../kube/validation.js";
 
 /** A Kubernetes object of any type, or just enough of one to find it. */
 export interface Identified {

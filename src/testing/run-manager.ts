@@ -1,7 +1,7 @@
 import { Writable } from "node:stream";
 import { filter, firstValueFrom, from, map, merge, of, timeout } from "rxjs";
-import { STATES, type State } from "../controller/states.js";
-import { oneOf } from "../kube/validation.js";
+import { STATES, type State } from "../definitions/report.js";
+import { oneOf } from "../input/validation.js";
 import type { Manager } from "../manager/manager.js";
 import type { ManagerOptions } from "../manager/options.js";
 import type { ControllerStatus, Status } from "../supervisor/status.js";

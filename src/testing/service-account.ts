@@ -1,4 +1,4 @@
-import type { PolicyRule } from "../controller/definitions.js";
+import type { PolicyRule } from "../definitions/types.js";
 import type { Request } from "./connection.js";
 import type { Manifest } from "./manifests.js";
 import { Objects } from "./objects.js";

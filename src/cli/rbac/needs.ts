@@ -1,0 +1,83 @@
+import { declarationsOf } from "../../definitions/declarations.js";
+import type { Controller, Each, PolicyRule, Task } from "../../definitions/types.js";
+import { InputError } from "../../input/validation.js";
+import { isBuiltIn } from "../../kube/built-in.js";
+import { type Resource, splitName, toResource } from "../../kube/resource.js";
+import { WITH_STATUS } from "./built-ins.js";
+import { type Right, rightsIn } from "./rules.js";
+
+const READ = ["get", "list", "watch"];
+const WRITE = ["create", "update", "patch", "delete"];
+
+export const EVENTS = on("events", ["create", "patch"]);
+export const CRDS = on("customresourcedefinitions.apiextensions.k8s.io", READ);
+export const MEMBER_SECRETS = on("secrets", ["list", "watch"]);
+
+/** Without the Lease's name, on every Lease. A create cannot be limited by name. */
+export function leaseRights(objectName: string | undefined): Right[] {
+  const leases = "leases.coordination.k8s.io";
+  return [on(leases, ["create"]), { ...on(leases, [...READ, "update"]), objectName }];
+}
+
+/** What one controller or task needs in the cluster that it runs on. docs/rbac.md gives the reasons. */
+export function rightsOf(worker: Controller | Task): Right[] {
+  const declared = (worker.rbac ?? []).flatMap((rule, index) => {
+    checkRule(rule, `${worker.kind} "${worker.name}": rbac[${index}]`);
+    return rightsIn(rule);
+  });
+  if (worker.kind === "task") return declared;
+
+  const { each, primary } = declarationsOf(worker);
+  return [
+    ...(each ? forEach(each, worker) : primary.flatMap(({ name }) => forReconciled(name, worker))),
+    ...(worker.owns ?? []).map((owned) => on(toResource(owned).name, [...READ, ...WRITE])),
+    ...(worker.watches ?? []).map(({ resource }) => forWatched(toResource(resource))),
+    EVENTS,
+    ...declared,
+  ];
+}
+
+/** Whether RBAC can name the group. It has no pattern but `*`. */
+export function inOneGroup({ group }: Each["each"]): boolean {
+  return group !== undefined && !group.startsWith("*");
+}
+
+function forReconciled(name: string, { finalizer, owns }: Controller): Right[] {
+  // A CRD may have no status subresource, and then the status is written to the object itself.
+  const custom = !isBuiltIn(name);
+  return [
+    on(name, custom || finalizer ? [...READ, "patch"] : READ),
+    ...(custom || WITH_STATUS.has(name) ? [on(name, ["patch"], "status")] : []),
+    // An owner reference with blockOwnerDeletion needs it where OwnerReferencesPermissionEnforcement is on.
+    ...(owns?.length ? [on(name, ["update"], "finalizers")] : []),
+  ];
+}
+
+function forEach(each: Each["each"], { finalizer, owns }: Controller): Right[] {
+  const group = inOneGroup(each) ? (each.group as string) : "*";
+  // In every group, `get` also opens a shell in any pod and `patch` changes any workload.
+  const more = group !== "*" || finalizer ? ["get", "patch"] : [];
+  return [
+    { group, resource: "*", verbs: ["list", "watch", ...more] },
+    ...(owns?.length ? [{ group, resource: "*/finalizers", verbs: ["update"] }] : []),
+  ];
+}
+
+function forWatched({ name, fieldSelector = "" }: Resource): Right {
+  // The API server authorizes such a list or watch as a request for that one object.
+  const objectName = /^metadata\.name==?([-a-z0-9.]+)$/.exec(fieldSelector)?.[1];
+  return { ...on(name, READ), objectName };
+}
+
+function on(name: string, verbs: readonly string[], subresource?: string): Right & { group: string } {
+  const { plural, group } = splitName(name);
+  return { group, resource: subresource ? `${plural}/${subresource}` : plural, verbs };
+}
+
+/** The API server would refuse such a rule, and leaving it out would hide the mistake. */
+function checkRule({ apiGroups, resources, nonResourceURLs, verbs }: PolicyRule, path: string): void {
+  if (verbs.length === 0) throw new InputError(`${path} has no verbs`);
+  const complete = apiGroups?.length && resources?.length;
+  if (complete || (nonResourceURLs?.length && !apiGroups?.length && !resources?.length)) return;
+  throw new InputError(`${path} needs both "apiGroups" and "resources". The core group is written [""].`);
+}

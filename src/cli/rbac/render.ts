@@ -1,0 +1,85 @@
+import { Document, isScalar, visit } from "yaml";
+import type { PolicyRule } from "../../definitions/types.js";
+import { must } from "../../input/validation.js";
+import { isDnsName } from "../../kube/resource.js";
+import type { Item } from "../../manager/items.js";
+import { EVENTS, leaseRights, MEMBER_SECRETS } from "./needs.js";
+import { type Plan, type PlanOptions, planRules } from "./plan.js";
+import { rulesFor } from "./rules.js";
+
+export interface RbacOptions extends PlanOptions {
+  readonly leaderElect?: boolean | undefined;
+  readonly leaderElectionId?: string | undefined;
+  readonly leaderElectionNamespace?: string | undefined;
+  readonly memberSecretSelector?: string | undefined;
+  /** Print values for the chart instead of roles. */
+  readonly rules?: boolean | undefined;
+  /** The name of the roles. Default: `oncrd`. */
+  readonly name?: string | undefined;
+}
+
+const DEFAULT_NAME = "oncrd";
+const checkName = must('a name such as "my-operator"', (value) => isDnsName(String(value)));
+
+/** The roles or chart values for these items, and what their reader should know. */
+export function renderRbac(items: readonly Item[], given: RbacOptions): { yaml: string; notes: string[] } {
+  checkName(given.name ?? DEFAULT_NAME, "--name");
+  // The Lease and the member Secrets are in the host.
+  const options = given.members ? { ...given, leaderElect: false, memberSecretSelector: undefined } : given;
+  const plan = planRules(items, options);
+  const notes = [...plan.notes];
+  if (options.leaderElect && !options.leaderElectionId && !options.rules) {
+    notes.push("every Lease in the namespace is granted. Give --leader-election-id to grant only yours.");
+  }
+  const documents = options.rules ? [chartValues(plan, options)] : roles(plan, options);
+  if (documents.length === 0) notes.push("no rights are needed.");
+  return { yaml: documents.map(toYaml).join("---\n"), notes };
+}
+
+function roles({ rules, clusterRules }: Plan, options: RbacOptions): object[] {
+  const {
+    name = DEFAULT_NAME,
+    namespace: namespaces = [],
+    leaderElectionId,
+    leaderElectionNamespace,
+  } = options;
+  const everywhere = namespaces.length === 0;
+  // The Lease is in the pod's namespace by default, which is where the pod's own Events go.
+  const forLease = rulesFor([...leaseRights(leaderElectionId), ...(everywhere ? [] : [EVENTS])]);
+  return [
+    ...role("ClusterRole", { name }, everywhere ? rules : clusterRules),
+    ...[...new Set(namespaces)].flatMap((namespace) => role("Role", { name, namespace }, rules)),
+    ...(options.leaderElect
+      ? role("Role", { name: `${name}-leader-election`, namespace: leaderElectionNamespace }, forLease)
+      : []),
+    ...(options.memberSecretSelector
+      ? role("Role", { name: `${name}-member-secrets` }, rulesFor([MEMBER_SECRETS]))
+      : []),
+  ];
+}
+
+function role(kind: string, metadata: object, rules: readonly PolicyRule[]): object[] {
+  return rules.length > 0 ? [{ apiVersion: "rbac.authorization.k8s.io/v1", kind, metadata, rules }] : [];
+}
+
+/** The chart grants the Lease and the member Secrets itself, given the values that turn them on. */
+function chartValues({ rules, clusterRules }: Plan, options: RbacOptions): object {
+  const { namespace = [], leaderElect, leaderElectionId, memberSecretSelector } = options;
+  return {
+    ...(namespace.length > 0 && { namespaces: [...new Set(namespace)] }),
+    ...(leaderElect && { leaderElection: { enabled: true, id: leaderElectionId } }),
+    ...(memberSecretSelector && { members: { secretSelector: memberSecretSelector } }),
+    rbac: { rules, ...(clusterRules.length > 0 && { clusterRules }) },
+  };
+}
+
+function toYaml(value: object): string {
+  // kubectl and Helm read YAML 1.1, where a namespace called "no" is false.
+  const document = new Document(value, { compat: "yaml-1.1", aliasDuplicateObjects: false });
+  visit(document, {
+    Seq(_, list) {
+      list.flow = list.items.every(isScalar);
+    },
+  });
+  return document.toString({ flowCollectionPadding: false, lineWidth: 110 });
+}

@@ -1,0 +1,43 @@
+import { SharedCache } from "../cache/shared-cache.js";
+import { Catalog } from "../catalog/catalog.js";
+import { type ClientOptions, createClient } from "../kube/client/client.js";
+import type { Client } from "../kube/client/types.js";
+import type { Transport } from "../kube/transport.js";
+import type { Logger } from "../telemetry/logger.js";
+
+/** One cluster, as the controllers that run in it share it. */
+export class Cluster {
+  /** A member's name. The host has none. */
+  readonly name: string | undefined;
+  readonly transport: Transport;
+  readonly catalog: Catalog;
+  readonly cache: SharedCache;
+  /** What `--namespace` confines it to. Empty: the whole cluster. */
+  readonly namespaces: readonly string[];
+
+  constructor(options: {
+    name?: string;
+    transport: Transport;
+    namespaces: readonly string[];
+    log: Logger;
+    onInformersChanged(): void;
+  }) {
+    this.name = options.name;
+    this.transport = options.transport;
+    this.namespaces = options.namespaces;
+    this.catalog = new Catalog(options.transport, options.log);
+    this.cache = new SharedCache(options.transport, options.onInformersChanged);
+  }
+
+  client(
+    options: Omit<ClientOptions, "transport" | "namespaces" | "resolve"> & Partial<ClientOptions>,
+  ): Client {
+    const { transport, namespaces, catalog } = this;
+    return createClient({
+      transport,
+      namespaces,
+      resolve: (...call) => catalog.resolve(...call),
+      ...options,
+    });
+  }
+}

@@ -1,0 +1,153 @@
+import { childOf, subscribe } from "../async/signals.js";
+import type { Informer, OnChange, Problem } from "../cache/informer.js";
+import type { Indexer } from "../cache/store.js";
+import { choose, type Entry } from "../catalog/entry.js";
+import { scopesOf } from "../kube/client/client.js";
+import { idOf, type KubeObject, revisionOf } from "../kube/objects.js";
+import type { Resource } from "../kube/resource.js";
+import { isSameServed, type Served } from "../kube/served.js";
+import type { Cluster } from "./cluster.js";
+
+export interface SourceOptions {
+  readonly cluster: Cluster;
+  /** The name that the status shows among the informer's users. */
+  readonly user: string;
+  readonly resource: Resource;
+  /** If set, it follows this CRD and version and no other. */
+  readonly pinned?: Served | undefined;
+  /** Default: those of the cluster. */
+  readonly namespaces?: readonly string[] | undefined;
+  readonly onChange: OnChange;
+  /** Called after anything but the objects has changed. Not called by the constructor. */
+  onHealth(): void;
+}
+
+/** One declared resource in the cache: its informers, held for as long as the cluster serves it. */
+export class Source {
+  readonly resource: Resource;
+  readonly #options: SourceOptions;
+  /** One for each namespace. */
+  #informers: readonly Informer[] = [];
+  #attachment: AbortController | undefined;
+  #entry: Entry = { state: "unknown" };
+  served: Served | undefined;
+
+  constructor(options: SourceOptions, signal: AbortSignal) {
+    this.resource = options.resource;
+    this.#options = options;
+    let constructed = false;
+    subscribe(options.cluster.catalog.follow(options.resource.name), signal, (entry) => {
+      this.#follow(entry, signal);
+      if (constructed) options.onHealth();
+    });
+    constructed = true;
+  }
+
+  /** Whether the catalog has answered. */
+  get known(): boolean {
+    return this.#entry.state !== "unknown";
+  }
+
+  /** Whether it is absent, has synced, or has failed once. */
+  get settled(): boolean {
+    if (this.#entry.state === "unknown") return this.#entry.cause !== undefined;
+    return !this.served || this.ready || this.problem !== undefined;
+  }
+
+  /** Whether it holds a whole list, however old. */
+  get listed(): boolean {
+    return this.served !== undefined && this.#informers.every(({ listed }) => listed);
+  }
+
+  /** Whether a run may start on it. */
+  get ready(): boolean {
+    return this.served !== undefined && this.#informers.every(({ fresh, problem }) => fresh && !problem);
+  }
+
+  get problem(): Problem | undefined {
+    return this.#informers.find(({ problem }) => problem)?.problem;
+  }
+
+  /** An outage leaves it readable. Only an optional kind goes with the right to read it. */
+  get available(): boolean {
+    return this.listed && (this.#options.pinned !== undefined || this.problem?.reason !== "Forbidden");
+  }
+
+  /** Why it is not available. */
+  get excuse(): string {
+    const choice = choose(this.resource, this.#entry);
+    if ("reason" in choice) return choice.message;
+    return (
+      this.problem?.message ??
+      `${this.resource.name} ${this.served ? "has not been listed yet" : "has changed"}`
+    );
+  }
+
+  /** The cache holds every change up to this one. */
+  get revision(): number {
+    return this.served ? Math.min(...this.#informers.map(({ revision }) => revision)) : Number.NaN;
+  }
+
+  get(id: string): KubeObject | undefined {
+    for (const { store } of this.#informers) {
+      const object = store.objects.get(id);
+      if (object) return object;
+    }
+    return undefined;
+  }
+
+  *ids(): Iterable<string> {
+    for (const { store } of this.#informers) yield* store.objects.keys();
+  }
+
+  all(): KubeObject[] {
+    return this.#informers.flatMap(({ store }) => [...store.objects.values()]);
+  }
+
+  lookUp(indexer: Indexer, value: string): KubeObject[] {
+    return this.#informers.flatMap(({ store }) => store.lookUp(indexer, value));
+  }
+
+  dropIndex(indexer: Indexer): void {
+    for (const { store } of this.#informers) store.dropIndex(indexer);
+  }
+
+  #follow(entry: Entry, signal: AbortSignal): void {
+    const {
+      cluster,
+      user,
+      resource,
+      pinned,
+      namespaces = cluster.namespaces,
+      onChange,
+      onHealth,
+    } = this.#options;
+    const choice = choose(pinned ? { ...resource, versions: [pinned.version] } : resource, entry);
+    const served = "reason" in choice || (pinned && !isSameServed(pinned, choice)) ? undefined : choice;
+    const unchanged = isSameServed(this.served, served);
+    // The last objects' own events are on another stream, and can lose the race with their CRD's.
+    const went = pinned && entry.state === "absent" && entry.noCRD ? this.all() : [];
+    this.#entry = entry;
+    this.served = served;
+    if (unchanged) return;
+    this.#attachment?.abort("CRDChanged");
+    const attachment = served && childOf(signal);
+    this.#attachment = attachment;
+    this.#informers = [];
+    if (served && attachment) {
+      this.#informers = scopesOf(served, namespaces).map((namespace) =>
+        cluster.cache.acquire(
+          { served, resource, namespace },
+          { name: user, onChange, onHealth },
+          attachment.signal,
+        ),
+      );
+    }
+    // If the catalog was late, a relist may have found living objects of the CRD's successor.
+    const goneBy = cluster.catalog.revision;
+    for (const object of went) {
+      if (!(revisionOf(object.metadata.resourceVersion) > goneBy))
+        onChange(idOf(object.metadata), object, undefined);
+    }
+  }
+}

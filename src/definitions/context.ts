@@ -1,0 +1,86 @@
+import type { Observable } from "rxjs";
+import type { Client, ListOptions } from "../kube/client/types.js";
+import type { DeepReadonly, KeyLike, KubeObject, UntypedObject } from "../kube/objects.js";
+import type { ObjectOf, ResolvedResource, ResourceRef } from "../kube/resource.js";
+import type { Logger } from "../telemetry/logger.js";
+import type { Report } from "./report.js";
+
+export interface CacheListOptions extends ListOptions {
+  /** Only objects that this one owns. */
+  readonly owner?: { readonly metadata: { readonly uid?: string } };
+  /** Only objects that one of the controller's `indexes` files under this value. */
+  readonly index?: readonly [name: string, value: string];
+}
+
+/** Synchronous reads of declared resources. The objects are shared, and so deeply frozen. */
+export interface Cache {
+  get<R extends ResourceRef>(resource: R, key: KeyLike): DeepReadonly<ObjectOf<R>> | undefined;
+  list<R extends ResourceRef>(resource: R, options?: CacheListOptions): DeepReadonly<ObjectOf<R>>[];
+}
+
+/** What a `map` function of `watches` is given. */
+export interface MapContext {
+  readonly cache: Cache;
+  /** Whether a declared resource is available now. */
+  has(resource: ResourceRef): boolean;
+  readonly log: Logger;
+}
+
+export interface EventOptions {
+  /** Default: `Normal`. */
+  readonly type?: "Normal" | "Warning";
+  readonly reason: string;
+  readonly message: string;
+}
+
+interface Lifetime {
+  /** Fires when asked to stop: wrap up. Its `reason` is the status reason, such as `CRDDeleted`. */
+  readonly stopping: AbortSignal;
+  /** Fires when time is up. `client` refuses from then on. */
+  readonly signal: AbortSignal;
+}
+
+/** What a controller's hooks are given. */
+export interface Context<T = KubeObject, State = unknown> extends MapContext, Lifetime {
+  readonly client: Client;
+  /** The reconciled resource, as the cluster serves it. */
+  readonly resource: ResolvedResource<T>;
+  /** Reconciles an object, for example on an event from outside the cluster. */
+  enqueue(key: KeyLike): void;
+  /** What `onStart` returned. */
+  readonly state: State;
+  /** Records a Kubernetes Event; repeats are counted on one. Never rejects, so it need not be awaited. */
+  event(object: DeepReadonly<KubeObject>, event: EventOptions): Promise<void>;
+  /** The member cluster's name, or `host`. */
+  readonly cluster: string;
+  /** The host cluster's client. */
+  readonly host: Client;
+}
+
+/** What a `when` condition is given. */
+export interface ConditionContext {
+  /** Emits an object and each change of it; `undefined` while it, or its whole kind, is absent. */
+  observe<R extends ResourceRef>(
+    resource: R,
+    key: KeyLike,
+  ): Observable<DeepReadonly<ObjectOf<R>> | undefined>;
+}
+
+/** A kind in one version, as a manifest names it, or in whichever version its group serves. */
+export type KindRef =
+  { readonly apiVersion: string; readonly kind: string } | { readonly group: string; readonly kind: string };
+
+/** What a task is given. */
+export interface TaskContext extends Lifetime {
+  readonly client: Client;
+  readonly log: Logger;
+  /** The operator's own namespace: the pod's, or the kubeconfig context's. */
+  readonly namespace: string;
+  /**
+   * Emits the resource of a kind, or `undefined` while it is definitely not served; nothing while that
+   * is unknown. Emits again when its CRD is re-created or begins to terminate.
+   */
+  served(kind: KindRef): Observable<ResolvedResource<UntypedObject> | undefined>;
+  /** Shows a row of the task's own in the status. `undefined` removes it. */
+  report(instance: string, report: Report | undefined): void;
+}

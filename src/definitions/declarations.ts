@@ -1,0 +1,48 @@
+import { isBuiltIn } from "../kube/built-in.js";
+import { type Resource, type ResourceRef, toResource } from "../kube/resource.js";
+import type { AnyOf, Controller, Each, Requirements } from "./types.js";
+
+/** Resources of which the first that is served will do. Most have one entry. */
+export type Alternatives = readonly Resource[];
+
+/** What a controller's definition says about resources, with every shorthand spelled out. */
+export interface Declarations {
+  /** Set if each matching CRD gets an instance. `primary` is then empty. */
+  readonly each: Each["each"] | undefined;
+  /** What it reconciles. */
+  readonly primary: Alternatives;
+  /** Everything else that it cannot run without. */
+  readonly required: readonly Alternatives[];
+  /** What it owns or watches, and so caches. */
+  readonly secondary: readonly { readonly resource: Resource; readonly optional: boolean }[];
+}
+
+export function declarationsOf(controller: Controller): Declarations {
+  const { requiresCRD, owns = [], watches = [] } = controller;
+  const each = typeof requiresCRD === "object" && "each" in requiresCRD ? requiresCRD.each : undefined;
+  const listed = each ? [] : requirementsOf(requiresCRD as Requirements | undefined);
+  const primary = controller.for ? [narrowed(controller.for, listed)] : (listed.shift() ?? []);
+  const certain = [primary, ...listed];
+  const secondary = [...owns, ...watches.map(({ resource }) => resource)].map((ref) => {
+    const resource = narrowed(ref, certain);
+    return { resource, optional: !isBuiltIn(resource.name) && !soleRequirement(resource.name, certain) };
+  });
+  const required = secondary.filter(({ optional }) => !optional).map(({ resource }) => [resource]);
+  return { each, primary, required: [...listed, ...required], secondary };
+}
+
+export function requirementsOf(requirements: Requirements | undefined): Alternatives[] {
+  const all = [requirements ?? []].flat() as (ResourceRef | AnyOf)[];
+  return all.map((one) => (typeof one === "object" && "anyOf" in one ? one.anyOf : [one]).map(toResource));
+}
+
+/** A reference that names no versions takes those that the same resource is required in. */
+function narrowed(ref: ResourceRef, requirements: readonly Alternatives[]): Resource {
+  const resource = toResource(ref);
+  const versions = resource.versions ?? soleRequirement(resource.name, requirements)?.versions;
+  return versions === resource.versions ? resource : { ...resource, versions };
+}
+
+function soleRequirement(name: string, requirements: readonly Alternatives[]): Resource | undefined {
+  return requirements.find((choices) => choices.length === 1 && choices[0]?.name === name)?.[0];
+}

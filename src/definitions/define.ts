@@ -1,0 +1,196 @@
+import {
+  type Check,
+  callable,
+  fields,
+  InputError,
+  isRecord,
+  listOf,
+  must,
+  oneOf,
+  positive,
+  recordOf,
+  text,
+  wholeNumber,
+} from "../input/validation.js";
+import type { KubeObject } from "../kube/objects.js";
+import {
+  checkResourceRef,
+  DNS_LABEL,
+  isDnsName,
+  type ResourceRef,
+  resourceOptionChecks,
+} from "../kube/resource.js";
+import { isQualifiedName, type Labels, labelRequirements } from "../kube/selectors.js";
+import { declarationsOf } from "./declarations.js";
+import type {
+  Controller,
+  ControllerDefinition,
+  Each,
+  Group,
+  GroupDefinition,
+  Reconciled,
+  Requirements,
+  Task,
+  TaskDefinition,
+  Watch,
+} from "./types.js";
+
+/** Checks a controller's definition and returns it with its types, so a test can call its hooks. */
+export function defineController<
+  const Requires extends Requirements | Each = never,
+  const For extends ResourceRef = never,
+  const Watched extends readonly ResourceRef[] = [],
+  State = unknown,
+>(
+  definition: ControllerDefinition<Requires, For, Watched, State>,
+): Controller<Reconciled<Requires, For>, State> {
+  const subject = subjectOf("controller", definition);
+  controllerFields(definition, subject);
+  const controller = { ...definition, kind: "controller" } as unknown as Controller;
+  const problem = contradictionIn(controller);
+  if (problem) throw new InputError(`${subject} ${problem}`);
+  return Object.freeze(controller) as unknown as Controller<Reconciled<Requires, For>, State>;
+}
+
+/** Runs several controllers only while all of them can. */
+export function defineGroup(definition: GroupDefinition): Group {
+  const subject = subjectOf("group", definition);
+  groupFields(definition, subject);
+  if (new Set(definition.controllers.map(({ clusters = "host" }) => clusters)).size > 1) {
+    throw new InputError(`${subject} its controllers must all have the same "clusters"`);
+  }
+  return Object.freeze({ ...definition, kind: "group" });
+}
+
+/** Long-lived work that is not a controller. */
+export function defineTask(definition: TaskDefinition): Task {
+  taskFields(definition, subjectOf("task", definition));
+  return Object.freeze({ ...definition, kind: "task" });
+}
+
+/** An entry for `watches` that keeps its types when it is written apart from the controller. */
+export function watch<const R extends ResourceRef>(resource: R, map?: Watch<R>["map"]): Watch<R> {
+  return map ? { resource, map } : { resource };
+}
+
+/** A `filter` that passes changes of the spec and drops those of status or metadata. */
+export function generationChanged(
+  previous: { readonly metadata: Pick<KubeObject["metadata"], "generation"> },
+  current: { readonly metadata: Pick<KubeObject["metadata"], "generation"> },
+): boolean {
+  // Kinds without a generation, such as ConfigMaps, would otherwise never be reconciled again.
+  return (
+    current.metadata.generation === undefined || previous.metadata.generation !== current.metadata.generation
+  );
+}
+
+function subjectOf(kind: string, definition: unknown): string {
+  const named = isRecord(definition) && typeof definition.name === "string";
+  return named ? `${kind} ${JSON.stringify(definition.name)}:` : `${kind}:`;
+}
+
+function contradictionIn(controller: Controller): string | undefined {
+  if (!controller.for && !controller.requiresCRD) {
+    return 'it needs "for" or "requiresCRD", to know what to reconcile';
+  }
+  if (!controller.finalizer !== !controller.finalize) return '"finalizer" and "finalize" go together';
+  const { each, primary } = declarationsOf(controller);
+  if (each && controller.for) return '"each" reconciles every match, so leave out "for"';
+  if (controller.finalizer && primary.length > 1) {
+    return 'a finalizer cannot go with "anyOf": switching kinds would strand it. Define a controller for each kind.';
+  }
+  return undefined;
+}
+
+const name = must(
+  'a DNS label (up to 63 lower-case letters, digits and inner hyphens, such as "my-controller")',
+  (value) => typeof value === "string" && DNS_LABEL.test(value),
+);
+
+const finalizer = must(
+  'a name with a domain, such as "example.com/cleanup"',
+  (value) => typeof value === "string" && value.includes("/") && isQualifiedName(value),
+);
+
+const groupPattern = must(
+  'a group, such as "example.com" or "*.example.com"',
+  (value) => typeof value === "string" && isDnsName(value.replace(/^\*\./, "")),
+);
+
+const labels: Check = (value, path) => {
+  must("a selector or an object", (given) => typeof given === "string" || isRecord(given))(value, path);
+  try {
+    labelRequirements(value as Labels);
+  } catch (error) {
+    throw new InputError(`${path}: ${(error as Error).message}`);
+  }
+};
+
+const anyOf = fields({ anyOf: listOf(checkResourceRef, { nonEmpty: true }) }, ["anyOf"]);
+const each = fields({ each: fields({ group: groupPattern, labels, ...resourceOptionChecks }) }, ["each"]);
+
+const requirement: Check = (value, path) => {
+  if (isRecord(value) && "each" in value) {
+    throw new InputError(`${path}: "each" must be the whole of a controller's requiresCRD`);
+  }
+  const meansAnyOf = isRecord(value) && Object.keys(value).some((field) => /^(any|one)_?of$/i.test(field));
+  (meansAnyOf ? anyOf : checkResourceRef)(value, path);
+};
+
+const requirements: Check = (value, path) =>
+  (Array.isArray(value) ? listOf(requirement, { nonEmpty: true }) : requirement)(value, path);
+
+const words = listOf(text);
+const rbac = listOf(
+  fields({ apiGroups: words, resources: words, resourceNames: words, nonResourceURLs: words, verbs: words }, [
+    "verbs",
+  ]),
+);
+
+const controllerFields = fields(
+  {
+    name,
+    requiresCRD: (value, path) => (isRecord(value) && "each" in value ? each : requirements)(value, path),
+    for: checkResourceRef,
+    owns: listOf(checkResourceRef),
+    watches: listOf(fields({ resource: checkResourceRef, map: callable }, ["resource"])),
+    indexes: recordOf(callable),
+    when: callable,
+    filter: callable,
+    concurrency: wholeNumber(1),
+    timeoutMs: positive,
+    rateLimit: fields({ perSecond: positive, burst: wholeNumber(1) }, ["perSecond"]),
+    reconcile: callable,
+    finalizer,
+    finalize: callable,
+    deleted: callable,
+    onStart: callable,
+    onStop: callable,
+    rbac,
+    clusters: oneOf("host", "members"),
+    // Present when one definition is spread into another.
+    kind: oneOf("controller"),
+  } satisfies Record<keyof Controller, Check>,
+  ["name", "reconcile"],
+);
+
+const member = must("made by defineController", (value) => isRecord(value) && value.kind === "controller");
+
+const groupFields = fields(
+  {
+    name,
+    requiresCRD: requirements,
+    when: callable,
+    controllers: listOf(member, { nonEmpty: true }),
+    kind: oneOf("group"),
+  } satisfies Record<keyof Group, Check>,
+  ["name", "controllers"],
+);
+
+const taskFields = fields(
+  { name, stage: oneOf("always", "leader"), rbac, run: callable, kind: oneOf("task") } satisfies Record<
+    keyof Task,
+    Check
+  >,
+  ["name", "run"],
+);

@@ -1,0 +1,75 @@
+import type { DeepReadonly, KeyLike, KubeObject, ObjectMeta } from "../objects.js";
+import type { ObjectOf, ResourceRef } from "../resource.js";
+import type { Labels } from "../selectors.js";
+
+/** Some of an object's fields, at any depth. */
+export type DeepPartial<T> = T extends object ? { readonly [K in keyof T]?: DeepPartial<T[K]> } : T;
+
+/** A JSON merge patch: `null` removes a field, and an array is replaced whole. */
+export type MergePatch<T> = T extends readonly unknown[]
+  ? DeepReadonly<T>
+  : T extends object
+    ? { readonly [K in keyof T]?: MergePatch<T[K]> | null }
+    : T;
+
+/** An object to create. It may have a `generateName` in place of a name. */
+export type NewObject<T> = DeepReadonly<{ [K in keyof T as Exclude<K, "metadata">]: T[K] }> & {
+  readonly metadata: DeepReadonly<Partial<ObjectMeta>>;
+};
+
+export type StatusOf<T> = "status" extends keyof T
+  ? unknown extends T["status"]
+    ? Record<string, unknown>
+    : NonNullable<T["status"]>
+  : Record<string, unknown>;
+
+export interface ListOptions {
+  readonly namespace?: string | undefined;
+  readonly labels?: Labels | undefined;
+}
+
+export interface ApplyOptions {
+  /** Becomes the controlling owner, and gives the default namespace. */
+  readonly owner?: DeepReadonly<KubeObject>;
+  /** Take over fields that another manager owns. Default: true. */
+  readonly force?: boolean;
+}
+
+/**
+ * Live calls to the API server, on undeclared resources too. A refusal is an `ApiError`. A resource
+ * that is not available throws `ResourceUnavailableError`: it never reads as empty or missing.
+ */
+export interface Client {
+  /** `undefined` only if the object is absent. */
+  get<R extends ResourceRef>(resource: R, key: KeyLike): Promise<ObjectOf<R> | undefined>;
+  /** Every page. */
+  list<R extends ResourceRef>(resource: R, options?: ListOptions): Promise<ObjectOf<R>[]>;
+  create<R extends ResourceRef>(resource: R, object: NewObject<ObjectOf<R>>): Promise<ObjectOf<R>>;
+  update<R extends ResourceRef>(resource: R, object: DeepReadonly<ObjectOf<R>>): Promise<ObjectOf<R>>;
+  /** Server-side apply, with the controller's name as field manager. */
+  apply<R extends ResourceRef>(
+    resource: R,
+    object: DeepPartial<ObjectOf<R>> & { readonly metadata: { readonly name: string } },
+    options?: ApplyOptions,
+  ): Promise<ObjectOf<R>>;
+  /** A JSON merge patch. */
+  patch<R extends ResourceRef>(
+    resource: R,
+    key: KeyLike,
+    patch: MergePatch<ObjectOf<R>>,
+  ): Promise<ObjectOf<R>>;
+  /** A JSON merge patch of `status`. Works without a status subresource. */
+  patchStatus<R extends ResourceRef>(
+    resource: R,
+    key: KeyLike,
+    status: MergePatch<StatusOf<ObjectOf<R>>>,
+  ): Promise<ObjectOf<R>>;
+  /** Server-side apply of `status`, as the field manager `NAME-status`. Works without a status subresource. */
+  applyStatus<R extends ResourceRef>(
+    resource: R,
+    key: KeyLike,
+    status: DeepPartial<StatusOf<ObjectOf<R>>>,
+  ): Promise<ObjectOf<R>>;
+  /** With background propagation. Succeeds if the object or its whole kind is gone. */
+  delete(resource: ResourceRef, key: KeyLike): Promise<void>;
+}

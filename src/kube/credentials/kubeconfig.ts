@@ -1,0 +1,127 @@
+import { readFile } from "node:fs/promises";
+import { dirname, resolve } from "node:path";
+import { parseDocument } from "yaml";
+import { InputError, isRecord } from "../../input/validation.js";
+import { type Access, decodeKubeconfig } from "./access.js";
+import { type ClusterEntry, kubeconfigCredentials, type UserEntry } from "./authenticate.js";
+import { flawIn } from "./flaws.js";
+
+type Section = "cluster" | "user" | "context";
+type Entries = Record<string, unknown>;
+
+/** One file, or one Secret's worth of text. */
+interface Source {
+  readonly name: string;
+  readonly config: Entries;
+}
+
+const PATH_FIELDS = ["certificate-authority", "client-certificate", "client-key", "tokenFile", "token-file"];
+/** What would make this process run a program or read its own files for whoever wrote a kubeconfig. */
+const UNSAFE_FIELDS = ["exec", "auth-provider", ...PATH_FIELDS];
+
+/** Parsing all that a Secret can hold would block every controller for seconds, and cost the lease. */
+const UNTRUSTED_LIMIT_KIB = 64;
+/** kubectl sends no credentials over plain HTTP. Here they may go to this machine, but no further. */
+const LOOPBACK = /^(localhost|127(\.\d+){3}|\[::1\])$/;
+
+/** Merges files as kubectl does: the first that has a name wins, and paths are relative to their own file. */
+export async function accessFromFiles(
+  paths: readonly string[],
+  context: string | undefined,
+): Promise<Access> {
+  const sources: Source[] = [];
+  for (const path of paths) {
+    const bytes = await readFile(path).catch((error: Error) => {
+      throw new InputError(`cannot read the kubeconfig ${path}: ${error.message}`);
+    });
+    sources.push(parse(decodeKubeconfig(bytes), path));
+  }
+  return accessFrom(sources, context, withAbsolutePaths);
+}
+
+/** `trusted: false` refuses all that is not in the text itself. */
+export function accessFromText(text: string, { trusted }: { trusted: boolean }): Access {
+  if (!trusted && text.length > UNTRUSTED_LIMIT_KIB * 1024)
+    throw new InputError(
+      `the kubeconfig is over ${UNTRUSTED_LIMIT_KIB} KiB. Keep only the context that is used.`,
+    );
+  return accessFrom([parse(text, "the kubeconfig")], undefined, trusted ? (entry) => entry : refuseUnsafe);
+}
+
+function parse(text: string, name: string): Source {
+  const document = parseDocument(text.replace(/\r\n?/g, "\n"), {
+    merge: true,
+    uniqueKeys: false,
+    logLevel: "error",
+  });
+  // kubectl reads the first document, whatever follows.
+  const error = document.errors.find(({ code }) => code !== "MULTIPLE_DOCS");
+  // The parser's own message quotes the line, which may hold a credential.
+  if (error) {
+    const cause = error.code.toLowerCase().replaceAll("_", " ");
+    throw new InputError(`${name} is not valid YAML at line ${error.linePos?.[0].line} (${cause})`);
+  }
+  try {
+    const config: unknown = document.toJS() ?? {};
+    if (isRecord(config)) return { name, config };
+  } catch {
+    throw new InputError(`${name} has an alias that is unknown or expands too far`);
+  }
+  throw new InputError(`${name} is not a kubeconfig: it has no clusters, users and contexts`);
+}
+
+function accessFrom(
+  sources: readonly Source[],
+  chosenContext: string | undefined,
+  prepare: (entry: Entries, source: Source) => Entries,
+): Access {
+  const where = sources.map(({ name }) => name).join(" or ");
+
+  function find(section: Section, name: unknown): Entries {
+    if (!name || typeof name === "object")
+      throw new InputError(`the context in ${where} names no ${section}`);
+    for (const source of sources) {
+      const list = source.config[`${section}s`];
+      const found: unknown =
+        Array.isArray(list) && list.find((each) => isRecord(each) && String(each.name) === String(name));
+      if (isRecord(found)) return prepare(isRecord(found[section]) ? found[section] : {}, source);
+    }
+    throw new InputError(`there is no ${section} ${JSON.stringify(name)} in ${where}`);
+  }
+
+  const contextName = chosenContext ?? sources.map(({ config }) => config["current-context"]).find(Boolean);
+  if (!contextName) throw new InputError(`there is no current-context in ${where}. Set one.`);
+  const context = find("context", contextName);
+  const cluster = find("cluster", context.cluster) as ClusterEntry;
+  const user = (context.user ? find("user", context.user) : {}) as UserEntry;
+  // What is wrong now is a mistake to report, not an outage to wait out.
+  const flaw = flawIn(cluster, user);
+  if (flaw)
+    throw new InputError(`cannot use the context ${JSON.stringify(contextName)} in ${where}: ${flaw}`);
+  const server = new URL(String(cluster.server));
+  const inTheClear = server.protocol === "http:" && !LOOPBACK.test(server.hostname);
+  return {
+    server,
+    namespace: String(context.namespace || "default"),
+    credentials: kubeconfigCredentials(cluster, inTheClear ? {} : user),
+  };
+}
+
+function withAbsolutePaths(entry: Entries, { name }: Source): Entries {
+  const absolute = (path: unknown): string => resolve(dirname(name), String(path));
+  const result = { ...entry };
+  for (const field of PATH_FIELDS) if (entry[field]) result[field] = absolute(entry[field]);
+  // A bare command is looked up in PATH.
+  if (isRecord(entry.exec) && /[/\\]/.test(String(entry.exec.command))) {
+    result.exec = { ...entry.exec, command: absolute(entry.exec.command) };
+  }
+  return result;
+}
+
+function refuseUnsafe(entry: Entries): Entries {
+  const unsafe = UNSAFE_FIELDS.find((field) => entry[field]);
+  if (!unsafe) return entry;
+  throw new InputError(
+    `the kubeconfig uses "${unsafe}". One from a Secret may not run a plugin or name a file: put the token or the certificate data in it.`,
+  );
+}

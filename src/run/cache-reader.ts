@@ -1,0 +1,95 @@
+import { onAbort } from "../async/signals.js";
+import { byNamespace, byOwner, type Indexer } from "../cache/store.js";
+import type { Source } from "../cluster/source.js";
+import type { Cache, CacheListOptions } from "../definitions/context.js";
+import type { Controller } from "../definitions/types.js";
+import { InputError } from "../input/validation.js";
+import { ResourceUnavailableError } from "../kube/errors.js";
+import { freeze, idOf, type KeyLike, type KubeObject, keyOf } from "../kube/objects.js";
+import { type ResourceRef, toResource } from "../kube/resource.js";
+import { labelRequirements, matchesLabels } from "../kube/selectors.js";
+import type { Logger } from "../telemetry/logger.js";
+import type { Sources } from "./cached-kinds.js";
+
+/** `ctx.cache` for one run, which ends when `signal` fires. */
+export function createCache(
+  sources: Sources,
+  { indexes = {} }: Controller,
+  log: Logger,
+  signal: AbortSignal,
+): Cache {
+  const indexers = new Map(Object.entries(indexes).map(([name, index]) => [name, guarded(name, index, log)]));
+  onAbort(signal, () => {
+    for (const indexer of indexers.values()) sources.primary.dropIndex(indexer);
+  });
+
+  function sourceOf(ref: ResourceRef): Source {
+    const { name } = toResource(ref);
+    // The store may have been emptied, which must not read as objects that are missing.
+    if (signal.aborted)
+      throw new ResourceUnavailableError(name, `${name} is not cached: the controller has stopped`);
+    const source = sources.find(ref);
+    if (source?.available) return source;
+    if (source) throw new ResourceUnavailableError(name, source.excuse);
+    const served = sources.resolve(toResource(ref));
+    if (served && "message" in served) throw new ResourceUnavailableError(name, served.message);
+    throw new InputError(`${name} is not cached with these options. Add it to "watches", or use the client.`);
+  }
+
+  function candidates(source: Source, { namespace, owner, index }: CacheListOptions): KubeObject[] {
+    if (index) {
+      const indexer = source === sources.primary ? indexers.get(index[0]) : undefined;
+      if (indexer) return source.lookUp(indexer, index[1]);
+      throw new InputError(
+        `${source.resource.name} has no index "${index[0]}". "indexes" are on the reconciled resource.`,
+      );
+    }
+    if (owner) return source.lookUp(byOwner, owner.metadata.uid ?? "");
+    return namespace && source.served?.namespaced ? source.lookUp(byNamespace, namespace) : source.all();
+  }
+
+  const cache = {
+    get(ref: ResourceRef, like: KeyLike) {
+      const source = sourceOf(ref);
+      return freeze(source.get(idIn(source, like)));
+    },
+    list(ref: ResourceRef, options: CacheListOptions = {}) {
+      const source = sourceOf(ref);
+      const { owner, labels } = options;
+      const namespace = source.served?.namespaced ? options.namespace : undefined;
+      const requirements = labels ? labelRequirements(labels) : [];
+      const matches = ({ metadata }: KubeObject): boolean =>
+        (!namespace || metadata.namespace === namespace) &&
+        (!owner || (metadata.ownerReferences ?? []).some(({ uid }) => uid === owner.metadata.uid)) &&
+        matchesLabels(requirements, metadata.labels);
+      return candidates(source, options).filter(matches).map(freeze);
+    },
+  };
+  return cache as Cache;
+}
+
+/** The place of a key in a source's store. */
+export function idIn({ served, resource }: Source, like: KeyLike): string {
+  const key = keyOf(like);
+  if (typeof key.name !== "string") throw new InputError("a key needs a name: { namespace?, name }");
+  if (served?.namespaced && !key.namespace) {
+    throw new InputError(
+      `${resource.name} is namespaced, so the key ${JSON.stringify(key.name)} needs a namespace`,
+    );
+  }
+  return served?.namespaced === false ? key.name : idOf(key);
+}
+
+/** The store is shared, so a user's index may neither throw into it nor change its objects. */
+function guarded(name: string, index: Indexer, log: Logger): Indexer {
+  return (object) => {
+    try {
+      const values = index(freeze(object));
+      if (Array.isArray(values)) return values;
+      throw new TypeError("it must return an array");
+    } catch (error) {
+      log.error("an index failed", { index: name, ...keyOf(object), error });
+      return [];
+    }
+  };
+}

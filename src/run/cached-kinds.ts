@@ -1,0 +1,129 @@
+import { Subject } from "rxjs";
+import type { OnChange, Problem } from "../cache/informer.js";
+import { narrowingOf } from "../cache/shared-cache.js";
+import { availability } from "../catalog/catalog.js";
+import type { Cluster } from "../cluster/cluster.js";
+import { Source } from "../cluster/source.js";
+import type { Declarations } from "../definitions/declarations.js";
+import { InputError } from "../input/validation.js";
+import type { Unavailable } from "../kube/client/client.js";
+import { acceptedVersions, type Resource, type ResourceRef, toResource } from "../kube/resource.js";
+import type { Served } from "../kube/served.js";
+
+/** The CRDs and versions that a run is tied to. A change of any of them ends it. */
+export interface Pins {
+  readonly primary: { readonly resource: Resource; readonly served: Served };
+  /** Under the resource as it was declared. */
+  readonly required: ReadonlyMap<Resource, Served>;
+}
+
+/** All that one controller has in the cache. It outlasts a run, so that a standby's is warm. */
+export class Sources {
+  readonly primary: Source;
+  /** One for each of the declarations' `secondary`. Those that declare the same thing share one. */
+  readonly secondary: readonly Source[];
+  readonly pins: Pins;
+  /** Emits when anything but the objects has changed. */
+  readonly changed$ = new Subject<void>();
+  readonly #cluster: Cluster;
+  readonly #declared: readonly Resource[];
+  readonly #required: Source[] = [];
+  readonly #optional: Source[] = [];
+  /** Set by the run. */
+  onChange: ((source: Source, ...change: Parameters<OnChange>) => void) | undefined;
+
+  constructor(cluster: Cluster, user: string, declarations: Declarations, pins: Pins, signal: AbortSignal) {
+    this.#cluster = cluster;
+    this.pins = pins;
+    const open = (resource: Resource, pinned: Served | undefined): Source => {
+      const same = this.#all.find((source) => isSameDeclaration(source.resource, resource));
+      if (same) return same;
+      const onChange: OnChange = (id, previous, current) => this.onChange?.(source, id, previous, current);
+      const onHealth = (): void => this.changed$.next();
+      const source: Source = new Source({ cluster, user, resource, pinned, onChange, onHealth }, signal);
+      (pinned ? this.#required : this.#optional).push(source);
+      return source;
+    };
+    this.primary = open(pins.primary.resource, pins.primary.served);
+    this.secondary = declarations.secondary.map(({ resource }) =>
+      open(resource, pins.required.get(resource)),
+    );
+    const cached = this.#all.map(({ resource }) => resource);
+    this.#declared = [
+      ...cached,
+      ...declarations.primary,
+      ...declarations.required.flat(),
+      ...pins.required.keys(),
+    ];
+  }
+
+  get #all(): Source[] {
+    return [...this.#required, ...this.#optional];
+  }
+
+  /** Whether the required kinds are in order, and each optional one is absent, synced or has failed. */
+  get ready(): boolean {
+    return this.#required.every(({ ready }) => ready) && this.#optional.every(({ settled }) => settled);
+  }
+
+  /** What keeps a required kind from syncing. */
+  get obstacle(): Problem | undefined {
+    return this.#required.find(({ problem }) => problem)?.problem;
+  }
+
+  get problem(): Problem | undefined {
+    return this.obstacle ?? this.#optional.find(({ problem }) => problem)?.problem;
+  }
+
+  get missing(): Source[] {
+    return this.#optional.filter(({ available }) => !available);
+  }
+
+  /** Changes whenever an optional kind comes, goes or is replaced. */
+  get attachments(): string {
+    return this.#optional
+      .map(({ available, served }) => available && `${served?.incarnation}/${served?.version}`)
+      .join();
+  }
+
+  /** The cached declaration that a reference means. */
+  find(ref: ResourceRef): Source | undefined {
+    const resource = toResource(ref);
+    let found = this.#all.filter((source) => source.resource.name === resource.name);
+    if (typeof ref !== "string")
+      found = found.filter((source) => narrowingOf(source.resource) === narrowingOf(ref));
+    if (found.length <= 1) return found[0];
+    const versions = acceptedVersions(resource);
+    const exact =
+      found.find((source) => source.resource === ref) ??
+      found.find(({ served }) => served && versions?.includes(served.version));
+    if (exact) return exact;
+    throw new InputError(`${resource.name} is declared more than once, so pass the resource() that you mean`);
+  }
+
+  has(ref: ResourceRef): boolean {
+    const source = this.find(ref);
+    if (source) return source.available;
+    const served = this.resolve(toResource(ref));
+    if (served) return !("message" in served);
+    throw new InputError(
+      `${toResource(ref).name} is not declared. Add it to "requiresCRD", "owns" or "watches".`,
+    );
+  }
+
+  /** Resolves a declared name with no request, in the version that the run uses unless it names its own. */
+  resolve(resource: Resource): Served | Unavailable | undefined {
+    const { name } = resource;
+    const declared = this.#declared.find((each) => each.name === name);
+    if (!declared) return undefined;
+    const pin = [this.pins.primary.served, ...this.pins.required.values()].find(
+      (served) => served.name === name,
+    );
+    const versions = acceptedVersions(resource) ?? (pin ? [pin.version] : declared.versions);
+    return availability({ name, versions }, this.#cluster.catalog.peek(name));
+  }
+}
+
+function isSameDeclaration(a: Resource, b: Resource): boolean {
+  return a.name === b.name && narrowingOf(a) === narrowingOf(b) && `${a.versions}` === `${b.versions}`;
+}

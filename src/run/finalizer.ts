@@ -1,0 +1,93 @@
+import type { Cluster } from "../cluster/cluster.js";
+import { scopesOf } from "../kube/client/client.js";
+import type { Client } from "../kube/client/types.js";
+import { hasCode, isObjectNotFound } from "../kube/errors.js";
+import { idOf, type Key, type KubeObject } from "../kube/objects.js";
+import { listPages } from "../kube/pages.js";
+import type { Resource } from "../kube/resource.js";
+import { allOf, selectName } from "../kube/selectors.js";
+import { acceptHeader, collectionPath, type Served } from "../kube/served.js";
+
+const REMOVE_ATTEMPTS = 10;
+
+/** Puts one finalizer on the objects of one resource, and takes it off. */
+export class Finalizer {
+  readonly #name: string;
+  readonly #resource: Resource;
+  readonly #client: Client;
+
+  constructor(name: string, resource: Resource, client: Client) {
+    this.#name = name;
+    this.#resource = resource;
+    this.#client = client;
+  }
+
+  /** Whether an object can leave the cache while it lives. */
+  get hasSelector(): boolean {
+    return Boolean(this.#resource.labelSelector || this.#resource.fieldSelector);
+  }
+
+  isOn({ metadata }: KubeObject): boolean {
+    return metadata.finalizers?.includes(this.#name) ?? false;
+  }
+
+  /** Does nothing if the object has changed or gone, as the event of that is on its way. */
+  async add(object: KubeObject): Promise<void> {
+    await this.#write(object, [...(object.metadata.finalizers ?? []), this.#name]).catch((error) => {
+      if (!hasCode(error, 409) && !isObjectNotFound(error)) throw error;
+    });
+  }
+
+  /** Resolves with whether that was the end of the object. */
+  async remove(object: KubeObject): Promise<boolean> {
+    let latest: KubeObject | undefined = object;
+    for (let attempt = 1; latest?.metadata.uid === object.metadata.uid; attempt++) {
+      if (!latest || !this.isOn(latest)) return false;
+      try {
+        const others = latest.metadata.finalizers?.filter((name) => name !== this.#name) ?? [];
+        const written = await this.#write(latest, others);
+        // A write that lets the object go stores no new version of it.
+        return written.metadata.resourceVersion === latest.metadata.resourceVersion;
+      } catch (error) {
+        if (isObjectNotFound(error)) break;
+        if (!hasCode(error, 409) || attempt === REMOVE_ATTEMPTS) throw error;
+        latest = await this.#client.get(this.#resource, object);
+      }
+    }
+    return true;
+  }
+
+  /** The object, if it lives outside the selector with the finalizer on. The cache may just be late. */
+  async strayAt(key: Key): Promise<KubeObject | undefined> {
+    const object = await this.#client.get(this.#resource, key);
+    if (!object || !this.isOn(object)) return undefined;
+    const fieldSelector = allOf(this.#resource.fieldSelector, selectName(key.name));
+    const selected = await this.#client.list({ ...this.#resource, fieldSelector, metadataOnly: true }, key);
+    return selected.length === 0 ? object : undefined;
+  }
+
+  /** Finds every object that has the finalizer, whatever the selector says. */
+  async sweep(
+    cluster: Cluster,
+    served: Served,
+    onFound: (id: string) => void,
+    signal: AbortSignal,
+  ): Promise<void> {
+    const headers = acceptHeader({ name: served.name, metadataOnly: true }, "List");
+    for (const namespace of scopesOf(served, cluster.namespaces)) {
+      await listPages(
+        cluster.transport,
+        { path: collectionPath(served, namespace), headers, signal },
+        ({ items }) => {
+          for (const item of items ?? []) if (this.isOn(item)) onFound(idOf(item.metadata));
+        },
+      );
+    }
+  }
+
+  /** A merge patch replaces the whole list, so the resourceVersion is what protects others' finalizers. */
+  #write(object: KubeObject, finalizers: string[]): Promise<KubeObject> {
+    const { resourceVersion } = object.metadata;
+    return this.#client.patch(this.#resource, object, { metadata: { resourceVersion, finalizers } });
+  }
+}

@@ -1,0 +1,83 @@
+import {
+  type AdmissionRequest,
+  type AdmissionWebhook,
+  admits,
+  type ConversionWebhook,
+  type Webhook,
+  type WebhookContext,
+} from "../../definitions/webhook.js";
+import { isRecord } from "../../input/validation.js";
+import type { KubeObject } from "../../kube/objects.js";
+import { messageOf } from "../../telemetry/logger.js";
+
+interface ConversionRequest {
+  readonly desiredAPIVersion: string;
+  readonly objects: readonly KubeObject[];
+}
+
+/** The review to send back, or `undefined` if `review` is not one that this webhook answers. */
+export async function answer(
+  webhook: Webhook,
+  review: unknown,
+  context: WebhookContext,
+): Promise<object | undefined> {
+  if (!isRecord(review) || !isRecord(review.request) || typeof review.request.uid !== "string")
+    return undefined;
+  const { apiVersion, kind, request } = review;
+  const reply = (response: object): object => ({
+    apiVersion,
+    kind,
+    response: { uid: request.uid, ...response },
+  });
+  if (admits(webhook)) {
+    if (kind !== "AdmissionReview") return undefined;
+    return reply(await admit(webhook, request as unknown as AdmissionRequest<KubeObject>, context));
+  }
+  const valid = Array.isArray(request.objects) && request.objects.every(isRecord);
+  if (kind !== "ConversionReview" || !valid || typeof request.desiredAPIVersion !== "string")
+    return undefined;
+  return reply(await convert(webhook, request as unknown as ConversionRequest, context));
+}
+
+async function admit(
+  webhook: AdmissionWebhook<KubeObject>,
+  request: AdmissionRequest<KubeObject>,
+  context: WebhookContext,
+): Promise<object> {
+  try {
+    const decision = await webhook.admit(request, context);
+    if (typeof decision?.allowed !== "boolean") throw new TypeError("admit must return { allowed }");
+    const { allowed, message, warnings, patch } = decision;
+    if (!allowed) return { allowed, warnings, status: { code: 403, reason: "Forbidden", message } };
+    if (!patch?.length) return { allowed, warnings };
+    return {
+      allowed,
+      warnings,
+      patchType: "JSONPatch",
+      patch: Buffer.from(JSON.stringify(patch)).toString("base64"),
+    };
+  } catch (error) {
+    context.log.error("admit failed", { namespace: request.namespace, name: request.name, error });
+    return { allowed: false, status: { code: 500, message: messageOf(error) } };
+  }
+}
+
+async function convert(
+  webhook: ConversionWebhook<KubeObject>,
+  { objects, desiredAPIVersion: apiVersion }: ConversionRequest,
+  context: WebhookContext,
+): Promise<object> {
+  try {
+    const convertedObjects: KubeObject[] = [];
+    for (const object of objects) {
+      const converted =
+        object.apiVersion === apiVersion ? object : await webhook.convert(object, apiVersion, context);
+      if (!isRecord(converted)) throw new TypeError("convert must return an object");
+      convertedObjects.push({ ...(converted as KubeObject), apiVersion });
+    }
+    return { result: { status: "Success" }, convertedObjects };
+  } catch (error) {
+    context.log.error("convert failed", { error });
+    return { result: { status: "Failure", message: messageOf(error) } };
+  }
+}
