@@ -2,7 +2,7 @@
 import { startCluster, waitFor } from "oncrd/testing";
 import { afterAll, expect, test, vi } from "vitest";
 import { CRDS_PATH } from "../../src/catalog/crd.js";
-import { hostAccess } from "../../src/kube/credentials/access.js";
+import { hostAccess } from "../../src/kube/credentials/host.js";
 import { isObjectNotFound, isWarmingUp } from "../../src/kube/errors.js";
 import { HttpTransport } from "../../src/kube/transport.js";
 import { objectOf, pathOf, standInCRD } from "../support/crds.js";

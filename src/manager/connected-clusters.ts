@@ -1,6 +1,7 @@
 import { childOf } from "../async/signals.js";
 import { Cluster } from "../cluster/cluster.js";
-import { type Access, hostAccess } from "../kube/credentials/access.js";
+import type { Access } from "../kube/credentials/access.js";
+import { hostAccess } from "../kube/credentials/host.js";
 import { HttpTransport } from "../kube/transport.js";
 import { withoutUndefined } from "../supervisor/board.js";
 import type { InformerStatus } from "../supervisor/status.js";
@@ -8,7 +9,7 @@ import type { Logger } from "../telemetry/logger.js";
 import type { Settings } from "./options.js";
 
 /** The clusters that a manager is connected to: its host, and the members of the moment. */
-export class Clusters {
+export class ConnectedClusters {
   readonly host: Cluster;
   readonly #transports = new Map<Cluster, HttpTransport>();
   readonly #settings: Settings;

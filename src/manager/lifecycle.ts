@@ -14,7 +14,7 @@ import type { Environment, Leadership } from "../supervisor/environment.js";
 import { superviseItem } from "../supervisor/group.js";
 import { superviseTask } from "../supervisor/task-loop.js";
 import { type Log, messageOf } from "../telemetry/logger.js";
-import type { Clusters } from "./connected-clusters.js";
+import type { ConnectedClusters } from "./connected-clusters.js";
 import { type Item, type Items, runsInMembers } from "./items.js";
 import { superviseMembers } from "./members.js";
 import type { Settings } from "./options.js";
@@ -26,7 +26,7 @@ export interface Parts {
   readonly settings: Settings;
   readonly log: Log;
   readonly items: Items;
-  readonly clusters: Clusters;
+  readonly clusters: ConnectedClusters;
   readonly board: Board;
   readonly leadership$: BehaviorSubject<Leadership>;
   readonly restarts$: Observable<string | undefined>;

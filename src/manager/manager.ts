@@ -25,7 +25,7 @@ import type { Leadership } from "../supervisor/environment.js";
 import type { Status } from "../supervisor/status.js";
 import { createLog, type Log } from "../telemetry/logger.js";
 import { createRegistry, type Snapshot } from "../telemetry/metrics.js";
-import { Clusters } from "./connected-clusters.js";
+import { ConnectedClusters } from "./connected-clusters.js";
 import { type Item, Items, namesOf, runsInMembers, unknownName } from "./items.js";
 import { runStages } from "./lifecycle.js";
 import { type ManagerOptions, type Settings, settingsOf } from "./options.js";
@@ -43,7 +43,7 @@ export class Manager {
   readonly #log: Log;
   readonly #items = new Items();
   readonly #board: Board;
-  readonly #clusters: Clusters;
+  readonly #clusters: ConnectedClusters;
   readonly #leadership$: BehaviorSubject<Leadership>;
   readonly #restarts$ = new Subject<string | undefined>();
   readonly #phase$ = new BehaviorSubject<"new" | "running" | "ended">("new");
@@ -60,7 +60,7 @@ export class Manager {
     this.#items.add(...(options.controllers ?? []));
     this.#log = createLog(options);
     this.#board = new Board(this.#log);
-    this.#clusters = new Clusters(this.#settings, this.#log, () => this.#board.changed$.next());
+    this.#clusters = new ConnectedClusters(this.#settings, this.#log, () => this.#board.changed$.next());
     this.#leadership$ = new BehaviorSubject<Leadership>(options.leaderElect ? "standby" : "pending");
     this.client = this.#clusters.host.client({
       fieldManager: "oncrd",

@@ -9,7 +9,7 @@ import type { Access } from "../kube/credentials/access.js";
 import type { Environment } from "../supervisor/environment.js";
 import { superviseItem } from "../supervisor/group.js";
 import { type Logger, messageOf } from "../telemetry/logger.js";
-import type { Clusters } from "./connected-clusters.js";
+import type { ConnectedClusters } from "./connected-clusters.js";
 import { followMemberSecrets, type MemberSecrets } from "./member-secrets.js";
 import type { Settings } from "./options.js";
 
@@ -24,7 +24,7 @@ export interface MembersOptions {
   /** The operator's own. */
   readonly namespace: string;
   readonly items$: Observable<ReadonlyMap<string, Controller | Group>>;
-  readonly clusters: Clusters;
+  readonly clusters: ConnectedClusters;
   readonly environment: Environment;
   readonly log: Logger;
 }

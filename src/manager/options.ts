@@ -13,7 +13,7 @@ import {
   text,
   wholeNumber,
 } from "../input/validation.js";
-import { type AccessOptions, isInPod } from "../kube/credentials/access.js";
+import { type AccessOptions, isInPod } from "../kube/credentials/host.js";
 import { DNS_LABEL, isDnsName } from "../kube/resource.js";
 import { parseLabelSelector } from "../kube/selectors.js";
 import { parseAddress } from "../servers/http-server.js";

@@ -10,9 +10,9 @@ import { OwnWrites } from "../run/own-writes.js";
 import { runController } from "../run/run.js";
 import { messageOf } from "../telemetry/logger.js";
 import { WorkStats } from "../telemetry/work-stats.js";
+import type { Barrier } from "./barrier.js";
 import type { Row } from "./board.js";
 import { type Environment, STANDBY, showingStop, untilRestart } from "./environment.js";
-import type { Barrier } from "./group.js";
 import { type Plan, stopCause } from "./plan.js";
 import { startBackoff } from "./start-backoff.js";
 

@@ -6,11 +6,11 @@ import { type Declarations, declarationsOf } from "../definitions/declarations.j
 import type { Report } from "../definitions/report.js";
 import type { Controller, Each } from "../definitions/types.js";
 import { formatLabelSelector, labelRequirements } from "../kube/selectors.js";
+import type { Barrier } from "./barrier.js";
 import type { Row } from "./board.js";
 import { superviseController } from "./controller-loop.js";
 import type { Environment } from "./environment.js";
 import { followFacts } from "./facts.js";
-import type { Barrier } from "./group.js";
 import { type Facts, type Plan, plan, type Requirement } from "./plan.js";
 
 /** What a group adds for one of its controllers. */

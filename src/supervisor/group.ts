@@ -1,48 +1,12 @@
-import { combineLatest, map, type Observable, of, Subject, shareReplay } from "rxjs";
-import { onAbort, subscribe } from "../async/signals.js";
+import { combineLatest, map, type Observable, of, shareReplay } from "rxjs";
 import { declarationsOf, requirementsOf } from "../definitions/declarations.js";
 import type { Report } from "../definitions/report.js";
 import type { Controller, Group } from "../definitions/types.js";
-import type { Sources } from "../run/cached-kinds.js";
+import { Barrier } from "./barrier.js";
 import { superviseDefinition } from "./controllers.js";
 import type { Environment } from "./environment.js";
 import { followFacts } from "./facts.js";
-import {
-  type Facts,
-  firmest,
-  isPending,
-  type Obstacle,
-  plan,
-  type Requirement,
-  requirement,
-} from "./plan.js";
-
-/** Holds each controller of a group back until the caches of all have synced. */
-export class Barrier {
-  readonly changed$ = new Subject<void>();
-  readonly #members: Map<string, Sources | undefined>;
-
-  constructor(names: readonly string[]) {
-    this.#members = new Map(names.map((name) => [name, undefined]));
-  }
-
-  join(name: string, sources: Sources, signal: AbortSignal): void {
-    if (!this.#members.has(name)) return;
-    this.#members.set(name, sources);
-    onAbort(signal, () => this.#members.set(name, undefined));
-    subscribe(sources.changed$, signal, () => this.changed$.next());
-    this.changed$.next();
-  }
-
-  /** Set while another member has not synced; with a report if it cannot. */
-  laggard(own: string): { failing?: Report } | undefined {
-    const others = [...this.#members].filter(([name, sources]) => name !== own && !sources?.ready);
-    for (const [name, sources] of others) {
-      if (sources?.obstacle) return { failing: notReady(name, { state: "starting", ...sources.obstacle }) };
-    }
-    return others.length > 0 ? {} : undefined;
-  }
-}
+import { type Facts, firmest, notReady, plan, type Requirement, requirement } from "./plan.js";
 
 /** Supervises a group's controllers, each of which runs only while all of them can. */
 async function superviseGroup(group: Group, outer: Environment, signal: AbortSignal): Promise<void> {
@@ -100,15 +64,6 @@ async function superviseGroup(group: Group, outer: Environment, signal: AbortSig
       }),
     ),
   );
-}
-
-function notReady(name: string, obstacle: Obstacle): Report {
-  const { state, message } = obstacle;
-  return {
-    state: "waiting",
-    reason: isPending(obstacle) ? "ClusterUnknown" : "GroupNotReady",
-    message: `${name} is ${state}${message ? `: ${message}` : ""}`,
-  };
 }
 
 export function superviseItem(

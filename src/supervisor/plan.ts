@@ -67,6 +67,16 @@ export function isPending({ reason, stuck }: Obstacle): boolean {
   return reason === "ClusterUnknown" && !stuck;
 }
 
+/** What a group shows for an obstacle of its own, or of one of its controllers. */
+export function notReady(name: string, obstacle: Obstacle): Report {
+  const { state, message } = obstacle;
+  return {
+    state: "waiting",
+    reason: isPending(obstacle) ? "ClusterUnknown" : "GroupNotReady",
+    message: `${name} is ${state}${message ? `: ${message}` : ""}`,
+  };
+}
+
 function firstServed(alternatives: Alternatives, entries: Facts["entries"]): Pins["primary"] | NotServed {
   const failed: NotServed[] = [];
   for (const resource of alternatives) {

@@ -5,7 +5,8 @@ import { join } from "node:path";
 import { promisify } from "node:util";
 import { parseDocument } from "yaml";
 import { messageOf } from "../telemetry/logger.js";
-import type { Progress } from "./programs.js";
+
+export type Progress = (line: string) => void;
 
 const OFFICIAL_INDEX =
   "https://raw.githubusercontent.com/kubernetes-sigs/controller-tools/HEAD/envtest-releases.yaml";

@@ -3,15 +3,13 @@ import { accessSync, constants, mkdirSync, renameSync, statSync } from "node:fs"
 import { homedir } from "node:os";
 import { delimiter, dirname, join, resolve } from "node:path";
 import { promisify } from "node:util";
-import { downloadEnvtest } from "./envtest.js";
+import { downloadEnvtest, type Progress } from "./envtest.js";
 import { temporaryFolder } from "./tether.js";
 
 const CONDA_PACKAGES = ["kubernetes-server=1.34.3", "kubernetes-client=1.34.3", "etcd"];
 
 export type ProgramName = "etcd" | "kube-apiserver" | "kubectl";
 export const PROGRAMS: readonly ProgramName[] = ["etcd", "kube-apiserver", "kubectl"];
-
-export type Progress = (line: string) => void;
 
 const toStandardError: Progress = (line) => process.stderr.write(`oncrd/testing: ${line}\n`);
 

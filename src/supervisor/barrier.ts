@@ -1,0 +1,32 @@
+import { Subject } from "rxjs";
+import { onAbort, subscribe } from "../async/signals.js";
+import type { Report } from "../definitions/report.js";
+import type { Sources } from "../run/cached-kinds.js";
+import { notReady } from "./plan.js";
+
+/** Holds each controller of a group back until the caches of all have synced. */
+export class Barrier {
+  readonly changed$ = new Subject<void>();
+  readonly #members: Map<string, Sources | undefined>;
+
+  constructor(names: readonly string[]) {
+    this.#members = new Map(names.map((name) => [name, undefined]));
+  }
+
+  join(name: string, sources: Sources, signal: AbortSignal): void {
+    if (!this.#members.has(name)) return;
+    this.#members.set(name, sources);
+    onAbort(signal, () => this.#members.set(name, undefined));
+    subscribe(sources.changed$, signal, () => this.changed$.next());
+    this.changed$.next();
+  }
+
+  /** Set while another member has not synced; with a report if it cannot. */
+  laggard(own: string): { failing?: Report } | undefined {
+    const others = [...this.#members].filter(([name, sources]) => name !== own && !sources?.ready);
+    for (const [name, sources] of others) {
+      if (sources?.obstacle) return { failing: notReady(name, { state: "starting", ...sources.obstacle }) };
+    }
+    return others.length > 0 ? {} : undefined;
+  }
+}
