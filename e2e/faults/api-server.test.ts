@@ -1,7 +1,7 @@
 // What the code assumes of kube-apiserver. A failure here means that a new version behaves otherwise.
 import { startCluster, waitFor } from "oncrd/testing";
 import { afterAll, expect, test, vi } from "vitest";
-import { CRDS_PATH } from "../../src/catalog/crd.js";
+import { CRDS_PATH } from "../../src/catalog/crds/fetch.js";
 import { hostAccess } from "../../src/kube/credentials/host.js";
 import { isObjectNotFound, isWarmingUp } from "../../src/kube/errors.js";
 import { HttpTransport } from "../../src/kube/transport.js";

@@ -16,7 +16,7 @@ const BUGS = [
   },
   {
     bug: "a CRD keyed by name",
-    file: "catalog/crd.ts",
+    file: "catalog/crds/fetch.ts",
     right: "incarnation: uid,",
     wrong: "incarnation: metadata.name,",
     caughtAs: /^guarantee 3: \S+ still runs on/,

@@ -10,8 +10,8 @@ import { type Resource, splitName } from "../kube/resource.js";
 import type { Served } from "../kube/served.js";
 import type { Transport } from "../kube/transport.js";
 import { type Logger, messageOf } from "../telemetry/logger.js";
-import { fetchCrd } from "./crd.js";
-import { CrdWatcher } from "./crd-watcher.js";
+import { fetchCrd } from "./crds/fetch.js";
+import { CrdWatcher } from "./crds/watcher.js";
 import { Discovery } from "./discovery.js";
 import { choose, type Entry, succeed } from "./entry.js";
 

@@ -1,6 +1,6 @@
 import fc from "fast-check";
 import { expect, test } from "vitest";
-import { compareVersions } from "./crd.js";
+import { compareVersions } from "./crds/fetch.js";
 import { choose, succeed } from "./entry.js";
 import { matchesGroup } from "./queries.js";
 

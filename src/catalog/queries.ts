@@ -7,7 +7,7 @@ import { hasCode } from "../kube/errors.js";
 import { splitName } from "../kube/resource.js";
 import type { Served } from "../kube/served.js";
 import type { Catalog } from "./catalog.js";
-import { watchCrdNames } from "./crd-names.js";
+import { watchCrdNames } from "./crds/names.js";
 import { servedOrNothing } from "./entry.js";
 
 /** The names of some CRDs, or why they are not known. */

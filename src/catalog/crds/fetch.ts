@@ -1,8 +1,8 @@
-import { isObjectNotFound } from "../kube/errors.js";
-import { type KubeObject, revisionOf } from "../kube/objects.js";
-import { segment } from "../kube/served.js";
-import type { Transport } from "../kube/transport.js";
-import type { Entry } from "./entry.js";
+import { isObjectNotFound } from "../../kube/errors.js";
+import { type KubeObject, revisionOf } from "../../kube/objects.js";
+import { segment } from "../../kube/served.js";
+import type { Transport } from "../../kube/transport.js";
+import type { Entry } from "../entry.js";
 
 export const CRDS_PATH = "/apis/apiextensions.k8s.io/v1/customresourcedefinitions";
 export const NO_CRD: Entry = { state: "absent", noCRD: true };

@@ -1,8 +1,8 @@
-import { type Failure, listAndWatch } from "../cache/list-watch.js";
-import { revisionOf } from "../kube/objects.js";
-import { listPages, type Page } from "../kube/pages.js";
-import type { Transport } from "../kube/transport.js";
-import { CRDS_PATH } from "./crd.js";
+import { type Failure, listAndWatch } from "../../cache/list-watch.js";
+import { revisionOf } from "../../kube/objects.js";
+import { listPages, type Page } from "../../kube/pages.js";
+import type { Transport } from "../../kube/transport.js";
+import { CRDS_PATH } from "./fetch.js";
 
 interface Table extends Page {
   readonly rows?: readonly { readonly cells: readonly unknown[] }[] | null;

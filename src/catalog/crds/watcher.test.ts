@@ -1,7 +1,7 @@
 import { beforeEach, expect, test, vi } from "vitest";
-import { ManualTransport, settle } from "../../e2e/model/manual-transport.js";
-import { ApiError } from "../kube/errors.js";
-import { CrdWatcher } from "./crd-watcher.js";
+import { ManualTransport, settle } from "../../../e2e/model/manual-transport.js";
+import { ApiError } from "../../kube/errors.js";
+import { CrdWatcher } from "./watcher.js";
 
 beforeEach(() => {
   vi.useFakeTimers();

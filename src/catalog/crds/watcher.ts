@@ -1,10 +1,10 @@
-import { WorkQueue } from "../async/work-queue.js";
-import { runWorkers } from "../async/workers.js";
-import { hasCode } from "../kube/errors.js";
-import type { Transport } from "../kube/transport.js";
-import { fetchCrd, NO_CRD } from "./crd.js";
-import { watchCrdNames } from "./crd-names.js";
-import type { Entry } from "./entry.js";
+import { WorkQueue } from "../../async/work-queue.js";
+import { runWorkers } from "../../async/workers.js";
+import { hasCode } from "../../kube/errors.js";
+import type { Transport } from "../../kube/transport.js";
+import type { Entry } from "../entry.js";
+import { fetchCrd, NO_CRD } from "./fetch.js";
+import { watchCrdNames } from "./names.js";
 
 const FETCHES_AT_ONCE = 8;
 /** The key of the list and watch among errors. No CRD has this name. */
