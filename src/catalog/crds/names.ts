@@ -8,10 +8,15 @@ interface Table extends Page {
   readonly rows?: readonly { readonly cells: readonly unknown[] }[] | null;
 }
 
+export interface NameChange {
+  readonly deleted: boolean;
+  readonly revision: number;
+}
+
 export interface NameListener {
   /** Every name, after each list. The set is kept up to date from then on. */
   onList(names: ReadonlySet<string>, revision: number): void;
-  onChange(name: string, change: { deleted: boolean; revision: number }): void;
+  onChange(name: string, change: NameChange): void;
   onFailure(failure: Failure | undefined): void;
 }
 

@@ -146,3 +146,27 @@ test("a stop in the middle of a fetch leaves nothing", async () => {
   await running;
   expect([transport.open, vi.getTimerCount(), said]).toEqual([[], 0, []]);
 });
+
+test("the delay after a failed fetch doubles, until one succeeds", async () => {
+  const { transport, fetch, tell, later } = await start();
+  const failOnce = async () => {
+    await fetch().fail(500);
+    return transport.untilNextRequest();
+  };
+  expect([await failOnce(), await failOnce(), await failOnce()]).toEqual([250, 500, 1000]);
+  await fetch().answer(crd(9, "one"));
+  await tell("MODIFIED", 11);
+  await later();
+  expect(await failOnce()).toBe(250);
+});
+
+test("an event brings a failed fetch forward, and leaves no timer for it", async () => {
+  const { fetch, tell, later, stop, running } = await start();
+  await fetch().fail(500);
+  await tell("MODIFIED", 11);
+  await later();
+  await fetch().fail(500);
+  stop.abort();
+  await running;
+  expect(vi.getTimerCount()).toBe(0);
+});

@@ -1,19 +1,27 @@
+import { onAbort } from "../../async/signals.js";
+import { after, type Backoff, backoffMs } from "../../async/time.js";
 import { WorkQueue } from "../../async/work-queue.js";
 import { runWorkers } from "../../async/workers.js";
 import { hasCode } from "../../kube/errors.js";
 import type { Transport } from "../../kube/transport.js";
 import type { Entry } from "../entry.js";
 import { fetchCrd, NO_CRD } from "./fetch.js";
-import { watchCrdNames } from "./names.js";
+import { type NameChange, type NameListener, watchCrdNames } from "./names.js";
 
 const FETCHES_AT_ONCE = 8;
-/** The key of the list and watch among errors. No CRD has this name. */
-const ALL = "";
+const RETRY: Backoff = { firstMs: 250, longestMs: 15_000 };
 
 export interface CrdListener {
   isWanted(name: string): boolean;
   /** Something is known of one CRD that was not before or, with no name, of any. */
   onChange(name?: string): void;
+}
+
+interface FailedFetch {
+  readonly error: unknown;
+  /** In a row. */
+  readonly failures: number;
+  cancelRetry(): void;
 }
 
 /** Knows the name of every CRD, and fetches only those that are wanted. */
@@ -25,7 +33,9 @@ export class CrdWatcher {
   readonly #fetching = new Set<string>();
   /** The latest event for each CRD that is being fetched or is due to be. */
   readonly #announced = new Map<string, number>();
-  readonly #errors = new Map<string, unknown>();
+  readonly #failed = new Map<string, FailedFetch>();
+  /** Of the list or the watch. */
+  #watchError: unknown;
   #queue: WorkQueue | undefined;
   /** `names` is true as of this revision. */
   revision = Number.NaN;
@@ -37,13 +47,15 @@ export class CrdWatcher {
     this.#listener = listener;
   }
 
+  /** Whether the list, the watch or any fetch is being refused. */
   get forbidden(): boolean {
-    return [...this.#errors.values()].some((error) => hasCode(error, 403));
+    const errors = [this.#watchError, ...[...this.#failed.values()].map(({ error }) => error)];
+    return errors.some((error) => hasCode(error, 403));
   }
 
   /** What is keeping it from an answer, for this CRD or for all. */
-  errorOf(name: string = ALL): unknown {
-    return this.#errors.get(name) ?? this.#errors.get(ALL);
+  errorOf(name = ""): unknown {
+    return this.#failed.get(name)?.error ?? this.#watchError;
   }
 
   /** `undefined` while it is not known. */
@@ -57,72 +69,90 @@ export class CrdWatcher {
   }
 
   async run(signal: AbortSignal): Promise<void> {
-    const queue = new WorkQueue({ firstMs: 250, longestMs: 15_000 }, signal);
+    const queue = new WorkQueue(RETRY, signal);
     this.#queue = queue;
-    const onList = (names: ReadonlySet<string>, revision: number): void => {
-      // A row shows no version, so any CRD may have changed since the last list.
-      const vanished = [...(this.names ?? [])].filter((name) => !names.has(name));
-      this.names = names;
-      this.revision = revision;
-      for (const each of [this.#fetched, this.#fetching, this.#announced]) each.clear();
-      for (const name of names) if (this.#listener.isWanted(name)) queue.add(name);
-      for (const name of vanished) this.#listener.onChange(name);
-      this.#listener.onChange();
-    };
-    const onChange = (name: string, { deleted, revision }: { deleted: boolean; revision: number }): void => {
-      this.revision = revision;
-      // A fetch can be ahead of the watch.
-      if (revision <= (this.#fetched.get(name)?.revision ?? Number.NaN)) return;
-      this.#fetched.delete(name);
-      this.#announced.delete(name);
-      if (deleted || !this.#listener.isWanted(name)) {
-        this.#fetching.delete(name);
-      } else {
-        this.#announced.set(name, revision);
-        queue.add(name);
-      }
-      this.#listener.onChange(name);
+    onAbort(signal, () => {
+      for (const { cancelRetry } of this.#failed.values()) cancelRetry();
+    });
+    const listener: NameListener = {
+      onList: (names, revision) => this.#onList(names, revision),
+      onChange: (name, change) => this.#onEvent(name, change),
+      onFailure: (failure) => this.#onWatchError(failure?.error),
     };
     await Promise.all([
-      watchCrdNames(
-        this.#transport,
-        undefined,
-        { onList, onChange, onFailure: (failure) => this.#setError(ALL, failure?.error) },
-        signal,
-      ),
-      runWorkers(queue, { concurrency: FETCHES_AT_ONCE }, (name) => this.#fetch(name, queue)),
+      watchCrdNames(this.#transport, undefined, listener, signal),
+      runWorkers(queue, { concurrency: FETCHES_AT_ONCE }, (name) => this.#work(name, signal)),
     ]);
   }
 
-  async #fetch(name: string, queue: WorkQueue): Promise<void> {
-    const upToDate = (this.#fetched.get(name)?.revision ?? Number.NaN) >= (this.#announced.get(name) ?? 0);
+  #onList(names: ReadonlySet<string>, revision: number): void {
+    const vanished = [...(this.names ?? [])].filter((name) => !names.has(name));
+    this.names = names;
+    this.revision = revision;
+    // A row shows no version, so any CRD may have changed since the last list.
+    for (const each of [this.#fetched, this.#fetching, this.#announced]) each.clear();
+    for (const name of names) if (this.#listener.isWanted(name)) this.#queue?.add(name);
+    for (const name of vanished) this.#listener.onChange(name);
+    this.#listener.onChange();
+  }
+
+  /** An event holds only a name, so a CRD that is wanted is queued to be fetched. */
+  #onEvent(name: string, { deleted, revision }: NameChange): void {
+    this.revision = revision;
+    // A fetch can be ahead of the watch.
+    if (revision <= (this.#fetched.get(name)?.revision ?? Number.NaN)) return;
+    this.#fetched.delete(name);
+    this.#announced.delete(name);
+    if (deleted || !this.#listener.isWanted(name)) {
+      this.#fetching.delete(name);
+    } else {
+      this.#announced.set(name, revision);
+      this.#queue?.add(name);
+    }
+    this.#listener.onChange(name);
+  }
+
+  async #work(name: string, signal: AbortSignal): Promise<void> {
+    this.#failed.get(name)?.cancelRetry();
     try {
-      if (!upToDate && this.names?.has(name) && this.#listener.isWanted(name)) {
-        this.#fetching.add(name);
-        const fetched = await fetchCrd(this.#transport, name, queue.closed);
-        // A CRD that has just gone is left to its event, which says as of when.
-        if (this.#fetching.delete(name) && fetched.entry !== NO_CRD) {
-          this.#fetched.set(name, fetched);
-          this.#listener.onChange(name);
-        }
-      } else if (!upToDate) {
-        this.#fetched.delete(name);
-      }
-      queue.forget(name);
-      this.#setError(name, undefined);
+      await this.#fetchIfDue(name, signal);
+      if (this.#failed.delete(name)) this.#listener.onChange();
     } catch (error) {
       this.#fetching.delete(name);
-      if (queue.closed.aborted) return;
-      queue.retry(name);
-      this.#setError(name, error);
+      if (!signal.aborted) this.#retryLater(name, error);
     }
   }
 
-  #setError(name: string, error: unknown): void {
-    // A refusal stands until something succeeds: what was known before it is out of date.
-    if (error !== undefined && hasCode(this.#errors.get(name), 403)) return;
-    if (error !== undefined) this.#errors.set(name, error);
-    else if (!this.#errors.delete(name)) return;
-    this.#listener.onChange();
+  async #fetchIfDue(name: string, signal: AbortSignal): Promise<void> {
+    if ((this.#fetched.get(name)?.revision ?? Number.NaN) >= (this.#announced.get(name) ?? 0)) return;
+    if (!this.names?.has(name) || !this.#listener.isWanted(name)) {
+      this.#fetched.delete(name);
+      return;
+    }
+    this.#fetching.add(name);
+    const fetched = await fetchCrd(this.#transport, name, signal);
+    // A CRD that has just gone is left to its event, which says as of when.
+    if (!this.#fetching.delete(name) || fetched.entry === NO_CRD) return;
+    this.#fetched.set(name, fetched);
+    this.#listener.onChange(name);
   }
+
+  #retryLater(name: string, error: unknown): void {
+    const { error: earlier, failures = 0 } = this.#failed.get(name) ?? {};
+    const cancelRetry = after(backoffMs(RETRY, failures), () => this.#queue?.add(name));
+    const standing = standingError(earlier, error);
+    this.#failed.set(name, { error: standing, failures: failures + 1, cancelRetry });
+    if (standing !== earlier) this.#listener.onChange();
+  }
+
+  #onWatchError(error: unknown): void {
+    const earlier = this.#watchError;
+    this.#watchError = standingError(earlier, error);
+    if (this.#watchError !== earlier) this.#listener.onChange();
+  }
+}
+
+/** A refusal stands until something succeeds: what was known before it is out of date. */
+function standingError(earlier: unknown, latest: unknown): unknown {
+  return latest !== undefined && hasCode(earlier, 403) ? earlier : latest;
 }
