@@ -1,25 +1,30 @@
 import { isDeepStrictEqual } from "node:util";
 import { BehaviorSubject, Observable, Subject } from "rxjs";
-import { childOf } from "../async/signals.js";
+import { childOf, subscribe } from "../async/signals.js";
 import { backoffMs, jittered, sleep } from "../async/time.js";
 import { closest } from "../input/validation.js";
 import { isBuiltIn } from "../kube/built-in.js";
 import type { Unavailable } from "../kube/client/client.js";
 import { hasCode } from "../kube/errors.js";
-import { type Resource, splitName } from "../kube/resource.js";
+import type { Resource } from "../kube/resource.js";
 import type { Served } from "../kube/served.js";
 import type { Transport } from "../kube/transport.js";
-import { type Logger, messageOf } from "../telemetry/logger.js";
+import type { Logger } from "../telemetry/logger.js";
 import { fetchCrd } from "./crds/fetch.js";
 import { CrdWatcher } from "./crds/watcher.js";
 import { Discovery } from "./discovery.js";
-import { choose, type Entry, succeed } from "./entry.js";
+import { choose, type Entry } from "./entry.js";
+import { hasCrd, judge } from "./judge.js";
+import { FIRST_MODE, type Mode, type ModeEvent, nextMode, outageOf } from "./mode.js";
 
 const POLL_MS = 1000;
 /** While CRDs are watched, discovery only has upgrades and new aggregated APIs to tell of. */
 const SLOW_POLL_MS = 30_000;
 
-/** What one cluster serves, for the names that are wanted. */
+/**
+ * What one cluster serves, for the names that are wanted. The CRD watcher and discovery each bring
+ * news, `judge` makes an entry of it, and `follow` hands that on.
+ */
 export class Catalog {
   readonly transport: Transport;
   readonly #log: Logger;
@@ -29,12 +34,8 @@ export class Catalog {
   readonly #used = new Set<string>();
   /** Deleted CRDs that discovery still lists, and that would otherwise pass for aggregated APIs. */
   readonly #departed = new Set<string>();
-  /** Whether discovery stands in for the CRD watcher. */
-  #polling = false;
-  #saidPolling = false;
-  #discoveryError: unknown;
-  #outage: string | undefined;
-  #pause: AbortController | undefined;
+  readonly #pollNow$ = new Subject<void>();
+  #mode: Mode = FIRST_MODE;
   discovery = new Discovery();
   /** Emits when the set of served names may have changed. */
   readonly changed$ = new Subject<void>();
@@ -45,32 +46,55 @@ export class Catalog {
     this.#log = log;
     this.#watcher = new CrdWatcher(transport, {
       isWanted: (name) => this.#followed.has(name) || this.#used.has(name),
-      onChange: (name) => {
-        if (name && !this.#watcher.names?.has(name)) {
-          this.#used.delete(name);
-          this.#departed.add(name);
-        }
-        if (this.#watcher.forbidden && !this.#polling) this.#pause?.abort();
-        if (!this.#watcher.forbidden) this.#polling = false;
-        this.#update(name);
-      },
+      onChange: (name) => this.#onCrdChange(name),
     });
   }
 
-  /** The names of all CRDs, as far as they can be told from other resources. `undefined` while unknown. */
-  get crdNames(): readonly string[] | undefined {
-    if (!this.#watcher.forbidden) return this.#watcher.names && [...this.#watcher.names];
-    if (!this.#polling || !this.discovery.complete) return undefined;
-    return this.discovery.entries.map(([name]) => name).filter((name) => !isBuiltIn(name));
-  }
-
-  /** What keeps the cluster from answering, if anything does. */
-  get outage(): string | undefined {
-    return this.#outage;
-  }
-
   async run(signal: AbortSignal): Promise<void> {
-    await Promise.all([this.#watcher.run(signal), this.#poll(signal)]);
+    await Promise.all([this.#watcher.run(signal), this.#pollDiscovery(signal)]);
+  }
+
+  /** With no name, any CRD may have changed, and so may the watcher's health. */
+  #onCrdChange(name: string | undefined): void {
+    const watcher = this.#watcher;
+    if (!name) {
+      this.#advance(
+        watcher.forbidden ? { type: "watcherRefused" } : { type: "watcherAllowed", error: watcher.errorOf() },
+      );
+    } else if (!watcher.names?.has(name)) {
+      this.#used.delete(name);
+      this.#departed.add(name);
+    }
+    if (this.#mode.state === "refused") this.#pollNow$.next();
+    this.#publish(name);
+  }
+
+  /** Tells the followers of one name, or of all, if their entry has changed. */
+  #publish(only?: string): void {
+    for (const [name, entry$] of [...this.#followed]) {
+      const suggests = only && entry$.value.state === "absent" && closest(name, [only]);
+      if (only && name !== only && !suggests) continue;
+      const entry = this.#entryOf(name, entry$.value);
+      if (!isDeepStrictEqual(entry, entry$.value)) entry$.next(entry);
+    }
+    this.changed$.next();
+    const knowsCrds = this.#mode.state === "polling" || this.#watcher.names;
+    if (knowsCrds && this.discovery.entries.length > 0 && !this.answered$.value) this.answered$.next(true);
+  }
+
+  #entryOf(name: string, previous: Entry = { state: "unknown" }): Entry {
+    const entry = judge(name, previous, {
+      mode: this.#mode,
+      crd: this.#watcher.get(name),
+      crdError: this.#watcher.errorOf(name),
+      discovery: this.discovery,
+      departed: this.#departed.has(name),
+    });
+    if (entry.state !== "absent") return entry;
+    if (entry.noCRD && hasCrd(previous)) this.#departed.add(name);
+    const others = [...this.discovery.entries.map(([other]) => other), ...(this.#watcher.names ?? [])];
+    const present = others.filter((other) => !this.#departed.has(other));
+    return { ...entry, similar: closest(name, present) };
   }
 
   /** Emits what is known of a name at once, and again on each change. */
@@ -78,7 +102,7 @@ export class Catalog {
     return new Observable((subscriber) => {
       let entry$ = this.#followed.get(name);
       if (!entry$) {
-        entry$ = new BehaviorSubject(this.#entryOf(name, { state: "unknown" }));
+        entry$ = new BehaviorSubject(this.#entryOf(name));
         this.#followed.set(name, entry$);
         this.#watcher.want(name);
       }
@@ -92,7 +116,19 @@ export class Catalog {
 
   /** What is known of a name now, with no request. */
   peek(name: string): Entry {
-    return this.#followed.get(name)?.value ?? this.#entryOf(name, { state: "unknown" });
+    return this.#followed.get(name)?.value ?? this.#entryOf(name);
+  }
+
+  /** The names of all CRDs, as far as they can be told from other resources. `undefined` while unknown. */
+  get crdNames(): readonly string[] | undefined {
+    if (this.#mode.state === "watching") return this.#watcher.names && [...this.#watcher.names];
+    if (this.#mode.state === "refused" || !this.discovery.complete) return undefined;
+    return this.discovery.entries.map(([name]) => name).filter((name) => !isBuiltIn(name));
+  }
+
+  /** What keeps the cluster from answering, if anything does. */
+  get outage(): string | undefined {
+    return outageOf(this.#mode);
   }
 
   /** The revision as of which the CRD watcher found CRDs missing. */
@@ -108,7 +144,7 @@ export class Catalog {
   }
 
   async #lookUp(name: string, signal: AbortSignal): Promise<Entry> {
-    if (!isBuiltIn(name) && !this.#watcher.forbidden) {
+    if (!isBuiltIn(name) && this.#mode.state === "watching") {
       try {
         const { entry } = await fetchCrd(this.transport, name, signal);
         if (entry.state === "absent" && this.discovery.complete) return this.#aggregated(name) ?? entry;
@@ -124,23 +160,23 @@ export class Catalog {
     return (await this.discovery.refreshed(this.transport, signal)).get(name);
   }
 
-  async #poll(signal: AbortSignal): Promise<void> {
+  async #pollDiscovery(signal: AbortSignal): Promise<void> {
     for (let failures = 0; !signal.aborted; ) {
       const pause = childOf(signal);
-      this.#pause = pause;
-      // Only an answer that was asked for after the refusal is as new as what the watcher knew.
-      const standsIn = this.#watcher.forbidden;
+      subscribe(this.#pollNow$, pause.signal, () => pause.abort());
+      let outcome: ModeEvent = { type: "discoveryAnswered", askedWhile: this.#mode.state };
       try {
         this.discovery = await this.discovery.refreshed(this.transport, signal);
-        this.#polling = standsIn && this.#watcher.forbidden;
-        [this.#discoveryError, failures] = [undefined, 0];
+        failures = 0;
       } catch (error) {
-        [this.#discoveryError, failures] = [error, failures + 1];
+        outcome = { type: "discoveryFailed", error };
+        failures++;
       }
       if (signal.aborted) return;
+      this.#advance(outcome);
       for (const name of this.#departed)
         if (this.discovery.get(name).state === "absent") this.#departed.delete(name);
-      this.#update();
+      this.#publish();
       const retryMs = jittered(backoffMs({ firstMs: 125, longestMs: 15_000 }, failures));
       await sleep(failures > 0 ? retryMs : this.#needsPolling() ? POLL_MS : SLOW_POLL_MS, pause.signal);
       pause.abort();
@@ -151,57 +187,7 @@ export class Catalog {
     const followsAggregated = [...this.#followed.keys()].some(
       (name) => !isBuiltIn(name) && this.#aggregated(name),
     );
-    return this.#watcher.forbidden || !this.discovery.complete || followsAggregated;
-  }
-
-  #update(only?: string): void {
-    if (!only) this.#logChanges();
-    for (const [name, entry$] of [...this.#followed]) {
-      const suggests = only && entry$.value.state === "absent" && closest(name, [only]);
-      if (only && name !== only && !suggests) continue;
-      const entry = this.#entryOf(name, entry$.value);
-      if (!isDeepStrictEqual(entry, entry$.value)) entry$.next(entry);
-    }
-    this.changed$.next();
-    const answered = this.discovery.entries.length > 0 && (this.#polling || this.#watcher.names);
-    if (answered && !this.answered$.value) this.answered$.next(true);
-  }
-
-  #entryOf(name: string, previous: Entry): Entry {
-    const entry = succeed(previous, this.#learn(name, previous));
-    if (entry.state === "unknown") {
-      const error = this.#watcher.forbidden ? undefined : this.#watcher.errorOf(name);
-      const inDoubt = this.discovery.entries.length > 0 && (isBuiltIn(name) || this.#polling);
-      const cause = error
-        ? messageOf(error)
-        : (this.#outage ?? (inDoubt ? "discovery is incomplete" : undefined));
-      return { state: "unknown", cause };
-    }
-    if (entry.state !== "absent") return entry;
-    const others = [...this.discovery.entries.map(([other]) => other), ...(this.#watcher.names ?? [])];
-    return {
-      ...entry,
-      similar: closest(
-        name,
-        others.filter((other) => !this.#departed.has(other)),
-      ),
-    };
-  }
-
-  #learn(name: string, previous: Entry): Entry {
-    if (isBuiltIn(name) || this.#polling) {
-      // An answer that may lack versions can start something, but must not stop it.
-      const doubtful = previous.state === "served" && !this.discovery.covers(splitName(name).group);
-      return doubtful ? previous : this.discovery.get(name);
-    }
-    const crd = this.#watcher.forbidden ? undefined : this.#watcher.get(name);
-    if (crd?.state !== "absent") return crd ?? { state: "unknown" };
-    if (previous.state !== "unknown" && "uid" in previous && previous.uid) {
-      this.#departed.add(name);
-      return crd;
-    }
-    const wasAggregated = previous.state === "served" && !this.#departed.has(name);
-    return this.#aggregated(name) ?? (wasAggregated ? this.discovery.get(name) : crd);
+    return this.#mode.state !== "watching" || !this.discovery.complete || followsAggregated;
   }
 
   /** The entry of a resource that is served although no CRD defines it. */
@@ -211,17 +197,15 @@ export class Catalog {
     return entry.state === "served" && !isCrd ? entry : undefined;
   }
 
-  #logChanges(): void {
-    if (this.#polling && !this.#saidPolling) {
-      this.#saidPolling = true;
+  /** Moves the mode on, and logs what is new about it. */
+  #advance(event: ModeEvent): void {
+    const before = this.#mode;
+    this.#mode = nextMode(before, event);
+    if (this.#mode.hasPolled && !before.hasPolled)
       this.#log.info("may not get, list and watch CRDs, so polling discovery every second");
-    }
-    const error = this.#discoveryError ?? (this.#watcher.forbidden ? undefined : this.#watcher.errorOf());
-    const outage = error === undefined ? undefined : messageOf(error);
-    if (outage && !this.#outage)
-      this.#log.warn("the API server is not answering; retrying", { error: outage });
-    if (!outage && this.#outage) this.#log.info("the API server is answering again");
-    this.#outage = outage;
+    const [earlier, outage] = [outageOf(before), this.outage];
+    if (outage && !earlier) this.#log.warn("the API server is not answering; retrying", { error: outage });
+    if (!outage && earlier) this.#log.info("the API server is answering again");
   }
 }
 
