@@ -23,14 +23,15 @@ const list = (...names) => ({
 
 function start() {
   const transport = new ManualTransport();
-  const cache = new SharedCache(transport, () => {});
+  const onFatal = vi.fn();
+  const cache = new SharedCache(transport, () => {}, onFatal);
   function acquire({ served = {}, options = {}, namespace = undefined, stop = new AbortController() } = {}) {
     const user = { name: "user", onChange: vi.fn(), onHealth: vi.fn() };
     const spec = { served: { ...SERVED, ...served }, resource: { name, ...options }, namespace };
     return { ...user, informer: cache.acquire(spec, user, stop.signal), release: () => stop.abort() };
   }
   const leftovers = () => [...cache.informers, ...transport.open, ...Array(vi.getTimerCount())];
-  return { transport, cache, acquire, leftovers };
+  return { transport, cache, acquire, leftovers, onFatal };
 }
 
 test("users that ask for the same share one list and one watch, however they spell it", async () => {
@@ -113,4 +114,14 @@ test("a stale informer lists once more for its next user, and the others keep th
   ]);
   await transport.only("get").answer(list("b"));
   expect([informer.fresh, [...informer.store.objects.keys()]]).toEqual([true, ["b"]]);
+});
+
+test("an informer that ends with an error is reported", async () => {
+  const { transport, acquire, onFatal } = start();
+  const error = new Error("a fault in a user");
+  acquire().onHealth.mockImplementation(() => {
+    throw error;
+  });
+  await transport.only("get").fail(500);
+  expect(onFatal.mock.calls).toEqual([[error]]);
 });

@@ -25,10 +25,13 @@ export class SharedCache {
   readonly #shared = new Map<string, Shared>();
   readonly #transport: Transport;
   readonly #onUsersChanged: () => void;
+  readonly #onFatal: (error: unknown) => void;
 
-  constructor(transport: Transport, onUsersChanged: () => void) {
+  /** An informer recovers from whatever the server does, so `onFatal` is told of a fault of our own. */
+  constructor(transport: Transport, onUsersChanged: () => void, onFatal: (error: unknown) => void) {
     this.#transport = transport;
     this.#onUsersChanged = onUsersChanged;
+    this.#onFatal = onFatal;
   }
 
   get informers(): Informer[] {
@@ -49,7 +52,7 @@ export class SharedCache {
       shared.stop.abort("Restart");
       shared.stop = childOf();
       shared.stale = false;
-      void informer.run(this.#transport, shared.stop.signal);
+      informer.run(this.#transport, shared.stop.signal).catch(this.#onFatal);
     }
     onAbort(signal, () => {
       informer.users.delete(user);

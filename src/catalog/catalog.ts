@@ -27,6 +27,8 @@ const SLOW_POLL_MS = 30_000;
  */
 export class Catalog {
   readonly transport: Transport;
+  /** Told if a watch that a query has started ends with an error. */
+  readonly onFatal: (error: unknown) => void;
   readonly #log: Logger;
   readonly #watcher: CrdWatcher;
   readonly #followed = new Map<string, BehaviorSubject<Entry>>();
@@ -41,8 +43,9 @@ export class Catalog {
   readonly changed$ = new Subject<void>();
   readonly answered$ = new BehaviorSubject(false);
 
-  constructor(transport: Transport, log: Logger) {
+  constructor(transport: Transport, log: Logger, onFatal: (error: unknown) => void) {
     this.transport = transport;
+    this.onFatal = onFatal;
     this.#log = log;
     this.#watcher = new CrdWatcher(transport, {
       isWanted: (name) => this.#followed.has(name) || this.#used.has(name),

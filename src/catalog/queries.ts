@@ -57,7 +57,7 @@ function labelledCrds(catalog: Catalog, labelSelector: string): Observable<Candi
     let names: ReadonlySet<string> | undefined;
     const emit = (): void => subscriber.next(names ? { names: [...names] } : unknown(undefined));
     emit();
-    void watchCrdNames(
+    watchCrdNames(
       catalog.transport,
       labelSelector,
       {
@@ -74,7 +74,7 @@ function labelledCrds(catalog: Catalog, labelSelector: string): Observable<Candi
         },
       },
       stop.signal,
-    );
+    ).catch(catalog.onFatal);
     return () => stop.abort();
   });
 }

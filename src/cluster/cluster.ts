@@ -21,12 +21,19 @@ export class Cluster {
     namespaces: readonly string[];
     log: Logger;
     onInformersChanged(): void;
+    /** A watch has ended with an error, and nothing will start it again. Default: the error is logged. */
+    onFatal?: (error: unknown) => void;
   }) {
+    const {
+      transport,
+      log,
+      onFatal = (error) => log.error("a watch has ended for good", { error }),
+    } = options;
     this.name = options.name;
-    this.transport = options.transport;
+    this.transport = transport;
     this.namespaces = options.namespaces;
-    this.catalog = new Catalog(options.transport, options.log);
-    this.cache = new SharedCache(options.transport, options.onInformersChanged);
+    this.catalog = new Catalog(transport, log, onFatal);
+    this.cache = new SharedCache(transport, options.onInformersChanged, onFatal);
   }
 
   client(

@@ -8,19 +8,25 @@ import type { InformerStatus } from "../supervisor/status.js";
 import type { Logger } from "../telemetry/logger.js";
 import type { Settings } from "./options.js";
 
+interface ClusterListener {
+  onInformersChanged(): void;
+  /** A loop that a cluster depends on has ended with an error. */
+  onFatal(error: unknown): void;
+}
+
 /** The clusters that a manager is connected to: its host, and the members of the moment. */
 export class ConnectedClusters {
   readonly host: Cluster;
   readonly #transports = new Map<Cluster, HttpTransport>();
   readonly #settings: Settings;
   readonly #log: Logger;
-  readonly #onInformersChanged: () => void;
+  readonly #listener: ClusterListener;
   #hostAccess: Promise<Access> | undefined;
 
-  constructor(settings: Settings, log: Logger, onInformersChanged: () => void) {
+  constructor(settings: Settings, log: Logger, listener: ClusterListener) {
     this.#settings = settings;
     this.#log = log;
-    this.#onInformersChanged = onInformersChanged;
+    this.#listener = listener;
     this.host = this.#connect(undefined, () => this.hostAccess());
   }
 
@@ -60,7 +66,7 @@ export class ConnectedClusters {
   async withMember(name: string, access: Access, use: (cluster: Cluster) => Promise<void>): Promise<void> {
     const cluster = this.#connect(name, async () => access);
     const stop = childOf();
-    const following = cluster.catalog.run(stop.signal);
+    const following = cluster.catalog.run(stop.signal).catch(this.#listener.onFatal);
     try {
       await use(cluster);
     } finally {
@@ -79,13 +85,7 @@ export class ConnectedClusters {
     const transport = new HttpTransport(access);
     const { namespaces } = this.#settings;
     const log = this.#log.child({ cluster: name });
-    const cluster = new Cluster({
-      name,
-      transport,
-      namespaces,
-      log,
-      onInformersChanged: this.#onInformersChanged,
-    });
+    const cluster = new Cluster({ name, transport, namespaces, log, ...this.#listener });
     this.#transports.set(cluster, transport);
     return cluster;
   }

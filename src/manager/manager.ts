@@ -47,7 +47,9 @@ export class Manager {
   readonly #leadership$: BehaviorSubject<Leadership>;
   readonly #restarts$ = new Subject<string | undefined>();
   readonly #phase$ = new BehaviorSubject<"new" | "running" | "ended">("new");
-  readonly #shutdown = childOf();
+  /** Aborted with the error of a cluster's loop, which `run` then rejects with. */
+  readonly #fatal = childOf();
+  readonly #shutdown = childOf(this.#fatal.signal);
   readonly #writes = childOf();
   readonly #ended = childOf();
   readonly #health: Probe;
@@ -60,7 +62,10 @@ export class Manager {
     this.#items.add(...(options.controllers ?? []));
     this.#log = createLog(options);
     this.#board = new Board(this.#log);
-    this.#clusters = new ConnectedClusters(this.#settings, this.#log, () => this.#board.changed$.next());
+    this.#clusters = new ConnectedClusters(this.#settings, this.#log, {
+      onInformersChanged: () => this.#board.changed$.next(),
+      onFatal: (error) => this.#fatal.abort(error),
+    });
     this.#leadership$ = new BehaviorSubject<Leadership>(options.leaderElect ? "standby" : "pending");
     this.client = this.#clusters.host.client({
       fieldManager: "oncrd",
@@ -120,7 +125,7 @@ export class Manager {
         writes: this.#writes,
         probeRoutes: probeRoutes([this.#health, this.#readiness], (withHistory) => this.#status(withHistory)),
         metricsRoutes: (path) => this.#metricsHandlers.get(path),
-      });
+      }).finally(() => this.#fatal.signal.throwIfAborted());
     } finally {
       stopListening();
       this.#shutdown.abort("Shutdown");
