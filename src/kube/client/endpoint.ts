@@ -1,0 +1,124 @@
+import { sleep } from "../../async/time.js";
+import { InputError } from "../../input/validation.js";
+import { hasCode, isObjectNotFound, isWarmingUp, ResourceUnavailableError } from "../errors.js";
+import type { KeyLike, KubeObject } from "../objects.js";
+import { checkResourceName, type Resource, type ResourceRef, toResource } from "../resource.js";
+import { acceptHeader, collectionPath, type Served, segment, withKind } from "../served.js";
+import { type ApiRequest, abortError } from "../transport.js";
+import type { ClientOptions, Unavailable } from "./options.js";
+
+export const MERGE_PATCH = "application/merge-patch+json";
+export const APPLY_PATCH = "application/apply-patch+yaml";
+/** How often a request is sent before its 429 or its conflict is the caller's. */
+export const ATTEMPTS = 10;
+
+export type Identity = {
+  namespace?: string | undefined;
+  name: string;
+  uid?: string;
+  resourceVersion?: string;
+};
+
+type Request = Omit<ApiRequest, "signal">;
+
+/** The requests of one client to one resource, as the cluster serves it now. */
+export class Endpoint {
+  readonly options: ClientOptions;
+  readonly resource: Resource;
+  readonly served: Served;
+
+  constructor(options: ClientOptions, resource: Resource, served: Served) {
+    this.options = options;
+    this.resource = resource;
+    this.served = served;
+  }
+
+  collectionOf({ namespace, name }: Partial<Identity>): string {
+    if (!this.served.namespaced || namespace) return collectionPath(this.served, namespace);
+    throw new InputError(
+      `${this.served.name} is namespaced, so ${JSON.stringify(name ?? "an object")} needs a namespace`,
+    );
+  }
+
+  pathOf(key: Identity): string {
+    return `${this.collectionOf(key)}/${segment(key.name)}`;
+  }
+
+  statusPathOf(key: Identity): string {
+    return this.pathOf(key) + (this.served.hasStatusSubresource ? "/status" : "");
+  }
+
+  /** An apiVersion of the object's own is kept, so that the server refuses a body meant for another version. */
+  typed<T extends object>(object: T & Pick<KubeObject, "apiVersion" | "kind">): T {
+    const { apiVersion, kind } = this.served;
+    return { ...object, apiVersion: object.apiVersion ?? apiVersion, kind: object.kind ?? kind };
+  }
+
+  async send<T>(request: Request): Promise<T> {
+    const { options, served } = this;
+    const { transport, signal } = options;
+    const guard = options.guard && (() => options.guard?.(request.method ?? "GET"));
+    for (let attempt = 1; ; attempt++) {
+      try {
+        return await transport.request<T>({ ...request, signal, guard });
+      } catch (error) {
+        if (hasCode(error, 404) && !isObjectNotFound(error)) {
+          throw new ResourceUnavailableError(
+            served.name,
+            `${served.name} is not served as ${served.version}`,
+          );
+        }
+        // A 429 promises that nothing was done, so even a write can be sent again.
+        if (!hasCode(error, 429) || attempt === ATTEMPTS) throw error;
+        await sleep(
+          isWarmingUp(error) ? 10 * 2 ** attempt : 1000 * (error.details?.retryAfterSeconds ?? 1),
+          signal,
+        );
+      }
+    }
+  }
+
+  async read(key: Identity): Promise<KubeObject> {
+    const request = { path: this.pathOf(key), headers: acceptHeader(this.resource) };
+    return withKind(await this.send<KubeObject>(request), this.served);
+  }
+
+  async write(request: Request, type?: string): Promise<KubeObject> {
+    const { options, served } = this;
+    const headers = { ...acceptHeader(this.resource), ...(type && { "content-type": type }) };
+    const query = { fieldManager: options.fieldManager, ...request.query };
+    const object = withKind(await this.send<KubeObject>({ ...request, query, headers }), served);
+    if (!request.query?.dryRun) options.onWrite?.(served, object, false, request.body);
+    return object;
+  }
+}
+
+export async function findServed(
+  options: ClientOptions,
+  resource: Resource,
+  live?: boolean,
+): Promise<Served | Unavailable> {
+  if (options.signal.aborted) throw abortError(options.signal);
+  return options.resolve(resource, options.signal, live);
+}
+
+export async function endpointOf(options: ClientOptions, ref: ResourceRef): Promise<Endpoint> {
+  const resource = resourceOf(ref);
+  const served = await findServed(options, resource);
+  if ("message" in served) throw new ResourceUnavailableError(resource.name, served.message);
+  return new Endpoint(options, resource, served);
+}
+
+export function resourceOf(ref: ResourceRef): Resource {
+  if (typeof ref === "string") checkResourceName(ref, "client");
+  return toResource(ref);
+}
+
+export function identityOf(like: KeyLike): Identity {
+  return "metadata" in like ? like.metadata : { namespace: like.namespace, name: like.name };
+}
+
+/** For `catch`: a missing object is `undefined`. */
+export function unlessNotFound(error: unknown): undefined {
+  if (!isObjectNotFound(error)) throw error;
+}
