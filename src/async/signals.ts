@@ -16,8 +16,8 @@ export function onAbort(signal: AbortSignal, listener: () => void): () => void {
 }
 
 /**
- * A controller that aborts with any of its parents, for the same reason. Abort it when its work is
- * over, which lets go of them. (`AbortSignal.any` leaks on Node 20 while a parent lives.)
+ * A controller that aborts with any of its parents, for the same reason. `release` it when its work
+ * is over. (`AbortSignal.any` leaks on Node 20 while a parent lives.)
  */
 export function childOf(...parents: readonly AbortSignal[]): AbortController {
   const child = new AbortController();
@@ -28,6 +28,11 @@ export function childOf(...parents: readonly AbortSignal[]): AbortController {
     onAbort(child.signal, cancel);
   }
   return child;
+}
+
+/** Ends a `childOf` whose work is over, for no reason but to let go of its parents and listeners. */
+export function release(child: AbortController): void {
+  child.abort("Released");
 }
 
 export function aborted(signal: AbortSignal): Promise<void> {

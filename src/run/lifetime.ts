@@ -39,9 +39,12 @@ export async function runWithin(
         timeUp.signal,
       )) ?? false
     );
+  } catch (error) {
+    if (!stopping.aborted) timeUp.abort("StartFailed");
+    throw error;
   } finally {
     stopListening();
     cancelTimer?.();
-    timeUp.abort(stopping.reason ?? "StartFailed");
+    timeUp.abort(stopping.reason);
   }
 }

@@ -1,5 +1,5 @@
 import { BehaviorSubject, map, merge, NEVER, type Observable, startWith } from "rxjs";
-import { childOf, first, subscribe } from "../async/signals.js";
+import { childOf, first, release, subscribe } from "../async/signals.js";
 import { sleep } from "../async/time.js";
 import type { Declarations } from "../definitions/declarations.js";
 import type { Report } from "../definitions/report.js";
@@ -196,9 +196,11 @@ class ControllerLoop {
       if (abandoned) this.#environment.onAbandoned(row, abandoned);
     } catch (error) {
       // A hook may well throw because it was told to stop.
-      if (!stopping.aborted) throw error;
-    } finally {
+      if (stopping.aborted) return;
       stop.abort("StartFailed");
+      throw error;
+    } finally {
+      release(stop);
     }
   }
 

@@ -1,5 +1,5 @@
 import { map } from "rxjs";
-import { aborted, childOf, first, untilAborted } from "../async/signals.js";
+import { aborted, childOf, first, release, untilAborted } from "../async/signals.js";
 import { sleep } from "../async/time.js";
 import { followKind } from "../catalog/queries.js";
 import type { KindRef, TaskContext } from "../definitions/context.js";
@@ -62,7 +62,7 @@ export async function superviseTask(
       );
       await sleep(nextDelayMs(), stopping);
     }
-    stop.abort("StartFailed");
+    release(stop);
   }
   row.close();
 }
@@ -74,7 +74,6 @@ async function runTask(
   { term, stopping: asked }: { term: Term; stopping: AbortSignal },
 ): Promise<void> {
   const { host, board, namespace, graceMs, deadline } = environment;
-  // Also fired by a throw, so that whatever the task had begun winds down.
   const stop = childOf(asked);
   const stopping = stop.signal;
   const reported = new Map<string, Row>();
@@ -117,8 +116,12 @@ async function runTask(
   try {
     await runWithin({ stopping, term, graceMs, deadline }, body);
     if (!returned) environment.onAbandoned(row, "run");
-  } finally {
+  } catch (error) {
+    // So that whatever the task had begun winds down.
     stop.abort("StartFailed");
+    throw error;
+  } finally {
+    release(stop);
     for (const each of reported.values()) each.close();
   }
 }
