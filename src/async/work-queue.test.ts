@@ -11,7 +11,7 @@ beforeEach(() => {
 
 function open(observer?) {
   const stop = new AbortController();
-  return { stop, queue: new WorkQueue({ firstMs: 5, longestMs: 1_000_000 }, stop.signal, observer) };
+  return { stop, queue: new WorkQueue(stop.signal, observer) };
 }
 
 const drain = (queue) => Array.from({ length: queue.depth }, () => queue.take());
@@ -42,50 +42,15 @@ test("any number of changes during the work on a key cause exactly one more turn
   expect(queue.depth).toBe(0);
 });
 
-test("retries wait 5 ms, twice as long each time up to 1000 s, and 5 ms again once forgotten", () => {
-  const { queue } = open();
-  const retry = () => {
-    const from = performance.now();
-    queue.retry("a");
-    vi.advanceTimersToNextTimer();
-    expect(queue.take()).toBe("a");
-    queue.done("a");
-    return performance.now() - from;
-  };
-  const delays = Array.from({ length: 1100 }, retry);
-  expect(delays.slice(0, 4)).toEqual([5, 10, 20, 40]);
-  expect(delays[17]).toBe(655_360);
-  expect(new Set(delays.slice(18))).toEqual(new Set([1_000_000]));
-  queue.forget("a");
-  expect(retry()).toBe(5);
-});
-
-test("the earliest of several delays wins, and the others are dropped", () => {
-  const { queue } = open();
-  for (const ms of [300, 100, 200]) queue.addAfter("a", ms);
-  vi.advanceTimersByTime(99);
-  expect(queue.depth).toBe(0);
-  vi.advanceTimersByTime(1);
-  expect([queue.depth, vi.getTimerCount()]).toEqual([1, 0]);
-});
-
-test("a change does not wait for a delay, and its turn cancels the delay", () => {
-  const { queue } = open();
-  queue.addAfter("a", 1000);
-  queue.add("a");
-  expect([queue.take(), vi.getTimerCount()]).toEqual(["a", 0]);
-});
-
-test("a closed queue is empty, holds no timer, takes no more and wakes those who wait", async () => {
+test("a closed queue is empty, takes no more and wakes those who wait", async () => {
   const { queue, stop } = open();
   queue.add("a");
-  queue.retry("b");
+  queue.add("b", "low");
   const waiting = [queue.changed(), queue.changed()];
   stop.abort();
   queue.add("c");
-  queue.addAfter("d", 1);
   await Promise.all(waiting);
-  expect([queue.take(), vi.getTimerCount()]).toEqual([undefined, 0]);
+  expect(queue.take()).toBeUndefined();
 });
 
 test("a key that moves up is counted once, and has waited since it first came", () => {

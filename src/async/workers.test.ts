@@ -11,7 +11,7 @@ const pause = (ms) => new Promise((resolve) => setTimeout(resolve, ms));
 
 function start(options, keys, work = async (_key, _queue) => {}) {
   const stop = new AbortController();
-  const queue = new WorkQueue({ firstMs: 5, longestMs: 1000 }, stop.signal);
+  const queue = new WorkQueue(stop.signal);
   const began = [];
   const ended = vi.fn();
   for (const key of keys) queue.add(key);

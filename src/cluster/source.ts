@@ -1,4 +1,4 @@
-import { childOf, subscribe } from "../async/signals.js";
+import { childOf, onAbort, subscribe } from "../async/signals.js";
 import type { Informer, OnChange, Problem } from "../cache/informer.js";
 import type { Indexer } from "../cache/store.js";
 import { choose, type Entry } from "../catalog/entry.js";
@@ -17,7 +17,6 @@ export interface SourceOptions {
   readonly pinned?: Served | undefined;
   /** Default: those of the cluster. */
   readonly namespaces?: readonly string[] | undefined;
-  readonly onChange: OnChange;
   /** Called after anything but the objects has changed. Not called by the constructor. */
   onHealth(): void;
 }
@@ -28,6 +27,7 @@ export class Source {
   readonly #options: SourceOptions;
   /** One for each namespace. */
   #informers: readonly Informer[] = [];
+  readonly #listeners = new Set<OnChange>();
   #attachment: AbortController | undefined;
   #entry: Entry = { state: "unknown" };
   served: Served | undefined;
@@ -88,6 +88,12 @@ export class Source {
     return this.served ? Math.min(...this.#informers.map(({ revision }) => revision)) : Number.NaN;
   }
 
+  /** Tells `listener` of each change of an object, until `signal` fires. It must not throw. */
+  listen(listener: OnChange, signal: AbortSignal): void {
+    this.#listeners.add(listener);
+    onAbort(signal, () => this.#listeners.delete(listener));
+  }
+
   get(id: string): KubeObject | undefined {
     for (const { store } of this.#informers) {
       const object = store.objects.get(id);
@@ -113,15 +119,10 @@ export class Source {
   }
 
   #follow(entry: Entry, signal: AbortSignal): void {
-    const {
-      cluster,
-      user,
-      resource,
-      pinned,
-      namespaces = cluster.namespaces,
-      onChange,
-      onHealth,
-    } = this.#options;
+    const { cluster, user, resource, pinned, namespaces = cluster.namespaces, onHealth } = this.#options;
+    const onChange: OnChange = (id, previous, current) => {
+      for (const listener of this.#listeners) listener(id, previous, current);
+    };
     const choice = choose(pinned ? { ...resource, versions: [pinned.version] } : resource, entry);
     const served = "reason" in choice || (pinned && !isSameServed(pinned, choice)) ? undefined : choice;
     const unchanged = isSameServed(this.served, served);

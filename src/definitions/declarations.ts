@@ -1,6 +1,6 @@
 import { isBuiltIn } from "../kube/built-in.js";
 import { type Resource, type ResourceRef, toResource } from "../kube/resource.js";
-import type { AnyOf, Controller, Each, Requirements } from "./types.js";
+import type { AnyOf, Controller, Each, Requirements, Watch } from "./types.js";
 
 /** Resources of which the first that is served will do. Most have one entry. */
 export type Alternatives = readonly Resource[];
@@ -14,7 +14,14 @@ export interface Declarations {
   /** Everything else that it cannot run without. */
   readonly required: readonly Alternatives[];
   /** What it owns or watches, and so caches. */
-  readonly secondary: readonly { readonly resource: Resource; readonly optional: boolean }[];
+  readonly secondary: readonly Secondary[];
+}
+
+export interface Secondary {
+  readonly resource: Resource;
+  readonly optional: boolean;
+  /** How a change of one of its objects finds the keys to reconcile. */
+  readonly via: "owner" | Watch;
 }
 
 export function declarationsOf(controller: Controller): Declarations {
@@ -23,10 +30,14 @@ export function declarationsOf(controller: Controller): Declarations {
   const listed = each ? [] : requirementsOf(requiresCRD as Requirements | undefined);
   const primary = controller.for ? [narrowed(controller.for, listed)] : (listed.shift() ?? []);
   const certain = [primary, ...listed];
-  const secondary = [...owns, ...watches.map(({ resource }) => resource)].map((ref) => {
+  const secondaryOf = (ref: ResourceRef, via: Secondary["via"]): Secondary => {
     const resource = narrowed(ref, certain);
-    return { resource, optional: !isBuiltIn(resource.name) && !soleRequirement(resource.name, certain) };
-  });
+    return { resource, via, optional: !isBuiltIn(resource.name) && !soleRequirement(resource.name, certain) };
+  };
+  const secondary = [
+    ...owns.map((ref) => secondaryOf(ref, "owner")),
+    ...watches.map((watch) => secondaryOf(watch.resource, watch)),
+  ];
   const required = secondary.filter(({ optional }) => !optional).map(({ resource }) => [resource]);
   return { each, primary, required: [...listed, ...required], secondary };
 }

@@ -34,7 +34,8 @@ export function followMemberSecrets(
     };
     const resource = { name: "secrets", labelSelector };
     const options = { cluster: host, user: "member clusters", resource, namespaces: [namespace] };
-    const source = new Source({ ...options, onChange: emit, onHealth: emit }, stop.signal);
+    const source = new Source({ ...options, onHealth: emit }, stop.signal);
+    source.listen(emit, stop.signal);
     emit();
     return () => stop.abort("Shutdown");
   });

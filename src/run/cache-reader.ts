@@ -9,18 +9,18 @@ import { freeze, idOf, type KeyLike, type KubeObject, keyOf } from "../kube/obje
 import { type ResourceRef, toResource } from "../kube/resource.js";
 import { labelRequirements, matchesLabels } from "../kube/selectors.js";
 import type { Logger } from "../telemetry/logger.js";
-import type { Sources } from "./cached-kinds.js";
+import type { CachedKinds } from "./cached-kinds.js";
 
 /** `ctx.cache` for one run, which ends when `signal` fires. */
 export function createCache(
-  sources: Sources,
+  kinds: CachedKinds,
   { indexes = {} }: Controller,
   log: Logger,
   signal: AbortSignal,
 ): Cache {
   const indexers = new Map(Object.entries(indexes).map(([name, index]) => [name, guarded(name, index, log)]));
   onAbort(signal, () => {
-    for (const indexer of indexers.values()) sources.primary.dropIndex(indexer);
+    for (const indexer of indexers.values()) kinds.primary.dropIndex(indexer);
   });
 
   function sourceOf(ref: ResourceRef): Source {
@@ -28,17 +28,17 @@ export function createCache(
     // The store may have been emptied, which must not read as objects that are missing.
     if (signal.aborted)
       throw new ResourceUnavailableError(name, `${name} is not cached: the controller has stopped`);
-    const source = sources.find(ref);
+    const source = kinds.find(ref);
     if (source?.available) return source;
     if (source) throw new ResourceUnavailableError(name, source.excuse);
-    const served = sources.resolve(toResource(ref));
+    const served = kinds.resolve(toResource(ref));
     if (served && "message" in served) throw new ResourceUnavailableError(name, served.message);
     throw new InputError(`${name} is not cached with these options. Add it to "watches", or use the client.`);
   }
 
   function candidates(source: Source, { namespace, owner, index }: CacheListOptions): KubeObject[] {
     if (index) {
-      const indexer = source === sources.primary ? indexers.get(index[0]) : undefined;
+      const indexer = source === kinds.primary ? indexers.get(index[0]) : undefined;
       if (indexer) return source.lookUp(indexer, index[1]);
       throw new InputError(
         `${source.resource.name} has no index "${index[0]}". "indexes" are on the reconciled resource.`,

@@ -1,10 +1,10 @@
 import { Subject } from "rxjs";
-import type { OnChange, Problem } from "../cache/informer.js";
+import type { Problem } from "../cache/informer.js";
 import { narrowingOf } from "../cache/shared-cache.js";
 import { availability } from "../catalog/catalog.js";
 import type { Cluster } from "../cluster/cluster.js";
 import { Source } from "../cluster/source.js";
-import type { Declarations } from "../definitions/declarations.js";
+import type { Declarations, Secondary } from "../definitions/declarations.js";
 import { InputError } from "../input/validation.js";
 import type { Unavailable } from "../kube/client/client.js";
 import { acceptedVersions, type Resource, type ResourceRef, toResource } from "../kube/resource.js";
@@ -18,10 +18,10 @@ export interface Pins {
 }
 
 /** All that one controller has in the cache. It outlasts a run, so that a standby's is warm. */
-export class Sources {
+export class CachedKinds {
   readonly primary: Source;
-  /** One for each of the declarations' `secondary`. Those that declare the same thing share one. */
-  readonly secondary: readonly Source[];
+  /** What it owns or watches. Those that declare the same thing share a source. */
+  readonly secondary: readonly { readonly source: Source; readonly via: Secondary["via"] }[];
   readonly pins: Pins;
   /** Emits when anything but the objects has changed. */
   readonly changed$ = new Subject<void>();
@@ -29,8 +29,6 @@ export class Sources {
   readonly #declared: readonly Resource[];
   readonly #required: Source[] = [];
   readonly #optional: Source[] = [];
-  /** Set by the run. */
-  onChange: ((source: Source, ...change: Parameters<OnChange>) => void) | undefined;
 
   constructor(cluster: Cluster, user: string, declarations: Declarations, pins: Pins, signal: AbortSignal) {
     this.#cluster = cluster;
@@ -38,16 +36,16 @@ export class Sources {
     const open = (resource: Resource, pinned: Served | undefined): Source => {
       const same = this.#all.find((source) => isSameDeclaration(source.resource, resource));
       if (same) return same;
-      const onChange: OnChange = (id, previous, current) => this.onChange?.(source, id, previous, current);
       const onHealth = (): void => this.changed$.next();
-      const source: Source = new Source({ cluster, user, resource, pinned, onChange, onHealth }, signal);
+      const source = new Source({ cluster, user, resource, pinned, onHealth }, signal);
       (pinned ? this.#required : this.#optional).push(source);
       return source;
     };
     this.primary = open(pins.primary.resource, pins.primary.served);
-    this.secondary = declarations.secondary.map(({ resource }) =>
-      open(resource, pins.required.get(resource)),
-    );
+    this.secondary = declarations.secondary.map(({ resource, via }) => ({
+      source: open(resource, pins.required.get(resource)),
+      via,
+    }));
     const cached = this.#all.map(({ resource }) => resource);
     this.#declared = [
       ...cached,
@@ -99,6 +97,11 @@ export class Sources {
       found.find(({ served }) => served && versions?.includes(served.version));
     if (exact) return exact;
     throw new InputError(`${resource.name} is declared more than once, so pass the resource() that you mean`);
+  }
+
+  /** Whether any of its objects of this resource lack all but their metadata. */
+  cachesMetadataOf(name: string): boolean {
+    return this.#all.some(({ resource }) => resource.name === name && resource.metadataOnly);
   }
 
   has(ref: ResourceRef): boolean {

@@ -10,6 +10,10 @@ import { acceptHeader, collectionPath, type Served } from "../kube/served.js";
 
 const REMOVE_ATTEMPTS = 10;
 
+export function hasFinalizer(object: KubeObject | undefined, name: string | undefined): boolean {
+  return name !== undefined && (object?.metadata.finalizers?.includes(name) ?? false);
+}
+
 /** Puts one finalizer on the objects of one resource, and takes it off. */
 export class Finalizer {
   readonly #name: string;
@@ -22,13 +26,9 @@ export class Finalizer {
     this.#client = client;
   }
 
-  /** Whether an object can leave the cache while it lives. */
-  get hasSelector(): boolean {
+  /** Whether an object can leave the cache while it lives, and so be a stray. */
+  get findsStrays(): boolean {
     return Boolean(this.#resource.labelSelector || this.#resource.fieldSelector);
-  }
-
-  isOn({ metadata }: KubeObject): boolean {
-    return metadata.finalizers?.includes(this.#name) ?? false;
   }
 
   /** Does nothing if the object has changed or gone, as the event of that is on its way. */
@@ -42,7 +42,7 @@ export class Finalizer {
   async remove(object: KubeObject): Promise<boolean> {
     let latest: KubeObject | undefined = object;
     for (let attempt = 1; latest?.metadata.uid === object.metadata.uid; attempt++) {
-      if (!latest || !this.isOn(latest)) return false;
+      if (!latest || !hasFinalizer(latest, this.#name)) return false;
       try {
         const others = latest.metadata.finalizers?.filter((name) => name !== this.#name) ?? [];
         const written = await this.#write(latest, others);
@@ -60,7 +60,7 @@ export class Finalizer {
   /** The object, if it lives outside the selector with the finalizer on. The cache may just be late. */
   async strayAt(key: Key): Promise<KubeObject | undefined> {
     const object = await this.#client.get(this.#resource, key);
-    if (!object || !this.isOn(object)) return undefined;
+    if (!object || !hasFinalizer(object, this.#name)) return undefined;
     const fieldSelector = allOf(this.#resource.fieldSelector, selectName(key.name));
     const selected = await this.#client.list({ ...this.#resource, fieldSelector, metadataOnly: true }, key);
     return selected.length === 0 ? object : undefined;
@@ -79,7 +79,7 @@ export class Finalizer {
         cluster.transport,
         { path: collectionPath(served, namespace), headers, signal },
         ({ items }) => {
-          for (const item of items ?? []) if (this.isOn(item)) onFound(idOf(item.metadata));
+          for (const item of items ?? []) if (hasFinalizer(item, this.#name)) onFound(idOf(item.metadata));
         },
       );
     }

@@ -1,229 +1,194 @@
+import { randomUUID } from "node:crypto";
 import { childOf, unlessAborted } from "../async/signals.js";
 import { after } from "../async/time.js";
-import type { WorkQueue } from "../async/work-queue.js";
-import type { Context } from "../definitions/context.js";
 import { TerminalError } from "../definitions/terminal-error.js";
 import type { Result } from "../definitions/types.js";
 import { isKindLeaving } from "../kube/errors.js";
 import { copy, type KubeObject, parseId } from "../kube/objects.js";
-import type { Contexts } from "./ctx.js";
-import { Finalizer } from "./finalizer.js";
-import type { Run } from "./run.js";
+import type { Logger } from "../telemetry/logger.js";
+import type { ContextFactory } from "./ctx.js";
+import type { Finalizer } from "./finalizer.js";
+import type { KeyRecord, Keys, Outcome } from "./keys.js";
+import type { RunOptions } from "./options.js";
+import { nextStep, type Rules, type Step } from "./step.js";
 
 /** With backoff, this many take about five seconds. */
 const QUIET_RETRIES = 10;
+const DONE: Outcome = { type: "done" };
 
-/** What the call for one key has done so far. */
-interface Progress {
-  /** Unset if it found nothing to do. */
-  step?: "reconcile" | "finalize" | "deleted" | undefined;
-  /** It was put off until the cache shows a write, which is no success. */
-  held?: boolean;
+/** One worker's time with one key. */
+interface Turn {
+  readonly id: string;
+  readonly record: KeyRecord;
+  readonly log: Logger;
+  /** Fires at `timeoutMs`, or when the run's time is up. */
+  readonly signal: AbortSignal;
+  /** The last step that did any work. */
+  step: Exclude<Step, "awaitWrite">;
 }
 
-/** Decides what a key needs, calls the controller's hook for that, and requeues it if need be. */
+/** Takes the steps that a key needs, and tells its record how they ended. */
 export class Reconciler {
-  /** When each call in progress began. */
-  readonly active = new Map<string, number>();
-  readonly finalizer: Finalizer | undefined;
-  readonly #run: Run;
-  readonly #queue: WorkQueue;
-  readonly #contexts: Contexts;
-  /** Keys that are owed a call of `deleted`. */
-  readonly #gone = new Set<string>();
-  /** Keys of objects that may be living outside the selector with the finalizer on. */
-  readonly #strays = new Set<string>();
+  readonly #run: RunOptions;
+  readonly #keys: Keys;
+  readonly #contexts: ContextFactory;
+  readonly #finalizer: Finalizer | undefined;
 
-  constructor(run: Run, queue: WorkQueue, contexts: Contexts) {
+  constructor(run: RunOptions, keys: Keys, contexts: ContextFactory, finalizer: Finalizer | undefined) {
     this.#run = run;
-    this.#queue = queue;
+    this.#keys = keys;
     this.#contexts = contexts;
-    const { finalizer } = run.controller;
-    const { client } = contexts.shared;
-    this.finalizer = finalizer ? new Finalizer(finalizer, run.sources.primary.resource, client) : undefined;
-  }
-
-  /** Whether an update is one that no filter may drop. */
-  needsWork(previous: KubeObject, current: KubeObject): boolean {
-    if (current.metadata.deletionTimestamp) return !previous.metadata.deletionTimestamp;
-    return this.finalizer !== undefined && !(this.finalizer.isOn(previous) && this.finalizer.isOn(current));
-  }
-
-  /** An object has gone from the cache. */
-  left(id: string): void {
-    if (this.#run.controller.deleted && !this.#run.finalizeOnly) this.#gone.add(id);
-    if (this.finalizer?.hasSelector) this.#strays.add(id);
-  }
-
-  /** The sweep has found the finalizer on an object. */
-  found(id: string): void {
-    if (this.#run.sources.primary.get(id)) return;
-    this.#strays.add(id);
-    this.#queue.add(id, "low");
+    this.#finalizer = finalizer;
   }
 
   /** Never rejects. */
   async work(id: string): Promise<void> {
     const { controller, stats } = this.#run;
     const startedAt = performance.now();
-    const progress: Progress = {};
-    const limit = controller.timeoutMs === undefined ? undefined : childOf(this.#contexts.shared.signal);
-    const context = this.#contexts.forObject(id, limit?.signal);
-    this.active.set(id, startedAt);
+    const { signal } = this.#contexts.shared;
+    const limit = controller.timeoutMs === undefined ? undefined : childOf(signal);
+    const turn = this.#begin(id, limit?.signal ?? signal);
+    let outcome: Outcome;
     try {
-      const call = this.#call(id, context, progress);
-      const delayMs = (await (limit ? this.#timed(call, limit) : call))?.requeueAfterMs;
-      if (!progress.held) this.#queue.forget(id);
-      if (delayMs !== undefined) this.#queue.addAfter(id, delayMs);
-      if (progress.step) stats.results[delayMs === undefined ? "success" : "requeue_after"]++;
+      const steps = this.#takeSteps(turn);
+      outcome = await (limit ? this.#timed(steps, limit) : steps);
     } catch (error) {
       // Abandoned work leaves no trace.
-      if (!this.#contexts.shared.signal.aborted) this.#failed(id, progress, error, context);
+      if (signal.aborted) return;
+      outcome = this.#failed(turn, error);
     }
-    this.active.delete(id);
-    if (!progress.step) return;
+    this.#keys.end(id, outcome);
+    if (turn.step === "nothing" || turn.step === "addFinalizer") return;
+    if (outcome.type !== "failed")
+      stats.results[
+        outcome.type === "done" && outcome.requeueAfterMs !== undefined ? "requeue_after" : "success"
+      ]++;
     const tookMs = performance.now() - startedAt;
     stats.reconcileTime.observe(tookMs);
     stats.workTime.observe(tookMs);
   }
 
-  /** Makes the calls of `deleted` that were still queued at a stop, once each. */
+  /** Makes the calls of `deleted` that are still owed at a stop, once each. */
   async drain(): Promise<void> {
-    for (const id of this.#gone) {
-      const context = this.#contexts.forObject(id);
-      if (context.signal.aborted) return;
-      this.active.set(id, performance.now());
-      try {
-        await this.#run.controller.deleted?.(parseId(id), context);
-      } catch (error) {
-        if (!context.signal.aborted) context.log.error("deleted failed", { error });
+    const { signal } = this.#contexts.shared;
+    for (let ids = this.#keys.owedDeleted; ids.length > 0; ids = this.#keys.owedDeleted) {
+      for (const id of ids) {
+        if (signal.aborted) return;
+        const turn = this.#begin(id, signal);
+        await this.#takeSteps(turn).catch((error) => {
+          if (!signal.aborted) turn.log.error("deleted failed", { error });
+        });
+        this.#keys.end(id, DONE);
       }
-      this.active.delete(id);
     }
   }
 
-  async #call(id: string, context: Context, progress: Progress): Promise<Result> {
-    const { controller, sources, ownWrites, finalizeOnly } = this.#run;
-    const { finalizer } = this;
-    if (this.#strays.has(id)) {
-      progress.step = "finalize";
-      const kept = await this.#finalizeStray(id, context);
-      if (kept) return kept;
-    }
-    // A `deleted` that keeps failing must not strand a namesake's finalizer.
-    const yields = this.#queue.failures(id) > 0 && this.#awaitsFinalize(sources.primary.get(id));
-    if (this.#gone.has(id) && !yields && !context.signal.aborted) {
-      progress.step = "deleted";
-      await this.#callDeleted(id, context);
-    }
-    const object = sources.primary.get(id);
-    if (!object || context.stopping.aborted || context.signal.aborted) return;
-    progress.held = ownWrites.holdsBack(id, object);
-    if (progress.held) return;
-    if (this.#awaitsFinalize(object)) {
-      progress.step = "finalize";
-      return this.#finalize(object, context);
-    }
-    if (finalizeOnly || (finalizer && object.metadata.deletionTimestamp)) return;
-    if (finalizer && !finalizer.isOn(object)) {
-      progress.step = undefined;
+  #begin(id: string, signal: AbortSignal): Turn {
+    const log = this.#run.log.lazyChild(() => ({ ...parseId(id), reconcileID: randomUUID() }));
+    return { id, record: this.#keys.begin(id), log, signal, step: "nothing" };
+  }
+
+  get #rules(): Rules {
+    const { controller, stopping, finalizeOnly } = this.#run;
+    const mode = stopping.aborted ? "stopping" : finalizeOnly ? "finalizing" : "running";
+    return { finalizer: controller.finalizer, mode };
+  }
+
+  /** Settles what is owed for an earlier object of this name, and then takes one step for the present one. */
+  async #takeSteps(turn: Turn): Promise<Outcome> {
+    const { controller, kinds } = this.#run;
+    const { id, record, log, signal } = turn;
+    while (!signal.aborted) {
+      const object = kinds.primary.get(id);
+      const step = nextStep(record, object, this.#rules);
+      if (step === "nothing") break;
+      if (step === "awaitWrite") return { type: "held" };
+      turn.step = step;
+      // A debt is struck out first, so that a namesake that goes during the step leaves one of its own.
+      if (step === "finalizeStray") {
+        record.mayBeStray = false;
+        const kept = await this.#finalizeStray(turn);
+        if (!kept) continue;
+        record.mayBeStray = true;
+        return outcomeOf(kept);
+      }
+      if (step === "deleted") {
+        record.owedDeleted = false;
+        const context = this.#contexts.forCall({ id, hook: step, object: undefined, log, signal });
+        await controller.deleted?.(parseId(id), context);
+        continue;
+      }
+      if (!object) break;
+      if (step === "finalize") return outcomeOf(await this.#finalize(turn, object));
       // The event of this write brings the key back.
-      return finalizer.add(object);
+      if (step === "addFinalizer") return outcomeOf(await this.#finalizer?.add(object));
+      const context = this.#contexts.forCall({ id, hook: step, object, log, signal });
+      return outcomeOf(await controller.reconcile(copy(object), context));
     }
-    progress.step = "reconcile";
-    return checked(await controller.reconcile(copy(object), context));
+    return DONE;
   }
 
-  #awaitsFinalize(object: KubeObject | undefined): boolean {
-    return Boolean(object?.metadata.deletionTimestamp && this.finalizer?.isOn(object));
-  }
-
-  /** The key is taken out first, so that a namesake that goes during the call is owed one of its own. */
-  async #callDeleted(id: string, context: Context): Promise<void> {
-    this.#gone.delete(id);
-    try {
-      await untilTimeout(this.#run.controller.deleted?.(parseId(id), context), context);
-    } catch (error) {
-      if (!this.#givesUp(id, error)) this.#gone.add(id);
-      else this.#queue.add(id);
-      throw error;
-    }
-  }
-
-  async #finalizeStray(id: string, context: Context): Promise<Result> {
-    this.#strays.delete(id);
-    let done = false;
-    try {
-      const stray = await untilTimeout(this.finalizer?.strayAt(parseId(id)), context);
-      if (stray && context.stopping.aborted) return { requeueAfterMs: 0 };
-      const kept = stray && (await untilTimeout(this.#finalize(stray, context), context));
-      done = !kept;
-      return kept;
-    } finally {
-      if (!done) this.#strays.add(id);
-    }
+  async #finalizeStray(turn: Turn): Promise<Result> {
+    const stray = await this.#finalizer?.strayAt(parseId(turn.id));
+    if (!stray || turn.signal.aborted) return;
+    return this.#run.stopping.aborted ? { requeueAfterMs: 0 } : this.#finalize(turn, stray);
   }
 
   /** Resolves with nothing once the finalizer is off. */
-  async #finalize(object: KubeObject, context: Context): Promise<Result> {
-    const { controller, sources, ownWrites } = this.#run;
-    const result = checked(await controller.finalize?.(copy(object), context));
-    if (result || context.signal.aborted) return result;
-    if (await this.finalizer?.remove(object)) ownWrites.record(sources.primary, object, true);
+  async #finalize({ id, log, signal }: Turn, object: KubeObject): Promise<Result> {
+    const context = this.#contexts.forCall({ id, hook: "finalize", object, log, signal });
+    const result = await this.#run.controller.finalize?.(copy(object), context);
+    if (signal.aborted) return;
+    if (result?.requeueAfterMs !== undefined) return result;
+    if (await this.#finalizer?.remove(object)) this.#keys.wrote(object, true);
   }
 
-  async #timed(call: Promise<Result>, limit: AbortController): Promise<Result> {
+  /** Rejects as soon as the time is up, whether or not the hook takes notice. */
+  async #timed(steps: Promise<Outcome>, limit: AbortController): Promise<Outcome> {
     const { controller, stats } = this.#run;
     const cancel = after(controller.timeoutMs ?? 0, () => {
       stats.timeouts++;
       limit.abort("Timeout");
     });
     try {
-      return await untilTimeout(call, { signal: limit.signal });
+      const outcome = await unlessAborted(steps, limit.signal);
+      if (!outcome || limit.signal.aborted) throw new Error("it took longer than timeoutMs");
+      return outcome;
     } finally {
       cancel();
       limit.abort("Returned");
     }
   }
 
-  #givesUp(id: string, error: unknown): boolean {
-    return error instanceof TerminalError || this.#queue.failures(id) >= this.#run.maxRetries;
-  }
-
-  #failed(id: string, { step }: Progress, error: unknown, { log }: Context): void {
-    const { stats } = this.#run;
+  #failed({ id, record, step, log }: Turn, error: unknown): Outcome {
+    const { stats, maxRetries } = this.#run;
+    const failures = record.failure?.count ?? 0;
     // Giving up on a finalizer would strand its object.
-    const givesUp = (step === "reconcile" || step === "deleted") && this.#givesUp(id, error);
+    const mayGiveUp = step === "reconcile" || step === "deleted";
+    const givesUp = mayGiveUp && (error instanceof TerminalError || failures >= maxRetries);
+    if (step === "finalizeStray") record.mayBeStray = true;
+    if (step === "deleted" && !givesUp) record.owedDeleted = true;
+    // A namesake may be waiting behind it.
+    if (step === "deleted" && givesUp) this.#keys.enqueue(id, "deleted");
     stats.results.error++;
     if (error instanceof TerminalError) stats.terminalErrors++;
+    if (!givesUp) stats.retries++;
     // An uninstall deletes what a controller owns, and the repairs that this sets off are no fault of its own.
-    const expected = !givesUp && isKindLeaving(error) && this.#queue.failures(id) < QUIET_RETRIES;
-    log[expected ? "debug" : "error"](
-      `${step ?? "adding the finalizer"} failed${givesUp ? ", and will not be retried" : ""}`,
-      {
-        error,
-      },
-    );
-    if (givesUp) {
-      this.#queue.forget(id);
-    } else {
-      stats.retries++;
-      this.#queue.retry(id);
-    }
+    const expected = !givesUp && isKindLeaving(error) && failures < QUIET_RETRIES;
+    const what =
+      step === "addFinalizer" ? "adding the finalizer" : step === "finalizeStray" ? "finalize" : step;
+    log[expected ? "debug" : "error"](`${what} failed${givesUp ? ", and will not be retried" : ""}`, {
+      error,
+    });
+    return { type: "failed", error, givesUp };
   }
 }
 
-/** Rejects as soon as a call's time is up, whether or not the code that it awaits takes notice. */
-async function untilTimeout<T>(call: T | PromiseLike<T>, { signal }: Pick<Context, "signal">): Promise<T> {
-  const result = await unlessAborted(call, signal);
-  if (signal.aborted) throw new Error("it took longer than timeoutMs");
-  return result as T;
-}
-
-/** A hook's result, which is either nothing or a valid delay. */
-function checked(result: Result): Result {
-  const delayMs = result?.requeueAfterMs;
-  if (delayMs === undefined) return undefined;
-  if (typeof delayMs === "number" && !Number.isNaN(delayMs)) return result;
-  throw new TypeError(`requeueAfterMs must be a number, not ${delayMs}`);
+/** A hook's result is either nothing or a valid delay. */
+function outcomeOf(result: Result): Outcome {
+  const requeueAfterMs = result?.requeueAfterMs;
+  if (requeueAfterMs === undefined) return DONE;
+  if (typeof requeueAfterMs === "number" && !Number.isNaN(requeueAfterMs))
+    return { type: "done", requeueAfterMs };
+  throw new TypeError(`requeueAfterMs must be a number, not ${requeueAfterMs}`);
 }

@@ -1,96 +1,90 @@
-import { childOf } from "../async/signals.js";
+import { childOf, release } from "../async/signals.js";
 import { type Backoff, backoffMs, jittered, sleep } from "../async/time.js";
 import { WorkQueue } from "../async/work-queue.js";
 import { runWorkers } from "../async/workers.js";
-import type { Cluster } from "../cluster/cluster.js";
-import type { Controller } from "../definitions/types.js";
-import { type Log, messageOf } from "../telemetry/logger.js";
-import type { WorkStats } from "../telemetry/work-stats.js";
-import type { Sources } from "./cached-kinds.js";
-import { Contexts } from "./ctx.js";
-import { type Limits, runWithin } from "./lifetime.js";
-import type { OwnWrites } from "./own-writes.js";
+import { messageOf } from "../telemetry/logger.js";
+import { ContextFactory } from "./ctx.js";
+import { Finalizer } from "./finalizer.js";
+import { Keys } from "./keys.js";
+import { runWithin } from "./lifetime.js";
+import type { RunOptions } from "./options.js";
 import { Reconciler } from "./reconciler.js";
-import { feedQueue } from "./triggers.js";
+import { startTriggers } from "./triggers.js";
 
-const RETRY: Backoff = { firstMs: 5, longestMs: 1_000_000 };
 const SWEEP_RETRY: Backoff = { firstMs: 250, longestMs: 60_000 };
-
-/** All that one run of a controller is given. */
-export interface Run extends Limits {
-  readonly controller: Controller;
-  readonly cluster: Cluster;
-  readonly host: Cluster;
-  /** Synced already. */
-  readonly sources: Sources;
-  readonly finalizeOnly: boolean;
-  readonly ownWrites: OwnWrites;
-  readonly stats: WorkStats;
-  readonly log: Log;
-  readonly maxRetries: number;
-  readonly resyncPeriodMs: number;
-  /** Called between `onStart` and the first reconcile. */
-  onRunning(): void;
-}
 
 /**
  * Runs a controller from `onStart` to `onStop`, and rejects if `onStart` throws. Resolves with what
  * had to be abandoned, if anything did.
  */
-export async function runController(run: Run): Promise<string | undefined> {
-  const { controller, sources, stats, log, stopping } = run;
+export async function runController(run: RunOptions): Promise<string | undefined> {
+  const { controller, kinds, unshownWrites, stats, log, stopping } = run;
   const open = childOf(stopping);
-  const queue = new WorkQueue(RETRY, open.signal, stats);
+  const queue = new WorkQueue(open.signal, stats);
+  const keys = new Keys(queue, kinds.primary, unshownWrites);
   let describeWork = (): string | undefined => controller.onStart && "onStart";
   let callOnStop: (() => Promise<void>) | undefined;
 
   async function body(signal: AbortSignal): Promise<void> {
-    const contexts = new Contexts(run, (id) => queue.add(id), signal);
-    const reconciler = new Reconciler(run, queue, contexts);
-    stats.current = { queue, active: reconciler.active };
-    feedQueue(run, queue, reconciler, contexts.shared);
-    contexts.shared.state = await controller.onStart?.(contexts.shared);
+    const contexts = new ContextFactory(run, keys, signal);
+    const { shared } = contexts;
+    const finalizer = controller.finalizer
+      ? new Finalizer(controller.finalizer, kinds.primary.resource, shared.client)
+      : undefined;
+    const reconciler = new Reconciler(run, keys, contexts, finalizer);
+    startTriggers(run, keys, finalizer, shared);
+    shared.state = await controller.onStart?.(shared);
 
     callOnStop = async () => {
       callOnStop = undefined;
       describeWork = () => controller.onStop && "onStop";
       try {
-        await controller.onStop?.(contexts.shared);
+        await controller.onStop?.(shared);
       } catch (error) {
         if (!signal.aborted) log.error("onStop failed", { error });
       }
     };
-    describeWork = () =>
-      reconciler.active.size > 0 ? `work on ${[...reconciler.active.keys()].join(", ")}` : undefined;
+    describeWork = () => (keys.active.size > 0 ? `work on ${[...keys.active.keys()].join(", ")}` : undefined);
     if (!stopping.aborted) run.onRunning();
-    await Promise.all([runWorkers(queue, controller, (id) => reconciler.work(id)), sweep(run, reconciler)]);
+    await Promise.all([
+      runWorkers(queue, controller, (id) => reconciler.work(id)),
+      sweep(run, keys, finalizer),
+    ]);
     await reconciler.drain();
     await callOnStop?.();
   }
 
+  stats.current = {
+    queue,
+    get active() {
+      return keys.active;
+    },
+  };
   try {
     if (await runWithin(run, body)) return undefined;
     const abandoned = describeWork();
+    // Its time is up already, so it is not waited for. It never rejects.
     void callOnStop?.();
     return abandoned;
   } finally {
-    open.abort();
-    sources.onChange = undefined;
+    release(open);
     stats.current = undefined;
+    unshownWrites.clear();
+    for (const [id, write] of keys.unshownWrites) unshownWrites.set(id, write);
   }
 }
 
 /** Looks once for objects that left the selector while nothing was watching. */
-async function sweep({ cluster, sources, log, stopping }: Run, reconciler: Reconciler): Promise<void> {
-  const { finalizer } = reconciler;
-  for (let failures = 0; finalizer?.hasSelector && !stopping.aborted; failures++) {
+async function sweep(run: RunOptions, keys: Keys, finalizer: Finalizer | undefined): Promise<void> {
+  const { cluster, kinds, log, stopping } = run;
+  const onFound = (id: string): void => {
+    if (kinds.primary.get(id)) return;
+    keys.owe(id, "mayBeStray");
+    keys.enqueue(id, "listed");
+  };
+  for (let failures = 0; finalizer?.findsStrays && !stopping.aborted; failures++) {
     try {
-      return await finalizer.sweep(
-        cluster,
-        sources.pins.primary.served,
-        (id) => reconciler.found(id),
-        stopping,
-      );
+      return await finalizer.sweep(cluster, kinds.pins.primary.served, onFound, stopping);
     } catch (error) {
       if (!stopping.aborted)
         log.warn("cannot look for objects that left the selector", { error: messageOf(error) });

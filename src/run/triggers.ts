@@ -1,30 +1,27 @@
 import { onAbort, subscribe } from "../async/signals.js";
 import { after, jittered } from "../async/time.js";
-import type { WorkQueue } from "../async/work-queue.js";
 import type { OnChange } from "../cache/informer.js";
-import type { Source } from "../cluster/source.js";
 import type { MapContext } from "../definitions/context.js";
 import type { Watch } from "../definitions/types.js";
 import { freeze, groupOfApiVersion, idOf, type KubeObject, keyOf } from "../kube/objects.js";
 import { idIn } from "./cache-reader.js";
-import type { Reconciler } from "./reconciler.js";
-import type { Run } from "./run.js";
+import { type Finalizer, hasFinalizer } from "./finalizer.js";
+import type { Keys } from "./keys.js";
+import type { RunOptions } from "./options.js";
 
-/** Fills a run's queue: with every object now, and from then on with each change, until it closes. */
-export function feedQueue(
-  run: Run,
-  queue: WorkQueue,
-  reconciler: Reconciler,
-  { cache, has, log }: MapContext,
+/** Queues every object now, and from then on the keys that each change concerns. */
+export function startTriggers(
+  run: RunOptions,
+  keys: Keys,
+  finalizer: Finalizer | undefined,
+  { cache, has, log, signal }: MapContext & { signal: AbortSignal },
 ): void {
-  const { controller, sources, ownWrites, resyncPeriodMs } = run;
-  const { primary } = sources;
-  const { owns = [], watches = [], filter } = controller;
+  const { controller, kinds, stopping, finalizeOnly, resyncPeriodMs } = run;
+  const { primary } = kinds;
+  const { filter } = controller;
 
   function passesFilter(previous: KubeObject, current: KubeObject): boolean {
-    if (!filter || reconciler.needsWork(previous, current)) return true;
-    // Content that differs within one version was pruned or defaulted by another schema, which no filter expects.
-    if (previous.metadata.resourceVersion === current.metadata.resourceVersion) return true;
+    if (!filter || bypassesFilter(previous, current, controller.finalizer)) return true;
     try {
       return filter(freeze(previous), freeze(current));
     } catch (error) {
@@ -34,58 +31,67 @@ export function feedQueue(
   }
 
   const onPrimary: OnChange = (id, previous, current) => {
-    const awaited = ownWrites.caughtUp(primary, id);
-    if (!current) reconciler.left(id);
-    if (awaited || !previous || !current || passesFilter(previous, current)) queue.add(id);
+    keys.cacheChanged(id);
+    if (!current) {
+      if (controller.deleted && !finalizeOnly) keys.owe(id, "owedDeleted");
+      if (finalizer?.findsStrays) keys.owe(id, "mayBeStray");
+      keys.enqueue(id, "deleted");
+    } else if (!previous || passesFilter(previous, current)) {
+      keys.enqueue(id, previous ? "changed" : "created");
+    }
   };
 
-  function enqueueOwner({ metadata }: KubeObject): void {
-    const { group, kind, namespaced } = sources.pins.primary.served;
+  function ownerOf({ metadata }: KubeObject): string[] {
+    const { group, kind, namespaced } = kinds.pins.primary.served;
     const owner = metadata.ownerReferences?.find(({ controller }) => controller);
-    if (owner?.kind !== kind || groupOfApiVersion(owner.apiVersion) !== group) return;
-    queue.add(idOf({ namespace: namespaced ? metadata.namespace : undefined, name: owner.name }));
+    if (owner?.kind !== kind || groupOfApiVersion(owner.apiVersion) !== group) return [];
+    return [idOf({ namespace: namespaced ? metadata.namespace : undefined, name: owner.name })];
   }
 
-  function enqueueMapped({ map }: Watch, object: KubeObject): void {
+  function mappedFrom(object: KubeObject, { map }: Watch): string[] {
+    const ids: string[] = [];
     try {
-      for (const key of map?.(freeze(object), { cache, has, log }) ?? []) queue.add(idIn(primary, key));
+      for (const key of map?.(freeze(object), { cache, has, log }) ?? []) ids.push(idIn(primary, key));
     } catch (error) {
       log.error("map failed", { kind: object.kind, ...keyOf(object), error });
     }
+    return ids;
   }
 
-  /** In the order of `sources.secondary`. */
-  const handlers = [
-    ...owns.map(() => enqueueOwner),
-    ...watches.map((watch) => watch.map && ((object: KubeObject) => enqueueMapped(watch, object))),
-  ];
-
-  sources.onChange = (source: Source, id, previous, current) => {
-    if (source === primary) onPrimary(id, previous, current);
-    if (queue.closed.aborted) return;
-    for (let index = 0; index < handlers.length; index++) {
-      if (sources.secondary[index] !== source) continue;
-      if (previous) handlers[index]?.(previous);
-      if (current) handlers[index]?.(current);
-    }
-  };
-
-  function enqueueAll(): void {
-    for (const id of primary.ids()) queue.add(id, "low");
+  // It outlasts `stopping`, as objects that go during a stop are still owed their `deleted`.
+  primary.listen(onPrimary, signal);
+  for (const { source, via } of kinds.secondary) {
+    if (via !== "owner" && !via.map) continue;
+    source.listen((_, previous, current) => {
+      for (const object of [previous, current]) {
+        if (!object) continue;
+        if (via === "owner") for (const id of ownerOf(object)) keys.enqueue(id, "owned");
+        else for (const id of mappedFrom(object, via)) keys.enqueue(id, "watched");
+      }
+    }, stopping);
   }
 
-  let { attachments } = sources;
-  subscribe(sources.changed$, queue.closed, () => {
-    if (attachments === sources.attachments) return;
-    ({ attachments } = sources);
-    enqueueAll();
+  let { attachments } = kinds;
+  subscribe(kinds.changed$, stopping, () => {
+    if (attachments === kinds.attachments) return;
+    ({ attachments } = kinds);
+    keys.enqueueAll("kind");
   });
 
   let cancelResync: (() => void) | undefined;
-  function resync(): void {
-    enqueueAll();
-    if (resyncPeriodMs > 0) cancelResync = after(jittered(resyncPeriodMs), resync);
+  function enqueueAllAndAgain(cause: "listed" | "resync"): void {
+    keys.enqueueAll(cause);
+    if (resyncPeriodMs > 0)
+      cancelResync = after(jittered(resyncPeriodMs), () => enqueueAllAndAgain("resync"));
   }
-  resync();
-  onAbort(queue.closed, () => cancelResync?.());
+  enqueueAllAndAgain("listed");
+  onAbort(stopping, () => cancelResync?.());
+}
+
+/** Whether an update is one that no filter may drop. */
+function bypassesFilter(previous: KubeObject, current: KubeObject, finalizer: string | undefined): boolean {
+  // Content that differs within one version was pruned or defaulted by another schema, which no filter expects.
+  if (previous.metadata.resourceVersion === current.metadata.resourceVersion) return true;
+  if (current.metadata.deletionTimestamp) return !previous.metadata.deletionTimestamp;
+  return finalizer !== undefined && !(hasFinalizer(previous, finalizer) && hasFinalizer(current, finalizer));
 }

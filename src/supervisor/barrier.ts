@@ -1,31 +1,31 @@
 import { Subject } from "rxjs";
 import { onAbort, subscribe } from "../async/signals.js";
 import type { Report } from "../definitions/report.js";
-import type { Sources } from "../run/cached-kinds.js";
+import type { CachedKinds } from "../run/cached-kinds.js";
 import { notReady } from "./plan.js";
 
 /** Holds each controller of a group back until the caches of all have synced. */
 export class Barrier {
   readonly changed$ = new Subject<void>();
-  readonly #members: Map<string, Sources | undefined>;
+  readonly #members: Map<string, CachedKinds | undefined>;
 
   constructor(names: readonly string[]) {
     this.#members = new Map(names.map((name) => [name, undefined]));
   }
 
-  join(name: string, sources: Sources, signal: AbortSignal): void {
+  join(name: string, kinds: CachedKinds, signal: AbortSignal): void {
     if (!this.#members.has(name)) return;
-    this.#members.set(name, sources);
+    this.#members.set(name, kinds);
     onAbort(signal, () => this.#members.set(name, undefined));
-    subscribe(sources.changed$, signal, () => this.changed$.next());
+    subscribe(kinds.changed$, signal, () => this.changed$.next());
     this.changed$.next();
   }
 
   /** Set while another member has not synced; with a report if it cannot. */
   laggard(own: string): { failing?: Report } | undefined {
-    const others = [...this.#members].filter(([name, sources]) => name !== own && !sources?.ready);
-    for (const [name, sources] of others) {
-      if (sources?.obstacle) return { failing: notReady(name, { state: "starting", ...sources.obstacle }) };
+    const others = [...this.#members].filter(([name, kinds]) => name !== own && !kinds?.ready);
+    for (const [name, kinds] of others) {
+      if (kinds?.obstacle) return { failing: notReady(name, { state: "starting", ...kinds.obstacle }) };
     }
     return others.length > 0 ? {} : undefined;
   }

@@ -4,9 +4,9 @@ import { sleep } from "../async/time.js";
 import type { Declarations } from "../definitions/declarations.js";
 import type { Report } from "../definitions/report.js";
 import type { Controller } from "../definitions/types.js";
-import { Sources } from "../run/cached-kinds.js";
+import { CachedKinds } from "../run/cached-kinds.js";
 import type { Term } from "../run/lifetime.js";
-import { OwnWrites } from "../run/own-writes.js";
+import type { OwnWrite } from "../run/own-write.js";
 import { runController } from "../run/run.js";
 import { messageOf } from "../telemetry/logger.js";
 import { WorkStats } from "../telemetry/work-stats.js";
@@ -31,7 +31,7 @@ export interface Supervised {
 /** One stretch under one plan: the caches are held throughout, and runs come and go with leadership. */
 interface Attempt {
   readonly plan: ActivePlan;
-  readonly sources: Sources;
+  readonly kinds: CachedKinds;
   readonly stop: AbortController;
   stopMessage?: string;
 }
@@ -59,7 +59,7 @@ class ControllerLoop {
   readonly #signal: AbortSignal;
   readonly #row: Row;
   readonly #stats: WorkStats;
-  readonly #ownWrites = new OwnWrites();
+  readonly #unshownWrites = new Map<string, OwnWrite>();
   readonly #plan$ = new BehaviorSubject<Plan>({
     action: "wait",
     why: { state: "waiting", reason: "ClusterUnknown" },
@@ -103,17 +103,17 @@ class ControllerLoop {
     // The caches outlast the stop, since reconciles that are draining still read them.
     const caches = childOf();
     const stop = untilRestart(this.#environment, controller.name, this.#signal);
-    const sources = new Sources(cluster, controller.name, declarations, plan.pins, caches.signal);
-    const attempt: Attempt = { plan, sources, stop };
+    const kinds = new CachedKinds(cluster, controller.name, declarations, plan.pins, caches.signal);
+    const attempt: Attempt = { plan, kinds, stop };
     subscribe(this.#plan$, stop.signal, (next) => {
       const cause = stopCause(plan, next, (name) => cluster.catalog.peek(name));
       attempt.stopMessage = cause?.message;
       if (cause) stop.abort(cause.reason);
     });
-    if (plan.action === "run") barrier?.join(controller.name, sources, stop.signal);
+    if (plan.action === "run") barrier?.join(controller.name, kinds, stop.signal);
     const nextDelayMs = startBackoff();
     while (!stop.signal.aborted) {
-      await first(this.#changes(sources).pipe(map(() => this.#showUnlessStartable(attempt))), stop.signal);
+      await first(this.#changes(kinds).pipe(map(() => this.#showUnlessStartable(attempt))), stop.signal);
       const term = this.#environment.leadership$.value;
       const { can } = this.#readiness(attempt);
       if (stop.signal.aborted || typeof term === "string" || can === "nothing") continue;
@@ -128,21 +128,21 @@ class ControllerLoop {
     caches.abort(stop.signal.reason);
   }
 
-  #changes(sources: Sources): Observable<unknown> {
+  #changes(kinds: CachedKinds): Observable<unknown> {
     const barrier$: Observable<void> = this.#supervised.barrier?.changed$ ?? NEVER;
-    return merge<unknown[]>(sources.changed$, barrier$, this.#plan$, this.#environment.leadership$).pipe(
+    return merge<unknown[]>(kinds.changed$, barrier$, this.#plan$, this.#environment.leadership$).pipe(
       startWith(undefined),
     );
   }
 
-  #readiness({ plan, sources }: Attempt): Readiness {
+  #readiness({ plan, kinds }: Attempt): Readiness {
     const { controller, barrier } = this.#supervised;
-    const { obstacle } = sources;
+    const { obstacle } = kinds;
     const peer = plan.action === "run" ? barrier?.laggard(controller.name) : undefined;
     const blocked: Report | undefined = obstacle ? { state: "starting", ...obstacle } : peer?.failing;
     if (blocked)
-      return { can: controller.finalizer && sources.primary.ready ? "finalize" : "nothing", why: blocked };
-    if (!sources.ready || peer) return { can: "nothing", why: SYNCING };
+      return { can: controller.finalizer && kinds.primary.ready ? "finalize" : "nothing", why: blocked };
+    if (!kinds.ready || peer) return { can: "nothing", why: SYNCING };
     const latest = this.#plan$.value;
     return plan.action === "run"
       ? { can: "run" }
@@ -162,26 +162,26 @@ class ControllerLoop {
   async #runOnce(attempt: Attempt, term: Term, mode: "run" | "finalize"): Promise<void> {
     const { controller } = this.#supervised;
     const { cluster, host, graceMs, deadline, maxRetries, resyncPeriodMs } = this.#environment;
-    const { sources } = attempt;
+    const { kinds } = attempt;
     const row = this.#row;
     const stop = childOf(attempt.stop.signal, term.ended);
     const stopping = stop.signal;
     const show = (): void => {
       const { can, why } = this.#readiness(attempt);
-      if (mode === "run") this.#showRunning(sources);
+      if (mode === "run") this.#showRunning(kinds);
       else if (can === "run") stop.abort("Restart");
       else if (can === "finalize") row.set({ ...why, state: "finalizing" });
     };
     const onRunning = (): void => {
       if (this.#plannedAt !== undefined) this.#stats.startTime.observe(performance.now() - this.#plannedAt);
       this.#plannedAt = undefined;
-      subscribe(this.#changes(sources), stopping, show);
+      subscribe(this.#changes(kinds), stopping, show);
     };
     if (controller.onStart) row.set({ state: "starting", message: "onStart is running" });
     const own = {
       controller,
-      sources,
-      ownWrites: this.#ownWrites,
+      kinds,
+      unshownWrites: this.#unshownWrites,
       stats: this.#stats,
       log: row.log,
       onRunning,
@@ -204,7 +204,7 @@ class ControllerLoop {
     }
   }
 
-  #showRunning({ problem, missing }: Sources): void {
+  #showRunning({ problem, missing }: CachedKinds): void {
     const message = problem?.message ?? (missing.map(({ excuse }) => excuse).join("; ") || undefined);
     const names = [...new Set(missing.map(({ resource }) => resource.name))];
     this.#row.set({ state: "running", reason: problem?.reason, message }, { missing: names });

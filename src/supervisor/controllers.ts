@@ -1,8 +1,8 @@
-import { BehaviorSubject, combineLatest, map, type Observable, of, tap } from "rxjs";
+import { BehaviorSubject, of, tap } from "rxjs";
 import { aborted, subscribe } from "../async/signals.js";
 import { superviseEach } from "../async/supervise-each.js";
 import { matchingCrds } from "../catalog/queries.js";
-import { type Declarations, declarationsOf } from "../definitions/declarations.js";
+import { declarationsOf } from "../definitions/declarations.js";
 import type { Report } from "../definitions/report.js";
 import type { Controller, Each } from "../definitions/types.js";
 import { formatLabelSelector, labelRequirements } from "../kube/selectors.js";
@@ -10,14 +10,10 @@ import type { Barrier } from "./barrier.js";
 import type { Row } from "./board.js";
 import { superviseController } from "./controller-loop.js";
 import type { Environment } from "./environment.js";
-import { followFacts } from "./facts.js";
-import { type Facts, type Plan, plan, type Requirement } from "./plan.js";
+import { followPlans, type GroupFacts } from "./facts.js";
 
 /** What a group adds for one of its controllers. */
-export interface Membership {
-  readonly requirement$: Observable<Requirement | undefined>;
-  /** Its own facts, which the group follows too. */
-  readonly facts$?: Observable<Facts> | undefined;
+interface Membership extends GroupFacts {
   readonly barrier?: Barrier | undefined;
 }
 
@@ -41,23 +37,11 @@ export function superviseDefinition(
   const declarations = declarationsOf(controller);
   if (declarations.each)
     return superviseInstances(controller, declarations.each, environment, signal, membership);
-  const plans$ = plansOf(controller, declarations, environment, membership);
+  const plans$ = followPlans(cluster, controller, declarations, membership);
   return superviseController(
     { controller, declarations, plans$, barrier: membership.barrier },
     environment,
     signal,
-  );
-}
-
-function plansOf(
-  controller: Controller,
-  declarations: Declarations,
-  { cluster }: Environment,
-  { requirement$, facts$ }: Membership,
-): Observable<Plan> {
-  const own$ = facts$ ?? followFacts(cluster, controller, [declarations.primary, ...declarations.required]);
-  return combineLatest([own$, requirement$]).pipe(
-    map(([facts, group]) => plan(declarations, Boolean(controller.finalizer), { ...facts, group })),
   );
 }
 
@@ -103,7 +87,7 @@ async function superviseInstances(
 
   async function superviseInstance(name: string, _: true, stop: AbortSignal): Promise<void> {
     const declarations = { ...declarationsOf(controller), primary: [{ ...options, name }] };
-    const plans$ = plansOf(controller, declarations, environment, membership).pipe(
+    const plans$ = followPlans(cluster, controller, declarations, membership).pipe(
       tap(({ action }) => {
         if (action !== "wait") active.add(name);
         // Put off until the loop has seen this plan.

@@ -2,16 +2,36 @@ import { combineLatest, defer, map, Observable, of, retry, timer } from "rxjs";
 import { after } from "../async/time.js";
 import type { Problem } from "../cache/informer.js";
 import type { Cluster } from "../cluster/cluster.js";
-import type { Alternatives } from "../definitions/declarations.js";
+import type { Alternatives, Declarations } from "../definitions/declarations.js";
 import type { Report } from "../definitions/report.js";
-import type { Condition } from "../definitions/types.js";
+import type { Condition, Controller } from "../definitions/types.js";
 import { messageOf } from "../telemetry/logger.js";
 import { createObserve } from "./observe.js";
-import type { Facts } from "./plan.js";
+import { type Facts, type Plan, plan, type Requirement } from "./plan.js";
 import { startBackoff } from "./start-backoff.js";
 
 /** A condition that stays silent counts as false, or finalizers would wait for it for ever. */
 const FIRST_ANSWER_MS = 2000;
+
+/** What a group knows for one of its controllers. */
+export interface GroupFacts {
+  readonly requirement$: Observable<Requirement | undefined>;
+  /** The controller's own facts, if the group follows them too. */
+  readonly facts$?: Observable<Facts> | undefined;
+}
+
+/** Turns each change of the catalog, or of a condition, into a plan. Emits at once. */
+export function followPlans(
+  cluster: Cluster,
+  controller: Controller,
+  declarations: Declarations,
+  { requirement$, facts$ }: GroupFacts,
+): Observable<Plan> {
+  const own$ = facts$ ?? followFacts(cluster, controller, [declarations.primary, ...declarations.required]);
+  return combineLatest([own$, requirement$]).pipe(
+    map(([facts, group]) => plan(declarations, Boolean(controller.finalizer), { ...facts, group })),
+  );
+}
 
 /** Follows all that a controller or a group requires. Emits at once, and on each change. */
 export function followFacts(

@@ -41,10 +41,8 @@ export function createObserve(
       }
 
       const namespaces = namespace ? [namespace] : [];
-      const source = new Source(
-        { cluster, user, resource, namespaces, onChange: emit, onHealth: emit },
-        stop.signal,
-      );
+      const source = new Source({ cluster, user, resource, namespaces, onHealth: emit }, stop.signal);
+      source.listen(emit, stop.signal);
       sources.add(source);
       subscriber.add(() => {
         stop.abort("ConditionFalse");

@@ -69,7 +69,7 @@ export class CrdWatcher {
   }
 
   async run(signal: AbortSignal): Promise<void> {
-    const queue = new WorkQueue(RETRY, signal);
+    const queue = new WorkQueue(signal);
     this.#queue = queue;
     onAbort(signal, () => {
       for (const { cancelRetry } of this.#failed.values()) cancelRetry();

@@ -1,0 +1,119 @@
+import { beforeEach, expect, test, vi } from "vitest";
+import { WorkQueue } from "../async/work-queue.js";
+import { Keys } from "./keys.js";
+import { nextStep } from "./step.js";
+
+beforeEach(() => {
+  vi.useFakeTimers();
+  return () => vi.useRealTimers();
+});
+
+const FAILED = { type: "failed", error: new Error("no"), givesUp: false };
+const DONE = { type: "done" };
+const at = (resourceVersion, uid = "first") => ({ metadata: { name: "a", uid, resourceVersion } });
+
+function open(unshownWrites = new Map()) {
+  const stop = new AbortController();
+  const queue = new WorkQueue(stop.signal);
+  const cache = new Map();
+  const primary = { served: { namespaced: false }, revision: 0, get: (id) => cache.get(id) };
+  const keys = new Keys(queue, primary, unshownWrites);
+  /** Gives the next key a turn that ends so, or that is held if it must be. Returns the key. */
+  function turn(outcome = DONE) {
+    const id = queue.take();
+    if (!id) return undefined;
+    const step = nextStep(keys.begin(id), cache.get(id), { mode: "running" });
+    keys.end(id, step === "awaitWrite" ? { type: "held" } : outcome);
+    queue.done(id);
+    return step === "awaitWrite" ? `${id} is held` : id;
+  }
+  return { stop, queue, cache, primary, keys, turn };
+}
+
+test("retries wait 5 ms, twice as long each time up to 1000 s, and 5 ms again after a success", () => {
+  const { keys, turn } = open();
+  const retry = () => {
+    const from = performance.now();
+    expect(turn(FAILED)).toBe("a");
+    vi.advanceTimersToNextTimer();
+    return performance.now() - from;
+  };
+  keys.enqueue("a", "created");
+  const delays = Array.from({ length: 1100 }, retry);
+  expect(delays.slice(0, 4)).toEqual([5, 10, 20, 40]);
+  expect(delays[17]).toBe(655_360);
+  expect(new Set(delays.slice(18))).toEqual(new Set([1_000_000]));
+  turn();
+  keys.enqueue("a", "changed");
+  expect(retry()).toBe(5);
+});
+
+test("a key has one delay, that of its last turn", () => {
+  const { keys, queue, turn } = open();
+  for (const requeueAfterMs of [300, 200, 100]) {
+    keys.enqueue("a", "changed");
+    turn({ type: "done", requeueAfterMs });
+  }
+  vi.advanceTimersByTime(99);
+  expect(queue.depth).toBe(0);
+  vi.advanceTimersByTime(1);
+  expect([queue.depth, vi.getTimerCount()]).toEqual([1, 0]);
+});
+
+test("a change does not wait for a delay, and its turn cancels the delay", () => {
+  const { keys, turn } = open();
+  keys.enqueue("a", "created");
+  turn({ type: "done", requeueAfterMs: 1000 });
+  keys.enqueue("a", "changed");
+  expect([turn(), vi.getTimerCount()]).toEqual(["a", 0]);
+});
+
+test("once the queue has closed no timer is left, or set", () => {
+  const { keys, queue, stop, turn } = open();
+  for (const id of "ab") keys.enqueue(id, "created");
+  turn(FAILED);
+  keys.begin(queue.take());
+  stop.abort();
+  keys.end("b", { type: "done", requeueAfterMs: 1 });
+  expect(vi.getTimerCount()).toBe(0);
+});
+
+test.for([
+  ["older than the write", at("9"), at("10"), false, true],
+  ["the one that was written", at("10"), at("10"), false, false],
+  ["newer than the write", at("11"), at("10"), false, false],
+  ["the one that was deleted", at("9"), at(undefined), true, true],
+  ["a namesake of the one that was deleted", at("11", "second"), at(undefined), true, false],
+  ["of a server whose versions are not numbers", at("abc"), at("xyz"), false, false],
+  ["of a server that gives no versions", at(undefined), at(undefined), false, false],
+])("whether a cached object that is %s is held back", ([, cached, written, gone, held]) => {
+  const { keys, cache, turn } = open();
+  cache.set("a", cached);
+  keys.wrote(written, gone);
+  keys.enqueue("a", "enqueued");
+  expect(turn()).toBe(held ? "a is held" : "a");
+});
+
+test("the newest write counts when answers arrive out of order, and is awaited once", () => {
+  const { keys, cache, turn } = open();
+  cache.set("a", at("9"));
+  for (const version of ["12", "10"]) keys.wrote(at(version), false);
+  cache.set("a", at("10"));
+  keys.enqueue("a", "enqueued");
+  expect(turn()).toBe("a is held");
+  const turns = ["11", "12", "13"].map((version) => {
+    cache.set("a", at(version));
+    keys.cacheChanged("a");
+    return turn();
+  });
+  expect(turns).toEqual([undefined, "a", undefined]);
+});
+
+test("writes that no event will ever show are forgotten once the cache has passed them", () => {
+  const { keys, primary } = open();
+  for (let n = 1; n <= 10_000; n++) {
+    keys.wrote({ metadata: { name: `o${n}`, resourceVersion: `${n}` } }, false);
+    primary.revision = n;
+  }
+  expect(keys.unshownWrites.length).toBeLessThan(100);
+});

@@ -1,0 +1,191 @@
+import { onAbort } from "../async/signals.js";
+import { after, type Backoff, backoffMs } from "../async/time.js";
+import type { Priority, WorkQueue } from "../async/work-queue.js";
+import type { Source } from "../cluster/source.js";
+import { idOf, type KubeObject } from "../kube/objects.js";
+import { isBehind, latestWrite, type OwnWrite } from "./own-write.js";
+
+const RETRY: Backoff = { firstMs: 5, longestMs: 1_000_000 };
+
+/** Each reason for which a key is queued, with its place in the queue. */
+const PRIORITIES = {
+  created: "normal",
+  changed: "normal",
+  deleted: "normal",
+  owned: "normal",
+  watched: "normal",
+  enqueued: "normal",
+  requeue: "normal",
+  retry: "normal",
+  listed: "low",
+  resync: "low",
+  /** An optional kind came or went. */
+  kind: "low",
+} as const satisfies Record<string, Priority>;
+
+export type Cause = keyof typeof PRIORITIES;
+
+/** All that a run knows of one key, apart from its object. A key with nothing to note has no record. */
+export class KeyRecord {
+  /** Why it is queued, if it is. */
+  cause: Cause | undefined = undefined;
+  /** Its object has gone from the cache, and the `deleted` hook has yet to be told. */
+  owedDeleted = false;
+  /** Its object may be living outside the selector with the finalizer on. */
+  mayBeStray = false;
+  /** The controller's last write to its object, until the cache shows that. */
+  write: OwnWrite | undefined = undefined;
+  /** The cause of a turn that was put off for `write`. */
+  heldCause: Cause | undefined = undefined;
+  /** Set while its last turn has failed. */
+  failure: { readonly count: number; readonly error: unknown } | undefined = undefined;
+  /** Set while it waits for a requeue or a retry. */
+  cancelDelay: (() => void) | undefined = undefined;
+  /** Set while a worker has it. */
+  turn: { readonly cause: Cause | undefined; readonly startedAt: number } | undefined = undefined;
+}
+
+/** How a turn ended. */
+export type Outcome =
+  | { readonly type: "done"; readonly requeueAfterMs?: number | undefined }
+  | { readonly type: "held" }
+  | { readonly type: "failed"; readonly error: unknown; readonly givesUp: boolean };
+
+/** The records of one run's keys. Every key enters the queue through here. */
+export class Keys {
+  readonly #records = new Map<string, KeyRecord>();
+  readonly #queue: WorkQueue;
+  readonly #primary: Source;
+  #writesUntilSweep = 64;
+
+  constructor(queue: WorkQueue, primary: Source, unshownWrites: ReadonlyMap<string, OwnWrite>) {
+    this.#queue = queue;
+    this.#primary = primary;
+    for (const [id, write] of unshownWrites) this.#recordOf(id).write = write;
+    onAbort(queue.closed, () => {
+      for (const record of this.#records.values()) cancelDelay(record);
+    });
+  }
+
+  /** When each turn in progress began. */
+  get active(): Map<string, number> {
+    return new Map(this.#collect(({ turn }) => turn?.startedAt));
+  }
+
+  get owedDeleted(): string[] {
+    return this.#collect(({ owedDeleted }) => owedDeleted || undefined).map(([id]) => id);
+  }
+
+  /** What the next run must wait for. */
+  get unshownWrites(): [string, OwnWrite][] {
+    return this.#collect(({ write }) => write);
+  }
+
+  enqueue(id: string, cause: Cause): void {
+    if (this.#queue.closed.aborted) return;
+    const record = this.#recordOf(id);
+    if (!record.cause || PRIORITIES[record.cause] === "low") record.cause = cause;
+    this.#queue.add(id, PRIORITIES[cause]);
+  }
+
+  enqueueAll(cause: Cause): void {
+    for (const id of this.#primary.ids()) this.enqueue(id, cause);
+  }
+
+  /** Notes work that a key needs although the cache has no object for it. */
+  owe(id: string, debt: "owedDeleted" | "mayBeStray"): void {
+    this.#recordOf(id)[debt] = true;
+  }
+
+  /** The controller has written an object of its own kind. `gone` says that this ended the object. */
+  wrote(object: KubeObject, gone: boolean): void {
+    const id = idOf(this.#primary.served?.namespaced ? object.metadata : { name: object.metadata.name });
+    const record = this.#recordOf(id);
+    record.write = latestWrite(record.write, object, gone);
+    this.cacheChanged(id);
+    if (--this.#writesUntilSweep > 0) return;
+    // A write to an object outside the selector is followed by no event of its own.
+    for (const each of this.#records.keys()) this.cacheChanged(each);
+    this.#writesUntilSweep = this.#records.size + 64;
+  }
+
+  /** Forgets a key's write if the cache now shows it, and queues the turn that was put off for it. */
+  cacheChanged(id: string): void {
+    const record = this.#records.get(id);
+    if (!record?.write) return;
+    const cached = this.#primary.get(id);
+    if (cached ? isBehind(cached, record.write) : this.#primary.revision < record.write.revision) return;
+    const { heldCause } = record;
+    record.write = undefined;
+    record.heldCause = undefined;
+    if (heldCause) this.enqueue(id, heldCause);
+    this.#dropIfEmpty(id, record);
+  }
+
+  /** A worker has taken the key, which answers every cause so far. */
+  begin(id: string): KeyRecord {
+    const record = this.#recordOf(id);
+    cancelDelay(record);
+    record.turn = { cause: record.cause, startedAt: performance.now() };
+    record.cause = undefined;
+    record.heldCause = undefined;
+    return record;
+  }
+
+  end(id: string, outcome: Outcome): void {
+    const record = this.#recordOf(id);
+    const cause = record.turn?.cause ?? "changed";
+    record.turn = undefined;
+    if (outcome.type === "held") {
+      // This is no success, so the failures stand.
+      if (record.write) record.heldCause = cause;
+      else this.enqueue(id, cause);
+    } else if (outcome.type === "failed" && !outcome.givesUp) {
+      const earlier = record.failure?.count ?? 0;
+      record.failure = { count: earlier + 1, error: outcome.error };
+      this.#delay(id, record, "retry", backoffMs(RETRY, earlier));
+    } else {
+      record.failure = undefined;
+      if (outcome.type === "done" && outcome.requeueAfterMs !== undefined)
+        this.#delay(id, record, "requeue", outcome.requeueAfterMs);
+    }
+    this.#dropIfEmpty(id, record);
+  }
+
+  #delay(id: string, record: KeyRecord, cause: Cause, ms: number): void {
+    if (this.#queue.closed.aborted) return;
+    record.cancelDelay = after(ms, () => {
+      record.cancelDelay = undefined;
+      this.enqueue(id, cause);
+    });
+  }
+
+  #recordOf(id: string): KeyRecord {
+    let record = this.#records.get(id);
+    if (!record) {
+      record = new KeyRecord();
+      this.#records.set(id, record);
+    }
+    return record;
+  }
+
+  #dropIfEmpty(id: string, record: KeyRecord): void {
+    const { cause, owedDeleted, mayBeStray, write, failure, cancelDelay, turn } = record;
+    if (!(cause || owedDeleted || mayBeStray || write || failure || cancelDelay || turn))
+      this.#records.delete(id);
+  }
+
+  #collect<T>(pick: (record: KeyRecord) => T | undefined): [string, T][] {
+    const found: [string, T][] = [];
+    for (const [id, record] of this.#records) {
+      const value = pick(record);
+      if (value !== undefined) found.push([id, value]);
+    }
+    return found;
+  }
+}
+
+function cancelDelay(record: KeyRecord): void {
+  record.cancelDelay?.();
+  record.cancelDelay = undefined;
+}

@@ -1,0 +1,25 @@
+import type { Cluster } from "../cluster/cluster.js";
+import type { Controller } from "../definitions/types.js";
+import type { Log } from "../telemetry/logger.js";
+import type { WorkStats } from "../telemetry/work-stats.js";
+import type { CachedKinds } from "./cached-kinds.js";
+import type { Limits } from "./lifetime.js";
+import type { OwnWrite } from "./own-write.js";
+
+/** All that one run of a controller is given. */
+export interface RunOptions extends Limits {
+  readonly controller: Controller;
+  readonly cluster: Cluster;
+  readonly host: Cluster;
+  /** Synced already. */
+  readonly kinds: CachedKinds;
+  readonly finalizeOnly: boolean;
+  /** What the last run wrote and the cache had yet to show, by key. The run leaves its own here. */
+  readonly unshownWrites: Map<string, OwnWrite>;
+  readonly stats: WorkStats;
+  readonly log: Log;
+  readonly maxRetries: number;
+  readonly resyncPeriodMs: number;
+  /** Called between `onStart` and the first reconcile. */
+  onRunning(): void;
+}

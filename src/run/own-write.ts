@@ -1,0 +1,25 @@
+import { type KubeObject, revisionOf } from "../kube/objects.js";
+
+/** A controller's last write to an object that it reconciles. */
+export interface OwnWrite {
+  readonly revision: number;
+  /** Set if the write ended the object with this UID. Such a write has no revision of its own. */
+  readonly endedUid: string | undefined;
+}
+
+/** The write to wait for once the server has answered with `object`. Answers can arrive out of order. */
+export function latestWrite(
+  earlier: OwnWrite | undefined,
+  { metadata }: KubeObject,
+  gone: boolean,
+): OwnWrite {
+  if (gone) return { revision: earlier?.revision ?? 0, endedUid: metadata.uid };
+  const revision = revisionOf(metadata.resourceVersion);
+  return earlier && revision < earlier.revision ? earlier : { revision, endedUid: undefined };
+}
+
+export function isBehind({ metadata }: KubeObject, { revision, endedUid }: OwnWrite): boolean {
+  return (
+    revisionOf(metadata.resourceVersion) < revision || (endedUid !== undefined && metadata.uid === endedUid)
+  );
+}
