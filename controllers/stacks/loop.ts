@@ -1,5 +1,6 @@
 import type { TaskContext } from "oncrd";
 import type { BehaviorSubject } from "rxjs";
+import { type Backoff, backoffMs } from "../../src/async/time.js";
 import { Kinds } from "./cluster/kinds.js";
 import type { Folder } from "./files/folder.js";
 import type { Snapshot } from "./files/snapshots.js";
@@ -8,8 +9,7 @@ import { failed, pass } from "./pass.js";
 import type { Stack } from "./stack.js";
 import { Wake } from "./wake.js";
 
-const FIRST_RETRY_MS = 250;
-const LAST_RETRY_MS = 30_000;
+const RETRY: Backoff = { firstMs: 250, longestMs: 30_000 };
 /** Undoes changes that were made in the cluster. */
 const RESYNC_MS = 300_000;
 
@@ -23,12 +23,12 @@ export async function runStack(
   const { name, log, signal } = stack;
   const wake = new Wake();
   const input = { stack, kinds: new Kinds(context, wake.now), versions: new WeakMap() };
-  let retryInMs = FIRST_RETRY_MS;
+  let failures = 0;
   /** The folder as it was when a pass left nothing to do. Until then, other stacks' files matter too. */
   let settled: Folder | undefined;
   const subscription = snapshot$.subscribe(({ folders }) => {
     if (settled && settled === folders.get(name)) return;
-    retryInMs = FIRST_RETRY_MS;
+    failures = 0;
     wake.now();
   });
   try {
@@ -47,8 +47,8 @@ export async function runStack(
 
       const again = outcome === "pruned" ? "resync" : outcome.again;
       if (again === "resync") settled = snapshot.folders.get(name);
-      delayMs = again === "resync" ? RESYNC_MS : again === "backoff" ? retryInMs : again;
-      retryInMs = again === "backoff" ? Math.min(retryInMs * 2, LAST_RETRY_MS) : FIRST_RETRY_MS;
+      delayMs = again === "resync" ? RESYNC_MS : again === "backoff" ? backoffMs(RETRY, failures) : again;
+      failures = again === "backoff" ? failures + 1 : 0;
     }
   } finally {
     subscription.unsubscribe();

@@ -1,3 +1,6 @@
+import { onAbort } from "../../src/async/signals.js";
+import { after } from "../../src/async/time.js";
+
 /** Lets a loop sleep until something happens. A call made while the loop is busy is not lost. */
 export class Wake {
   #isDue = false;
@@ -11,19 +14,14 @@ export class Wake {
   /** Resolves at `now`, after `ms`, or on abort. */
   async wait(ms: number, signal: AbortSignal): Promise<void> {
     if (!this.#isDue && !signal.aborted) {
-      const timer = setTimeout(this.now, Math.min(ms, 2 ** 31 - 1));
-      signal.addEventListener("abort", this.now);
+      const cancel = after(ms, this.now);
+      const stopListening = onAbort(signal, this.now);
       await new Promise<void>((resolve) => {
         this.#resolve = resolve;
       });
-      clearTimeout(timer);
-      signal.removeEventListener("abort", this.now);
+      cancel();
+      stopListening();
     }
     this.#isDue = false;
   }
-}
-
-/** Resolves after `ms`, or on abort. */
-export function sleep(ms: number, signal: AbortSignal): Promise<void> {
-  return new Wake().wait(ms, signal);
 }

@@ -1,3 +1,4 @@
+// Unlike the sleep in async/time.ts, this one goes on while a user's test has faked the global timers.
 import { setTimeout as sleep } from "node:timers/promises";
 import { messageOf } from "../telemetry/logger.js";
 

@@ -1,5 +1,6 @@
 import type { Logger } from "oncrd";
-import { sleep, Wake } from "../wake.js";
+import { sleep } from "../../../src/async/time.js";
+import { Wake } from "../wake.js";
 import { type Folder, isSame, readFolder } from "./folder.js";
 import { type Scan, scan, signatureOf } from "./scan.js";
 import { watchDirectory } from "./watch.js";

@@ -2,13 +2,13 @@ import { realpath, stat } from "node:fs/promises";
 import { relative, sep } from "node:path";
 import { watch } from "chokidar";
 import type { Logger } from "oncrd";
+import { type Backoff, backoffMs, sleep } from "../../../src/async/time.js";
 import { messageOf } from "../messages.js";
-import { sleep, Wake } from "../wake.js";
+import { Wake } from "../wake.js";
 import { isHidden } from "./scan.js";
 
 const ROOT_CHECK_MS = 1000;
-const FIRST_RETRY_MS = 1000;
-const LAST_RETRY_MS = 30_000;
+const RETRY: Backoff = { firstMs: 1000, longestMs: 30_000 };
 
 /** Calls `changed` whenever something in the directory may have changed, also after a gap in the watch. */
 export async function watchDirectory(
@@ -17,18 +17,18 @@ export async function watchDirectory(
   log: Logger,
   signal: AbortSignal,
 ): Promise<void> {
-  let retryInMs = FIRST_RETRY_MS;
+  let failures = 0;
   while (!signal.aborted) {
     const began = performance.now();
     try {
       await watchUntilReplaced(directory, changed, signal);
       changed();
     } catch (error) {
-      if (performance.now() - began > LAST_RETRY_MS) retryInMs = FIRST_RETRY_MS;
+      if (performance.now() - began > RETRY.longestMs) failures = 0;
+      const retryInMs = backoffMs(RETRY, failures++);
       log.warn("the directory watch failed", { directory, cause: messageOf(error), retryInMs });
       changed();
       await sleep(retryInMs, signal);
-      retryInMs = Math.min(retryInMs * 2, LAST_RETRY_MS);
     }
   }
 }

@@ -2,7 +2,7 @@ import { once } from "node:events";
 import http, { type IncomingMessage } from "node:http";
 import https from "node:https";
 import { text } from "node:stream/consumers";
-import { setTimeout as sleep } from "node:timers/promises";
+import { after, sleep } from "../../async/time.js";
 import { InputError, isRecord } from "../../input/validation.js";
 import type { Status } from "../../supervisor/status.js";
 import { escapeControls, messageOf } from "../../telemetry/logger.js";
@@ -60,7 +60,8 @@ async function follow(
       else console.log(json ? escapeControls(JSON.stringify(latest)) : `${table(latest)}\n`);
     }
     shown = gist;
-    await sleep(POLL_MS, undefined, { signal });
+    await sleep(POLL_MS, signal);
+    if (signal.aborted) return;
     latest = await fetchStatus(endpoint, signal).catch(messageOf);
     signal.throwIfAborted();
   }
@@ -101,17 +102,14 @@ async function fetchStatus(endpoint: URL, signal: AbortSignal): Promise<Status> 
 
 async function get(url: URL, signal: AbortSignal): Promise<{ code: number | undefined; body: string }> {
   const request = (url.protocol === "https:" ? https : http).get(url, { agent: false, signal });
-  const timer = setTimeout(
-    () => request.destroy(new Error(`no answer in ${TIMEOUT_MS / 1000}s`)),
-    TIMEOUT_MS,
-  );
+  const cancel = after(TIMEOUT_MS, () => request.destroy(new Error(`no answer in ${TIMEOUT_MS / 1000}s`)));
   try {
     const [response] = (await once(request, "response")) as [IncomingMessage];
     // From here on a failure of the request also fails the response, which reports it.
     request.on("error", (error) => response.destroy(error));
     return { code: response.statusCode, body: await text(response) };
   } finally {
-    clearTimeout(timer);
+    cancel();
   }
 }
 
