@@ -5,7 +5,7 @@ import { listMembers } from "./cluster/members.js";
 import { Parent } from "./cluster/parent.js";
 import { prune } from "./cluster/prune.js";
 import type { Snapshot } from "./files/snapshots.js";
-import type { Manifest } from "./manifests/parse.js";
+import type { Manifest } from "./manifests.js";
 import { summarize } from "./messages.js";
 import { describes } from "./verdict.js";
 

@@ -2,7 +2,7 @@
 import type { KubeObject } from "oncrd";
 import { CREATED, formatIdentity, type Identity, isCRD, isNamespace } from "./applyset.js";
 import type { Folder } from "./files/folder.js";
-import type { Manifest } from "./manifests/parse.js";
+import type { Manifest } from "./manifests.js";
 import type { Settings } from "./options.js";
 
 export type Verdict =

@@ -3,7 +3,9 @@ import { createHash } from "node:crypto";
 import { mkdir, rm, writeFile } from "node:fs/promises";
 import { join } from "node:path";
 import { promisify } from "node:util";
-import { parseDocument } from "yaml";
+import { isRecord } from "../input/validation.js";
+import { readConfiguration } from "../input/yaml/read.js";
+import { Source, YamlError } from "../input/yaml/source.js";
 import { messageOf } from "../telemetry/logger.js";
 
 export type Progress = (line: string) => void;
@@ -21,8 +23,7 @@ export async function downloadEnvtest(
   indexUrl: string | undefined = OFFICIAL_INDEX,
   progress: Progress,
 ): Promise<void> {
-  const index = parseDocument(await (await download(indexUrl)).text());
-  const [hash, link] = ["hash", "selfLink"].map((key) => index.getIn(["releases", VERSION, ARCHIVE, key]));
+  const { hash, selfLink: link } = entryIn(await (await download(indexUrl)).text());
   if (typeof hash !== "string" || typeof link !== "string") {
     throw new Error(`${shown(indexUrl)} does not list ${ARCHIVE}.`);
   }
@@ -36,6 +37,18 @@ export async function downloadEnvtest(
   // The programs are in controller-tools/envtest/.
   await promisify(execFile)("tar", ["-xzf", archive, "-C", folder, "--strip-components=2"]);
   await rm(archive);
+}
+
+/** What the index says of our archive. A proxy's login page, which need not be YAML, says nothing. */
+function entryIn(index: string): Record<string, unknown> {
+  try {
+    let entry = readConfiguration(new Source("the index", index));
+    for (const key of ["releases", VERSION, ARCHIVE]) entry = isRecord(entry) ? entry[key] : undefined;
+    return isRecord(entry) ? entry : {};
+  } catch (error) {
+    if (error instanceof YamlError) return {};
+    throw error;
+  }
 }
 
 async function download(url: string): Promise<Response> {

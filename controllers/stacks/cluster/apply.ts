@@ -1,7 +1,7 @@
 import type { KubeObject, ResolvedResource, UntypedObject } from "oncrd";
 import { CREATED, formatIdentity, ID, type Identity, isCRD, isNamespace, PART_OF } from "../applyset.js";
 import type { Folder } from "../files/folder.js";
-import type { Manifest } from "../manifests/parse.js";
+import type { Manifest } from "../manifests.js";
 import { messageOf } from "../messages.js";
 import type { Stack } from "../stack.js";
 import { claimOn, describes } from "../verdict.js";

@@ -1,7 +1,7 @@
 import { ApiError } from "oncrd";
 import { CREATED, formatIdentity, isCRD, isNamespace, PART_OF } from "../applyset.js";
 import { isCurrent, type Snapshot } from "../files/snapshots.js";
-import type { Manifest } from "../manifests/parse.js";
+import type { Manifest } from "../manifests.js";
 import { messageOf } from "../messages.js";
 import type { Stack } from "../stack.js";
 import { verdictOn } from "../verdict.js";

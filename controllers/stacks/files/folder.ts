@@ -1,9 +1,8 @@
 import { readFile } from "node:fs/promises";
 import { join } from "node:path";
+import { Source, YamlError } from "../../../src/input/yaml/source.js";
 import { PARENT_PREFIX } from "../applyset.js";
-import { inMiB, MAX_FILE_BYTES } from "../manifests/limits.js";
-import { type Manifest, parseManifests } from "../manifests/parse.js";
-import { ManifestError, Source } from "../manifests/source.js";
+import { type Manifest, parseManifests } from "../manifests.js";
 import { messageOf } from "../messages.js";
 import type { Entry } from "./scan.js";
 
@@ -24,6 +23,7 @@ export interface Folder {
   readonly errors: readonly string[];
 }
 
+const MAX_FILE_MIB = 8;
 const LABEL = "[a-z0-9]([-a-z0-9]*[a-z0-9])?";
 const STACK_NAME = new RegExp(`^(?=.{1,${253 - PARENT_PREFIX.length}}$)${LABEL}(\\.${LABEL})*$`);
 
@@ -71,14 +71,14 @@ async function read(directory: string, entry: Entry): Promise<File> {
     error: `${entry.path}: ${cause}`,
   });
   if ("error" in entry) return unreadable(entry.error);
-  if (entry.size > MAX_FILE_BYTES) return unreadable(`larger than ${inMiB(MAX_FILE_BYTES)}. Split it.`);
+  if (entry.size > MAX_FILE_MIB * 2 ** 20) return unreadable(`larger than ${MAX_FILE_MIB} MiB. Split it.`);
   let source: Source | undefined;
   try {
     source = new Source(entry.path, await readFile(join(directory, entry.path)));
     if (source.text.trim() === "") return { entry, state: "blank" };
     return { entry, state: "parsed", manifests: await parseManifests(source) };
   } catch (error) {
-    if (!source || !(error instanceof ManifestError)) return unreadable(messageOf(error));
+    if (!source || !(error instanceof YamlError)) return unreadable(messageOf(error));
     return { entry, state: "invalid", error: error.message, text: source.text };
   }
 }

@@ -33,10 +33,7 @@ export async function readFilled(path: string): Promise<string> {
   return text;
 }
 
-/** Windows PowerShell redirects output as UTF-16, which kubectl reads too. */
-export function decodeKubeconfig(bytes: Buffer): string {
-  return new TextDecoder(bytes[0] === 0xff && bytes[1] === 0xfe ? "utf-16le" : "utf-8").decode(bytes);
-}
+export { decodeText as decodeKubeconfig } from "../../input/text.js";
 
 /** TLS itself accepts an empty file, or a key of another type, and then fails every handshake. */
 export function checkKeyPair(cert: string, key: string): void {

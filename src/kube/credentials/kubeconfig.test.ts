@@ -3,7 +3,7 @@ import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { afterAll, expect, test } from "vitest";
 import { InputError } from "../../input/validation.js";
-import { hostAccess } from "./access.js";
+import { hostAccess } from "./host.js";
 
 const folder = mkdtempSync(join(tmpdir(), "oncrd-kubeconfig-"));
 afterAll(() => rmSync(folder, { recursive: true }));
@@ -35,6 +35,9 @@ test.for([
   ["CR", text().replaceAll("\n", "\r")],
   ["UTF-16", Buffer.from(`\uFEFF${text()}`, "utf16le")],
   ["a second document", `---\n${text()}---\nother: thing\n`],
+  ["a second document that is broken", `${text()}---\n\tother: [\n`],
+  ["a repeated key", withUser("token: old, token: s3cret")],
+  ["a user called no", text().replace("user: admin", "user: no").replace("name: admin", 'name: "no"')],
   ["fields that are null or empty", withUser('token: s3cret, exec: null, as: "", client-key-data: null')],
   ["a line break after the token", withUser('token: "s3cret\\n"')],
 ] as const)("a kubeconfig with %s reads as a clean one", async ([, content]) => {
@@ -47,6 +50,7 @@ test.for([
 
 test.for([
   ["is not valid YAML at line 2 (tab as indent)", "users:\n\ttoken: s3cret"],
+  ["is not valid YAML at line 2 (unexpected token)", "  users: []\ntoken: s3cret"],
   ["is not a kubeconfig", "s3cret"],
   ["an alias that is unknown", "users: *s3cret"],
   ["there is no current-context", ""],

@@ -1,8 +1,9 @@
 import { readFile } from "node:fs/promises";
 import { dirname, resolve } from "node:path";
-import { parseDocument } from "yaml";
 import { InputError, isRecord } from "../../input/validation.js";
-import { type Access, decodeKubeconfig } from "./access.js";
+import { readConfiguration } from "../../input/yaml/read.js";
+import { Source, YamlError } from "../../input/yaml/source.js";
+import type { Access } from "./access.js";
 import { type ClusterEntry, kubeconfigCredentials, type UserEntry } from "./authenticate.js";
 import { flawIn } from "./flaws.js";
 
@@ -10,7 +11,7 @@ type Section = "cluster" | "user" | "context";
 type Entries = Record<string, unknown>;
 
 /** One file, or one Secret's worth of text. */
-interface Source {
+interface Kubeconfig {
   readonly name: string;
   readonly config: Entries;
 }
@@ -29,12 +30,12 @@ export async function accessFromFiles(
   paths: readonly string[],
   context: string | undefined,
 ): Promise<Access> {
-  const sources: Source[] = [];
+  const sources: Kubeconfig[] = [];
   for (const path of paths) {
     const bytes = await readFile(path).catch((error: Error) => {
       throw new InputError(`cannot read the kubeconfig ${path}: ${error.message}`);
     });
-    sources.push(parse(decodeKubeconfig(bytes), path));
+    sources.push(parse(bytes, path));
   }
   return accessFrom(sources, context, withAbsolutePaths);
 }
@@ -48,32 +49,24 @@ export function accessFromText(text: string, { trusted }: { trusted: boolean }):
   return accessFrom([parse(text, "the kubeconfig")], undefined, trusted ? (entry) => entry : refuseUnsafe);
 }
 
-function parse(text: string, name: string): Source {
-  const document = parseDocument(text.replace(/\r\n?/g, "\n"), {
-    merge: true,
-    uniqueKeys: false,
-    logLevel: "error",
-  });
-  // kubectl reads the first document, whatever follows.
-  const error = document.errors.find(({ code }) => code !== "MULTIPLE_DOCS");
-  // The parser's own message quotes the line, which may hold a credential.
-  if (error) {
-    const cause = error.code.toLowerCase().replaceAll("_", " ");
-    throw new InputError(`${name} is not valid YAML at line ${error.linePos?.[0].line} (${cause})`);
-  }
+function parse(content: Uint8Array | string, name: string): Kubeconfig {
+  let config: unknown;
   try {
-    const config: unknown = document.toJS() ?? {};
-    if (isRecord(config)) return { name, config };
-  } catch {
-    throw new InputError(`${name} has an alias that is unknown or expands too far`);
+    config = readConfiguration(new Source(name, content)) ?? {};
+  } catch (error) {
+    if (!(error instanceof YamlError)) throw error;
+    if (!error.code) throw new InputError(`${name} has ${error.problem}`);
+    const cause = error.code.toLowerCase().replaceAll("_", " ");
+    throw new InputError(`${name} is not valid YAML at line ${error.line} (${cause})`);
   }
+  if (isRecord(config)) return { name, config };
   throw new InputError(`${name} is not a kubeconfig: it has no clusters, users and contexts`);
 }
 
 function accessFrom(
-  sources: readonly Source[],
+  sources: readonly Kubeconfig[],
   chosenContext: string | undefined,
-  prepare: (entry: Entries, source: Source) => Entries,
+  prepare: (entry: Entries, source: Kubeconfig) => Entries,
 ): Access {
   const where = sources.map(({ name }) => name).join(" or ");
 
@@ -107,7 +100,7 @@ function accessFrom(
   };
 }
 
-function withAbsolutePaths(entry: Entries, { name }: Source): Entries {
+function withAbsolutePaths(entry: Entries, { name }: Kubeconfig): Entries {
   const absolute = (path: unknown): string => resolve(dirname(name), String(path));
   const result = { ...entry };
   for (const field of PATH_FIELDS) if (entry[field]) result[field] = absolute(entry[field]);

@@ -1,5 +1,6 @@
 import { isAlias, isScalar, isSeq, type ParsedNode, type Scalar, type YAMLMap } from "yaml";
-import { inMiB, MAX_ALIAS_BYTES } from "./limits.js";
+import { isRecord } from "../validation.js";
+import type { Rules } from "./rules.js";
 import { resolvePlain } from "./scalars.js";
 import type { Source } from "./source.js";
 
@@ -8,20 +9,18 @@ type Fields = Record<string, unknown>;
 const TAG = "tag:yaml.org,2002:";
 const RESOLVED_TAGS = ["int", "float", "bool", "null"].map((name) => TAG + name);
 
-export function isFields(value: unknown): value is Fields {
-  return typeof value === "object" && value !== null && !Array.isArray(value);
-}
-
 /** Turns the documents of one file into the JSON values that kubectl would send. */
 export class Values {
   readonly #source: Source;
+  readonly #rules: Rules;
   readonly #offsets = new WeakMap<object, number>();
   /** An alias shares its anchor's value, so an expansion is counted without being made. */
   readonly #anchors = new Map<string, { value: unknown; bytes: number } | undefined>();
   #aliasBytes = 0;
 
-  constructor(source: Source) {
+  constructor(source: Source, rules: Rules) {
     this.#source = source;
+    this.#rules = rules;
   }
 
   ofDocument(root: ParsedNode): unknown {
@@ -31,7 +30,7 @@ export class Values {
 
   /** Where a mapping began. */
   offsetOf(value: unknown): number | undefined {
-    return isFields(value) ? this.#offsets.get(value) : undefined;
+    return isRecord(value) ? this.#offsets.get(value) : undefined;
   }
 
   #convert(node: ParsedNode | null, field?: string): unknown {
@@ -54,27 +53,30 @@ export class Values {
       throw this.#source.error(offset, "an alias has no finished anchor before it. If it is text, quote it.");
     }
     this.#aliasBytes += anchor.bytes;
-    if (this.#aliasBytes > MAX_ALIAS_BYTES) {
-      throw this.#source.error(offset, `aliases expand to more than ${inMiB(MAX_ALIAS_BYTES)}`);
+    if (this.#aliasBytes > this.#rules.maxAliasMiB * 2 ** 20) {
+      throw this.#source.error(offset, `aliases expand to more than ${this.#rules.maxAliasMiB} MiB`);
     }
     return anchor.value;
   }
 
   #scalar({ source: text, tag, type, range: [offset] }: Scalar.Parsed, field?: string): unknown {
     if (this.#source.lossy && text.includes("\uFFFD")) {
-      throw this.#source.error(offset, "a value is not valid UTF-8. Save the file as UTF-8.");
+      this.#refuseIfStrict(offset, "a value is not valid UTF-8. Save the file as UTF-8.");
     }
     if (tag === `${TAG}binary`) return Buffer.from(text, "base64").toString();
     if (tag ? !RESOLVED_TAGS.includes(tag) : type !== "PLAIN") return text;
     const value = resolvePlain(text);
     if (typeof value === "number" && !Number.isFinite(value)) {
-      throw this.#source.error(offset, "JSON has no infinity or NaN. If it is text, quote it.");
+      this.#refuseIfStrict(offset, "JSON has no infinity or NaN. If it is text, quote it.");
+      return text;
     }
     if (typeof value !== "bigint") return value;
     // The server rounds a schema's bounds, and anything past an int64, in the same way.
     const isRoundedAnyway = field === "maximum" || field === "minimum" || value >= 2n ** 63n;
-    if (isRoundedAnyway || String(Number(value)) === String(value)) return Number(value);
-    throw this.#source.error(offset, "an integer beyond 2^53 would be rounded. If it is text, quote it.");
+    if (!isRoundedAnyway && String(Number(value)) !== String(value)) {
+      this.#refuseIfStrict(offset, "an integer beyond 2^53 would be rounded. If it is text, quote it.");
+    }
+    return Number(value);
   }
 
   #mapping(node: YAMLMap.Parsed): Fields {
@@ -85,7 +87,7 @@ export class Values {
       if (isScalar(key) && key.type === "PLAIN" && key.source === "<<") {
         // Unlike the YAML specification, kubectl lets a merge replace the keys written before it.
         for (const merged of [this.#convert(value)].flat().reverse()) {
-          if (!isFields(merged)) throw this.#source.error(offset, "<< takes a mapping or a list of mappings");
+          if (!isRecord(merged)) throw this.#source.error(offset, "<< takes a mapping or a list of mappings");
           for (const entry of Object.entries(merged)) fields.set(...entry);
         }
         continue;
@@ -107,6 +109,11 @@ export class Values {
     const key = this.#convert(node);
     if (typeof key !== "object") return String(key);
     const cause = key ? "a mapping or list as a key. Is this a template?" : "an empty or null key";
-    throw this.#source.error(offset, cause);
+    this.#refuseIfStrict(offset, cause);
+    return key ? JSON.stringify(key) : "";
+  }
+
+  #refuseIfStrict(offset: number, problem: string): void {
+    if (this.#rules.strict) throw this.#source.error(offset, problem);
   }
 }

@@ -1,8 +1,8 @@
 import fc from "fast-check";
 import { describe, expect, test } from "vitest";
 import { stringify } from "yaml";
-import { parseManifests } from "./parse.js";
-import { Source } from "./source.js";
+import { Source } from "../../src/input/yaml/source.js";
+import { parseManifests } from "./manifests.js";
 
 const HEAD = "apiVersion: example.com/v1\nkind: Widget\nmetadata: {name: one}\n";
 const JSON_OBJECT = '{"apiVersion":"v1","kind":"ConfigMap","metadata":{"name":"one"}}';

@@ -1,8 +1,9 @@
 import type { UntypedObject } from "oncrd";
-import { PART_OF } from "../applyset.js";
-import { documentsOf } from "./documents.js";
-import type { Source } from "./source.js";
-import { isFields, Values } from "./values.js";
+import { isRecord } from "../../src/input/validation.js";
+import { streamDocuments, type YamlDocument } from "../../src/input/yaml/read.js";
+import { STRICT } from "../../src/input/yaml/rules.js";
+import type { Source } from "../../src/input/yaml/source.js";
+import { PART_OF } from "./applyset.js";
 
 /** One object of a stack. */
 export interface Manifest {
@@ -27,21 +28,20 @@ const SERVER_FIELDS = [
   "selfLink",
 ];
 
-/** The objects in a file, in order. Throws a `ManifestError`. */
+/** The objects in a file, in order. Throws a `YamlError`. */
 export async function parseManifests(source: Source): Promise<Manifest[]> {
-  const values = new Values(source);
   const manifests: Manifest[] = [];
 
-  function add(value: unknown, near: number, implied: object = {}): void {
-    const offset = values.offsetOf(value) ?? near;
-    if (!isFields(value)) throw source.error(offset, "expected an object with apiVersion, kind and metadata");
+  function add(document: YamlDocument, value: unknown, near: number, implied: object = {}): void {
+    const offset = document.offsetOf(value) ?? near;
+    if (!isRecord(value)) throw source.error(offset, "expected an object with apiVersion, kind and metadata");
     const object: Record<string, unknown> = { ...implied, ...value };
     const { apiVersion, kind, items } = object;
     if (typeof kind === "string" && kind.endsWith("List") && "items" in object) {
       if (items !== null && !Array.isArray(items)) throw source.error(offset, "items must be a list");
       // The server leaves the type out of the items of a list such as ConfigMapList.
       const type = kind === "List" ? {} : { apiVersion, kind: kind.slice(0, -"List".length) };
-      for (const item of items ?? []) add(item, offset, type);
+      for (const item of items ?? []) add(document, item, offset, type);
       return;
     }
     const problem = problemOf(object);
@@ -49,9 +49,8 @@ export async function parseManifests(source: Source): Promise<Manifest[]> {
     manifests.push(toManifest(object as Checked, source.locate(offset)));
   }
 
-  for await (const root of documentsOf(source)) {
-    const value = values.ofDocument(root);
-    if (value !== null) add(value, root.range[0]);
+  for await (const document of streamDocuments(source, STRICT)) {
+    if (document.value !== null) add(document, document.value, document.offset);
   }
   return manifests;
 }
@@ -59,7 +58,7 @@ export async function parseManifests(source: Source): Promise<Manifest[]> {
 type Checked = UntypedObject & { apiVersion: string; kind: string };
 
 function problemOf({ apiVersion, kind, metadata }: Record<string, unknown>): string | undefined {
-  const { name, namespace, labels, annotations } = isFields(metadata) ? metadata : {};
+  const { name, namespace, labels, annotations } = isRecord(metadata) ? metadata : {};
   const optional = namespace === null || namespace === "" ? undefined : namespace;
   const required: [string, unknown, RegExp, string][] = [
     ["apiVersion", apiVersion, /^([a-z0-9][-a-z0-9.]*\/)?[a-z][-a-z0-9]*$/, 'look like "v1" or "apps/v1"'],
@@ -74,11 +73,11 @@ function problemOf({ apiVersion, kind, metadata }: Record<string, unknown>): str
   }
   for (const [field, map] of Object.entries({ labels, annotations })) {
     if (map === undefined || map === null) continue;
-    if (!isFields(map)) return `metadata.${field} must be a mapping`;
+    if (!isRecord(map)) return `metadata.${field} must be a mapping`;
     const key = Object.keys(map).find((each) => map[each] !== null && typeof map[each] !== "string");
     if (key) return `${JSON.stringify(key)} in metadata.${field} must be a string. Put its value in quotes.`;
   }
-  if (isFields(labels) && PART_OF in labels) return `the label ${PART_OF} is set by the stack. Remove it.`;
+  if (isRecord(labels) && PART_OF in labels) return `the label ${PART_OF} is set by the stack. Remove it.`;
   return undefined;
 }
 

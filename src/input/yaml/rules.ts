@@ -1,0 +1,28 @@
+/** What a reader refuses besides bad syntax. */
+export interface Rules {
+  /** Refuses what could be read only with a loss or a guess, such as an integer that would be rounded. */
+  readonly strict: boolean;
+  readonly maxDocuments: number;
+  /** Bounds the parser's memory. */
+  readonly maxDocumentTokens: number;
+  readonly maxDepth: number;
+  /** What aliases may add to one file, counted as the text that they stand for. */
+  readonly maxAliasMiB: number;
+}
+
+/** For files that an operator applies with nobody watching, while it runs other controllers. */
+export const STRICT: Rules = {
+  strict: true,
+  maxDocuments: 10_000,
+  maxDocumentTokens: 1_000_000,
+  maxDepth: 200,
+  maxAliasMiB: 4,
+};
+
+export const LENIENT: Rules = {
+  strict: false,
+  maxDocuments: Number.POSITIVE_INFINITY,
+  maxDocumentTokens: Number.POSITIVE_INFINITY,
+  maxDepth: Number.POSITIVE_INFINITY,
+  maxAliasMiB: Number.POSITIVE_INFINITY,
+};
