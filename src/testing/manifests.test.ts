@@ -45,6 +45,34 @@ test("scalars mean what they do to kubectl", () => {
 });
 
 test.each([
+  ["0o17", 15],
+  ["089", 89],
+  ["[&a {x: 1}, {x: 0, <<: *a}]", [{ x: 1 }, { x: 1 }]],
+  ["!!binary aGk=", "hi"],
+  ["{a: 1, a: 2}", { a: 2 }],
+])("%s is %j, as it is to kubectl", (spec, value) => {
+  expect(readManifests(`${yaml}spec: ${spec}`)[0].spec).toEqual(value);
+});
+
+test.each([
+  ["an integer beyond 2^53", "9007199254740993", 2 ** 53],
+  ["infinity", ".inf", ".inf"],
+  ["a control character", "a\u001bb", "a\u001bb"],
+  ["a null key", "{~: 1}", { "": 1 }],
+  ["deep nesting", "[".repeat(250) + "]".repeat(250), expect.any(Array)],
+  ["a million tokens", `[${"1, ".repeat(260_000)}]`, expect.any(Array)],
+  ["aliases of 5 MiB", `[&a ${"x".repeat(2 ** 20)}, *a, *a, *a, *a, *a]`, expect.any(Array)],
+  ["10,001 documents", `1\n${"---\n".repeat(10_000)}`, 1],
+])("%s, which a stack refuses, is read", (_, spec, value) => {
+  expect(readManifests(`${yaml}spec: ${spec}`)[0].spec).toEqual(value);
+});
+
+test("a directive applies to its document", () => {
+  const tagged = `%YAML 1.1\n%TAG !k! tag:yaml.org,2002:\n---\n${yaml}spec: [!k!str 1, 0o17]`;
+  expect(readManifests(tagged)[0].spec).toEqual(["1", 15]);
+});
+
+test.each([
   ["crds/widgets.yaml", "give a file as a URL"],
   ["# nothing", "holds no object"],
   [`${yaml}---\nkind: Pod\nmetadata: { name: b }`, "apiVersion in document 2 of the YAML must be a string"],

@@ -1,7 +1,9 @@
 import { readFileSync } from "node:fs";
 import { fileURLToPath } from "node:url";
-import { parseAllDocuments, type Tags } from "yaml";
 import { InputError, isRecord, must, text } from "../input/validation.js";
+import { readDocuments } from "../input/yaml/read.js";
+import { LENIENT } from "../input/yaml/rules.js";
+import { Source, YamlError } from "../input/yaml/source.js";
 import type { DeepReadonly, ObjectMeta, UntypedObject } from "../kube/objects.js";
 
 /** A Kubernetes object of any type, or just enough of one to find it. */
@@ -34,38 +36,21 @@ export function readManifests(manifests: Manifests): Manifest[] {
 }
 
 function flatten(input: unknown): Manifest[] {
-  if (input instanceof URL) return fromYaml(decode(readFileSync(input)), fileURLToPath(input));
-  if (typeof input === "string") return fromYaml(input, "the YAML");
+  if (input instanceof URL) return fromYaml(new Source(fileURLToPath(input), readFileSync(input)));
+  if (typeof input === "string") return fromYaml(new Source("the YAML", input));
   return Array.isArray(input) ? input.flatMap(flatten) : checked(input, "the manifest");
 }
 
-/** Windows PowerShell redirects output to UTF-16. */
-function decode(bytes: Buffer): string {
-  return new TextDecoder(bytes[0] === 0xff && bytes[1] === 0xfe ? "utf-16le" : "utf-8").decode(bytes);
-}
-
-/**
- * kubectl reads YAML 1.1, where 0644 is octal, but leaves dates and times as text. The floats are 1.2's,
- * as this library's 1.1 floats turn "." and "e1" into NaN.
- */
-function customTags(tags: Tags): Tags {
-  const kept = tags.filter(
-    (tag) => typeof tag === "string" || !(/:(timestamp|float)$/.test(tag.tag) || tag.format === "TIME"),
-  );
-  return [...kept, "float", "floatExp"];
-}
-
-function fromYaml(source: string, origin: string): Manifest[] {
-  return parseAllDocuments(source, { version: "1.1", customTags, prettyErrors: false }).flatMap(
-    (document, index) => {
-      const [error] = document.errors;
-      // Without the line's text, as it may be a Secret's.
-      const line = error && source.slice(0, error.pos[0]).split("\n").length;
-      if (error) throw new InputError(`Line ${line} of ${origin}: ${error.message}`);
-      const value: unknown = document.toJS();
-      return value === null ? [] : checked(value, `document ${index + 1} of ${origin}`);
-    },
-  );
+function fromYaml(source: Source): Manifest[] {
+  try {
+    return readDocuments(source, LENIENT).flatMap(({ value }, index) =>
+      value === null ? [] : checked(value, `document ${index + 1} of ${source.name}`),
+    );
+  } catch (error) {
+    if (error instanceof YamlError)
+      throw new InputError(`Line ${error.line} of ${source.name}: ${error.problem}`);
+    throw error;
+  }
 }
 
 function checked(value: unknown, origin: string): Manifest[] {

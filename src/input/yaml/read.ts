@@ -24,6 +24,11 @@ export async function* streamDocuments(source: Source, rules: Rules): AsyncGener
   }
 }
 
+/** The same, in one go. */
+export function readDocuments(source: Source, rules: Rules): YamlDocument[] {
+  return [...stepsOf(source, rules)].filter((step) => step !== PAUSE);
+}
+
 /**
  * The first document of a configuration file, whatever follows it. Scalars are YAML 1.2's, so a
  * namespace called `no` stays a name. Throws a `YamlError`.

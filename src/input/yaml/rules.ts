@@ -19,10 +19,11 @@ export const STRICT: Rules = {
   maxAliasMiB: 4,
 };
 
+/** For a developer's own files. Only aliases keep a bound, as a few lines of them can fill any memory. */
 export const LENIENT: Rules = {
   strict: false,
   maxDocuments: Number.POSITIVE_INFINITY,
   maxDocumentTokens: Number.POSITIVE_INFINITY,
   maxDepth: Number.POSITIVE_INFINITY,
-  maxAliasMiB: Number.POSITIVE_INFINITY,
+  maxAliasMiB: 256,
 };
