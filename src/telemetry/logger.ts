@@ -27,9 +27,13 @@ export interface LogOptions {
   readonly logStream?: NodeJS.WritableStream | undefined;
 }
 
+type Line = winston.Logform.TransformableInfo;
 type Write = (level: LogLevel, message: string, fields: () => object) => void;
 
-/** Makes its fields when it first writes, so that one for each reconcile costs almost nothing. */
+/**
+ * Makes its fields when it first writes, so that one for each reconcile costs almost nothing. winston's
+ * own child loggers need theirs at once.
+ */
 export class Log implements Logger {
   readonly #write: Write;
   readonly #makeFields: () => object;
@@ -73,25 +77,37 @@ export class Log implements Logger {
   }
 }
 
+/** winston's levels: the lower the number, the more severe. */
+const SEVERITIES: Record<LogLevel, number> = { error: 0, warn: 1, info: 2, debug: 3 };
+
 export function createLog({ logLevel = "info", logFormat, logStream = process.stderr }: LogOptions): Log {
   const asText = logFormat ? logFormat === "text" : "isTTY" in logStream && logStream.isTTY;
+  const { format, transports } = winston;
   const logger = winston.createLogger({
+    levels: SEVERITIES,
     level: logLevel,
-    format: asText ? winston.format.printf(formatText) : winston.format.json({ deterministic: false }),
-    transports: new winston.transports.Stream({ stream: logStream }),
+    format: format.combine(
+      format(spreadFields)(),
+      asText ? format.printf(formatText) : format.json({ deterministic: false }),
+    ),
+    transports: new transports.Stream({ stream: logStream }),
   });
   const write: Write = (level, message, fields) => {
-    if (!logger.isLevelEnabled(level)) return;
-    const line: winston.LogEntry = { time: new Date().toISOString(), level, message };
-    for (const [name, value] of Object.entries(fields())) {
-      // A field cannot pose as the line's own time, level or message.
-      const field = ["time", "level", "message"].includes(name) ? `fields.${name}` : name;
-      if (value !== undefined) line[field] = value instanceof Error ? messageOf(value) : value;
-      if (value instanceof Error) line.stack ??= stackOf(value);
-    }
-    logger.log(line);
+    // The time is taken here, as a format runs late when the stream is slow.
+    if (logger.isLevelEnabled(level))
+      logger.log({ time: new Date().toISOString(), level, message, fields: fields() });
   };
   return new Log(write, () => ({}));
+}
+
+/** A format that puts the fields on the line itself, where none can pose as its time, level or message. */
+function spreadFields({ fields, ...line }: Line): Line {
+  for (const [name, value] of Object.entries(fields ?? {})) {
+    const field = ["time", "level", "message"].includes(name) ? `fields.${name}` : name;
+    if (value !== undefined) line[field] = value instanceof Error ? messageOf(value) : value;
+    if (value instanceof Error) line.stack ??= stackOf(value);
+  }
+  return line;
 }
 
 /** An error's stack, in which no line of its message can pose as a frame. */
@@ -107,7 +123,7 @@ export function messageOf(error: unknown): string {
   return error instanceof Error ? error.message : inspect(error, { depth: 2, breakLength: Infinity });
 }
 
-function formatText({ time, level, message, stack, ...fields }: winston.Logform.TransformableInfo): string {
+function formatText({ time, level, message, stack, ...fields }: Line): string {
   const pairs = Object.entries(fields).map(([name, value]) => ` ${name}=${formatValue(value)}`);
   const line = `${String(time).slice(11, 23)} ${level.toUpperCase().padEnd(5)} ${message}${pairs.join("")}`;
   const frames =
