@@ -1,9 +1,10 @@
 import { createRequire } from "node:module";
-import type { Metric, Registry } from "prom-client";
+import type * as PromClient from "prom-client";
 import type { Histogram, WorkStats } from "./work-stats.js";
 
 type Labels = Readonly<Record<string, string | undefined>>;
-type Sample = readonly [labels: Labels, value: number | Histogram];
+type Series = { metricName: string; labels: Labels; value: number };
+type Sample<Value = number> = readonly [labels: Labels, value: Value];
 
 /** All that a scrape shows, read when it comes. */
 export interface Snapshot {
@@ -21,20 +22,34 @@ export interface Snapshot {
   readonly election: { readonly name: string; readonly leader: boolean } | undefined;
 }
 
-type Definition = readonly [
-  name: string,
-  type: "counter" | "gauge" | "histogram",
-  help: string,
-  read: (snapshot: Snapshot) => Sample[],
+type Read<Value> = (snapshot: Snapshot) => Sample<Value>[];
+type Definition =
+  | readonly [name: string, type: "counter" | "gauge", help: string, read: Read<number>]
+  | readonly [name: string, type: "histogram", help: string, read: Read<Histogram>];
+
+/** Every label that a series may have. */
+const LABEL_NAMES = [
+  "name",
+  "controller",
+  "crd",
+  "part",
+  "cluster",
+  "result",
+  "state",
+  "code",
+  "method",
+  "host",
+  "resource",
+  "version",
 ];
 
 const perController =
-  (read: (stats: WorkStats) => Sample[1], withName = false) =>
-  ({ controllers }: Snapshot): Sample[] =>
+  <Value>(read: (stats: WorkStats) => Value, withName = false): Read<Value> =>
+  ({ controllers }) =>
     controllers.flatMap(({ labels, stats }) =>
       stats ? [[withName ? { name: labels.controller, ...labels } : labels, read(stats)]] : [],
     );
-const perQueue = (read: (stats: WorkStats) => Sample[1]) => perController(read, true);
+const perQueue = <Value>(read: (stats: WorkStats) => Value) => perController(read, true);
 const secondsActive = ({ current }: WorkStats): number[] =>
   [...(current?.active.values() ?? [])].map((startedAt) => (performance.now() - startedAt) / 1000);
 
@@ -71,8 +86,8 @@ const DEFINITIONS: readonly Definition[] = [
 ];
 
 /** prom-client is loaded here and not at import, so that a process with no metrics does not pay for it. */
-export function createRegistry(snapshot: () => Snapshot): Registry {
-  const prom = createRequire(import.meta.url)("prom-client") as typeof import("prom-client");
+export function createRegistry(snapshot: () => Snapshot): PromClient.Registry {
+  const prom: typeof PromClient = createRequire(import.meta.url)("prom-client");
   const registry = new prom.Registry();
   prom.collectDefaultMetrics({ register: registry, eventLoopMonitoringPrecision: 100 });
   // One snapshot serves all the metrics of a scrape, which asks for them in one go.
@@ -83,16 +98,48 @@ export function createRegistry(snapshot: () => Snapshot): Registry {
     return taken;
   };
   for (const [name, type, help, read] of DEFINITIONS) {
-    const get = async () => ({
-      name,
-      type,
-      help,
-      aggregator: "sum",
-      values: valuesOf(name, read(current())),
-    });
-    registry.registerMetric({ name, type, help, get, reset() {} } as unknown as Metric);
+    const options = { name, help, labelNames: LABEL_NAMES, registers: [] };
+    if (type === "histogram") {
+      registry.registerMetric(countedHistogram(prom, options, () => read(current())));
+      continue;
+    }
+    // Starting afresh drops the series of what has gone. `inc` adds up samples that have the same labels.
+    const collect = function (this: PromClient.Counter | PromClient.Gauge): void {
+      this.reset();
+      for (const [labels, value] of read(current())) this.inc(withoutUnset(labels), value);
+    };
+    const Metric = type === "counter" ? prom.Counter : prom.Gauge;
+    registry.registerMetric(new Metric({ ...options, collect }));
   }
   return registry;
+}
+
+/**
+ * prom-client's Histogram takes only single observations, so `collect` cannot hand it buckets that were
+ * counted elsewhere, some before prom-client was loaded. This one reports those in place of its own.
+ */
+function countedHistogram(
+  prom: typeof PromClient,
+  options: { name: string; help: string; registers: PromClient.Registry[] },
+  read: () => Sample<Histogram>[],
+): PromClient.Histogram {
+  const blank = new prom.Histogram(options);
+  class CountedHistogram extends prom.Histogram {
+    override async get() {
+      const values = seriesOf(options.name, read());
+      return { ...(await blank.get()), values };
+    }
+
+    /** What a registry calls in place of `get`, on a metric that has it. */
+    getForPromString() {
+      return this.get();
+    }
+  }
+  return new CountedHistogram(options);
+}
+
+function withoutUnset(labels: Labels): Labels {
+  return Object.fromEntries(Object.entries(labels).filter(([, text]) => text !== undefined));
 }
 
 function requestLabels(series: string): Labels {
@@ -100,19 +147,15 @@ function requestLabels(series: string): Labels {
   return { code, method, host };
 }
 
-/** In prom-client's form. Samples with the same labels are added up, as a scrape may not repeat a series. */
-function valuesOf(name: string, samples: readonly Sample[]): object[] {
-  const values = new Map<string, { metricName: string; labels: Labels; value: number }>();
+/** A histogram's series. Samples with the same labels are added up, as a scrape may not repeat a series. */
+function seriesOf(name: string, samples: readonly Sample<Histogram>[]): Series[] {
+  const values = new Map<string, Series>();
   const add = (suffix: string, given: Labels, value: number): void => {
-    const labels = Object.fromEntries(Object.entries(given).filter(([, text]) => text !== undefined));
+    const labels = withoutUnset(given);
     const key = JSON.stringify([suffix, labels]);
     values.set(key, { metricName: name + suffix, labels, value: value + (values.get(key)?.value ?? 0) });
   };
   for (const [labels, value] of samples) {
-    if (typeof value === "number") {
-      add("", labels, value);
-      continue;
-    }
     let total = 0;
     for (const [index, count] of value.counts.entries()) {
       total += count;
