@@ -15,6 +15,7 @@ WORKDIR /app
 COPY --from=build /app/package.json ./
 COPY --from=build /app/node_modules node_modules
 COPY --from=build /app/dist dist
+COPY status-page status-page
 RUN ln -s /app/dist/src/cli/main.js /usr/local/bin/oncrd
 # A number, because Kubernetes cannot tell whether a name means root.
 USER 1000:1000

@@ -4,7 +4,7 @@ import { callable, InputError, must } from "../input/validation.js";
 import type { Status } from "../supervisor/status.js";
 import { type Logger, messageOf } from "../telemetry/logger.js";
 import { type Handler, queryOf, respond } from "./http-server.js";
-import { STATUS_PAGE, STATUS_PAGE_POLICY } from "./status-page.js";
+import { serveStatusPage } from "./status-page.js";
 
 /** Fails by throwing, rejecting or returning `false`. */
 export type HealthCheck = () => unknown;
@@ -76,13 +76,7 @@ export class Probe {
 /** The routes of the probe server. */
 export function probeRoutes(probes: readonly Probe[], status: (withHistory: boolean) => Status) {
   return (path: string): Handler | undefined => {
-    if (path === "/") {
-      const headers = {
-        "content-type": "text/html; charset=utf-8",
-        "content-security-policy": STATUS_PAGE_POLICY,
-      };
-      return (_, response) => respond(response, 200, STATUS_PAGE, headers);
-    }
+    if (path === "/") return serveStatusPage;
     if (path === "/statusz") {
       const headers = { "content-type": "application/json" };
       return (request, response) =>
