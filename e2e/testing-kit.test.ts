@@ -58,6 +58,17 @@ describe("objects", () => {
   });
 });
 
+test("request sends text as it is, and gives back text, in a refusal too", async () => {
+  const path = "/api/v1/namespaces/default/configmaps";
+  const yaml = "apiVersion: v1\nkind: ConfigMap\nmetadata: {name: from-text}";
+  expect((await cluster.request("POST", path, yaml, "application/yaml")).metadata.name).toBe("from-text");
+  expect(await cluster.request("GET", "/debug/pprof/")).toContain("<html>");
+  expect(await cluster.request("HEAD", "/readyz")).toBe("");
+  await expect(cluster.request("GET", "/apis/no.example.com/v1/things")).rejects.toThrow(
+    "GET /apis/no.example.com/v1/things: 404 page not found (404)",
+  );
+});
+
 describe("CRDs", () => {
   test("a CRD is usable once installed, gone once uninstalled, and can return in another scope", async () => {
     for (const scope of ["Namespaced", "Cluster"]) {

@@ -63,7 +63,7 @@ export class Connections {
     const { server, credentials: readCredentials } = await this.#access();
     const credentials = await unlessAborted(readCredentials(refused), AbortSignal.timeout(PLUGIN_LIMIT_MS));
     if (!credentials) throw new Error(`cannot get credentials: no answer within ${PLUGIN_LIMIT_MS / 1000} s`);
-    const { proxyAgent, tls } = credentials;
+    const { ownAgent, tls } = credentials;
     const { Agent, request: send } = server.protocol === "https:" ? https : http;
     let agent = this.#route?.options.agent;
     if (!agent || !isDeepStrictEqual(tls, this.#route?.credentials.tls)) {
@@ -71,11 +71,11 @@ export class Connections {
       if (agent) agent.maxFreeSockets = 0;
       this.dropIdle();
       agent =
-        proxyAgent ?? new Agent({ keepAlive: true, maxFreeSockets: IDLE_CONNECTIONS, ...tlsOptions(tls) });
+        ownAgent ?? new Agent({ keepAlive: true, maxFreeSockets: IDLE_CONNECTIONS, ...tlsOptions(tls) });
     }
     const { protocol, hostname, port } = urlToHttpOptions(server);
-    // A proxy's agent takes its TLS options from each request.
-    const options = { protocol, hostname, port, agent, ...(proxyAgent && tlsOptions(tls)) };
+    // An agent that was given takes its TLS options from each request.
+    const options = { protocol, hostname, port, agent, ...(ownAgent && tlsOptions(tls)) };
     this.#route = {
       send,
       server,

@@ -23,6 +23,14 @@ export interface ApiRequest {
   readonly onResponse?: (response: Pick<IncomingMessage, "headers">) => void;
 }
 
+/** A request with any method, and a body that is sent as it is. It has no limit of time or size. */
+export interface RawRequest extends Omit<ApiRequest, "method" | "body"> {
+  readonly method: string;
+  readonly text: string | undefined;
+  /** Makes the error for a status outside 2xx. */
+  refusal(code: number, text: string): Error;
+}
+
 /** Requests to one API server. Any status outside 2xx is an `ApiError`. */
 export interface Transport {
   /** Resolves with the parsed body, or with its text if it is plain text. */
@@ -55,11 +63,19 @@ export class HttpTransport implements Transport {
     return this.#exchange(request, () => lineReader(onEvent));
   }
 
+  /** Resolves with the answer's text, whatever its type. */
+  raw(request: RawRequest): Promise<string> {
+    return this.#exchange(request, () => textReader((text) => text, Number.POSITIVE_INFINITY));
+  }
+
   close(): void {
     this.#connections.close();
   }
 
-  async #exchange<T>(request: ApiRequest, read: (response: IncomingMessage) => BodyReader<T>): Promise<T> {
+  async #exchange<T>(
+    request: ApiRequest | RawRequest,
+    read: (response: IncomingMessage) => BodyReader<T>,
+  ): Promise<T> {
     let refused: Route | undefined;
     for (let attempt = 1; ; attempt++) {
       const route: Route | undefined =
@@ -78,11 +94,13 @@ export class HttpTransport implements Transport {
 
   #send<T>(
     route: Route,
-    request: ApiRequest,
+    request: ApiRequest | RawRequest,
     read: (response: IncomingMessage) => BodyReader<T>,
   ): Promise<T> {
     const { method = "GET", signal, guard } = request;
-    const body = request.body === undefined ? undefined : serialize(request.body);
+    const isRaw = "text" in request;
+    const body = isRaw ? request.text : request.body === undefined ? undefined : serialize(request.body);
+    const refuse = isRaw ? request.refusal : refusal;
     const headers = {
       accept: "application/json",
       "user-agent": "oncrd",
@@ -93,7 +111,13 @@ export class HttpTransport implements Transport {
     const path = route.server.pathname.replace(/\/$/, "") + request.path + queryString(request.query);
 
     return new Promise<T>((resolve, reject) => {
-      const outgoing = route.send({ ...route.options, method, path, headers, timeout: SILENCE_MS });
+      const outgoing = route.send({
+        ...route.options,
+        method,
+        path,
+        headers,
+        timeout: isRaw ? 0 : SILENCE_MS,
+      });
       let answered = false;
       let over = false;
       const fail = (error: unknown): void => {
@@ -135,7 +159,7 @@ export class HttpTransport implements Transport {
         if (succeeded) request.onResponse?.(response);
         const reader = succeeded
           ? read(response)
-          : textReader((text) => raise(refusal(code, text, response.headers["retry-after"])));
+          : textReader((text) => raise(refuse(code, text, response.headers["retry-after"])));
         response.on("data", step(reader.write));
         const finish = step(() => {
           resolve(reader.end());

@@ -1,9 +1,7 @@
-import http from "node:http";
-import https from "node:https";
-import { text } from "node:stream/consumers";
+import { childOf } from "../async/signals.js";
 import { isRecord } from "../input/validation.js";
 import { ApiError } from "../kube/errors.js";
-import { serialize } from "../kube/transport.js";
+import { type HttpTransport, serialize } from "../kube/transport.js";
 
 /** One call as the administrator. A string body is sent as it is, and anything else as JSON. */
 export type Request = <T = unknown>(
@@ -24,30 +22,23 @@ export interface Connection {
   close(): Promise<void>;
 }
 
-export function requester(server: string, credentials: () => Promise<https.RequestOptions>): Request {
-  const { request } = server.startsWith("http:") ? http : https;
+export function requester(transport: HttpTransport): Request {
+  // Closing the transport is what ends these calls.
+  const { signal } = childOf();
   return async <T>(method: string, path: string, body?: unknown, contentType?: string): Promise<T> => {
     if (!path.startsWith("/")) throw new Error(`The path must start with "/", not ${JSON.stringify(path)}.`);
-    const options = await credentials();
-    const payload = body === undefined || typeof body === "string" ? body : serialize(body);
-    const patching = method.toUpperCase() === "PATCH";
+    const text = body === undefined || typeof body === "string" ? body : serialize(body);
+    const usualType = method.toUpperCase() === "PATCH" ? "application/merge-patch+json" : "application/json";
     const headers = {
-      ...options.headers,
-      ...(payload !== undefined && {
-        "content-type": contentType ?? (patching ? "application/merge-patch+json" : "application/json"),
-        "content-length": Buffer.byteLength(payload),
-      }),
+      accept: "*/*",
+      ...(text !== undefined && { "content-type": contentType ?? usualType }),
     };
-    const response = await new Promise<http.IncomingMessage>((resolve, reject) => {
-      request(server.replace(/\/$/, "") + path, { ...options, method, headers }, resolve)
-        .on("error", reject)
-        .end(payload);
-    });
-    const answer = parse(await text(response));
-    const code = response.statusCode ?? 0;
-    if (code >= 200 && code < 300) return answer as T;
-    const status = isRecord(answer) ? answer : { message: String(answer).trim() };
-    throw new ApiError({ ...status, code, message: `${method} ${path}: ${status.message} (${code})` });
+    const refusal = (code: number, answerText: string): ApiError => {
+      const answer = parse(answerText);
+      const status = isRecord(answer) ? answer : { message: String(answer).trim() };
+      return new ApiError({ ...status, code, message: `${method} ${path}: ${status.message} (${code})` });
+    };
+    return parse(await transport.raw({ method, path, headers, text, refusal, signal })) as T;
   };
 }
 

@@ -2,6 +2,8 @@ import { generateKeyPairSync, randomBytes } from "node:crypto";
 import { readFileSync, writeFileSync } from "node:fs";
 import { Agent } from "node:https";
 import { join } from "node:path";
+import { readFilled } from "../kube/credentials/access.js";
+import { HttpTransport } from "../kube/transport.js";
 import { type Connection, requester } from "./connection.js";
 import { writeKubeconfig } from "./kubeconfig.js";
 import { reservePorts } from "./ports.js";
@@ -21,12 +23,17 @@ export async function startControlPlane(folder: string, extraArgs: readonly stri
   const etcdUrl = `http://127.0.0.1:${ports.etcdClient}`;
 
   // The server writes its own certificate as it starts.
-  let ca: Buffer | undefined;
-  const readCa = (): Buffer => ca ?? readFileSync(join(folder, "apiserver.crt"));
+  const caFile = join(folder, "apiserver.crt");
   // The timeout drops an idle connection before the server does, which would race with a request.
-  const agent = new Agent({ keepAlive: true, maxSockets: 32, timeout: 30_000 });
+  const ownAgent = new Agent({ keepAlive: true, maxSockets: 32, timeout: 30_000 });
   const headers = { authorization: `Bearer ${token}` };
-  const request = requester(server, async () => ({ agent, headers, ca: readCa() }));
+  const credentials = async () => ({ headers, ownAgent, tls: { ca: await readFilled(caFile) } });
+  const transport = new HttpTransport(async () => ({
+    server: new URL(server),
+    namespace: "default",
+    credentials,
+  }));
+  const request = requester(transport);
 
   const etcd = startProgram(etcdPath, etcdArgs(folder, etcdUrl, ports.etcdPeer), join(folder, "etcd.log"));
   let apiServer: Program | undefined;
@@ -49,7 +56,7 @@ export async function startControlPlane(folder: string, extraArgs: readonly stri
   };
   const stopApiServer = async (): Promise<void> => {
     await apiServer?.kill();
-    agent.destroy();
+    transport.close();
   };
   const close = async (): Promise<void> => {
     closed = true;
@@ -63,8 +70,7 @@ export async function startControlPlane(folder: string, extraArgs: readonly stri
     await close();
     throw error;
   }
-  ca = readCa();
-  const cluster = { server, "certificate-authority-data": ca.toString("base64") };
+  const cluster = { server, "certificate-authority-data": readFileSync(caFile, "base64") };
   return {
     cluster,
     kubeconfig: writeKubeconfig(join(folder, "kubeconfig"), cluster, token),

@@ -1,7 +1,8 @@
 import { writeFileSync } from "node:fs";
-import type { RequestOptions } from "node:https";
 import { join } from "node:path";
 import { InputError } from "../input/validation.js";
+import { hostAccess } from "../kube/credentials/host.js";
+import { HttpTransport } from "../kube/transport.js";
 import { type Connection, requester } from "./connection.js";
 import { runKubectl } from "./kubectl.js";
 
@@ -23,14 +24,9 @@ export async function connectToExistingCluster(folder: string): Promise<Connecti
   writeFileSync(kubeconfig, view, { mode: 0o600 });
   const [{ cluster }] = (JSON.parse(view) as { clusters: [Pick<Connection, "cluster">] }).clusters;
 
-  const { KubeConfig } = await import("@kubernetes/client-node");
-  const config = new KubeConfig();
-  config.loadFromFile(kubeconfig);
-  const request = requester(cluster.server, async () => {
-    const options: RequestOptions = {};
-    await config.applyToHTTPSOptions(options);
-    return options;
-  });
+  const access = await hostAccess({ kubeconfig });
+  const transport = new HttpTransport(async () => access);
+  const request = requester(transport);
   await request("GET", "/version");
   return {
     cluster,
@@ -38,6 +34,6 @@ export async function connectToExistingCluster(folder: string): Promise<Connecti
     request,
     restartApiServer: () =>
       Promise.reject(new Error("An existing cluster's API server cannot be restarted.")),
-    close: async () => {},
+    close: async () => transport.close(),
   };
 }

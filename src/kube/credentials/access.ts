@@ -13,8 +13,8 @@ export interface TlsOptions {
 export interface Credentials {
   readonly headers: OutgoingHttpHeaders;
   readonly tls: TlsOptions;
-  /** Set if connections go through a proxy. */
-  readonly proxyAgent?: Agent | undefined;
+  /** Makes the connections in place of the usual pool, as a proxy's agent does. */
+  readonly ownAgent?: Agent | undefined;
 }
 
 /** How to reach one cluster. */

@@ -61,9 +61,7 @@ export function kubeconfigCredentials(cluster: ClusterEntry, user: UserEntry): A
     return {
       headers,
       tls: { ca, cert, key, servername, rejectUnauthorized },
-      proxyAgent: cluster["proxy-url"]
-        ? Object.assign(options.agent as Agent, { keepAlive: true })
-        : undefined,
+      ownAgent: cluster["proxy-url"] ? Object.assign(options.agent as Agent, { keepAlive: true }) : undefined,
     };
   };
 }
