@@ -1,24 +1,15 @@
 import { once } from "node:events";
-import { defineController, generationChanged, resource, TerminalError, watch } from "oncrd";
+import { generationChanged, resource, TerminalError, watch } from "oncrd";
 import { waitFor } from "oncrd/testing";
 import { describe, expect } from "vitest";
 import { faults, isWatchOf } from "../support/proxy.js";
+import { define, start } from "./one-controller.js";
 import { count, eventually, gate, noting, outcome, ownedBy, startSuite } from "./support.js";
 
 const { test } = await startSuite();
 
-const define = (definition) =>
-  defineController({ name: "c", for: "configmaps", reconcile() {}, ...definition });
 const labelled = (labels) => ({ metadata: { labels } });
 const namesOf = (objects) => objects.map(({ metadata }) => metadata.name).sort();
-
-/** Runs a controller, and returns once it is running, with the `ctx` of its `onStart`. */
-async function start(scope, definition, options) {
-  const started = gate();
-  const run = await scope.run(define({ onStart: started.open, ...definition }), options);
-  await run.waitForState("c", "running");
-  return { ...run, ctx: await started.opened };
-}
 
 describe.concurrent("the queue", () => {
   test("gives a key to one worker at a time, and changes meanwhile cause exactly one more call", async ({

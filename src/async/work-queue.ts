@@ -1,7 +1,12 @@
+import { Line } from "./line.js";
 import { onAbort } from "./signals.js";
 
-/** `low` is for the first list and for resyncs, which must not hold up a fresh change. */
-export type Priority = "normal" | "low";
+/** `fresh` is for changes, `due` for delays that have run out, and `backlog` for passes over every key. */
+const PRIORITIES = ["fresh", "due", "backlog"] as const;
+export type Priority = (typeof PRIORITIES)[number];
+
+/** After this many fresh keys, one that waits behind them has a turn. */
+const FRESH_IN_A_ROW = 4;
 
 /** Told of what a queue does, for metrics. */
 export interface QueueObserver {
@@ -9,28 +14,23 @@ export interface QueueObserver {
   taken(waitedMs: number): void;
 }
 
-/** Keys in order of arrival, each with the time when it arrived. */
-class Line extends Map<string, number> {
-  // A new iterator would step over every deleted entry again, which makes draining quadratic.
-  #cursor: Iterator<[string, number]> | undefined;
-
-  shift(): [string, number] | undefined {
-    if (this.size === 0) return undefined;
-    this.#cursor ??= this.entries();
-    const entry: [string, number] = this.#cursor.next().value;
-    this.delete(entry[0]);
-    if (this.size === 0) this.#cursor = undefined;
-    return entry;
-  }
+export function outranks(priority: Priority, other: Priority): boolean {
+  return PRIORITIES.indexOf(priority) < PRIORITIES.indexOf(other);
 }
 
-/** The order in which keys get a worker. None waits twice, or is handed out while it is being worked on. */
+/**
+ * The order in which keys get a worker. None waits twice, or is handed out while it is being worked on.
+ * Fresh keys go first, but not all of the time, and the other two lines take turns. So none starves.
+ */
 export class WorkQueue {
-  readonly #lines: Record<Priority, Line> = { normal: new Line(), low: new Line() };
+  readonly #lines: Record<Priority, Line> = { fresh: new Line(), due: new Line(), backlog: new Line() };
   /** Keys that are being worked on, each with the priority of an add that came meanwhile. */
   readonly #active = new Map<string, Priority | undefined>();
   readonly #idle: (() => void)[] = [];
   readonly #observer: QueueObserver | undefined;
+  /** The fresh keys that have gone ahead of the one that waits next. */
+  #ahead: string[] = [];
+  #lastWaiting: "due" | "backlog" = "backlog";
   /** Once it fires the queue is empty and takes no more. */
   readonly closed: AbortSignal;
 
@@ -44,32 +44,37 @@ export class WorkQueue {
   }
 
   get depth(): number {
-    return this.#lines.normal.size + this.#lines.low.size;
+    const { fresh, due, backlog } = this.#lines;
+    return fresh.size + due.size + backlog.size;
   }
 
-  add(key: string, priority: Priority = "normal"): void {
-    const { normal, low } = this.#lines;
-    if (this.closed.aborted || normal.has(key)) return;
+  add(key: string, priority: Priority = "fresh"): void {
+    if (this.closed.aborted) return;
     if (this.#active.has(key)) {
-      if (this.#active.get(key) !== "normal") this.#active.set(key, priority);
+      const again = this.#active.get(key);
+      if (!again || outranks(priority, again)) this.#active.set(key, priority);
       return;
     }
-    const waitingSince = low.get(key);
-    if (waitingSince === undefined) {
+    const present = PRIORITIES.find((each) => this.#lines[each].has(key));
+    if (!present) {
       this.#lines[priority].set(key, performance.now());
       this.#observer?.added();
       this.#idle.pop()?.();
-    } else if (priority === "normal") {
-      low.delete(key);
-      normal.set(key, waitingSince);
+    } else if (outranks(priority, present)) {
+      this.#lines[priority].set(key, this.#lines[present].get(key) as number);
+      this.#lines[present].delete(key);
     }
   }
 
   /** The next key, if there is one. Call `done` with it afterwards. */
   take(): string | undefined {
-    const entry = this.#lines.normal.shift() ?? this.#lines.low.shift();
+    const priority = this.#nextPriority();
+    const entry = this.#lines[priority].shift();
     if (!entry) return undefined;
     const [key, waitingSince] = entry;
+    if (priority !== "fresh") this.#lastWaiting = priority;
+    if (priority === "fresh" && this.depth > this.#lines.fresh.size) this.#ahead.push(key);
+    else if (this.#ahead.length > 0) this.#ahead = [];
     this.#active.set(key, undefined);
     this.#observer?.taken(performance.now() - waitingSince);
     return key;
@@ -84,5 +89,14 @@ export class WorkQueue {
   /** Resolves when a key is added or the queue closes. Only one waiter is woken for each key. */
   changed(): Promise<void> {
     return new Promise((resolve) => this.#idle.push(resolve));
+  }
+
+  #nextPriority(): Priority {
+    const { fresh, due, backlog } = this.#lines;
+    if (due.size + backlog.size === 0) return "fresh";
+    // A key that changes all the time has had its turn.
+    const newcomers = fresh.size - this.#ahead.filter((key) => fresh.has(key)).length;
+    if (newcomers > 0 && this.#ahead.length < FRESH_IN_A_ROW) return "fresh";
+    return due.size === 0 || (backlog.size > 0 && this.#lastWaiting === "due") ? "backlog" : "due";
   }
 }

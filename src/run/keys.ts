@@ -1,6 +1,6 @@
 import { onAbort } from "../async/signals.js";
 import { after, type Backoff, backoffMs } from "../async/time.js";
-import type { Priority, WorkQueue } from "../async/work-queue.js";
+import { outranks, type Priority, type WorkQueue } from "../async/work-queue.js";
 import type { Source } from "../cluster/source.js";
 import { idOf, type KubeObject } from "../kube/objects.js";
 import { isBehind, latestWrite, type OwnWrite } from "./own-write.js";
@@ -9,18 +9,18 @@ const RETRY: Backoff = { firstMs: 5, longestMs: 1_000_000 };
 
 /** Each reason for which a key is queued, with its place in the queue. */
 const PRIORITIES = {
-  created: "normal",
-  changed: "normal",
-  deleted: "normal",
-  owned: "normal",
-  watched: "normal",
-  enqueued: "normal",
-  requeue: "normal",
-  retry: "normal",
-  listed: "low",
-  resync: "low",
+  created: "fresh",
+  changed: "fresh",
+  deleted: "fresh",
+  owned: "fresh",
+  watched: "fresh",
+  enqueued: "fresh",
+  requeue: "due",
+  retry: "due",
+  listed: "backlog",
+  resync: "backlog",
   /** An optional kind came or went. */
-  kind: "low",
+  kind: "backlog",
 } as const satisfies Record<string, Priority>;
 
 export type Cause = keyof typeof PRIORITIES;
@@ -84,7 +84,7 @@ export class Keys {
   enqueue(id: string, cause: Cause): void {
     if (this.#queue.closed.aborted) return;
     const record = this.#recordOf(id);
-    if (!record.cause || PRIORITIES[record.cause] === "low") record.cause = cause;
+    if (!record.cause || outranks(PRIORITIES[cause], PRIORITIES[record.cause])) record.cause = cause;
     this.#queue.add(id, PRIORITIES[cause]);
   }
 
