@@ -642,3 +642,32 @@ describe.concurrent("a controller reads its own writes", () => {
     await eventually(() => expect(calls).toEqual(["a new", "marker new", "marker new", "a written"]));
   });
 });
+
+test("a write to one kind of anyOf holds back no namesake of the next", async ({ scope }) => {
+  const [preferred, fallback] = [scope.kind("widgets"), await scope.installed("gadgets")];
+  await fallback.create("x");
+  const proxy = await scope.proxy();
+  proxy.inject(isWatchOf("gadgets"), faults.holdResponse());
+  const draining = gate();
+  const calls = [];
+  async function reconcile(object, { client, resource }) {
+    calls.push(resource.kind);
+    if (resource.name === preferred.name) return;
+    await draining.opened;
+    await client.patchStatus(resource, object, { written: true });
+  }
+  const requiresCRD = { anyOf: [preferred.name, fallback.name] };
+  const run = await start(
+    scope,
+    { for: undefined, requiresCRD, reconcile },
+    { kubeconfig: proxy.kubeconfig },
+  );
+  await waitFor(() => calls.length > 0);
+  await preferred.install();
+  await run.waitForState("c", "stopping");
+  await preferred.create("x");
+  draining.open();
+  await eventually(() => expect(calls).toEqual(["Gadget", "Widget"]));
+  // It was not held back and then asked after.
+  expect(proxy.matching("metadata.name%3Dx")).toEqual([]);
+});

@@ -1,4 +1,5 @@
 import { type KubeObject, revisionOf } from "../kube/objects.js";
+import type { Served } from "../kube/served.js";
 
 /** A controller's last write to an object that it reconciles. */
 export interface OwnWrite {
@@ -22,4 +23,16 @@ export function isBehind({ metadata }: KubeObject, { revision, endedUid }: OwnWr
   return (
     revisionOf(metadata.resourceVersion) < revision || (endedUid !== undefined && metadata.uid === endedUid)
   );
+}
+
+/** Carries a controller's writes from one run to the next. They say nothing of another kind, or another CRD. */
+export class UnshownWrites {
+  readonly #byKind = new Map<string, { incarnation: string; writes: Map<string, OwnWrite> }>();
+
+  of({ name, incarnation }: Served): Map<string, OwnWrite> {
+    const known = this.#byKind.get(name);
+    const writes = known?.incarnation === incarnation ? known.writes : new Map<string, OwnWrite>();
+    this.#byKind.set(name, { incarnation, writes });
+    return writes;
+  }
 }

@@ -6,7 +6,7 @@ import type { Report } from "../definitions/report.js";
 import type { Controller } from "../definitions/types.js";
 import { CachedKinds } from "../run/cached-kinds.js";
 import type { Term } from "../run/lifetime.js";
-import type { OwnWrite } from "../run/own-write.js";
+import { UnshownWrites } from "../run/own-write.js";
 import { runController } from "../run/run.js";
 import { messageOf } from "../telemetry/logger.js";
 import { WorkStats } from "../telemetry/work-stats.js";
@@ -59,7 +59,7 @@ class ControllerLoop {
   readonly #signal: AbortSignal;
   readonly #row: Row;
   readonly #stats: WorkStats;
-  readonly #unshownWrites = new Map<string, OwnWrite>();
+  readonly #unshownWrites = new UnshownWrites();
   readonly #plan$ = new BehaviorSubject<Plan>({
     action: "wait",
     why: { state: "waiting", reason: "ClusterUnknown" },
@@ -181,7 +181,7 @@ class ControllerLoop {
     const own = {
       controller,
       kinds,
-      unshownWrites: this.#unshownWrites,
+      unshownWrites: this.#unshownWrites.of(kinds.pins.primary.served),
       stats: this.#stats,
       log: row.log,
       onRunning,
