@@ -5,8 +5,8 @@ import { hasCode, isObjectNotFound } from "../kube/errors.js";
 import { idOf, type Key, type KubeObject } from "../kube/objects.js";
 import { listPages } from "../kube/pages.js";
 import type { Resource } from "../kube/resource.js";
-import { allOf, selectName } from "../kube/selectors.js";
 import { acceptHeader, collectionPath, type Served } from "../kube/served.js";
+import { readSelected } from "./selected.js";
 
 const REMOVE_ATTEMPTS = 10;
 
@@ -61,9 +61,7 @@ export class Finalizer {
   async strayAt(key: Key): Promise<KubeObject | undefined> {
     const object = await this.#client.get(this.#resource, key);
     if (!object || !hasFinalizer(object, this.#name)) return undefined;
-    const fieldSelector = allOf(this.#resource.fieldSelector, selectName(key.name));
-    const selected = await this.#client.list({ ...this.#resource, fieldSelector, metadataOnly: true }, key);
-    return selected.length === 0 ? object : undefined;
+    return (await readSelected(this.#client, this.#resource, key)) ? undefined : object;
   }
 
   /** Finds every object that has the finalizer, whatever the selector says. */

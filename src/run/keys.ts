@@ -3,7 +3,7 @@ import { after, type Backoff, backoffMs } from "../async/time.js";
 import { outranks, type Priority, type WorkQueue } from "../async/work-queue.js";
 import type { Source } from "../cluster/source.js";
 import { idOf, type KubeObject } from "../kube/objects.js";
-import { isBehind, latestWrite, type OwnWrite } from "./own-write.js";
+import { isBehind, latestWrite, nextLookMs, type OwnWrite } from "./own-write.js";
 
 const RETRY: Backoff = { firstMs: 5, longestMs: 1_000_000 };
 
@@ -84,7 +84,7 @@ export class Keys {
   enqueue(id: string, cause: Cause): void {
     if (this.#queue.closed.aborted) return;
     const record = this.#recordOf(id);
-    if (!record.cause || outranks(PRIORITIES[cause], PRIORITIES[record.cause])) record.cause = cause;
+    record.cause = moreUrgent(record.cause, cause);
     this.#queue.add(id, PRIORITIES[cause]);
   }
 
@@ -109,6 +109,12 @@ export class Keys {
     this.#writesUntilSweep = this.#records.size + 64;
   }
 
+  /** The server has `stored`, and will never show the write that was awaited. */
+  lostWrite(id: string, stored: KubeObject): void {
+    this.#recordOf(id).write = latestWrite(undefined, stored, false);
+    this.cacheChanged(id);
+  }
+
   /** Forgets a key's write if the cache now shows it, and queues the turn that was put off for it. */
   cacheChanged(id: string): void {
     const record = this.#records.get(id);
@@ -126,7 +132,7 @@ export class Keys {
   begin(id: string): KeyRecord {
     const record = this.#recordOf(id);
     cancelDelay(record);
-    record.turn = { cause: record.cause, startedAt: performance.now() };
+    record.turn = { cause: moreUrgent(record.cause, record.heldCause), startedAt: performance.now() };
     record.cause = undefined;
     record.heldCause = undefined;
     return record;
@@ -138,7 +144,8 @@ export class Keys {
     record.turn = undefined;
     if (outcome.type === "held") {
       // This is no success, so the failures stand.
-      if (record.write) record.heldCause = cause;
+      record.heldCause = record.write && cause;
+      if (record.write) this.#delay(id, record, "requeue", nextLookMs(record.write));
       else this.enqueue(id, cause);
     } else if (outcome.type === "failed" && !outcome.givesUp) {
       const earlier = record.failure?.count ?? 0;
@@ -183,6 +190,10 @@ export class Keys {
     }
     return found;
   }
+}
+
+function moreUrgent(first: Cause | undefined, second: Cause | undefined): Cause | undefined {
+  return !first || (second && outranks(PRIORITIES[second], PRIORITIES[first])) ? second : first;
 }
 
 function cancelDelay(record: KeyRecord): void {

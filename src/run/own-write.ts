@@ -6,7 +6,13 @@ export interface OwnWrite {
   readonly revision: number;
   /** Set if the write ended the object with this UID. Such a write has no revision of its own. */
   readonly endedUid: string | undefined;
+  /** When it was answered. */
+  readonly at: number;
 }
+
+/** A write that the cache has not shown for this long may have been lost, in a restore of etcd. */
+const DOUBT_AFTER_MS = 5000;
+const LONGEST_LOOK_MS = 20_000;
 
 /** The write to wait for once the server has answered with `object`. Answers can arrive out of order. */
 export function latestWrite(
@@ -14,9 +20,19 @@ export function latestWrite(
   { metadata }: KubeObject,
   gone: boolean,
 ): OwnWrite {
-  if (gone) return { revision: earlier?.revision ?? 0, endedUid: metadata.uid };
+  const at = performance.now();
+  if (gone) return { revision: earlier?.revision ?? 0, endedUid: metadata.uid, at };
   const revision = revisionOf(metadata.resourceVersion);
-  return earlier && revision < earlier.revision ? earlier : { revision, endedUid: undefined };
+  return earlier && revision < earlier.revision ? earlier : { revision, endedUid: undefined, at };
+}
+
+export function isInDoubt({ at }: OwnWrite): boolean {
+  return performance.now() - at >= DOUBT_AFTER_MS;
+}
+
+/** When next to ask the server whether it still has the write. A watch that is only late is the likelier cause. */
+export function nextLookMs({ at }: OwnWrite): number {
+  return Math.min(Math.max(performance.now() - at, DOUBT_AFTER_MS), LONGEST_LOOK_MS);
 }
 
 export function isBehind({ metadata }: KubeObject, { revision, endedUid }: OwnWrite): boolean {

@@ -10,11 +10,14 @@ import type { ContextFactory } from "./ctx.js";
 import type { Finalizer } from "./finalizer.js";
 import type { KeyRecord, Keys, Outcome } from "./keys.js";
 import type { RunOptions } from "./options.js";
+import { isBehind, isInDoubt } from "./own-write.js";
+import { readSelected } from "./selected.js";
 import { nextStep, type Rules, type Step } from "./step.js";
 
 /** With backoff, this many take about five seconds. */
 const QUIET_RETRIES = 10;
 const DONE: Outcome = { type: "done" };
+const HELD: Outcome = { type: "held" };
 
 /** One worker's time with one key. */
 interface Turn {
@@ -24,7 +27,7 @@ interface Turn {
   /** Fires at `timeoutMs`, or when the run's time is up. */
   readonly signal: AbortSignal;
   /** The last step that did any work. */
-  step: Exclude<Step, "awaitWrite">;
+  step: Step;
 }
 
 /** Takes the steps that a key needs, and tells its record how they ended. */
@@ -55,10 +58,10 @@ export class Reconciler {
     } catch (error) {
       // Abandoned work leaves no trace.
       if (signal.aborted) return;
-      outcome = this.#failed(turn, error);
+      outcome = turn.step === "awaitWrite" ? HELD : this.#failed(turn, error);
     }
     this.#keys.end(id, outcome);
-    if (turn.step === "nothing" || turn.step === "addFinalizer") return;
+    if (turn.step === "nothing" || turn.step === "awaitWrite" || turn.step === "addFinalizer") return;
     if (outcome.type !== "failed")
       stats.results[
         outcome.type === "done" && outcome.requeueAfterMs !== undefined ? "requeue_after" : "success"
@@ -102,7 +105,7 @@ export class Reconciler {
       const object = kinds.primary.get(id);
       const step = nextStep(record, object, this.#rules);
       if (step === "nothing") break;
-      if (step === "awaitWrite") return { type: "held" };
+      if (step === "awaitWrite") return this.#awaitWrite(turn);
       turn.step = step;
       // A debt is struck out first, so that a namesake that goes during the step leaves one of its own.
       if (step === "finalizeStray") {
@@ -126,6 +129,21 @@ export class Reconciler {
       return outcomeOf(await controller.reconcile(copy(object), context));
     }
     return DONE;
+  }
+
+  async #awaitWrite(turn: Turn): Promise<Outcome> {
+    const { id, record, signal } = turn;
+    const { write } = record;
+    if (!write || !isInDoubt(write)) return HELD;
+    turn.step = "awaitWrite";
+    const stored = await readSelected(
+      this.#contexts.shared.client,
+      this.#run.kinds.primary.resource,
+      parseId(id),
+    );
+    if (stored && isBehind(stored, write) && record.write === write && !signal.aborted)
+      this.#keys.lostWrite(id, stored);
+    return HELD;
   }
 
   async #finalizeStray(turn: Turn): Promise<Result> {

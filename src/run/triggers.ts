@@ -3,7 +3,7 @@ import { after, jittered } from "../async/time.js";
 import type { OnChange } from "../cache/informer.js";
 import type { MapContext } from "../definitions/context.js";
 import type { Watch } from "../definitions/types.js";
-import { freeze, groupOfApiVersion, idOf, type KubeObject, keyOf } from "../kube/objects.js";
+import { freeze, groupOfApiVersion, idOf, type KubeObject, keyOf, revisionOf } from "../kube/objects.js";
 import { idIn } from "./cache-reader.js";
 import { type Finalizer, hasFinalizer } from "./finalizer.js";
 import type { Keys } from "./keys.js";
@@ -92,6 +92,9 @@ export function startTriggers(
 function bypassesFilter(previous: KubeObject, current: KubeObject, finalizer: string | undefined): boolean {
   // Content that differs within one version was pruned or defaulted by another schema, which no filter expects.
   if (previous.metadata.resourceVersion === current.metadata.resourceVersion) return true;
+  // Nor does one expect a restore of etcd to take an object back.
+  if (revisionOf(current.metadata.resourceVersion) < revisionOf(previous.metadata.resourceVersion))
+    return true;
   if (current.metadata.deletionTimestamp) return !previous.metadata.deletionTimestamp;
   return finalizer !== undefined && !(hasFinalizer(previous, finalizer) && hasFinalizer(current, finalizer));
 }
