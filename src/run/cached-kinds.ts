@@ -27,6 +27,7 @@ export class CachedKinds {
   readonly changed$ = new Subject<void>();
   readonly #cluster: Cluster;
   readonly #declared: readonly Resource[];
+  readonly #all: Source[] = [];
   readonly #required: Source[] = [];
   readonly #optional: Source[] = [];
 
@@ -38,6 +39,7 @@ export class CachedKinds {
       if (same) return same;
       const onHealth = (): void => this.changed$.next();
       const source = new Source({ cluster, user, resource, pinned, onHealth }, signal);
+      this.#all.push(source);
       (pinned ? this.#required : this.#optional).push(source);
       return source;
     };
@@ -53,10 +55,6 @@ export class CachedKinds {
       ...declarations.required.flat(),
       ...pins.required.keys(),
     ];
-  }
-
-  get #all(): Source[] {
-    return [...this.#required, ...this.#optional];
   }
 
   /** Whether the required kinds are in order, and each optional one is absent, synced or has failed. */
@@ -97,6 +95,10 @@ export class CachedKinds {
       found.find(({ served }) => served && versions?.includes(served.version));
     if (exact) return exact;
     throw new InputError(`${resource.name} is declared more than once, so pass the resource() that you mean`);
+  }
+
+  caches(name: string): boolean {
+    return this.#all.some(({ resource }) => resource.name === name);
   }
 
   /** Whether any of its objects of this resource lack all but their metadata. */

@@ -54,12 +54,12 @@ export class ContextFactory {
     });
   }
 
-  forCall({ log, signal }: HookCall): Context {
-    const { client, host } = this.#clients(signal);
+  forCall({ id, log, signal }: HookCall): Context {
+    const { client, host } = this.#clients(signal, id);
     return { ...this.shared, log, signal, client, host };
   }
 
-  #clients(signal: AbortSignal): { client: Client; host: Client } {
+  #clients(signal: AbortSignal, id?: string): { client: Client; host: Client } {
     const { controller, cluster, host, kinds, term } = this.#run;
     const common = { fieldManager: controller.name, signal, guard: () => term.check() };
     const resolve: ClientOptions["resolve"] = async (resource, within, live) =>
@@ -68,7 +68,8 @@ export class ContextFactory {
       ...common,
       resolve,
       cachesMetadataOf: (name) => kinds.cachesMetadataOf(name),
-      onWrite: (served, object, gone) => {
+      onWrite: (served, object, gone, body) => {
+        if (id !== undefined && kinds.caches(served.name)) this.#keys.sent(id, { object, gone, body });
         if (served.name === kinds.primary.resource.name) this.#keys.wrote(object, gone);
       },
     });

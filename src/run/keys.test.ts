@@ -68,6 +68,45 @@ test("a change does not wait for a delay, and its turn cancels the delay", () =>
   expect([turn(), vi.getTimerCount()]).toEqual(["a", 0]);
 });
 
+test("a key's own write does not cut its backoff short, and anyone else's change does", () => {
+  const { keys, queue, turn } = open();
+  keys.enqueue("a", "created");
+  keys.begin(queue.take());
+  keys.sent("a", { object: at("2"), gone: false, body: {} });
+  keys.end("a", FAILED);
+  queue.done("a");
+  keys.changed("a", "changed", { previous: at("1"), current: at("2") });
+  expect(turn()).toBeUndefined();
+  keys.changed("a", "changed", { previous: at("2"), current: at("3") });
+  expect(turn()).toBe("a");
+});
+
+test("after a success, its own write is a change like any other", () => {
+  const { keys, queue, turn } = open();
+  keys.enqueue("a", "created");
+  keys.begin(queue.take());
+  keys.sent("a", { object: at("2"), gone: false, body: {} });
+  keys.changed("a", "changed", { previous: at("1"), current: at("2") });
+  keys.end("a", DONE);
+  queue.done("a");
+  expect([turn(), turn()]).toEqual(["a", undefined]);
+});
+
+test("a key that is held has another turn after 5 s, and waits only for what the server then has", () => {
+  const { keys, cache, turn } = open();
+  cache.set("a", at("9"));
+  keys.wrote(at("600"), false);
+  keys.enqueue("a", "changed");
+  expect(turn()).toBe("a is held");
+  vi.advanceTimersByTime(5000);
+  expect(turn()).toBe("a is held");
+  keys.lostWrite("a", at("10"));
+  expect(turn()).toBeUndefined();
+  cache.set("a", at("10"));
+  keys.cacheChanged("a");
+  expect(turn()).toBe("a");
+});
+
 test("once the queue has closed no timer is left, or set", () => {
   const { keys, queue, stop, turn } = open();
   for (const id of "ab") keys.enqueue(id, "created");

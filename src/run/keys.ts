@@ -3,6 +3,7 @@ import { after, type Backoff, backoffMs } from "../async/time.js";
 import { outranks, type Priority, type WorkQueue } from "../async/work-queue.js";
 import type { Source } from "../cluster/source.js";
 import { idOf, type KubeObject } from "../kube/objects.js";
+import { type Change, Echoes, type Sent } from "./echoes.js";
 import { isBehind, latestWrite, nextLookMs, type OwnWrite } from "./own-write.js";
 
 const RETRY: Backoff = { firstMs: 5, longestMs: 1_000_000 };
@@ -37,12 +38,27 @@ export class KeyRecord {
   write: OwnWrite | undefined = undefined;
   /** The cause of a turn that was put off for `write`. */
   heldCause: Cause | undefined = undefined;
-  /** Set while its last turn has failed. */
-  failure: { readonly count: number; readonly error: unknown } | undefined = undefined;
+  /** Set while its last turn has failed. `count` is that of its failures in a row. */
+  failure: { readonly count: number; readonly error: unknown; readonly gaveUp: boolean } | undefined =
+    undefined;
+  /** What its hooks wrote, during a turn and for as long as they fail. */
+  echoes: Echoes | undefined = undefined;
   /** Set while it waits for a requeue or a retry. */
   cancelDelay: (() => void) | undefined = undefined;
   /** Set while a worker has it. */
-  turn: { readonly cause: Cause | undefined; readonly startedAt: number } | undefined = undefined;
+  turn: Turn | undefined = undefined;
+
+  /** The failures that the next one adds to. After giving up, a change gets all of its retries anew. */
+  get failures(): number {
+    return this.failure && !this.failure.gaveUp ? this.failure.count : 0;
+  }
+}
+
+interface Turn {
+  readonly cause: Cause;
+  readonly startedAt: number;
+  /** The cause of a change that has come meanwhile, and may be the turn's own doing. */
+  changedBy: Cause | undefined;
 }
 
 /** How a turn ended. */
@@ -86,6 +102,26 @@ export class Keys {
     const record = this.#recordOf(id);
     record.cause = moreUrgent(record.cause, cause);
     this.#queue.add(id, PRIORITIES[cause]);
+  }
+
+  /** Queues a key for a change, unless it is failing and made that change itself. */
+  changed(id: string, cause: Cause, change: Change): void {
+    const record = this.#records.get(id);
+    if (record?.turn) {
+      record.turn.changedBy ??= cause;
+      record.echoes ??= new Echoes();
+      record.echoes.hear(change);
+    } else if (!record?.echoes?.explains(change)) {
+      this.enqueue(id, cause);
+    }
+  }
+
+  /** A hook that was called for this key has written an object of a cached kind. */
+  sent(id: string, sent: Sent): void {
+    const record = this.#records.get(id);
+    if (!record?.turn && !record?.failure) return;
+    record.echoes ??= new Echoes();
+    record.echoes.sent(sent);
   }
 
   enqueueAll(cause: Cause): void {
@@ -132,31 +168,45 @@ export class Keys {
   begin(id: string): KeyRecord {
     const record = this.#recordOf(id);
     cancelDelay(record);
-    record.turn = { cause: moreUrgent(record.cause, record.heldCause), startedAt: performance.now() };
+    const cause = moreUrgent(record.cause, record.heldCause) ?? "deleted";
+    record.turn = { cause, startedAt: performance.now(), changedBy: undefined };
     record.cause = undefined;
     record.heldCause = undefined;
+    record.echoes?.beginTurn();
     return record;
   }
 
+  /** Notes how a turn ended, and sees to the next if one is needed. */
   end(id: string, outcome: Outcome): void {
     const record = this.#recordOf(id);
-    const cause = record.turn?.cause ?? "changed";
+    const { cause, changedBy } = record.turn as Turn;
     record.turn = undefined;
-    if (outcome.type === "held") {
-      // This is no success, so the failures stand.
-      record.heldCause = record.write && cause;
-      if (record.write) this.#delay(id, record, "requeue", nextLookMs(record.write));
-      else this.enqueue(id, cause);
-    } else if (outcome.type === "failed" && !outcome.givesUp) {
-      const earlier = record.failure?.count ?? 0;
-      record.failure = { count: earlier + 1, error: outcome.error };
-      this.#delay(id, record, "retry", backoffMs(RETRY, earlier));
-    } else {
-      record.failure = undefined;
-      if (outcome.type === "done" && outcome.requeueAfterMs !== undefined)
-        this.#delay(id, record, "requeue", outcome.requeueAfterMs);
-    }
+    // A turn that is held is no success, so the failures stand.
+    if (outcome.type === "held") this.#hold(id, record, cause);
+    else if (outcome.type === "failed") this.#fail(id, record, outcome);
+    else this.#succeed(id, record, outcome.requeueAfterMs);
+    if (changedBy && (!record.failure || record.echoes?.heardOthers)) this.enqueue(id, changedBy);
+    if (!record.failure) record.echoes = undefined;
     this.#dropIfEmpty(id, record);
+  }
+
+  #hold(id: string, record: KeyRecord, cause: Cause): void {
+    record.heldCause = record.write && cause;
+    if (record.write) this.#delay(id, record, "requeue", nextLookMs(record.write));
+    else this.enqueue(id, cause);
+  }
+
+  #fail(id: string, record: KeyRecord, { error, givesUp }: Outcome & { type: "failed" }): void {
+    const earlier = record.failures;
+    record.failure = { count: earlier + 1, error, gaveUp: givesUp };
+    if (!givesUp) this.#delay(id, record, "retry", backoffMs(RETRY, earlier));
+  }
+
+  #succeed(id: string, record: KeyRecord, requeueAfterMs: number | undefined): void {
+    record.failure = undefined;
+    if (requeueAfterMs !== undefined) this.#delay(id, record, "requeue", requeueAfterMs);
+    // It had given way to a namesake's `finalize`.
+    else if (record.owedDeleted) this.enqueue(id, "deleted");
   }
 
   #delay(id: string, record: KeyRecord, cause: Cause, ms: number): void {

@@ -180,7 +180,7 @@ export class Reconciler {
 
   #failed({ id, record, step, log }: Turn, error: unknown): Outcome {
     const { stats, maxRetries } = this.#run;
-    const failures = record.failure?.count ?? 0;
+    const { failures } = record;
     // Giving up on a finalizer would strand its object.
     const mayGiveUp = step === "reconcile" || step === "deleted";
     const givesUp = mayGiveUp && (error instanceof TerminalError || failures >= maxRetries);

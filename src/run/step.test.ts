@@ -15,7 +15,7 @@ const stopping = { mode: "stopping", finalizer: OURS };
 
 const gone = { owedDeleted: true };
 const left = { owedDeleted: true, mayBeStray: true };
-const failing = { failure: { count: 1 } };
+const failing = { failures: 1 };
 const wrote = (revision, endedUid) => ({ write: { revision, endedUid } });
 
 // biome-ignore format: one case on each line

@@ -22,7 +22,7 @@ export interface Rules {
 
 /** What a key needs next. `object` is what the cache has under it. */
 export function nextStep(
-  record: Pick<KeyRecord, "mayBeStray" | "owedDeleted" | "write" | "failure">,
+  record: Pick<KeyRecord, "mayBeStray" | "owedDeleted" | "write" | "failures">,
   object: KubeObject | undefined,
   { finalizer, mode }: Rules,
 ): Step {
@@ -32,7 +32,7 @@ export function nextStep(
   const deleting = Boolean(object?.metadata.deletionTimestamp);
   const awaitsFinalize = deleting && hasFinalizer(object, finalizer);
   // A `deleted` that keeps failing must not strand a namesake's finalizer.
-  if (record.owedDeleted && !(record.failure && awaitsFinalize)) return "deleted";
+  if (record.owedDeleted && !(record.failures > 0 && awaitsFinalize)) return "deleted";
   if (!object) return "nothing";
   if (record.write && isBehind(object, record.write)) return "awaitWrite";
   if (awaitsFinalize) return "finalize";

@@ -21,7 +21,7 @@ export function startTriggers(
   const { filter } = controller;
 
   function passesFilter(previous: KubeObject, current: KubeObject): boolean {
-    if (!filter || bypassesFilter(previous, current, controller.finalizer)) return true;
+    if (!filter) return true;
     try {
       return filter(freeze(previous), freeze(current));
     } catch (error) {
@@ -36,8 +36,10 @@ export function startTriggers(
       if (controller.deleted && !finalizeOnly) keys.owe(id, "owedDeleted");
       if (finalizer?.findsStrays) keys.owe(id, "mayBeStray");
       keys.enqueue(id, "deleted");
-    } else if (!previous || passesFilter(previous, current)) {
+    } else if (!previous || mustBeSeen(previous, current, controller.finalizer)) {
       keys.enqueue(id, previous ? "changed" : "created");
+    } else if (passesFilter(previous, current)) {
+      keys.changed(id, "changed", { previous, current });
     }
   };
 
@@ -62,12 +64,11 @@ export function startTriggers(
   primary.listen(onPrimary, signal);
   for (const { source, via } of kinds.secondary) {
     if (via !== "owner" && !via.map) continue;
+    const concerned = (object: KubeObject | undefined): string[] =>
+      !object ? [] : via === "owner" ? ownerOf(object) : mappedFrom(object, via);
     source.listen((_, previous, current) => {
-      for (const object of [previous, current]) {
-        if (!object) continue;
-        if (via === "owner") for (const id of ownerOf(object)) keys.enqueue(id, "owned");
-        else for (const id of mappedFrom(object, via)) keys.enqueue(id, "watched");
-      }
+      for (const id of new Set([...concerned(previous), ...concerned(current)]))
+        keys.changed(id, via === "owner" ? "owned" : "watched", { previous, current });
     }, stopping);
   }
 
@@ -88,8 +89,8 @@ export function startTriggers(
   onAbort(stopping, () => cancelResync?.());
 }
 
-/** Whether an update is one that no filter may drop. */
-function bypassesFilter(previous: KubeObject, current: KubeObject, finalizer: string | undefined): boolean {
+/** Whether an update is one that neither a filter nor a backoff may hold back. */
+function mustBeSeen(previous: KubeObject, current: KubeObject, finalizer: string | undefined): boolean {
   // Content that differs within one version was pruned or defaulted by another schema, which no filter expects.
   if (previous.metadata.resourceVersion === current.metadata.resourceVersion) return true;
   // Nor does one expect a restore of etcd to take an object back.

@@ -1,0 +1,58 @@
+import { expect, test } from "vitest";
+import { Echoes } from "./echoes.js";
+
+const at = (resourceVersion, { metadata, ...fields } = {}) => ({
+  metadata: { name: "a", uid: "1", resourceVersion, ...metadata },
+  spec: { size: 1, colour: "red" },
+  status: { old: true },
+  ...fields,
+});
+const before = at("1");
+const failed = at("2", { status: { message: "no" } });
+const resized = at("2", { metadata: { generation: 2 }, spec: { size: 2, colour: "red" } });
+const labelled = at("2", { metadata: { labels: { a: "b" } } });
+const status = { metadata: { uid: "1" }, status: { message: "no" } };
+const write = (object, body) => ({ object, body, gone: false });
+const deletion = { object: at(undefined), gone: true };
+
+// biome-ignore format: one case on each line
+const CASES = [
+  ["its write of the status, with what that took out", write(failed, status), before, failed, true],
+  ["its patch of the spec", write(resized, { spec: { size: 2 } }), before, resized, true],
+  ["its new label", write(labelled, { metadata: { labels: { a: "b" } } }), before, labelled, true],
+  ["what it created", write(failed, {}), undefined, failed, true],
+  ["what it deleted", deletion, before, undefined, true],
+  ["a later change of the same field", write(failed, status), failed, at("3"), false],
+  ["the deletion of what it wrote", write(failed, status), failed, undefined, false],
+  ["another object's change", write(at("2", { metadata: { uid: "2" } }), status), before, failed, false],
+  ["an edit that its idle write of the status was answered with", write(resized, status), before, resized, false],
+  ["an edit beside the field that it patched in vain", write(resized, { spec: { colour: "red" } }), before, resized, false],
+  ["a label that a relist merged with its write", write(failed, status), labelled, failed, false],
+];
+
+test.for(CASES)("whether a key caused %s, in either order", ([, sent, previous, current, own]) => {
+  const [answerFirst, eventFirst] = [new Echoes(), new Echoes()];
+  answerFirst.sent(sent);
+  answerFirst.hear({ previous, current });
+  eventFirst.hear({ previous, current });
+  eventFirst.sent(sent);
+  expect([answerFirst.heardOthers, eventFirst.heardOthers]).toEqual([!own, !own]);
+});
+
+test("an event that comes turns later is still known, and one that has come is forgotten", () => {
+  const echoes = new Echoes();
+  const change = { previous: before, current: failed };
+  echoes.sent(write(failed, status));
+  for (const _ of [1, 2, 3]) echoes.beginTurn();
+  expect(echoes.explains(change)).toBe(true);
+  echoes.beginTurn();
+  expect(echoes.explains(change)).toBe(false);
+});
+
+test("a change that there was no room to keep is someone else's", () => {
+  const echoes = new Echoes();
+  for (let n = 0; n < 100; n++) echoes.hear({ previous: before, current: failed });
+  echoes.hear({ previous: failed, current: at("3") });
+  echoes.sent(write(failed, status));
+  expect(echoes.heardOthers).toBe(true);
+});
