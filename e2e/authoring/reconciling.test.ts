@@ -405,6 +405,23 @@ describe.concurrent("deleted", () => {
     await manager.remove("c");
     expect([gone, cached()]).toEqual([["b"], []]);
   });
+
+  test("is held to timeoutMs at a stop too, so that one that hangs does not cost the others their call", async ({
+    scope,
+  }) => {
+    const { configMaps } = scope;
+    for (const name of ["a", "b", "c"]) await configMaps.create(name);
+    const reasons = [];
+    const deleted = (_, { signal }) =>
+      once(signal, "abort").then(() => reasons.push(signal.reason) && gate().opened);
+    // The one token goes to the first reconcile, so the calls are still queued at the stop.
+    const run = await start(scope, { timeoutMs: 20, rateLimit: { perSecond: 0.001 }, deleted });
+    for (const name of ["b", "c"]) await configMaps.delete(name);
+    await waitFor(() => run.ctx.cache.list("configmaps").length === 1);
+    await run.manager.remove("c");
+    expect(reasons).toEqual(["Timeout", "Timeout"]);
+    expect(run.logs.filter(({ message }) => message.includes("abandoned"))).toEqual([]);
+  });
 });
 
 describe.concurrent("a run", () => {

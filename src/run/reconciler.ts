@@ -26,6 +26,8 @@ interface Turn {
   readonly log: Logger;
   /** Fires at `timeoutMs`, or when the run's time is up. */
   readonly signal: AbortSignal;
+  /** It began during the stop, so no retry can follow. */
+  readonly isLast: boolean;
   /** The last step that did any work. */
   step: Step;
 }
@@ -46,11 +48,18 @@ export class Reconciler {
 
   /** Never rejects. */
   async work(id: string): Promise<void> {
-    const { controller, stats } = this.#run;
+    const { controller, stats, log, stopping } = this.#run;
     const startedAt = performance.now();
     const { signal } = this.#contexts.shared;
     const limit = controller.timeoutMs === undefined ? undefined : childOf(signal);
-    const turn = this.#begin(id, limit?.signal ?? signal);
+    const turn: Turn = {
+      id,
+      record: this.#keys.begin(id),
+      log: log.lazyChild(() => ({ ...parseId(id), reconcileID: randomUUID() })),
+      signal: limit?.signal ?? signal,
+      isLast: stopping.aborted,
+      step: "nothing",
+    };
     let outcome: Outcome;
     try {
       const steps = this.#takeSteps(turn);
@@ -77,18 +86,9 @@ export class Reconciler {
     for (let ids = this.#keys.owedDeleted; ids.length > 0; ids = this.#keys.owedDeleted) {
       for (const id of ids) {
         if (signal.aborted) return;
-        const turn = this.#begin(id, signal);
-        await this.#takeSteps(turn).catch((error) => {
-          if (!signal.aborted) turn.log.error("deleted failed", { error });
-        });
-        this.#keys.end(id, DONE);
+        await this.work(id);
       }
     }
-  }
-
-  #begin(id: string, signal: AbortSignal): Turn {
-    const log = this.#run.log.lazyChild(() => ({ ...parseId(id), reconcileID: randomUUID() }));
-    return { id, record: this.#keys.begin(id), log, signal, step: "nothing" };
   }
 
   get #rules(): Rules {
@@ -178,12 +178,12 @@ export class Reconciler {
     }
   }
 
-  #failed({ id, record, step, log }: Turn, error: unknown): Outcome {
+  #failed({ id, record, step, log, isLast }: Turn, error: unknown): Outcome {
     const { stats, maxRetries } = this.#run;
     const { failures } = record;
     // Giving up on a finalizer would strand its object.
     const mayGiveUp = step === "reconcile" || step === "deleted";
-    const givesUp = mayGiveUp && (error instanceof TerminalError || failures >= maxRetries);
+    const givesUp = mayGiveUp && (isLast || error instanceof TerminalError || failures >= maxRetries);
     if (step === "finalizeStray") record.mayBeStray = true;
     if (step === "deleted" && !givesUp) record.owedDeleted = true;
     // A namesake may be waiting behind it.
