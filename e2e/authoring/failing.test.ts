@@ -101,3 +101,22 @@ describe.concurrent("a reconcile that writes something new and then throws", () 
     );
   });
 });
+
+test("when every reconcile throws the log counts each failure in a few lines, and all recover", async ({
+  scope,
+}) => {
+  const names = Array.from({ length: 150 }, (_, n) => `o${n}`);
+  for (const name of names) await scope.configMaps.create(name);
+  const succeeded = new Set();
+  let failures = 0;
+  function reconcile({ metadata: { name } }) {
+    if (failures === 260) return void succeeded.add(name);
+    throw new Error(`no database for ${name} (${++failures})`);
+  }
+  const run = await start(scope, { reconcile });
+  await waitFor(() => succeeded.size === names.length);
+  await run.manager.remove("c");
+  const lines = run.complaints();
+  expect(lines.reduce((sum, { repeats = 1 }) => sum + repeats, 0)).toBe(260);
+  expect(lines.filter(({ stack }) => stack)).toHaveLength(10);
+});

@@ -1,4 +1,5 @@
 import { nextTurn, sleep } from "./time.js";
+import { TokenBucket } from "./token-bucket.js";
 import type { WorkQueue } from "./work-queue.js";
 
 /** Work that never awaits I/O would otherwise keep every other controller from its events. */
@@ -15,7 +16,7 @@ export async function runWorkers(
   { concurrency = 1, rateLimit }: WorkerOptions,
   work: (key: string) => Promise<void>,
 ): Promise<void> {
-  const takeToken = rateLimit && tokenBucket(rateLimit.perSecond, rateLimit.burst ?? 1);
+  const tokens = rateLimit && new TokenBucket(rateLimit.perSecond, rateLimit.burst ?? 1);
   let sliceEndsAt = 0;
   // Shared, so that a pool has one slice in a turn however many workers it has.
   let turn: Promise<void> | undefined;
@@ -32,7 +33,7 @@ export async function runWorkers(
         await queue.changed();
         continue;
       }
-      const delayMs = takeToken?.();
+      const delayMs = tokens?.take();
       if (delayMs) {
         await sleep(delayMs, queue.closed);
         continue;
@@ -48,18 +49,4 @@ export async function runWorkers(
   }
 
   await Promise.all(Array.from({ length: concurrency }, worker));
-}
-
-/** Returns a function that takes a token and gives 0, or else gives the time until there is one. */
-function tokenBucket(perSecond: number, burst: number): () => number {
-  let tokens = burst;
-  let countedAt = performance.now();
-  return () => {
-    const now = performance.now();
-    tokens = Math.min(burst, tokens + ((now - countedAt) * perSecond) / 1000);
-    countedAt = now;
-    if (tokens < 1) return Math.ceil(((1 - tokens) * 1000) / perSecond);
-    tokens -= 1;
-    return 0;
-  };
 }

@@ -156,3 +156,47 @@ test("writes that no event will ever show are forgotten once the cache has passe
   }
   expect(keys.unshownWrites.length).toBeLessThan(100);
 });
+
+/** 600 keys that have failed once, and a way to work on them for a time. */
+function outage() {
+  const opened = open();
+  const { keys, turn } = opened;
+  function work(ms, outcomeOf) {
+    let turns = 0;
+    for (let spent = 0; spent < ms; spent += 10) {
+      vi.advanceTimersByTime(10);
+      while (turn(outcomeOf(turns))) turns++;
+    }
+    return turns;
+  }
+  for (let n = 0; n < 600; n++) keys.enqueue(`o${n}`, "listed");
+  while (turn(FAILED));
+  return { ...opened, work };
+}
+
+test("all retries together are held to a burst of 100 and then 10 a second", () => {
+  const { work } = outage();
+  expect(work(30_000, () => FAILED)).toBe(100 + 299);
+});
+
+test("that limit does not delay a fresh change, and is not lifted by keys that never failed", () => {
+  const { keys, turn, work } = outage();
+  work(1000, () => FAILED);
+  keys.enqueue("o599", "changed");
+  expect(turn(FAILED)).toBe("o599");
+  keys.enqueue("healthy", "created");
+  expect([turn(), turn()]).toEqual(["healthy", undefined]);
+});
+
+test.for([1, 5])("it lifts once one retry in %i succeeds", (every) => {
+  const { work } = outage();
+  work(1000, () => FAILED);
+  expect(work(1000, (turns) => (turns % every === 0 ? DONE : FAILED))).toBeGreaterThanOrEqual(600);
+});
+
+test("retries that wait for the limit leave no timer at a stop", () => {
+  const { work, stop } = outage();
+  work(1000, () => FAILED);
+  stop.abort();
+  expect(vi.getTimerCount()).toBe(0);
+});

@@ -5,6 +5,7 @@ import type { Source } from "../cluster/source.js";
 import { idOf, type KubeObject } from "../kube/objects.js";
 import { type Change, Echoes, type Sent } from "./echoes.js";
 import { isBehind, latestWrite, nextLookMs, type OwnWrite } from "./own-write.js";
+import { RetryLimit } from "./retry-limit.js";
 
 const RETRY: Backoff = { firstMs: 5, longestMs: 1_000_000 };
 
@@ -72,6 +73,7 @@ export class Keys {
   readonly #records = new Map<string, KeyRecord>();
   readonly #queue: WorkQueue;
   readonly #primary: Source;
+  readonly #retries = new RetryLimit((id) => this.#due(id, "retry"));
   #writesUntilSweep = 64;
 
   constructor(queue: WorkQueue, primary: Source, unshownWrites: ReadonlyMap<string, OwnWrite>) {
@@ -203,6 +205,7 @@ export class Keys {
   }
 
   #succeed(id: string, record: KeyRecord, requeueAfterMs: number | undefined): void {
+    if (record.failure) this.#retries.recovered();
     record.failure = undefined;
     if (requeueAfterMs !== undefined) this.#delay(id, record, "requeue", requeueAfterMs);
     // It had given way to a namesake's `finalize`.
@@ -212,9 +215,15 @@ export class Keys {
   #delay(id: string, record: KeyRecord, cause: Cause, ms: number): void {
     if (this.#queue.closed.aborted) return;
     record.cancelDelay = after(ms, () => {
-      record.cancelDelay = undefined;
-      this.enqueue(id, cause);
+      if (cause !== "retry") return this.#due(id, cause);
+      record.cancelDelay = () => this.#retries.delete(id);
+      this.#retries.add(id);
     });
+  }
+
+  #due(id: string, cause: Cause): void {
+    this.#recordOf(id).cancelDelay = undefined;
+    this.enqueue(id, cause);
   }
 
   #recordOf(id: string): KeyRecord {

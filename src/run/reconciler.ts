@@ -7,6 +7,7 @@ import { isKindLeaving } from "../kube/errors.js";
 import { copy, type KubeObject, parseId } from "../kube/objects.js";
 import type { Logger } from "../telemetry/logger.js";
 import type { ContextFactory } from "./ctx.js";
+import { FailureLog } from "./failure-log.js";
 import type { Finalizer } from "./finalizer.js";
 import type { KeyRecord, Keys, Outcome } from "./keys.js";
 import type { RunOptions } from "./options.js";
@@ -38,12 +39,14 @@ export class Reconciler {
   readonly #keys: Keys;
   readonly #contexts: ContextFactory;
   readonly #finalizer: Finalizer | undefined;
+  readonly #failures: FailureLog;
 
   constructor(run: RunOptions, keys: Keys, contexts: ContextFactory, finalizer: Finalizer | undefined) {
     this.#run = run;
     this.#keys = keys;
     this.#contexts = contexts;
     this.#finalizer = finalizer;
+    this.#failures = new FailureLog(run.log, contexts.shared.signal);
   }
 
   /** Never rejects. */
@@ -195,9 +198,9 @@ export class Reconciler {
     const expected = !givesUp && isKindLeaving(error) && failures < QUIET_RETRIES;
     const what =
       step === "addFinalizer" ? "adding the finalizer" : step === "finalizeStray" ? "finalize" : step;
-    log[expected ? "debug" : "error"](`${what} failed${givesUp ? ", and will not be retried" : ""}`, {
-      error,
-    });
+    const message = `${what} failed${givesUp ? ", and will not be retried" : ""}`;
+    if (expected) log.debug(message, { error });
+    else this.#failures.add(log, parseId(id), message, error);
     return { type: "failed", error, givesUp };
   }
 }

@@ -1,0 +1,27 @@
+/** Lets a burst through at once, and from then on a steady rate. */
+export class TokenBucket {
+  readonly #perSecond: number;
+  readonly #burst: number;
+  #tokens: number;
+  #countedAt = performance.now();
+
+  constructor(perSecond: number, burst: number) {
+    this.#perSecond = perSecond;
+    this.#burst = burst;
+    this.#tokens = burst;
+  }
+
+  /** Takes a token and returns 0, or else returns the milliseconds until there is one. */
+  take(): number {
+    const now = performance.now();
+    this.add(((now - this.#countedAt) * this.#perSecond) / 1000);
+    this.#countedAt = now;
+    if (this.#tokens < 1) return Math.ceil(((1 - this.#tokens) * 1000) / this.#perSecond);
+    this.#tokens -= 1;
+    return 0;
+  }
+
+  add(tokens: number): void {
+    this.#tokens = Math.min(this.#burst, this.#tokens + tokens);
+  }
+}
