@@ -5,7 +5,7 @@ import { faults, isWatchOf } from "../support/proxy.js";
 import { start } from "./one-controller.js";
 import { count, eventually, gate, startSuite } from "./support.js";
 
-const { test } = await startSuite();
+const { cluster, test } = await startSuite();
 
 const gaveUp = (run) => run.logs.filter(({ message }) => message.includes("will not be retried")).length;
 
@@ -119,4 +119,46 @@ test("when every reconcile throws the log counts each failure in a few lines, an
   const lines = run.complaints();
   expect(lines.reduce((sum, { repeats = 1 }) => sum + repeats, 0)).toBe(260);
   expect(lines.filter(({ stack }) => stack)).toHaveLength(10);
+});
+
+test("the deletion of a namespace under its owners is not logged as their failure", async ({ scope }) => {
+  const widgets = await scope.installed("widgets");
+  const names = ["a", "b", "c"];
+  for (const name of names) await widgets.create(name);
+  const [refused, last] = [new Set(), gate()];
+  const gone = [];
+  async function reconcile(widget, { client }) {
+    const { name } = widget.metadata;
+    try {
+      await client.apply("configmaps", { metadata: { name } }, { owner: widget });
+    } catch (error) {
+      refused.add(name);
+      if (name !== "c") throw error;
+      await last.opened;
+    }
+    await client.patchStatus(widgets.name, widget, { done: true });
+  }
+  const deleted = ({ name }) => gone.push(name);
+  const run = await start(scope, {
+    for: widgets.name,
+    owns: ["configmaps"],
+    concurrency: 3,
+    reconcile,
+    deleted,
+  });
+  await waitFor(async () => (await widgets.list()).every(({ status }) => status));
+  // As the namespace controller does, with the children first.
+  await cluster.request("DELETE", `/api/v1/namespaces/${scope.namespace}`);
+  await waitFor(() =>
+    scope.secrets.create(`probe${Date.now()}`).then(
+      () => false,
+      ({ code }) => code === 403,
+    ),
+  );
+  for (const name of names) await scope.configMaps.delete(name);
+  await waitFor(() => refused.size === 3);
+  for (const name of names) await widgets.delete(name);
+  last.open();
+  await waitFor(() => gone.length === 3);
+  expect(run.complaints()).toEqual([]);
 });

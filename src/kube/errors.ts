@@ -50,6 +50,14 @@ export function isKindLeaving(error: unknown): boolean {
   return error instanceof ResourceUnavailableError;
 }
 
+/** The namespace that refused a new object because it is being deleted, or has been. */
+export function leavingNamespace(error: unknown): string | undefined {
+  if (hasCode(error, 404)) return error.details?.kind === "namespaces" ? error.details.name : undefined;
+  return hasCode(error, 403)
+    ? /in namespace (\S+) because it is being terminated/.exec(error.message)?.[1]
+    : undefined;
+}
+
 /** The 429 of a watch cache that is warming up. It asks for a second, but is ready in about 30 ms. */
 export function isWarmingUp(error: unknown): boolean {
   return hasCode(error, 429) && error.message.includes("initializing");

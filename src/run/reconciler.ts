@@ -3,8 +3,8 @@ import { childOf, unlessAborted } from "../async/signals.js";
 import { after } from "../async/time.js";
 import { TerminalError } from "../definitions/terminal-error.js";
 import type { Result } from "../definitions/types.js";
-import { isKindLeaving } from "../kube/errors.js";
 import { copy, type KubeObject, parseId } from "../kube/objects.js";
+import { splitName } from "../kube/resource.js";
 import type { Logger } from "../telemetry/logger.js";
 import type { ContextFactory } from "./ctx.js";
 import { FailureLog } from "./failure-log.js";
@@ -14,9 +14,8 @@ import type { RunOptions } from "./options.js";
 import { isBehind, isInDoubt } from "./own-write.js";
 import { readSelected } from "./selected.js";
 import { nextStep, type Rules, type Step } from "./step.js";
+import { judgeFailure } from "./verdict.js";
 
-/** With backoff, this many take about five seconds. */
-const QUIET_RETRIES = 10;
 const DONE: Outcome = { type: "done" };
 const HELD: Outcome = { type: "held" };
 
@@ -182,11 +181,16 @@ export class Reconciler {
   }
 
   #failed({ id, record, step, log, isLast }: Turn, error: unknown): Outcome {
-    const { stats, maxRetries } = this.#run;
-    const { failures } = record;
-    // Giving up on a finalizer would strand its object.
-    const mayGiveUp = step === "reconcile" || step === "deleted";
-    const givesUp = mayGiveUp && (isLast || error instanceof TerminalError || failures >= maxRetries);
+    const { kinds, stats, maxRetries } = this.#run;
+    const key = parseId(id);
+    const { givesUp, expected, message } = judgeFailure({
+      step,
+      error,
+      key,
+      plural: splitName(kinds.primary.resource.name).plural,
+      failures: record.failures,
+      maxRetries: isLast ? 0 : maxRetries,
+    });
     if (step === "finalizeStray") record.mayBeStray = true;
     if (step === "deleted" && !givesUp) record.owedDeleted = true;
     // A namesake may be waiting behind it.
@@ -194,13 +198,8 @@ export class Reconciler {
     stats.results.error++;
     if (error instanceof TerminalError) stats.terminalErrors++;
     if (!givesUp) stats.retries++;
-    // An uninstall deletes what a controller owns, and the repairs that this sets off are no fault of its own.
-    const expected = !givesUp && isKindLeaving(error) && failures < QUIET_RETRIES;
-    const what =
-      step === "addFinalizer" ? "adding the finalizer" : step === "finalizeStray" ? "finalize" : step;
-    const message = `${what} failed${givesUp ? ", and will not be retried" : ""}`;
     if (expected) log.debug(message, { error });
-    else this.#failures.add(log, parseId(id), message, error);
+    else this.#failures.add(log, key, message, error);
     return { type: "failed", error, givesUp };
   }
 }

@@ -1,0 +1,45 @@
+import { TerminalError } from "../definitions/terminal-error.js";
+import { hasCode, isKindLeaving, leavingNamespace } from "../kube/errors.js";
+import type { Key } from "../kube/objects.js";
+import type { Step } from "./step.js";
+
+/** With backoff, this many take about five seconds. */
+const QUIET_RETRIES = 10;
+
+export interface FailedStep {
+  readonly step: Step;
+  readonly error: unknown;
+  readonly key: Key;
+  /** The plural of the reconciled kind. */
+  readonly plural: string;
+  /** The key's failures in a row before this one. */
+  readonly failures: number;
+  readonly maxRetries: number;
+}
+
+export interface Verdict {
+  readonly givesUp: boolean;
+  /** It comes of a deletion that is under way, and is no fault of the controller's. */
+  readonly expected: boolean;
+  readonly message: string;
+}
+
+/** What to make of a step that threw. */
+export function judgeFailure({ step, error, key, plural, failures, maxRetries }: FailedStep): Verdict {
+  // Giving up on a finalizer would strand its object.
+  const mayGiveUp = step === "reconcile" || step === "deleted";
+  const givesUp = mayGiveUp && (error instanceof TerminalError || failures >= maxRetries);
+  const namespace = leavingNamespace(error);
+  // Its object goes with its namespace however long that takes, unless a failing `finalize` is what holds it.
+  const doomed = step === "reconcile" && namespace !== undefined && namespace === key.namespace;
+  const objectWent = hasCode(error, 404) && error.details?.kind === plural && error.details.name === key.name;
+  // An uninstall deletes what a controller owns, and the repairs that this sets off fail for a moment.
+  const passing = isKindLeaving(error) || (namespace !== undefined && hasCode(error, 403)) || objectWent;
+  const what =
+    step === "addFinalizer" ? "adding the finalizer" : step === "finalizeStray" ? "finalize" : step;
+  return {
+    givesUp,
+    expected: doomed || (passing && !givesUp && failures < QUIET_RETRIES),
+    message: `${what} failed${givesUp ? ", and will not be retried" : ""}`,
+  };
+}
