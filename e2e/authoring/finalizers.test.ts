@@ -288,6 +288,76 @@ describe.concurrent("an object that leaves the selector", () => {
   });
 });
 
+describe.concurrent("operators that share a finalizer, with finalizeOnLeave off", () => {
+  const inShard = (shard, ...finalizers) => ({ metadata: { labels: { shard }, finalizers } });
+  const operator = (calls, shard, definition) =>
+    finalizing(calls, {
+      for: resource("configmaps", { labelSelector: `shard=${shard}` }),
+      finalizeOnLeave: false,
+      ...definition,
+    });
+
+  test("leave each other's objects alone, living or being deleted", async ({ scope }) => {
+    const { configMaps } = scope;
+    for (const name of ["living", "dying"]) await configMaps.create(name, inShard("a", OURS));
+    await configMaps.delete("dying");
+    await configMaps.create("moving", inShard("b"));
+    const proxy = await scope.proxy();
+    const calls = [];
+    const deleted = ({ name }) => calls.push(`deleted ${name}`);
+    const run = await scope.run(operator(calls, "b", { deleted }), { kubeconfig: proxy.kubeconfig });
+    await waitFor(() => calls.includes("reconcile moving"));
+    await configMaps.patch("moving", { metadata: { labels: { shard: "a" } } });
+    await eventually(() => expect(calls).toEqual(["reconcile moving", "deleted moving"]));
+    await run.stop();
+    for (const name of ["living", "dying", "moving"])
+      expect(await finalizersOf(configMaps, name)).toEqual([OURS]);
+    expect(proxy.matching(isListOf("configmaps")).filter(({ url }) => !url.includes("shard"))).toEqual([]);
+    expect(run.complaints()).toEqual([]);
+
+    const theirs = [];
+    await scope.run(operator(theirs, "a"));
+    await untilGone(configMaps, "dying");
+    await eventually(() =>
+      expect(theirs.toSorted()).toEqual(["finalize dying", "reconcile living", "reconcile moving"]),
+    );
+  });
+
+  test("leave the finalizer on an object that changes hands during finalize", async ({ scope }) => {
+    const { configMaps } = scope;
+    await configMaps.create("a", inShard("a", OURS));
+    await configMaps.delete("a");
+    const finalize = async () => void (await configMaps.patch("a", { metadata: { labels: { shard: "b" } } }));
+    const left = gate();
+    await scope.run(operator([], "a", { finalize, deleted: left.open }));
+    await left.opened;
+    expect(await finalizersOf(configMaps, "a")).toEqual([OURS]);
+  });
+
+  test("are told of the choice, once, only if they have a selector and have not made it", async ({
+    scope,
+  }) => {
+    const run = await scope.run([
+      operator([], "a", { name: "undecided", finalizeOnLeave: undefined }),
+      operator([], "b", { name: "decided", finalizeOnLeave: true }),
+      finalizing([], { name: "unselective", for: "configmaps" }),
+    ]);
+    await run.waitForState("undecided", "running");
+    run.manager.restart();
+    await run.waitForState("undecided", "running", { starts: 2 });
+    const each = { group: scope.group, fieldSelector: "metadata.name=a" };
+    run.manager.add(
+      defineGroup({ name: "g", controllers: [finalizing([], { name: "late", requiresCRD: { each } })] }),
+    );
+    await run.waitForState("late", "waiting");
+    const message = expect.stringContaining("finalizeOnLeave");
+    expect(run.complaints()).toMatchObject([
+      { level: "warn", controller: "undecided", message },
+      { level: "warn", controller: "late", message },
+    ]);
+  });
+});
+
 describe.concurrent("the finalizing state", () => {
   /** Shows that a deleted object is finalized, and that a new one is left alone. */
   async function expectOnlyFinalizing(kind, calls) {

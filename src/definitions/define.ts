@@ -1,4 +1,5 @@
 import {
+  boolean,
   type Check,
   callable,
   fields,
@@ -16,6 +17,7 @@ import type { KubeObject } from "../kube/objects.js";
 import {
   checkResourceRef,
   DNS_LABEL,
+  hasSelector,
   isDnsName,
   type ResourceRef,
   resourceOptionChecks,
@@ -84,6 +86,15 @@ export function generationChanged(
   );
 }
 
+/** What is allowed in a definition, but likely to surprise. */
+export function cautionFor(controller: Controller): string | undefined {
+  const { finalizer, finalizeOnLeave } = controller;
+  if (!finalizer || finalizeOnLeave !== undefined) return undefined;
+  const { each, primary } = declarationsOf(controller);
+  if (!hasSelector(each ?? primary[0] ?? {})) return undefined;
+  return `it finalizes every object outside its selector that has the finalizer "${finalizer}", another operator's too. Set finalizeOnLeave: false if operators share that name, or true if none does.`;
+}
+
 function subjectOf(kind: string, definition: unknown): string {
   const named = isRecord(definition) && typeof definition.name === "string";
   return named ? `${kind} ${JSON.stringify(definition.name)}:` : `${kind}:`;
@@ -94,6 +105,8 @@ function contradictionIn(controller: Controller): string | undefined {
     return 'it needs "for" or "requiresCRD", to know what to reconcile';
   }
   if (!controller.finalizer !== !controller.finalize) return '"finalizer" and "finalize" go together';
+  if (controller.finalizeOnLeave !== undefined && !controller.finalizer)
+    return '"finalizeOnLeave" needs a "finalizer"';
   const { each, primary } = declarationsOf(controller);
   if (each && controller.for) return '"each" reconciles every match, so leave out "for"';
   if (controller.finalizer && primary.length > 1) {
@@ -163,6 +176,7 @@ const controllerFields = fields(
     reconcile: callable,
     finalizer,
     finalize: callable,
+    finalizeOnLeave: boolean,
     deleted: callable,
     onStart: callable,
     onStop: callable,

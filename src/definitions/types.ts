@@ -69,6 +69,11 @@ export interface ControllerBehaviour<T, State> {
   readonly finalizer?: string;
   /** The object is being deleted, or has left the selector. */
   finalize?(object: T, context: Context<T, NoInfer<State>>): Awaitable<Result>;
+  /**
+   * Whether an object that leaves the selector is finalized. Default: true. With `false`, no object outside
+   * the selector is touched, so operators with different selectors can share a finalizer's name.
+   */
+  readonly finalizeOnLeave?: boolean;
   /** The object has gone or left the selector. A crash loses these calls; finalizers survive one. */
   deleted?(key: Key, context: Context<T, NoInfer<State>>): Awaitable<unknown>;
   /** Called before the first reconcile. Write it above the other hooks, and `ctx.state` is inferred. */

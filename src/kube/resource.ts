@@ -112,6 +112,11 @@ export function acceptedVersions(resource: Resource | ResolvedResource): readonl
   return "version" in resource ? [resource.version] : resource.versions;
 }
 
+/** Whether an object can leave what is cached of a resource while it lives. */
+export function hasSelector({ labelSelector, fieldSelector }: ResourceOptions): boolean {
+  return Boolean(labelSelector || fieldSelector);
+}
+
 export function splitName(name: string): { plural: string; group: string } {
   const dot = name.indexOf(".");
   return dot < 0 ? { plural: name, group: "" } : { plural: name.slice(0, dot), group: name.slice(dot + 1) };

@@ -17,8 +17,13 @@ export function namesOf(item: Item): [string, ...string[]] {
   return [item.name, ...(item.kind === "group" ? item.controllers.map(({ name }) => name) : [])];
 }
 
+export function controllersOf(item: Item): readonly Controller[] {
+  if (item.kind === "group") return item.controllers;
+  return item.kind === "controller" ? [item] : [];
+}
+
 export function runsInMembers(item: Controller | Group): boolean {
-  return (item.kind === "group" ? item.controllers[0] : item)?.clusters === "members";
+  return controllersOf(item)[0]?.clusters === "members";
 }
 
 export function unknownName(name: string, known: readonly string[]): string {

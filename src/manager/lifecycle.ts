@@ -2,6 +2,7 @@ import { BehaviorSubject, map, type Observable } from "rxjs";
 import { aborted, childOf, first, onAbort } from "../async/signals.js";
 import { superviseEach } from "../async/supervise-each.js";
 import { after, nextTurn } from "../async/time.js";
+import { cautionFor } from "../definitions/define.js";
 import type { Controller, Group, Task } from "../definitions/types.js";
 import type { Webhook } from "../definitions/webhook.js";
 import { Election } from "../leases/election.js";
@@ -15,7 +16,7 @@ import { superviseItem } from "../supervisor/group.js";
 import { superviseTask } from "../supervisor/task-loop.js";
 import { type Log, messageOf } from "../telemetry/logger.js";
 import type { ConnectedClusters } from "./connected-clusters.js";
-import { type Item, type Items, runsInMembers } from "./items.js";
+import { controllersOf, type Item, type Items, runsInMembers } from "./items.js";
 import { superviseMembers } from "./members.js";
 import type { Settings } from "./options.js";
 import { recordPodEvents } from "./pod-events.js";
@@ -161,10 +162,7 @@ async function start(parts: Parts, stages: Stages, limits: Limits): Promise<void
       childOf(signal, overdue).signal,
     );
   const controllers = (inMembers: boolean) =>
-    items.select(
-      (item): item is Controller | Group =>
-        (item.kind === "controller" || item.kind === "group") && runsInMembers(item) === inMembers,
-    );
+    items.select((item): item is Controller | Group => reconciles(item) && runsInMembers(item) === inMembers);
 
   const always$ = new BehaviorSubject<Leadership>("pending");
   stages.add("always tasks", (signal) => tasks("always", always$, signal));
@@ -194,6 +192,7 @@ async function start(parts: Parts, stages: Stages, limits: Limits): Promise<void
   stages.add("leader tasks", (signal) => tasks("leader", leadership$, signal));
   stages.add("controllers", (signal) =>
     Promise.all([
+      superviseEach(items.select(reconciles), async (_, item) => logCautions(item, disabled, log), signal),
       superviseEach(controllers(false), (_, item, stop) => superviseItem(item, environment, stop), signal),
       superviseMembers(
         { settings, namespace, items$: controllers(true), clusters, environment, log },
@@ -201,6 +200,18 @@ async function start(parts: Parts, stages: Stages, limits: Limits): Promise<void
       ),
     ]),
   );
+}
+
+/** Once for each definition, however many instances, clusters and runs it has. */
+function logCautions(item: Controller | Group, disabled: ReadonlySet<string>, log: Log): void {
+  for (const controller of controllersOf(item)) {
+    const caution = !disabled.has(item.name) && !disabled.has(controller.name) && cautionFor(controller);
+    if (caution) log.warn(caution, { controller: controller.name });
+  }
+}
+
+function reconciles(item: Item): item is Controller | Group {
+  return item.kind === "controller" || item.kind === "group";
 }
 
 function isWebhook(item: Item): item is Webhook {

@@ -10,6 +10,7 @@ import type { Environment } from "../supervisor/environment.js";
 import { superviseItem } from "../supervisor/group.js";
 import { type Logger, messageOf } from "../telemetry/logger.js";
 import type { ConnectedClusters } from "./connected-clusters.js";
+import { controllersOf } from "./items.js";
 import { followMemberSecrets, type MemberSecrets } from "./member-secrets.js";
 import type { Settings } from "./options.js";
 
@@ -51,7 +52,7 @@ export async function superviseMembers(options: MembersOptions, signal: AbortSig
             disabled.has(name) || disabled.has(item.name) ? { state: "disabled" } : report,
             aborted(stop),
           );
-        await Promise.all((item.kind === "group" ? item.controllers : [item]).map(show));
+        await Promise.all(controllersOf(item).map(show));
       },
       until,
     );

@@ -4,7 +4,7 @@ import type { Client } from "../kube/client/types.js";
 import { hasCode, isObjectNotFound } from "../kube/errors.js";
 import { idOf, type Key, type KubeObject } from "../kube/objects.js";
 import { listPages } from "../kube/pages.js";
-import type { Resource } from "../kube/resource.js";
+import { hasSelector, type Resource } from "../kube/resource.js";
 import { acceptHeader, collectionPath, type Served } from "../kube/served.js";
 import { readSelected } from "./selected.js";
 
@@ -19,16 +19,14 @@ export class Finalizer {
   readonly #name: string;
   readonly #resource: Resource;
   readonly #client: Client;
+  /** Whether it follows objects out of the selector. Otherwise they may be another operator's. */
+  readonly findsStrays: boolean;
 
-  constructor(name: string, resource: Resource, client: Client) {
+  constructor(name: string, finalizeOnLeave: boolean, resource: Resource, client: Client) {
     this.#name = name;
     this.#resource = resource;
     this.#client = client;
-  }
-
-  /** Whether an object can leave the cache while it lives, and so be a stray. */
-  get findsStrays(): boolean {
-    return Boolean(this.#resource.labelSelector || this.#resource.fieldSelector);
+    this.findsStrays = finalizeOnLeave && hasSelector(resource);
   }
 
   /** Does nothing if the object has changed or gone, as the event of that is on its way. */
@@ -38,7 +36,7 @@ export class Finalizer {
     });
   }
 
-  /** Resolves with whether that was the end of the object. */
+  /** Resolves with whether that was the end of the object, as far as the cache will see. */
   async remove(object: KubeObject): Promise<boolean> {
     let latest: KubeObject | undefined = object;
     for (let attempt = 1; latest?.metadata.uid === object.metadata.uid; attempt++) {
@@ -51,7 +49,10 @@ export class Finalizer {
       } catch (error) {
         if (isObjectNotFound(error)) break;
         if (!hasCode(error, 409) || attempt === REMOVE_ATTEMPTS) throw error;
-        latest = await this.#client.get(this.#resource, object);
+        const staysInside = hasSelector(this.#resource) && !this.findsStrays;
+        latest = await (staysInside
+          ? readSelected(this.#client, this.#resource, object.metadata)
+          : this.#client.get(this.#resource, object));
       }
     }
     return true;

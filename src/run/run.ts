@@ -29,7 +29,12 @@ export async function runController(run: RunOptions): Promise<string | undefined
     const contexts = new ContextFactory(run, keys, signal);
     const { shared } = contexts;
     const finalizer = controller.finalizer
-      ? new Finalizer(controller.finalizer, kinds.primary.resource, shared.client)
+      ? new Finalizer(
+          controller.finalizer,
+          controller.finalizeOnLeave ?? true,
+          kinds.primary.resource,
+          shared.client,
+        )
       : undefined;
     const reconciler = new Reconciler(run, keys, contexts, finalizer);
     startTriggers(run, keys, finalizer, shared);
