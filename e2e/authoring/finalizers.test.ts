@@ -2,6 +2,7 @@ import { defineController, defineGroup, generationChanged, resource, TerminalErr
 import { waitFor } from "oncrd/testing";
 import { BehaviorSubject } from "rxjs";
 import { describe, expect } from "vitest";
+import { standInCRD } from "../support/crds.js";
 import { faults, isListOf, isWatchOf } from "../support/proxy.js";
 import { count, eventually, gate, startSuite } from "./support.js";
 
@@ -68,6 +69,35 @@ describe.concurrent("while its CRD is Terminating", () => {
     expect(calls).toEqual(["reconcile a", "finalize a"]);
     expect(run.cached()).toEqual([]);
   });
+
+  test.for([
+    ["another version", ["v1", { name: "v1beta2", served: false }], "2 objects wait"],
+    ["no version", ["v1", "v1beta2"].map((name) => ({ name, served: false })), "Objects may wait"],
+  ])(
+    "and serves %s, the row says what waits and how to release it",
+    async ([, versions, count], { scope }) => {
+      const widgets = await scope.installed("widgets", { versions: ["v1", "v1beta2"] });
+      for (const name of ["a", "b"]) await widgets.create(name);
+      const calls = [];
+      const run = await scope.run(
+        finalizing(calls, { requiresCRD: resource(widgets.name, { versions: ["v1beta2"] }) }),
+      );
+      await waitFor(() => calls.length === 2);
+      const serve = (all) => cluster.apply(standInCRD(widgets.name, { versions: all }));
+      await serve(versions);
+      const { message } = await run.waitForState("c", "waiting", { reason: "VersionNotServed" });
+      expect(message).not.toContain("finalizer");
+
+      await cluster.delete(widgets.crd);
+      const advice = `${count} for its finalizer "${OURS}". To release them, have the CRD serve v1beta2 again`;
+      await eventually(() => expect(run.row("c").message).toContain(advice));
+      expect(run.complaints()).toMatchObject([{ level: "warn", message: expect.stringContaining(OURS) }]);
+
+      await serve(["v1", "v1beta2"]);
+      await run.waitForState("c", "waiting", { reason: "CRDNotFound" });
+      expect([calls.slice(2).sort(), run.cached()]).toEqual([["finalize a", "finalize b"], []]);
+    },
+  );
 });
 
 describe.concurrent("a finalizer", () => {

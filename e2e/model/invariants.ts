@@ -16,7 +16,10 @@ export function checkStep(world: World): Actor[] {
 function checkInformers({ check, cluster, informers, server }: World): void {
   const watched = [...server.watches]
     .filter(({ resource }) => resource !== DEFINITIONS)
-    .map(({ request: { path, query } }) => `${path} ${query?.labelSelector} ${query?.fieldSelector}`);
+    .map(
+      ({ request: { path, query, headers } }) =>
+        `${path} ${query?.labelSelector} ${query?.fieldSelector} ${headers?.accept}`,
+    );
   check(new Set(watched).size === watched.length, 6, `something is watched twice: ${watched}`);
   const kept = cluster.cache.informers;
   check(watched.length <= kept.length, 6, "a watch has outlived its informer");

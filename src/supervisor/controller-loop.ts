@@ -1,4 +1,15 @@
-import { BehaviorSubject, map, merge, NEVER, type Observable, startWith } from "rxjs";
+import { isDeepStrictEqual } from "node:util";
+import {
+  BehaviorSubject,
+  distinctUntilChanged,
+  map,
+  merge,
+  NEVER,
+  type Observable,
+  of,
+  startWith,
+  switchMap,
+} from "rxjs";
 import { childOf, first, release, subscribe } from "../async/signals.js";
 import { sleep } from "../async/time.js";
 import type { Declarations } from "../definitions/declarations.js";
@@ -15,6 +26,7 @@ import type { Row } from "./board.js";
 import { type Environment, STANDBY, showingStop, untilRestart } from "./environment.js";
 import { type Plan, stopCause } from "./plan.js";
 import { startBackoff } from "./start-backoff.js";
+import { followStranded } from "./stranded.js";
 
 type ActivePlan = Exclude<Plan, { action: "wait" }>;
 
@@ -82,10 +94,8 @@ class ControllerLoop {
   async run(): Promise<void> {
     subscribe(this.#supervised.plans$, this.#signal, (plan) => this.#plan$.next(plan));
     const actionable$ = this.#plan$.pipe(
-      map((plan) => {
-        if (plan.action === "wait") this.#row.set(plan.why);
-        return plan.action !== "wait";
-      }),
+      distinctUntilChanged((last, next) => last.action === "wait" && isDeepStrictEqual(last, next)),
+      switchMap((plan) => (plan.action === "wait" ? this.#showWaiting(plan.why) : of(true))),
     );
     if (this.#plan$.value.action !== "wait") this.#row.set(SYNCING);
     while ((await first(actionable$, this.#signal)) && !this.#signal.aborted) {
@@ -94,6 +104,25 @@ class ControllerLoop {
       if (plan.action !== "wait") await this.#attempt(plan);
     }
     this.#row.close();
+  }
+
+  /** Keeps the row up to date for as long as it is subscribed to. */
+  #showWaiting(why: Report): Observable<false> {
+    const { controller, declarations } = this.#supervised;
+    const [primary] = declarations.primary;
+    const mayStrand = controller.finalizer && why.reason === "VersionNotServed" && primary;
+    const stranded$ = mayStrand
+      ? followStranded(this.#environment.cluster, controller, primary)
+      : of(undefined);
+    let last: string | undefined;
+    return stranded$.pipe(
+      map((stranded) => {
+        this.#row.set(stranded ? { ...why, message: `${why.message}. ${stranded}` } : why);
+        if (stranded && !last) this.#row.log.warn(`a deletion hangs: ${why.message}. ${stranded}`);
+        last = stranded;
+        return false;
+      }),
+    );
   }
 
   async #attempt(plan: ActivePlan): Promise<void> {
