@@ -1,4 +1,5 @@
 export { superviseEach } from "./async/supervise-each.js";
+export type { Availability } from "./definitions/availability.js";
 export { type StatusCondition, setCondition } from "./definitions/conditions.js";
 export type {
   Cache,

@@ -3,6 +3,7 @@ import type { Client, ListOptions } from "../kube/client/types.js";
 import type { DeepReadonly, KeyLike, KubeObject, UntypedObject } from "../kube/objects.js";
 import type { ObjectOf, ResolvedResource, ResourceRef } from "../kube/resource.js";
 import type { Logger } from "../telemetry/logger.js";
+import type { Availability } from "./availability.js";
 import type { Report } from "./report.js";
 
 export interface CacheListOptions extends ListOptions {
@@ -43,6 +44,8 @@ interface Lifetime {
 /** What a controller's hooks are given. */
 export interface Context<T = KubeObject, State = unknown> extends MapContext, Lifetime {
   readonly client: Client;
+  /** Tells apart what `has` cannot. Every object is reconciled when the answer changes. */
+  availability(resource: ResourceRef): Availability;
   /** The reconciled resource, as the cluster serves it. */
   readonly resource: ResolvedResource<T>;
   /** Reconciles an object, for example on an event from outside the cluster. */

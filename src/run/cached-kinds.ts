@@ -1,9 +1,11 @@
 import { Subject } from "rxjs";
+import { subscribe } from "../async/signals.js";
 import type { Problem } from "../cache/informer.js";
 import { narrowingOf } from "../cache/shared-cache.js";
-import { availability } from "../catalog/catalog.js";
+import { availability as usability } from "../catalog/catalog.js";
 import type { Cluster } from "../cluster/cluster.js";
 import { Source } from "../cluster/source.js";
+import type { Availability } from "../definitions/availability.js";
 import type { Declarations, Secondary } from "../definitions/declarations.js";
 import { InputError } from "../input/validation.js";
 import type { Unavailable } from "../kube/client/client.js";
@@ -27,6 +29,7 @@ export class CachedKinds {
   readonly changed$ = new Subject<void>();
   readonly #cluster: Cluster;
   readonly #declared: readonly Resource[];
+  readonly #uncached: readonly Resource[];
   readonly #all: Source[] = [];
   readonly #required: Source[] = [];
   readonly #optional: Source[] = [];
@@ -55,6 +58,9 @@ export class CachedKinds {
       ...declarations.required.flat(),
       ...pins.required.keys(),
     ];
+    this.#uncached = this.#declared.filter(({ name }) => !this.caches(name));
+    for (const { name } of this.#uncached)
+      subscribe(cluster.catalog.follow(name), signal, () => this.changed$.next());
   }
 
   /** Whether the required kinds are in order, and each optional one is absent, synced or has failed. */
@@ -75,11 +81,22 @@ export class CachedKinds {
     return this.#optional.filter(({ available }) => !available);
   }
 
-  /** Changes whenever an optional kind comes, goes or is replaced. */
-  get attachments(): string {
-    return this.#optional
-      .map(({ available, served }) => available && `${served?.incarnation}/${served?.version}`)
-      .join();
+  /**
+   * A signature for each kind but the reconciled one, which changes when that comes, goes, is replaced or changes
+   * its availability. It is `undefined` while a first list is under way, which will soon tell.
+   */
+  get signatures(): Map<Source | Resource, string | undefined> {
+    const signatureOf = (source: Source): string | undefined => {
+      const { available, settled, served } = source;
+      if (available) return `${served?.incarnation} ${served?.version} ${served?.terminating}`;
+      return settled ? this.#availabilityOf(source) : undefined;
+    };
+    return new Map<Source | Resource, string | undefined>([
+      ...this.#all
+        .filter((source) => source !== this.primary)
+        .map((source) => [source, signatureOf(source)] as const),
+      ...this.#uncached.map((resource) => [resource, this.availability(resource)] as const),
+    ]);
   }
 
   /** The cached declaration that a reference means. */
@@ -107,13 +124,24 @@ export class CachedKinds {
   }
 
   has(ref: ResourceRef): boolean {
+    const answer = this.availability(ref);
+    return answer === "available" || answer === "terminating";
+  }
+
+  availability(ref: ResourceRef): Availability {
     const source = this.find(ref);
-    if (source) return source.available;
-    const served = this.resolve(toResource(ref));
-    if (served) return !("message" in served);
+    if (source) return this.#availabilityOf(source);
+    const found = this.resolve(toResource(ref));
+    if (found) return availabilityOf(found);
     throw new InputError(
       `${toResource(ref).name} is not declared. Add it to "requiresCRD", "owns" or "watches".`,
     );
+  }
+
+  #availabilityOf({ resource, available, served }: Source): Availability {
+    if (available && served) return availabilityOf(served);
+    const found = this.resolve(resource);
+    return found && "absent" in found && found.absent ? "absent" : "unreadable";
   }
 
   /** Resolves a declared name with no request, in the version that the run uses unless it names its own. */
@@ -125,8 +153,13 @@ export class CachedKinds {
       (served) => served.name === name,
     );
     const versions = acceptedVersions(resource) ?? (pin ? [pin.version] : declared.versions);
-    return availability({ name, versions }, this.#cluster.catalog.peek(name));
+    return usability({ name, versions }, this.#cluster.catalog.peek(name));
   }
+}
+
+function availabilityOf(found: Served | Unavailable): Availability {
+  if ("message" in found) return found.absent ? "absent" : "unreadable";
+  return found.terminating ? "terminating" : "available";
 }
 
 function isSameDeclaration(a: Resource, b: Resource): boolean {

@@ -40,6 +40,7 @@ export class ContextFactory {
       ...clients,
       cache: createCache(kinds, controller, log, signal),
       has: (resource) => kinds.has(resource),
+      availability: (resource) => kinds.availability(resource),
       resource: resolved(primary.resource, primary.served ?? kinds.pins.primary.served),
       enqueue: (key: KeyLike) => keys.enqueue(idIn(primary, key), "enqueued"),
       state: undefined,

@@ -21,7 +21,7 @@ const PRIORITIES = {
   retry: "due",
   listed: "backlog",
   resync: "backlog",
-  /** An optional kind came or went. */
+  /** The availability of another kind has changed. */
   kind: "backlog",
 } as const satisfies Record<string, Priority>;
 

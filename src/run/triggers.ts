@@ -72,11 +72,12 @@ export function startTriggers(
     }, stopping);
   }
 
-  let { attachments } = kinds;
+  let { signatures } = kinds;
   subscribe(kinds.changed$, stopping, () => {
-    if (attachments === kinds.attachments) return;
-    ({ attachments } = kinds);
-    keys.enqueueAll("kind");
+    const before = signatures;
+    ({ signatures } = kinds);
+    if ([...signatures].some(([kind, now]) => now !== undefined && now !== before.get(kind)))
+      keys.enqueueAll("kind");
   });
 
   let cancelResync: (() => void) | undefined;
