@@ -1,3 +1,5 @@
+import { setFlagsFromString } from "node:v8";
+import { runInNewContext } from "node:vm";
 import { beforeEach, expect, test, vi } from "vitest";
 import { WorkQueue } from "../async/work-queue.js";
 import { Keys } from "./keys.js";
@@ -199,4 +201,21 @@ test("retries that wait for the limit leave no timer at a stop", () => {
   work(1000, () => FAILED);
   stop.abort();
   expect(vi.getTimerCount()).toBe(0);
+});
+
+test("a healthy key's record takes at most 150 bytes while it is queued, and none afterwards", () => {
+  setFlagsFromString("--expose-gc");
+  const collect = runInNewContext("gc");
+  const heapUsed = () => collect() ?? process.memoryUsage().heapUsed;
+  // Just past a power of two, where a Map has the most room to spare.
+  const ids = Array.from({ length: 2 ** 16 + 1 }, (_, n) => `${n}`);
+  const keys = new Keys({ closed: new AbortController().signal, add() {} }, {}, new Map());
+  const before = heapUsed();
+  for (const id of ids) keys.enqueue(id, "listed");
+  const queued = heapUsed();
+  for (const id of ids) keys.begin(id) && keys.end(id, DONE);
+  const rested = heapUsed();
+  expect((queued - before) / ids.length).toBeLessThanOrEqual(150);
+  expect((rested - before) / ids.length).toBeLessThan(10);
+  expect(keys.active.size).toBe(0);
 });

@@ -29,7 +29,7 @@ export type Cause = keyof typeof PRIORITIES;
 
 /** All that a run knows of one key, apart from its object. A key with nothing to note has no record. */
 export class KeyRecord {
-  /** Why it is queued, if it is. */
+  /** Why it is queued, or is held back for `write`. */
   cause: Cause | undefined = undefined;
   /** Its object has gone from the cache, and the `deleted` hook has yet to be told. */
   owedDeleted = false;
@@ -37,8 +37,6 @@ export class KeyRecord {
   mayBeStray = false;
   /** The controller's last write to its object, until the cache shows that. */
   write: OwnWrite | undefined = undefined;
-  /** The cause of a turn that was put off for `write`. */
-  heldCause: Cause | undefined = undefined;
   /** Set while its last turn has failed. `count` is that of its failures in a row. */
   failure: { readonly count: number; readonly error: unknown; readonly gaveUp: boolean } | undefined =
     undefined;
@@ -159,10 +157,8 @@ export class Keys {
     if (!record?.write) return;
     const cached = this.#primary.get(id);
     if (cached ? isBehind(cached, record.write) : this.#primary.revision < record.write.revision) return;
-    const { heldCause } = record;
     record.write = undefined;
-    record.heldCause = undefined;
-    if (heldCause) this.enqueue(id, heldCause);
+    if (record.cause) this.enqueue(id, record.cause);
     this.#dropIfEmpty(id, record);
   }
 
@@ -170,10 +166,9 @@ export class Keys {
   begin(id: string): KeyRecord {
     const record = this.#recordOf(id);
     cancelDelay(record);
-    const cause = moreUrgent(record.cause, record.heldCause) ?? "deleted";
-    record.turn = { cause, startedAt: performance.now(), changedBy: undefined };
+    // Only the last turns of a stop come with no cause.
+    record.turn = { cause: record.cause ?? "deleted", startedAt: performance.now(), changedBy: undefined };
     record.cause = undefined;
-    record.heldCause = undefined;
     record.echoes?.beginTurn();
     return record;
   }
@@ -193,7 +188,7 @@ export class Keys {
   }
 
   #hold(id: string, record: KeyRecord, cause: Cause): void {
-    record.heldCause = record.write && cause;
+    record.cause = moreUrgent(record.cause, cause);
     if (record.write) this.#delay(id, record, "requeue", nextLookMs(record.write));
     else this.enqueue(id, cause);
   }
@@ -251,8 +246,8 @@ export class Keys {
   }
 }
 
-function moreUrgent(first: Cause | undefined, second: Cause | undefined): Cause | undefined {
-  return !first || (second && outranks(PRIORITIES[second], PRIORITIES[first])) ? second : first;
+function moreUrgent(first: Cause | undefined, second: Cause): Cause {
+  return !first || outranks(PRIORITIES[second], PRIORITIES[first]) ? second : first;
 }
 
 function cancelDelay(record: KeyRecord): void {
