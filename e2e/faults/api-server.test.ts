@@ -1,6 +1,7 @@
 // What the code assumes of kube-apiserver. A failure here means that a new version behaves otherwise.
 import { startCluster, waitFor } from "oncrd/testing";
 import { afterAll, expect, test, vi } from "vitest";
+import { presentRevision } from "../../src/cache/present-revision.js";
 import { CRDS_PATH } from "../../src/catalog/crds/fetch.js";
 import { hostAccess } from "../../src/kube/credentials/host.js";
 import { isObjectNotFound, isWarmingUp } from "../../src/kube/errors.js";
@@ -54,6 +55,29 @@ test.concurrent("a missing object's 404 names it, and a missing kind's is plain 
     return !isObjectNotFound(error) && error;
   });
   expect(ofKind).toMatchObject({ code: 404, reason: "" });
+});
+
+test.concurrent("a watch from a revision that the server has not reached is accepted, and stays silent", async () => {
+  const path = "/api/v1/namespaces/default/podtemplates";
+  const resourceVersion = (await presentRevision(admin, { path }, signal)) + 1_000_000;
+  const query = { resourceVersion, allowWatchBookmarks: true, timeoutSeconds: 4 };
+  expect(await watch(path, query).ended).toEqual([]);
+});
+
+test.concurrent("the right to list one object by name is enough to learn the present revision", async () => {
+  const rules = [{ apiGroups: [""], resources: ["configmaps"], resourceNames: ["one"], verbs: ["list"] }];
+  const narrow = connect(await cluster.kubeconfigFor({ rules }));
+  const { metadata } = await cluster.apply({
+    apiVersion: "v1",
+    kind: "Secret",
+    metadata: { name: "latest" },
+  });
+  const target = {
+    path: "/api/v1/namespaces/default/configmaps",
+    query: { fieldSelector: "metadata.name=one" },
+  };
+  const revision = await presentRevision(narrow, target, signal).finally(() => narrow.close());
+  expect(revision).toBeGreaterThanOrEqual(Number(metadata.resourceVersion));
 });
 
 test.concurrent("without rights, an absent kind gets 403, and discovery and /readyz still answer", async () => {

@@ -60,7 +60,14 @@ export const isWatchOf =
 export const isListOf =
   (plural: string) =>
   (request: RecordedRequest): boolean =>
-    request.method === "GET" && !request.watch && request.path.endsWith(`/${plural}`);
+    request.method === "GET" &&
+    !request.watch &&
+    request.path.endsWith(`/${plural}`) &&
+    !asksForRevision(request);
+
+/** The list of one row with which a watch is checked. It fetches no object. */
+const asksForRevision = ({ query }: RecordedRequest): boolean =>
+  query.get("limit") === "1" && query.get("includeObject") === "None";
 
 interface Injection {
   readonly match: Match;

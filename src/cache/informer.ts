@@ -6,7 +6,7 @@ import { listPages } from "../kube/pages.js";
 import type { Resource } from "../kube/resource.js";
 import { acceptHeader, collectionPath, type Served, selectorQuery, withKind } from "../kube/served.js";
 import type { Transport } from "../kube/transport.js";
-import { messageOf } from "../telemetry/logger.js";
+import { type Logger, messageOf } from "../telemetry/logger.js";
 import { type Failure, listAndWatch, type WatchEvent } from "./list-watch.js";
 import { Store } from "./store.js";
 
@@ -56,7 +56,7 @@ export class Informer {
   }
 
   /** May be called again, once `signal` has fired, to begin from a new list. */
-  run(transport: Transport, signal: AbortSignal): Promise<void> {
+  run(transport: Transport, signal: AbortSignal, log?: Logger): Promise<void> {
     const { served, resource, namespace } = this.spec;
     const target = { path: collectionPath(served, namespace), query: selectorQuery(resource) };
     this.fresh = false;
@@ -80,6 +80,7 @@ export class Informer {
       transport,
       {
         list,
+        log,
         hasSchema: !isBuiltIn(served.name),
         watch: { ...target, headers: acceptHeader(resource) },
         onEvent: (event) => this.#apply(event),

@@ -12,22 +12,23 @@ beforeEach(() => {
 const WARMING = { code: 429, message: "storage is (re)initializing", details: { retryAfterSeconds: 1 } };
 const event = (type, resourceVersion) => ({ type, object: { metadata: { resourceVersion } } });
 
-function start() {
+function start(query = { labelSelector: "a=b" }) {
   const [transport, stop] = [new ManualTransport(), new AbortController()];
   const { signal } = stop;
-  const [events, failures] = [[], []];
+  const [events, failures, warnings] = [[], [], []];
   const source = {
     list: () => transport.request({ path: "/things", signal }),
-    watch: { path: "/things", query: { labelSelector: "a=b" } },
+    watch: { path: "/things", query },
+    log: { warn: (_, fields) => warnings.push(fields) },
     onEvent: ({ type }) => events.push(type),
     onFailure: (failure) => failures.push(failure && `${failure.verb} ${failure.error.code}`),
   };
-  return { transport, stop, events, failures, running: listAndWatch(transport, source, signal) };
+  return { transport, stop, events, failures, warnings, running: listAndWatch(transport, source, signal) };
 }
 
-async function watching() {
-  const started = start();
-  await started.transport.only("get").answer("10");
+async function watching({ from = "10", query = undefined } = {}) {
+  const started = start(query);
+  await started.transport.only("get").answer(from);
   return started;
 }
 
@@ -112,6 +113,7 @@ test.for([
   ["an event that is too large", new TooLargeError("a watch event", 1), "get"],
   ["503", 503, "watch"],
   ["a reset", Object.assign(new Error("reset"), { code: "ECONNRESET" }), "watch"],
+  ["a refused connection", Object.assign(new Error("refused"), { code: "ECONNREFUSED" }), "get"],
 ])("after %s it lists again only if the watch cannot be resumed", async ([, error, verb]) => {
   const { transport } = await watching();
   await transport.only("watch").fail(error);
@@ -159,4 +161,91 @@ test("one 403 after a watch has worked is neither a failure nor a reason to list
   await transport.only("watch").fail(403);
   await transport.untilNextRequest();
   expect([transport.open.map(({ verb }) => verb), failures]).toEqual([["watch"], []]);
+});
+
+/** Lets the open watch run its time with these events, and opens the next. */
+async function nextWatch(transport, ...events) {
+  await transport.only("watch").send(...events);
+  await settle(30_000);
+  await transport.only("watch").answer();
+  await transport.only("watch").send();
+}
+
+const at = (resourceVersion) => ({ metadata: { resourceVersion } });
+const verbsOf = (transport) => transport.open.map(({ verb }) => verb);
+
+test("a silent watch from a revision that the server has lost is dropped for a list", async () => {
+  const { transport, failures, warnings } = await watching();
+  await nextWatch(transport);
+  await transport.only("get").answer(at("9"));
+  expect(verbsOf(transport)).toEqual(["get"]);
+  await transport.only("get").answer("9");
+  await transport.only("watch").send();
+  expect([transport.only("watch").query.resourceVersion, verbsOf(transport)]).toEqual(["9", ["watch"]]);
+  expect([failures, warnings]).toEqual([[], [{ path: "/things", from: "10", to: "9" }]]);
+});
+
+test.for([
+  ["a reset", Object.assign(new Error("reset"), { code: "ECONNRESET" })],
+  ["a 502", 502],
+])("after %s the revision is checked as soon as a watch is open again", async ([, error]) => {
+  const { transport } = await watching();
+  await transport.only("watch").send(event("ADDED", "11"));
+  await transport.only("watch").fail(error);
+  await transport.untilNextRequest();
+  await transport.only("watch").send();
+  await transport.only("get").answer(at("10"));
+  expect(verbsOf(transport)).toEqual(["get"]);
+});
+
+test.for([
+  ["the same revision", (check) => check.answer(at("10"))],
+  ["a later one", (check) => check.answer(at("11"))],
+  ["an opaque one", (check) => check.answer(at("x"))],
+  ["no list", (check) => check.answer("ok")],
+  ["403", (check) => check.fail(403)],
+  ["no answer", () => {}],
+])("a check that gets %s changes nothing, and is made again after more silence", async ([, reply]) => {
+  const { transport, failures, warnings } = await watching();
+  await nextWatch(transport);
+  const watch = transport.only("watch");
+  await reply(transport.only("get"));
+  expect(transport.only("watch")).toBe(watch);
+  await nextWatch(transport);
+  expect([transport.only("get").query.limit, failures, warnings]).toEqual([1, [], []]);
+});
+
+test("an event that overtakes the check's answer does not make it look old", async () => {
+  const { transport } = await watching();
+  await nextWatch(transport);
+  await transport.only("watch").send(event("ADDED", "20"));
+  await transport.only("get").answer(at("15"));
+  expect(verbsOf(transport)).toEqual(["watch"]);
+});
+
+test.for([
+  ["an event", "10", [event("ADDED", "11")]],
+  ["a bookmark", "10", [event("BOOKMARK", "10")]],
+  ["silence at an opaque resourceVersion", "opaque", []],
+])("nothing is checked after %s", async ([, from, events]) => {
+  const { transport } = await watching({ from });
+  await nextWatch(transport, ...events);
+  expect(transport.all.map(({ verb }) => verb)).toEqual(["get", "watch", "watch"]);
+});
+
+test.for([
+  ["spec.nodeName=a,metadata.name!=b", undefined],
+  ["spec.nodeName=a,metadata.name=b\\,c", "metadata.name=b\\,c"],
+])("of the selectors, a check keeps only a name (%s)", async ([fieldSelector, kept]) => {
+  const { transport } = await watching({ query: { labelSelector: "a=b", fieldSelector } });
+  await nextWatch(transport);
+  expect(transport.only("get").query).toEqual({ limit: 1, includeObject: "None", fieldSelector: kept });
+});
+
+test("a stop during a check leaves nothing", async () => {
+  const { transport, stop, running } = await watching();
+  await nextWatch(transport);
+  stop.abort();
+  await running;
+  expect([transport.open, vi.getTimerCount()]).toEqual([[], 0]);
 });

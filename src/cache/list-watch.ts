@@ -1,8 +1,11 @@
+import { childOf } from "../async/signals.js";
 import { after, type Backoff, backoffMs, jittered, sleep } from "../async/time.js";
 import { ApiError, hasCode, isWarmingUp } from "../kube/errors.js";
-import type { KubeObject } from "../kube/objects.js";
+import { type KubeObject, revisionOf } from "../kube/objects.js";
 import { TooLargeError } from "../kube/responses.js";
 import type { ApiRequest, Transport } from "../kube/transport.js";
+import type { Logger } from "../telemetry/logger.js";
+import { presentRevision } from "./present-revision.js";
 
 export interface WatchEvent<T = KubeObject> {
   readonly type: "ADDED" | "MODIFIED" | "DELETED" | "BOOKMARK";
@@ -23,6 +26,7 @@ export interface ListWatch<T> {
    * has been pruning objects by the old schema. Only a new list sets those right.
    */
   readonly hasSchema?: boolean;
+  readonly log?: Logger | undefined;
   onEvent(event: WatchEvent<T>): void;
   /** Called with each failure that is worth showing, and with `undefined` once it has healed. */
   onFailure(failure: Failure | undefined): void;
@@ -36,9 +40,16 @@ const HICCUPS = 8;
 /** An error inside a stream follows its 200 at once, so a watch that has been open this long works. */
 const STEADY_MS = 1000;
 const TIMER_SLACK_MS = 100;
+const WENT_BACK = "the server's revision has gone back";
 
 /** The watch cannot be resumed from where it was. */
 class StreamError extends ApiError {}
+
+/**
+ * `check` is a watch with a look at the server's revision beside it. A server whose etcd was restored
+ * accepts a watch from a revision that it has yet to reach, and then sends nothing, not even bookmarks.
+ */
+type Step = "list" | "watch" | "check";
 
 /** Lists, then watches from there, and recovers from every error until `signal` fires. */
 export async function listAndWatch<T extends { metadata?: { resourceVersion?: string } }>(
@@ -47,6 +58,7 @@ export async function listAndWatch<T extends { metadata?: { resourceVersion?: st
   signal: AbortSignal,
 ): Promise<void> {
   let resourceVersion: string | undefined;
+  let step: Step = "list";
   let failure: Failure | undefined;
   let errors = 0;
   let hiccups = 0;
@@ -58,15 +70,30 @@ export async function listAndWatch<T extends { metadata?: { resourceVersion?: st
     source.onFailure(next);
   }
 
-  /** Resolves with whether the watch was steady before the server ended it. */
-  async function watch(): Promise<boolean> {
+  async function list(): Promise<void> {
+    const [from, to] = [resourceVersion, await source.list()];
+    if (revisionOf(to) < revisionOf(from))
+      source.log?.warn(`${WENT_BACK}, as after a restore of etcd`, { path: source.watch.path, from, to });
+    [resourceVersion, step] = [to, "watch"];
+    if (failure?.verb === "list") report(undefined);
+  }
+
+  async function watch(): Promise<void> {
+    const open = childOf(signal);
+    const from = revisionOf(resourceVersion);
     let steady = false;
+    let delivered = false;
     let cancelTimer: (() => void) | undefined;
+    let checking: Promise<void> | undefined;
     const onResponse = (): void => {
       hasWatched = true;
       cancelTimer = after(STEADY_MS, () => {
         [steady, errors, hiccups] = [true, 0, 0];
         report(undefined);
+      });
+      if (step !== "check" || Number.isNaN(from)) return;
+      checking = presentRevision(transport, source.watch, open.signal).then((present) => {
+        if (present < from) open.abort(WENT_BACK);
       });
     };
     // Ending it often is what makes a silent connection stand out.
@@ -79,34 +106,38 @@ export async function listAndWatch<T extends { metadata?: { resourceVersion?: st
       resourceVersion,
       timeoutSeconds,
     };
-    await transport
-      .watch({ ...source.watch, query, signal, onResponse }, (value) => {
+    try {
+      await transport.watch({ ...source.watch, query, signal: open.signal, onResponse }, (value) => {
         const event = value as WatchEvent<T> | { type: "ERROR"; object: ApiError };
-        if (signal.aborted) return;
+        if (open.signal.aborted) return;
         if (event.type === "ERROR") throw new StreamError(event.object);
         const reached = event.object.metadata?.resourceVersion;
         source.onEvent(event);
         resourceVersion = reached || resourceVersion;
+        delivered = true;
         report(undefined);
-      })
-      .finally(() => cancelTimer?.());
-    if (source.hasSchema && performance.now() < dueAt - TIMER_SLACK_MS) resourceVersion = undefined;
-    return steady;
+      });
+    } catch (error) {
+      if (open.signal.reason !== WENT_BACK) throw error;
+    } finally {
+      cancelTimer?.();
+      open.abort("the watch has ended");
+      await checking;
+    }
+    const wentBack = open.signal.reason === WENT_BACK;
+    const edited = source.hasSchema && performance.now() < dueAt - TIMER_SLACK_MS;
+    step = wentBack || edited ? "list" : delivered ? "watch" : "check";
+    if (!steady && !wentBack) throw new EndedEarly("the server ended the watch at once");
   }
 
   while (!signal.aborted) {
-    const verb = resourceVersion === undefined ? "list" : "watch";
+    const verb = step === "list" ? "list" : "watch";
     try {
-      if (verb === "list") {
-        resourceVersion = await source.list();
-        if (failure?.verb === "list") report(undefined);
-      } else if (!(await watch())) {
-        throw new EndedEarly("the server ended the watch at once");
-      }
+      await (verb === "list" ? list() : watch());
     } catch (error) {
       // A server that is restarting refuses for a moment what it has always allowed.
       const stray = hasWatched && hasCode(error, 403) && hiccups < HICCUPS;
-      if (!stray && needsNewList(error)) resourceVersion = undefined;
+      step = stepAfter(step, error, stray);
       const hiccup = stray || isHiccup(verb, error);
       if (!hiccup || hiccups >= HICCUPS) report({ verb, error });
       const delayMs = hiccup ? backoffMs(AFTER_HICCUP, hiccups++) : backoffMs(AFTER_ERROR, errors++);
@@ -117,17 +148,27 @@ export async function listAndWatch<T extends { metadata?: { resourceVersion?: st
 
 class EndedEarly extends Error {}
 
+function stepAfter(step: Step, error: unknown, stray: boolean): Step {
+  if (step === "list" || (!stray && needsNewList(error))) return "list";
+  // A cache that is warming up is the usual end of the first watch of a new CRD.
+  return isWarmingUp(error) ? step : "check";
+}
+
 function needsNewList(error: unknown): boolean {
   if (error instanceof StreamError) return error.code !== 429;
+  // A server that was down may be back with older data, and have passed our revision again before we ask.
+  if (isNetworkError(error, "ECONNREFUSED")) return true;
   // With no right to watch, listing again is the only way to learn of changes.
   return hasCode(error, 403, 404, 410, 504) || error instanceof TooLargeError;
 }
 
 function isHiccup(verb: Failure["verb"], error: unknown): boolean {
   if (error instanceof ApiError) return isWarmingUp(error) || hasCode(error, 404, 410);
-  return (
-    verb === "watch" && (error instanceof EndedEarly || (error as { code?: string }).code === "ECONNRESET")
-  );
+  return verb === "watch" && (error instanceof EndedEarly || isNetworkError(error, "ECONNRESET"));
+}
+
+function isNetworkError(error: unknown, code: string): boolean {
+  return (error as { code?: string }).code === code;
 }
 
 function retryAfterMs(error: unknown): number {

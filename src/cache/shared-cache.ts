@@ -1,6 +1,7 @@
 import { childOf, onAbort } from "../async/signals.js";
 import type { Resource } from "../kube/resource.js";
 import type { Transport } from "../kube/transport.js";
+import type { Logger } from "../telemetry/logger.js";
 import { Informer, type InformerSpec, type InformerUser } from "./informer.js";
 
 interface Shared {
@@ -26,12 +27,19 @@ export class SharedCache {
   readonly #transport: Transport;
   readonly #onUsersChanged: () => void;
   readonly #onFatal: (error: unknown) => void;
+  readonly #log: Logger | undefined;
 
   /** An informer recovers from whatever the server does, so `onFatal` is told of a fault of our own. */
-  constructor(transport: Transport, onUsersChanged: () => void, onFatal: (error: unknown) => void) {
+  constructor(
+    transport: Transport,
+    onUsersChanged: () => void,
+    onFatal: (error: unknown) => void,
+    log?: Logger,
+  ) {
     this.#transport = transport;
     this.#onUsersChanged = onUsersChanged;
     this.#onFatal = onFatal;
+    this.#log = log;
   }
 
   get informers(): Informer[] {
@@ -52,7 +60,7 @@ export class SharedCache {
       shared.stop.abort("Restart");
       shared.stop = childOf();
       shared.stale = false;
-      informer.run(this.#transport, shared.stop.signal).catch(this.#onFatal);
+      informer.run(this.#transport, shared.stop.signal, this.#log).catch(this.#onFatal);
     }
     onAbort(signal, () => {
       informer.users.delete(user);

@@ -48,6 +48,7 @@ export class Catalog {
     this.onFatal = onFatal;
     this.#log = log;
     this.#watcher = new CrdWatcher(transport, {
+      log,
       isWanted: (name) => this.#followed.has(name) || this.#used.has(name),
       onChange: (name) => this.#onCrdChange(name),
     });
@@ -134,7 +135,7 @@ export class Catalog {
     return outageOf(this.#mode);
   }
 
-  /** The revision as of which the CRD watcher found CRDs missing. */
+  /** The revision as of which the CRD watcher found CRDs missing. NaN if a restore of etcd took them. */
   get revision(): number {
     return this.#watcher.revision;
   }

@@ -33,7 +33,7 @@ export class Cluster {
     this.transport = transport;
     this.namespaces = options.namespaces;
     this.catalog = new Catalog(transport, log, onFatal);
-    this.cache = new SharedCache(transport, options.onInformersChanged, onFatal);
+    this.cache = new SharedCache(transport, options.onInformersChanged, onFatal, log);
   }
 
   client(

@@ -2,6 +2,7 @@ import { type Failure, listAndWatch } from "../../cache/list-watch.js";
 import { revisionOf } from "../../kube/objects.js";
 import { listPages, type Page } from "../../kube/pages.js";
 import type { Transport } from "../../kube/transport.js";
+import type { Logger } from "../../telemetry/logger.js";
 import { CRDS_PATH } from "./fetch.js";
 
 interface Table extends Page {
@@ -14,6 +15,7 @@ export interface NameChange {
 }
 
 export interface NameListener {
+  readonly log?: Logger | undefined;
   /** Every name, after each list. The set is kept up to date from then on. */
   onList(names: ReadonlySet<string>, revision: number): void;
   onChange(name: string, change: NameChange): void;
@@ -50,6 +52,7 @@ export function watchCrdNames(
         return version;
       },
       watch: request,
+      log: listener.log,
       onEvent({ type, object }) {
         if (type === "BOOKMARK") return;
         const deleted = type === "DELETED";

@@ -4,6 +4,7 @@ import { WorkQueue } from "../../async/work-queue.js";
 import { runWorkers } from "../../async/workers.js";
 import { hasCode } from "../../kube/errors.js";
 import type { Transport } from "../../kube/transport.js";
+import type { Logger } from "../../telemetry/logger.js";
 import type { Entry } from "../entry.js";
 import { fetchCrd, NO_CRD } from "./fetch.js";
 import { type NameChange, type NameListener, watchCrdNames } from "./names.js";
@@ -12,6 +13,7 @@ const FETCHES_AT_ONCE = 8;
 const RETRY: Backoff = { firstMs: 250, longestMs: 15_000 };
 
 export interface CrdListener {
+  readonly log?: Logger;
   isWanted(name: string): boolean;
   /** Something is known of one CRD that was not before or, with no name, of any. */
   onChange(name?: string): void;
@@ -75,6 +77,7 @@ export class CrdWatcher {
       for (const { cancelRetry } of this.#failed.values()) cancelRetry();
     });
     const listener: NameListener = {
+      log: this.#listener.log,
       onList: (names, revision) => this.#onList(names, revision),
       onChange: (name, change) => this.#onEvent(name, change),
       onFailure: (failure) => this.#onWatchError(failure?.error),
@@ -88,7 +91,8 @@ export class CrdWatcher {
   #onList(names: ReadonlySet<string>, revision: number): void {
     const vanished = [...(this.names ?? [])].filter((name) => !names.has(name));
     this.names = names;
-    this.revision = revision;
+    // After a restore of etcd, what is cached has revisions that cannot be compared with this one.
+    this.revision = revision < this.revision ? Number.NaN : revision;
     // A row shows no version, so any CRD may have changed since the last list.
     for (const each of [this.#fetched, this.#fetching, this.#announced]) each.clear();
     for (const name of names) if (this.#listener.isWanted(name)) this.#queue?.add(name);

@@ -1,0 +1,58 @@
+import { cpSync, readFileSync, symlinkSync, writeFileSync } from "node:fs";
+import { dirname, join } from "node:path";
+import { vi } from "vitest";
+import { type Cluster, startCluster } from "../../src/testing/index.js";
+import { findProgram } from "../../src/testing/programs.js";
+import { temporaryFolder } from "../../src/testing/tether.js";
+
+/** Stands in for etcd. Each time that the real one is killed, it starts it again on the backup. */
+const RESTORING_ETCD = `#!/bin/sh
+cd "$(dirname "$0")"
+while :; do
+  ./real-etcd "$@" &
+  echo $! > pid
+  wait $!
+  rm -rf data/* && cp -R backup/* data/ || exit 1
+done
+`;
+
+export interface RestorableCluster extends Cluster {
+  /** Copies etcd's data directory. */
+  backUp(): void;
+  /** Stops both servers, awaits `whileDown`, and starts them on the last copy. */
+  restore(whileDown?: () => unknown): Promise<void>;
+}
+
+/** A real cluster whose etcd can be set back. It changes the environment, so start one at a time. */
+export async function startRestorableCluster(): Promise<RestorableCluster> {
+  const folder = temporaryFolder();
+  const own = (name: string): string => join(folder.path, name);
+  symlinkSync(await findProgram("etcd"), own("real-etcd"));
+  symlinkSync(await findProgram("kube-apiserver"), own("kube-apiserver"));
+  writeFileSync(own("etcd"), RESTORING_ETCD, { mode: 0o755 });
+  vi.stubEnv("KUBEBUILDER_ASSETS", folder.path);
+  const cluster = await startCluster().finally(() => vi.unstubAllEnvs());
+  const data = join(dirname(cluster.kubeconfig), "etcd");
+  symlinkSync(data, own("data"));
+  const signalEtcd = (signal: NodeJS.Signals): boolean =>
+    process.kill(Number(readFileSync(own("pid"), "utf8")), signal);
+
+  return {
+    ...cluster,
+    backUp() {
+      // Paused, so that all files are of one moment.
+      signalEtcd("SIGSTOP");
+      try {
+        cpSync(data, own("backup"), { recursive: true });
+      } finally {
+        signalEtcd("SIGCONT");
+      }
+    },
+    restore: (whileDown) =>
+      cluster.restartApiServer(() => {
+        signalEtcd("SIGKILL");
+        return whileDown?.();
+      }),
+    stop: () => cluster.stop().finally(folder.remove),
+  };
+}
