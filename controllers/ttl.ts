@@ -2,6 +2,9 @@ import { defineController, parseDuration, resource } from "oncrd";
 
 const ANNOTATION = "oncrd.dev/ttl";
 
+/** An annotation can hold 256 KiB. */
+const LONGEST_QUOTED = 64;
+
 const Expiring = resource("configmaps", { labelSelector: "oncrd.dev/expires=true", metadataOnly: true });
 
 /** Deletes the ConfigMaps that opt in by label, once the lifetime in their annotation has ended. */
@@ -16,9 +19,11 @@ export const ttl = defineController({
 
     const lifetime = annotations?.[ANNOTATION]?.trim() ?? "";
     const lifetimeMs = millisecondsIn(lifetime);
+    const isShort = lifetime.length <= LONGEST_QUOTED;
+    const shown = isShort ? `"${lifetime}"` : `a text of ${lifetime.length} characters`;
     // Zero is refused too, as elsewhere it often means "for ever".
     if (!lifetimeMs) {
-      const cause = lifetime ? `is "${lifetime}", which is not a duration above zero` : "is not set";
+      const cause = lifetime ? `is ${shown}, which is not a duration above zero` : "is not set";
       const message = `${ANNOTATION} ${cause}, so the ConfigMap is kept. Write one like 30m, 1h30m or 7d.`;
       return event(configMap, { type: "Warning", reason: "InvalidTTL", message });
     }
@@ -30,7 +35,7 @@ export const ttl = defineController({
     if (live?.metadata.resourceVersion !== resourceVersion) return;
     // Deleting through the object carries its UID, so a later namesake is safe.
     await client.delete(Expiring, configMap);
-    log.info("deleted an expired ConfigMap", { ttl: lifetime });
+    log.info("deleted an expired ConfigMap", { ttl: isShort ? lifetime : `${lifetimeMs}ms` });
   },
 });
 

@@ -70,6 +70,20 @@ test.for([undefined, "", "soon", "10", "0", "-5m", "1h30", "1M", "1e3s"])(
   },
 );
 
+test("a huge lifetime is quoted neither in an Event nor in the log", async () => {
+  await cluster.apply([
+    configMap("huge-text", "x".repeat(250_000)),
+    configMap("huge-sum", "0s".repeat(100_000).concat("1ms")),
+  ]);
+  await gone("huge-sum");
+  const { items } = await cluster.request(
+    "GET",
+    "/api/v1/events?fieldSelector=involvedObject.name=huge-text",
+  );
+  expect(items[0].message).toMatch(/^oncrd.dev\/ttl is a text of 250000 characters, .* or 7d\.$/);
+  await expect.poll(() => running.logs.find(({ name, ttl }) => name === "huge-sum" && ttl)?.ttl).toBe("1ms");
+});
+
 test("a shortened lifetime takes effect, with the line break that a YAML block leaves", async () => {
   await cluster.apply(configMap("shortened", "1h"));
   await catchUp();
