@@ -7,3 +7,17 @@ export function encodingOf([first, second]: Uint8Array): "utf-8" | "utf-16le" | 
 export function decodeText(bytes: Uint8Array): string {
   return new TextDecoder(encodingOf(bytes)).decode(bytes);
 }
+
+const ELLIPSIS = "…";
+
+/**
+ * At most `maxBytes` of UTF-8, cut between characters and marked if so. The result is always a copy, as
+ * V8 keeps the whole of a string alive for the sake of a slice.
+ */
+export function clip(text: string, maxBytes: number): string {
+  const bytes = Buffer.allocUnsafe(maxBytes);
+  const fits = Buffer.byteLength(text) <= maxBytes;
+  // `write` leaves out a character that does not fit whole.
+  const length = bytes.write(text, 0, fits ? maxBytes : maxBytes - Buffer.byteLength(ELLIPSIS));
+  return bytes.toString("utf8", 0, length) + (fits ? "" : ELLIPSIS);
+}

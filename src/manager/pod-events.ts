@@ -1,7 +1,7 @@
 import { subscribe } from "../async/signals.js";
 import type { Cluster } from "../cluster/cluster.js";
 import type { State } from "../definitions/report.js";
-import { createRecorder } from "../run/events.js";
+import { Recorder } from "../run/events.js";
 import type { Board } from "../supervisor/board.js";
 import type { Logger } from "../telemetry/logger.js";
 
@@ -23,7 +23,7 @@ export function recordPodEvents(
   const { POD_NAME: name, POD_UID: uid } = process.env;
   if (!name) return;
   const pod = { apiVersion: "v1", kind: "Pod", metadata: { namespace, name, uid } };
-  const record = createRecorder(host.client({ fieldManager: "oncrd", signal }), "oncrd", log, signal);
+  const recorder = new Recorder(host.client({ fieldManager: "oncrd", signal }), "oncrd", log, signal);
   subscribe(board.entered$, signal, ({ status }) => {
     const reason = EVENT_REASONS[status.state];
     if (!reason) return;
@@ -31,9 +31,13 @@ export function recordPodEvents(
       status.name,
       status.instance && `for ${status.instance}`,
       status.cluster && `in ${status.cluster}`,
-    ];
+    ]
+      .filter(Boolean)
+      .join(" ");
     const why = [status.reason, status.message].filter(Boolean).join(": ");
-    const message = `${who.filter(Boolean).join(" ")} is ${status.state}${why && ` (${why})`}`;
-    void record(pod, { type: status.state === "failed" ? "Warning" : "Normal", reason, message });
+    const message = `${who} is ${status.state}${why && ` (${why})`}`;
+    const type = status.state === "failed" ? "Warning" : "Normal";
+    // Neither another controller nor its own failures may use up the budget for a start or a stop.
+    recorder.record(pod, { type, reason, message }, `${reason} ${who}`);
   });
 }

@@ -6,7 +6,7 @@ import type { KeyLike, KubeObject } from "../kube/objects.js";
 import { resolved } from "../kube/served.js";
 import type { Logger } from "../telemetry/logger.js";
 import { createCache, idIn } from "./cache-reader.js";
-import { createRecorder } from "./events.js";
+import { Recorder } from "./events.js";
 import type { Keys } from "./keys.js";
 import type { RunOptions } from "./options.js";
 
@@ -27,6 +27,7 @@ export interface HookCall {
 export class ContextFactory {
   /** For `onStart` and `onStop`. It is kept up to date, as they may hold on to it. */
   readonly shared: Mutable<Context>;
+  readonly recorder: Recorder;
   readonly #run: RunOptions;
   readonly #keys: Keys;
 
@@ -36,6 +37,7 @@ export class ContextFactory {
     this.#run = run;
     this.#keys = keys;
     const clients = this.#clients(signal);
+    this.recorder = new Recorder(clients.client, controller.name, log, signal);
     this.shared = {
       ...clients,
       cache: createCache(kinds, controller, log, signal),
@@ -45,7 +47,7 @@ export class ContextFactory {
       enqueue: (key: KeyLike) => keys.enqueue(idIn(primary, key), "enqueued"),
       state: undefined,
       log,
-      event: createRecorder(clients.client, controller.name, log, signal),
+      event: (object, event) => this.recorder.record(object, event),
       stopping,
       signal,
       cluster: cluster.name ?? "host",

@@ -1,81 +1,113 @@
-import { randomBytes } from "node:crypto";
+import { createHash } from "node:crypto";
+import { childOf, onAbort, release, unlessAborted } from "../async/signals.js";
+import { after } from "../async/time.js";
 import type { Context } from "../definitions/context.js";
+import { clip } from "../input/text.js";
 import type { Client } from "../kube/client/types.js";
-import { hasCode, isObjectNotFound } from "../kube/errors.js";
-import type { Key } from "../kube/objects.js";
-import { type Logger, messageOf } from "../telemetry/logger.js";
+import type { Logger } from "../telemetry/logger.js";
+import { REFILL_MS, type Similar, spend, withMessage } from "./event-limits.js";
+import { EventWriter, Series } from "./event-writer.js";
 
-const REMEMBERED_EVENTS = 4096;
+/** How many budgets, sets of similar Events and series are each remembered. */
+const REMEMBERED = 4096;
+// What events.k8s.io allows.
+const MAX_REASON_BYTES = 128;
+const MAX_MESSAGE_BYTES = 1024;
+const MERGED = "(combined from similar events): ";
+const LONGEST_FLUSH_MS = 2000;
 
-/** The repeats of one Event. */
-interface Series {
-  readonly key: Key;
-  readonly firstTimestamp: string;
-  count: number;
-  /** The count that the server has. */
-  written: number;
-  writing: Promise<void>;
-}
+type EventArguments = Parameters<Context["event"]>;
 
-/** Returns `ctx.event`. It says nothing of failures once `signal` has fired. */
-export function createRecorder(
-  client: Client,
-  component: string,
-  log: Logger,
-  signal: AbortSignal,
-): Context["event"] {
-  /** The least recently used first. */
-  const recent = new Map<string, Series>();
-  let warned = false;
+/** Decides what becomes of each call of `ctx.event`, until `signal` fires. */
+export class Recorder {
+  readonly #writer: EventWriter;
+  readonly #signal: AbortSignal;
+  readonly #budgets = new Map<string, number | undefined>();
+  readonly #similar = new Map<string, Similar>();
+  readonly #series = new Map<string, Series>();
+  /** Events on the server whose latest repeats were over a budget, each with that budget's id. */
+  readonly #behind = new Map<Series, string>();
+  #cancelCatchUp: (() => void) | undefined;
 
-  async function write(series: Series, event: object): Promise<void> {
-    // Repeats that came during a write are all counted by the next one.
-    const { key, count, written, firstTimestamp } = series;
-    if (count === written) return;
-    const progress = { count, lastTimestamp: new Date().toISOString() };
-    const create = () => client.create("events", { ...event, ...progress, metadata: key, firstTimestamp });
-    // The server drops an Event after an hour.
-    const createIfGone = (error: unknown) => (isObjectNotFound(error) ? create() : Promise.reject(error));
-    const patch = () => client.patch("events", key, progress);
-    // An earlier create may have landed although its answer was lost.
-    const patchIfThere = (error: unknown) => (hasCode(error, 409) ? patch() : Promise.reject(error));
-    await (written === 0 ? create().catch(patchIfThere) : patch().catch(createIfGone));
-    series.written = count;
+  constructor(client: Client, component: string, log: Logger, signal: AbortSignal) {
+    this.#writer = new EventWriter(client, component, log, signal);
+    this.#signal = signal;
+    onAbort(signal, () => this.#cancelCatchUp?.());
   }
 
-  return ({ apiVersion, kind, metadata: { namespace, name, uid } }, { type = "Normal", reason, message }) => {
-    const id = JSON.stringify([uid, kind, namespace, name, type, reason, message]);
-    const series = recent.get(id) ?? {
-      key: {
-        namespace: namespace ?? "default",
-        name: `${name.slice(0, 200)}.${randomBytes(8).toString("hex")}`,
-      },
-      firstTimestamp: new Date().toISOString(),
-      count: 0,
-      written: 0,
-      writing: Promise.resolve(),
-    };
-    recent.delete(id);
-    recent.set(id, series);
-    if (recent.size > REMEMBERED_EVENTS) recent.delete(recent.keys().next().value as string);
-    series.count++;
-    const involvedObject = { apiVersion, kind, namespace, name, uid };
-    const event = {
-      involvedObject,
-      type,
-      reason,
-      message,
-      source: { component },
-      reportingComponent: component,
-    };
-    series.writing = series.writing
-      .then(() => write(series, event))
-      .catch((error) => {
-        if (signal.aborted) return;
-        // Without the right to create Events, every reconcile would otherwise add a line.
-        log[warned ? "debug" : "warn"]("cannot record an Event", { reason, error: messageOf(error) });
-        warned = true;
-      });
-    return series.writing;
-  };
+  /**
+   * Resolves once the Event is written, or is known not to be for now. Never rejects. Each `topic` of an
+   * object has limits of its own.
+   */
+  record(object: EventArguments[0], event: EventArguments[1], topic = ""): Promise<void> {
+    const { apiVersion, kind } = object;
+    const { namespace, name, uid } = object.metadata;
+    const { type = "Normal" } = event;
+    const reason = clip(String(event.reason ?? ""), MAX_REASON_BYTES);
+    const message = clip(String(event.message ?? ""), MAX_MESSAGE_BYTES);
+
+    const budgetId = idOf(uid, kind, namespace, name, topic);
+    const similarId = idOf(budgetId, type, reason);
+    const ownId = idOf(similarId, message);
+    const similar = withMessage(this.#similar.get(similarId), ownId, performance.now());
+    remember(this.#similar, similarId, similar);
+    const isMerged = !similar.separate.includes(ownId);
+
+    const id = isMerged ? similarId : ownId;
+    const series =
+      this.#series.get(id) ??
+      new Series({ involvedObject: { apiVersion, kind, namespace, name, uid }, type, reason });
+    remember(this.#series, id, series);
+    series.repeat(isMerged ? clip(MERGED + message, MAX_MESSAGE_BYTES) : message);
+    return this.#writer.waitingWriteOf(series) ?? this.#writeIfAllowed(series, budgetId);
+  }
+
+  /**
+   * For a stop that has `leftMs` to go: sends the counts that are behind, and waits a little for all
+   * writes. Most of the time is left to whatever stops later.
+   */
+  async flush(leftMs: number): Promise<void> {
+    for (const series of this.#behind.keys()) this.#writer.write(series);
+    this.#behind.clear();
+    const limit = childOf(this.#signal);
+    const cancel = after(Math.min(LONGEST_FLUSH_MS, leftMs / 4), () => limit.abort());
+    await unlessAborted(this.#writer.settled(), limit.signal);
+    cancel();
+    release(limit);
+  }
+
+  async #writeIfAllowed(series: Series, budgetId: string): Promise<void> {
+    const fullAt = this.#budgets.get(budgetId);
+    const spent = spend(fullAt, performance.now());
+    remember(this.#budgets, budgetId, spent ?? fullAt);
+    if (spent === undefined) return this.#holdBack(series, budgetId);
+    this.#behind.delete(series);
+    series.wasAllowed = true;
+    return this.#writer.write(series);
+  }
+
+  /** A new Event is dropped, but a repeat is counted on the server as soon as the budget allows. */
+  #holdBack(series: Series, budgetId: string): void {
+    if (!series.wasAllowed || this.#signal.aborted) return;
+    remember(this.#behind, series, budgetId);
+    this.#cancelCatchUp ??= after(REFILL_MS, () => {
+      this.#cancelCatchUp = undefined;
+      for (const behind of [...this.#behind]) this.#writeIfAllowed(...behind);
+    });
+  }
+}
+
+/** A digest, so that an id holds no copy of a message. */
+function idOf(...parts: readonly (string | undefined)[]): string {
+  return createHash("sha256").update(JSON.stringify(parts)).digest("base64");
+}
+
+/** Sets an entry, and forgets the one that was set longest ago if there are too many. */
+function remember<K, V>(map: Map<K, V>, key: K, value: V): void {
+  map.delete(key);
+  map.set(key, value);
+  for (const oldest of map.keys()) {
+    if (map.size <= REMEMBERED) return;
+    map.delete(oldest);
+  }
 }

@@ -1,4 +1,4 @@
-import { childOf, release } from "../async/signals.js";
+import { childOf, onAbort, release } from "../async/signals.js";
 import { type Backoff, backoffMs, jittered, sleep } from "../async/time.js";
 import { WorkQueue } from "../async/work-queue.js";
 import { runWorkers } from "../async/workers.js";
@@ -24,9 +24,23 @@ export async function runController(run: RunOptions): Promise<string | undefined
   const keys = new Keys(queue, kinds.primary, unshownWrites);
   let describeWork = (): string | undefined => controller.onStart && "onStart";
   let callOnStop: (() => Promise<void>) | undefined;
+  let timeUpAt = Number.POSITIVE_INFINITY;
+  onAbort(open.signal, () => {
+    timeUpAt = performance.now() + run.graceMs;
+  });
 
   async function body(signal: AbortSignal): Promise<void> {
     const contexts = new ContextFactory(run, keys, signal);
+    try {
+      await callHooks(contexts, signal);
+    } finally {
+      // An Event that does not make it in time is no abandoned work.
+      if (!signal.aborted) describeWork = () => undefined;
+      await contexts.recorder.flush(timeUpAt - performance.now());
+    }
+  }
+
+  async function callHooks(contexts: ContextFactory, signal: AbortSignal): Promise<void> {
     const { shared } = contexts;
     const finalizer = controller.finalizer
       ? new Finalizer(
