@@ -20,7 +20,10 @@ export interface BodyReader<T> {
   end(): T;
 }
 
-export function textReader<T>(finish: (text: string) => T, limit = RESPONSE_LIMIT_BYTES): BodyReader<T> {
+export function textReader<T>(
+  finish: (text: string, bytes: Buffer) => T,
+  limit = RESPONSE_LIMIT_BYTES,
+): BodyReader<T> {
   const chunks: Buffer[] = [];
   let size = 0;
   return {
@@ -29,12 +32,18 @@ export function textReader<T>(finish: (text: string) => T, limit = RESPONSE_LIMI
       if (size > limit) throw new TooLargeError("a response", limit);
       chunks.push(chunk);
     },
-    end: () => finish((chunks.length === 1 ? (chunks[0] as Buffer) : Buffer.concat(chunks)).toString()),
+    end() {
+      const bytes = chunks.length === 1 ? (chunks[0] as Buffer) : Buffer.concat(chunks);
+      return finish(bytes.toString(), bytes);
+    },
   };
 }
 
 /** Reads a watch: one JSON document on each line, however the bytes are split. */
-export function lineReader(onValue: (value: unknown) => void, limit = EVENT_LIMIT_BYTES): BodyReader<void> {
+export function lineReader(
+  onValue: (value: unknown, bytes: Buffer) => void,
+  limit = EVENT_LIMIT_BYTES,
+): BodyReader<void> {
   let pieces: Buffer[] = [];
   let size = 0;
   const hold = (piece: Buffer): void => {
@@ -46,16 +55,15 @@ export function lineReader(onValue: (value: unknown) => void, limit = EVENT_LIMI
     write(chunk) {
       let start = 0;
       for (let end = chunk.indexOf(10); end >= 0; end = chunk.indexOf(10, start)) {
-        let line: string;
-        if (size === 0 && end - start <= limit) {
-          line = chunk.toString("utf8", start, end);
-        } else {
-          hold(chunk.subarray(start, end));
-          line = Buffer.concat(pieces).toString();
+        let bytes = chunk.subarray(start, end);
+        if (size > 0 || bytes.length > limit) {
+          hold(bytes);
+          bytes = Buffer.concat(pieces);
           [pieces, size] = [[], 0];
         }
         start = end + 1;
-        if (line.trim()) onValue(parseJson(line));
+        const line = bytes.toString();
+        if (line.trim()) onValue(parseJson(line), bytes);
       }
       if (start < chunk.length) hold(chunk.subarray(start));
     },

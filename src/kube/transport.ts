@@ -4,6 +4,7 @@ import { Connections, type Route } from "./connections.js";
 import type { Access } from "./credentials/access.js";
 import { hasCode } from "./errors.js";
 import { type BodyReader, lineReader, parseJson, refusal, textReader } from "./responses.js";
+import { RoundedIntegers } from "./rounded-integers.js";
 
 /** A watch is asked to end within 30 s and the server gives up on a write after 34, so this much silence is death. */
 const SILENCE_MS = 35_000;
@@ -46,6 +47,7 @@ export function abortError(signal: AbortSignal): Error {
 
 export class HttpTransport implements Transport {
   readonly #connections: Connections;
+  readonly #rounded = new RoundedIntegers();
   /** How many requests were made, under `code method host`. */
   readonly counts = new Map<string, number>();
 
@@ -55,12 +57,21 @@ export class HttpTransport implements Transport {
 
   request<T>(request: ApiRequest): Promise<T> {
     return this.#exchange(request, ({ headers }) =>
-      textReader((text) => (headers["content-type"]?.startsWith("text/plain") ? text : parseJson(text)) as T),
+      textReader((text, bytes) => {
+        if (headers["content-type"]?.startsWith("text/plain")) return text as T;
+        this.#rounded.notice(bytes);
+        return parseJson(text) as T;
+      }),
     );
   }
 
   watch(request: ApiRequest, onEvent: (event: unknown) => void): Promise<void> {
-    return this.#exchange(request, () => lineReader(onEvent));
+    return this.#exchange(request, () =>
+      lineReader((event, bytes) => {
+        this.#rounded.notice(bytes);
+        onEvent(event);
+      }),
+    );
   }
 
   /** Resolves with the answer's text, whatever its type. */
@@ -76,6 +87,7 @@ export class HttpTransport implements Transport {
     request: ApiRequest | RawRequest,
     read: (response: IncomingMessage) => BodyReader<T>,
   ): Promise<T> {
+    if ("body" in request) this.#rounded.check(request.body, request.path);
     let refused: Route | undefined;
     for (let attempt = 1; ; attempt++) {
       const route: Route | undefined =
