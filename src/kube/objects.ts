@@ -80,6 +80,11 @@ export function revisionOf(resourceVersion: string | undefined): number {
   return Number.isSafeInteger(revision) ? revision : Number.NaN;
 }
 
+/** Whether one version of an object is certainly later than another. */
+export function isNewer(a: { resourceVersion?: string }, b: { resourceVersion?: string }): boolean {
+  return revisionOf(a.resourceVersion) > revisionOf(b.resourceVersion);
+}
+
 export function groupOfApiVersion(apiVersion: string): string {
   return apiVersion.slice(0, Math.max(0, apiVersion.indexOf("/")));
 }

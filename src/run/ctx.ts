@@ -1,7 +1,8 @@
 import { subscribe } from "../async/signals.js";
 import type { Context } from "../definitions/context.js";
-import type { ClientOptions } from "../kube/client/client.js";
-import type { Client } from "../kube/client/types.js";
+import { createClient } from "../kube/client/client.js";
+import { History } from "../kube/client/history.js";
+import type { CachedKind, EndpointOptions } from "../kube/client/options.js";
 import type { KeyLike, KubeObject } from "../kube/objects.js";
 import { resolved } from "../kube/served.js";
 import type { Logger } from "../telemetry/logger.js";
@@ -30,12 +31,15 @@ export class ContextFactory {
   readonly recorder: Recorder;
   readonly #run: RunOptions;
   readonly #keys: Keys;
+  readonly #sources: readonly CachedKind[];
+  readonly #history = new History();
 
   constructor(run: RunOptions, keys: Keys, signal: AbortSignal) {
     const { controller, cluster, kinds, log, stopping } = run;
     const { primary } = kinds;
     this.#run = run;
     this.#keys = keys;
+    this.#sources = [primary, ...kinds.secondary.map(({ source }) => source)];
     const clients = this.#clients(signal);
     this.recorder = new Recorder(clients.client, controller.name, log, signal);
     this.shared = {
@@ -57,25 +61,36 @@ export class ContextFactory {
     });
   }
 
-  forCall({ id, log, signal }: HookCall): Context {
-    const { client, host } = this.#clients(signal, id);
-    return { ...this.shared, log, signal, client, host };
+  forCall(call: HookCall): Context {
+    const { log, signal } = call;
+    return { ...this.shared, log, signal, ...this.#clients(signal, call) };
   }
 
-  #clients(signal: AbortSignal, id?: string): { client: Client; host: Client } {
+  /** All that writes to a cluster for one hook. */
+  #clients(signal: AbortSignal, call?: HookCall): Pick<Context, "client" | "host"> {
     const { controller, cluster, host, kinds, term } = this.#run;
-    const common = { fieldManager: controller.name, signal, guard: () => term.check() };
-    const resolve: ClientOptions["resolve"] = async (resource, within, live) =>
-      (!live && kinds.resolve(resource)) || cluster.catalog.resolve(resource, within, live);
-    const client = cluster.client({
+    const finalizing = call?.hook === "finalize";
+    const common = { fieldManager: controller.name, signal, guard: () => term.check(), finalizing };
+    const options: EndpointOptions = {
       ...common,
-      resolve,
+      transport: cluster.transport,
+      namespaces: cluster.namespaces,
+      resolve: async (resource, within, live) =>
+        (!live && kinds.resolve(resource)) || cluster.catalog.resolve(resource, within, live),
       cachesMetadataOf: (name) => kinds.cachesMetadataOf(name),
+      sources: this.#sources,
+      subject: call?.object,
+      history: this.#history,
       onWrite: (served, object, gone, body) => {
-        if (id !== undefined && kinds.caches(served.name)) this.#keys.sent(id, { object, gone, body });
-        if (served.name === kinds.primary.resource.name) this.#keys.wrote(object, gone);
+        if (call && kinds.caches(served.name)) this.#keys.sent(call.id, { object, gone, body });
+        if (served.name !== kinds.primary.resource.name) return;
+        this.#keys.wrote(object, gone);
       },
-    });
-    return { client, host: host === cluster ? client : host.client(common) };
+    };
+    const client = createClient(options);
+    return {
+      client,
+      host: host === cluster ? client : host.client(common),
+    };
   }
 }

@@ -1,37 +1,144 @@
 import { InputError } from "../../input/validation.js";
-import type { KubeObject, ObjectMeta } from "../objects.js";
-import type { Served } from "../served.js";
-import { APPLY_PATCH, type Endpoint } from "./endpoint.js";
+import { ApiError, hasCode } from "../errors.js";
+import { idOf, type KubeObject, type ObjectMeta, type OwnerReference } from "../objects.js";
+import { APPLY_PATCH, ATTEMPTS, type Endpoint, MERGE_PATCH, unlessNotFound } from "./endpoint.js";
+import { Owner } from "./owner.js";
+import { judge, type Verdict } from "./ownership.js";
 import type { ApplyOptions } from "./types.js";
 
-export async function apply(
-  at: Endpoint,
-  object: KubeObject,
-  { owner, force = true }: ApplyOptions = {},
-): Promise<KubeObject> {
-  const metadata = { ...object.metadata, managedFields: undefined };
-  if (owner) Object.assign(metadata, ownedBy(owner, object, at.served));
-  const body = at.typed({ ...object, metadata });
-  return at.write({ method: "PATCH", path: at.pathOf(metadata), query: { force }, body }, APPLY_PATCH);
+/** No object has this resourceVersion. An apply that creates ignores it, and any other conflicts. */
+const ONLY_IF_ABSENT = { resourceVersion: "1" };
+
+type Preconditions = Pick<ObjectMeta, "uid" | "resourceVersion">;
+
+export function apply(at: Endpoint, object: KubeObject, options: ApplyOptions = {}): Promise<KubeObject> {
+  const { owner, adopt, force = true } = options;
+  if (owner) return applyChild(at, object, new Owner(owner, at.options), adopt ?? true, force);
+  if (adopt === undefined) return send(at, object, { force });
+  throw new InputError(
+    `apply of ${at.served.name}: "adopt" needs an "owner". Give one, or leave "adopt" out.`,
+  );
 }
 
-function ownedBy(
-  owner: NonNullable<ApplyOptions["owner"]>,
-  { metadata }: KubeObject,
-  served: Served,
-): Partial<ObjectMeta> {
-  const { apiVersion, kind } = owner;
-  const { name, uid, namespace: ownerNamespace } = owner.metadata;
-  if (!apiVersion || !kind || !uid)
-    throw new InputError("an owner must be an object that was read from the cluster");
-  const namespace = served.namespaced ? (metadata?.namespace ?? ownerNamespace) : undefined;
-  // The garbage collector would find no such owner, and delete the object.
-  if (ownerNamespace && namespace !== ownerNamespace) {
-    throw new InputError(
-      `the ${kind} "${name}" can own only objects in its own namespace, "${ownerNamespace}"`,
-    );
+/** Judges what has the child's name, and writes on condition that it is still the same. */
+async function applyChild(
+  at: Endpoint,
+  object: KubeObject,
+  owner: Owner,
+  adopt: boolean,
+  force: boolean,
+): Promise<KubeObject> {
+  const namespace = owner.namespaceFor(at.served, object.metadata?.namespace);
+  const child = { ...object, metadata: { ...object.metadata, namespace } };
+  const key = child.metadata;
+  const read = (): Promise<KubeObject | undefined> => at.metadataOnly.readToPatch(key).catch(unlessNotFound);
+  const verdictOn = (existing: KubeObject | undefined, state = owner.knownState): Verdict =>
+    judge({ owner: owner.reference, state, existing, adopt, finalizing: at.options.finalizing ?? false });
+
+  let existing = at.cached(key);
+  // The caller's own preconditions replace ours, so they must be about the object that is judged.
+  const isGuessable = at.isCached && meets(existing, key) && verdictOn(existing).action !== "refuse";
+  if (!isGuessable) existing = await read();
+  for (let attempt = 1; ; attempt++) {
+    let verdict = verdictOn(existing);
+    // The child's event can overtake that of its owner's deletion, which is on another stream.
+    if (verdict.action === "adopt" || verdict.action === "takeOver")
+      verdict = verdictOn(existing, await owner.liveState());
+    if (verdict.action === "refuse") throw refusal(at, key, owner.reference, verdict.controller);
+    const judged = preconditionsOn(existing, verdict, attempt === ATTEMPTS);
+    const metadata = {
+      ...key,
+      uid: key.uid || judged.uid,
+      resourceVersion: key.resourceVersion || judged.resourceVersion,
+      ownerReferences: referencesAfter(verdict, key, owner.reference),
+    };
+    const query = { force, dryRun: verdict.action === "dryRun" ? "All" : undefined };
+    try {
+      return await send(at, { ...child, metadata }, query).catch(async (error) => {
+        if (verdict.action !== "takeOver" || !existing || !hasTwoControllers(error)) throw error;
+        const { resourceVersion } = await replaceReference(at, existing.metadata, verdict, owner.reference);
+        return send(at, { ...child, metadata: { ...metadata, resourceVersion } }, query);
+      });
+    } catch (error) {
+      if (!hasCode(error, 409) || attempt === ATTEMPTS) throw error;
+      const latest = await read();
+      // If what was judged still holds, the conflict is over fields or the caller's own preconditions.
+      if (latest?.metadata.resourceVersion === existing?.metadata.resourceVersion) throw error;
+      existing = latest;
+    }
   }
-  const others = (metadata?.ownerReferences ?? []).filter((reference) => reference.uid !== uid);
-  const reference = { apiVersion, kind, name, uid, controller: true, blockOwnerDeletion: true };
-  return { namespace, ownerReferences: [...others, reference] };
+}
+
+function send(
+  at: Endpoint,
+  object: KubeObject,
+  query: { force: boolean; dryRun?: string },
+): Promise<KubeObject> {
+  const metadata = { ...object.metadata, managedFields: undefined };
+  const body = at.typed({ ...object, metadata });
+  return at.write({ method: "PATCH", path: at.pathOf(metadata), query, body }, APPLY_PATCH);
+}
+
+function meets(object: KubeObject | undefined, { uid, resourceVersion }: Preconditions): boolean {
+  return (
+    (!uid || uid === object?.metadata.uid) &&
+    (!resourceVersion || resourceVersion === object?.metadata.resourceVersion)
+  );
+}
+
+/** The UID keeps an object that has gone from being created, and the resourceVersion pins its owners. */
+function preconditionsOn(
+  existing: KubeObject | undefined,
+  verdict: Verdict,
+  isLastTry: boolean,
+): Preconditions {
+  if (!existing) return ONLY_IF_ABSENT;
+  const { uid, resourceVersion } = existing.metadata;
+  // A child whose status never rests has by now been seen to be ours many times, and must still be written.
+  return isLastTry && verdict.action === "update" ? { uid } : { uid, resourceVersion };
+}
+
+function referencesAfter(
+  verdict: Exclude<Verdict, { action: "refuse" }>,
+  { ownerReferences }: ObjectMeta,
+  owner: OwnerReference,
+): OwnerReference[] | undefined {
+  const replaced = verdict.action === "takeOver" ? verdict.from.uid : undefined;
+  const others = (ownerReferences ?? []).filter(({ uid }) => uid !== owner.uid && uid !== replaced);
+  if (verdict.action !== "leaveUnowned") return [...others, { ...owner, blockOwnerDeletion: verdict.blocks }];
+  return others.length > 0 ? others : undefined;
+}
+
+function hasTwoControllers(error: unknown): boolean {
+  return hasCode(error, 422) && error.message.includes("Only one reference can have Controller");
+}
+
+/** An apply removes only what its own field manager has set, so another's reference takes a patch. */
+async function replaceReference(
+  at: Endpoint,
+  existing: ObjectMeta,
+  verdict: Extract<Verdict, { action: "takeOver" }>,
+  owner: OwnerReference,
+): Promise<ObjectMeta> {
+  const { resourceVersion } = existing;
+  const body = { metadata: { resourceVersion, ownerReferences: referencesAfter(verdict, existing, owner) } };
+  return (await at.write({ method: "PATCH", path: at.pathOf(existing), body }, MERGE_PATCH)).metadata;
+}
+
+function refusal(
+  { served }: Endpoint,
+  key: ObjectMeta,
+  owner: OwnerReference,
+  controller: OwnerReference | undefined,
+): ApiError {
+  const cause = controller
+    ? `is controlled by the ${controller.kind} "${controller.name}". Use another name, or remove that owner reference`
+    : 'exists with no controlling owner, and "adopt" is false. Use another name, or delete it';
+  const message = `the ${owner.kind} "${owner.name}" cannot own ${served.name} "${idOf(key)}", which ${cause}.`;
+  return new ApiError({
+    code: 409,
+    reason: "Conflict",
+    message,
+    details: { name: key.name, kind: served.kind },
+  });
 }

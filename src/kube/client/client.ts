@@ -4,7 +4,7 @@ import type { KeyLike, KubeObject } from "../objects.js";
 import { listPages } from "../pages.js";
 import type { Resource, ResourceRef } from "../resource.js";
 import { allOf, formatLabelSelector, labelRequirements } from "../selectors.js";
-import { acceptHeader, collectionPath, type Served, withKind } from "../served.js";
+import { acceptHeader, collectionPath, type Served } from "../served.js";
 import type { ApiRequest } from "../transport.js";
 import { apply } from "./apply.js";
 import {
@@ -18,16 +18,17 @@ import {
   resourceOf,
   unlessNotFound,
 } from "./endpoint.js";
-import type { ClientOptions, Unavailable } from "./options.js";
-import { type LatestVersions, writeStatus } from "./status.js";
+import { History } from "./history.js";
+import type { ClientOptions, EndpointOptions, Unavailable } from "./options.js";
+import { writeStatus } from "./status.js";
 import type { ApplyOptions, Client, ListOptions } from "./types.js";
 
 export type { ClientOptions, Unavailable };
 
 type Body = { metadata?: Partial<Identity> };
 
-export function createClient(options: ClientOptions): Client {
-  const latestVersions: LatestVersions = new WeakMap();
+export function createClient(given: ClientOptions): Client {
+  const options = { ...given, history: given.history ?? new History() };
   const at = (ref: ResourceRef): Promise<Endpoint> => endpointOf(options, ref);
   const client = {
     get: async (ref: ResourceRef, key: KeyLike) =>
@@ -38,11 +39,11 @@ export function createClient(options: ClientOptions): Client {
     apply: async (ref: ResourceRef, object: KubeObject, how?: ApplyOptions) =>
       apply(await at(ref), object, how),
     patch: async (ref: ResourceRef, key: KeyLike, changes: Body) =>
-      patch(await at(ref), identityOf(key), changes, latestVersions),
+      patch(await at(ref), identityOf(key), changes),
     patchStatus: async (ref: ResourceRef, key: KeyLike, status: unknown) =>
-      writeStatus(await at(ref), identityOf(key), status, MERGE_PATCH, latestVersions),
+      writeStatus(await at(ref), key, status, MERGE_PATCH),
     applyStatus: async (ref: ResourceRef, key: KeyLike, status: unknown) =>
-      writeStatus(await at(ref), identityOf(key), status, APPLY_PATCH, latestVersions),
+      writeStatus(await at(ref), key, status, APPLY_PATCH),
     delete: async (ref: ResourceRef, key: KeyLike) => remove(options, resourceOf(ref), identityOf(key)),
   };
   return client as Client;
@@ -66,7 +67,7 @@ async function list(at: Endpoint, { namespace, labels }: ListOptions = {}): Prom
   for (const each of namespace ? [namespace] : scopesOf(served, options.namespaces)) {
     const request = { path: collectionPath(served, each), query, headers, signal: options.signal };
     await listPages(pages, request, ({ items }) => {
-      for (const item of items ?? []) objects.push(withKind(item, served));
+      for (const item of items ?? []) objects.push(at.receive(item));
     });
   }
   return objects;
@@ -84,19 +85,12 @@ function update(at: Endpoint, object: KubeObject): Promise<KubeObject> {
   return at.write({ method: "PUT", path: at.pathOf(object.metadata), body: at.typed(object) });
 }
 
-async function patch(
-  at: Endpoint,
-  key: Identity,
-  changes: Body,
-  latestVersions: LatestVersions,
-): Promise<KubeObject> {
+function patch(at: Endpoint, key: Identity, changes: Body): Promise<KubeObject> {
   const body = key.uid ? { ...changes, metadata: { ...changes.metadata, uid: key.uid } } : changes;
-  const written = await at.write({ method: "PATCH", path: at.pathOf(key), body }, MERGE_PATCH);
-  latestVersions.set(key, written.metadata.resourceVersion);
-  return written;
+  return at.write({ method: "PATCH", path: at.pathOf(key), body }, MERGE_PATCH, { through: key });
 }
 
-async function remove(options: ClientOptions, resource: Resource, key: Identity): Promise<void> {
+async function remove(options: EndpointOptions, resource: Resource, key: Identity): Promise<void> {
   const isKindGone = (found: Served | Unavailable): boolean => "absent" in found && found.absent;
   if (isKindGone(await findServed(options, resource))) return;
   const at = await endpointOf(options, resource);

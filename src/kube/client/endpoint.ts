@@ -1,11 +1,12 @@
 import { sleep } from "../../async/time.js";
 import { InputError } from "../../input/validation.js";
-import { hasCode, isObjectNotFound, isWarmingUp, ResourceUnavailableError } from "../errors.js";
-import type { KeyLike, KubeObject } from "../objects.js";
+import { ApiError, hasCode, isObjectNotFound, isWarmingUp, ResourceUnavailableError } from "../errors.js";
+import { idOf, type KeyLike, type KubeObject } from "../objects.js";
 import { checkResourceName, type Resource, type ResourceRef, toResource } from "../resource.js";
 import { acceptHeader, collectionPath, type Served, segment, withKind } from "../served.js";
 import { type ApiRequest, abortError } from "../transport.js";
-import type { ClientOptions, Unavailable } from "./options.js";
+import { conditionsIn, statusOf } from "./merge-conditions.js";
+import type { EndpointOptions, Unavailable } from "./options.js";
 
 export const MERGE_PATCH = "application/merge-patch+json";
 export const APPLY_PATCH = "application/apply-patch+yaml";
@@ -21,16 +22,40 @@ export type Identity = {
 
 type Request = Omit<ApiRequest, "signal">;
 
+/** What a write adds to the history. */
+interface WriteNotes {
+  /** The key, if it is one that further writes may go through. */
+  readonly through?: Identity;
+  /** The types of the conditions that it edits. */
+  readonly edited?: readonly string[];
+}
+
 /** The requests of one client to one resource, as the cluster serves it now. */
 export class Endpoint {
-  readonly options: ClientOptions;
+  readonly options: EndpointOptions;
   readonly resource: Resource;
   readonly served: Served;
 
-  constructor(options: ClientOptions, resource: Resource, served: Served) {
+  constructor(options: EndpointOptions, resource: Resource, served: Served) {
     this.options = options;
     this.resource = resource;
     this.served = served;
+  }
+
+  get metadataOnly(): Endpoint {
+    return new Endpoint(this.options, { ...this.resource, metadataOnly: true }, this.served);
+  }
+
+  get isCached(): boolean {
+    return this.options.sources?.some(({ served }) => served?.name === this.served.name) ?? false;
+  }
+
+  cached(key: Identity): KubeObject | undefined {
+    for (const source of this.options.sources ?? []) {
+      const object = source.served?.name === this.served.name && source.get(idOf(key));
+      if (object) return object;
+    }
+    return undefined;
   }
 
   collectionOf({ namespace, name }: Partial<Identity>): string {
@@ -78,23 +103,50 @@ export class Endpoint {
     }
   }
 
-  async read(key: Identity): Promise<KubeObject> {
-    const request = { path: this.pathOf(key), headers: acceptHeader(this.resource) };
-    return withKind(await this.send<KubeObject>(request), this.served);
+  /** To be called on each object that the server answers with. */
+  receive(object: KubeObject): KubeObject {
+    this.options.history.receive(withKind(object, this.served), !this.resource.metadataOnly);
+    return object;
   }
 
-  async write(request: Request, type?: string): Promise<KubeObject> {
+  async read(key: Identity): Promise<KubeObject> {
+    return this.receive(await this.send({ path: this.pathOf(key), headers: acceptHeader(this.resource) }));
+  }
+
+  /** Reads what is about to be patched at `path`. Without the right to get it, a dry run of no change shows it. */
+  async readToPatch(key: Identity, path = this.pathOf(key)): Promise<KubeObject> {
+    try {
+      return await this.read(key);
+    } catch (error) {
+      if (!hasCode(error, 403)) throw error;
+      return this.write({ method: "PATCH", path, query: { dryRun: "All" }, body: {} }, MERGE_PATCH);
+    }
+  }
+
+  /** Reads an object again for a write of its status, and throws if a namesake has its place. */
+  async reread(key: Identity): Promise<KubeObject> {
+    const object = await this.readToPatch(key, this.statusPathOf(key));
+    if (object.metadata.uid === key.uid) return object;
+    const message = `${this.served.name} "${key.name}" has been deleted and made again`;
+    throw new ApiError({ code: 409, reason: "Conflict", message });
+  }
+
+  async write(request: Request, type?: string, { through, edited }: WriteNotes = {}): Promise<KubeObject> {
     const { options, served } = this;
     const headers = { ...acceptHeader(this.resource), ...(type && { "content-type": type }) };
     const query = { fieldManager: options.fieldManager, ...request.query };
-    const object = withKind(await this.send<KubeObject>({ ...request, query, headers }), served);
-    if (!request.query?.dryRun) options.onWrite?.(served, object, false, request.body);
+    const object = this.receive(await this.send({ ...request, query, headers }));
+    if (request.query?.dryRun || !object.metadata) return object;
+    // Without the subresource, any write can set conditions.
+    const carried = edited || served.hasStatusSubresource ? [] : conditionsIn(statusOf(request.body));
+    options.history.wrote(object, edited ?? carried?.map(({ type }) => type) ?? [], through);
+    options.onWrite?.(served, object, false, request.body);
     return object;
   }
 }
 
 export async function findServed(
-  options: ClientOptions,
+  options: EndpointOptions,
   resource: Resource,
   live?: boolean,
 ): Promise<Served | Unavailable> {
@@ -102,7 +154,7 @@ export async function findServed(
   return options.resolve(resource, options.signal, live);
 }
 
-export async function endpointOf(options: ClientOptions, ref: ResourceRef): Promise<Endpoint> {
+export async function endpointOf(options: EndpointOptions, ref: ResourceRef): Promise<Endpoint> {
   const resource = resourceOf(ref);
   const served = await findServed(options, resource);
   if ("message" in served) throw new ResourceUnavailableError(resource.name, served.message);

@@ -2,11 +2,19 @@ import type { KubeObject } from "../objects.js";
 import type { Resource } from "../resource.js";
 import type { Served } from "../served.js";
 import type { Transport } from "../transport.js";
+import type { History } from "./history.js";
 
 /** Why a resource cannot be used. `absent` means that it certainly has no objects. */
 export interface Unavailable {
   readonly message: string;
   readonly absent: boolean;
+}
+
+/** A resource that the client's user has in its cache, whole or in part. */
+export interface CachedKind {
+  readonly resource: Resource;
+  readonly served: Served | undefined;
+  get(id: string): KubeObject | undefined;
 }
 
 export interface ClientOptions {
@@ -22,9 +30,19 @@ export interface ClientOptions {
   guard?(method: string): void;
   /** Whether its user is handed objects of this resource that lack all but their metadata. */
   cachesMetadataOf?(name: string): boolean;
+  /** They may lag, so they give no more than a first guess. */
+  readonly sources?: readonly CachedKind[];
+  /** The object that the client's user was handed a copy of. */
+  readonly subject?: KubeObject | undefined;
+  /** Whether its user is `finalize`. */
+  readonly finalizing?: boolean;
+  /** For several clients to share. Default: one of its own. */
+  readonly history?: History;
   /**
    * Told what each write returned, but for a dry run. `gone` says that the object no longer exists.
    * `sent` is the request's body, or `undefined` for a delete.
    */
   onWrite?(served: Served, object: KubeObject, gone: boolean, sent: unknown): void;
 }
+
+export type EndpointOptions = ClientOptions & { readonly history: History };

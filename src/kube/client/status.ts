@@ -1,47 +1,76 @@
-import { ApiError, hasCode } from "../errors.js";
-import type { KubeObject } from "../objects.js";
-import type { Served } from "../served.js";
-import { APPLY_PATCH, ATTEMPTS, type Endpoint, type Identity } from "./endpoint.js";
+import { hasCode } from "../errors.js";
+import type { KeyLike, KubeObject } from "../objects.js";
+import { APPLY_PATCH, ATTEMPTS, type Endpoint, identityOf } from "./endpoint.js";
+import type { Snapshot } from "./history.js";
+import { type Conditions, conditionsIn, editedTypes, mergeConditions, statusOf } from "./merge-conditions.js";
 
-/** The resourceVersion that the last write through an object produced, which saves the next a conflict. */
-export type LatestVersions = WeakMap<Identity, string | undefined>;
-
+/** `patchStatus` and `applyStatus`. Conditions that the caller merely passes on do not undo others' writes. */
 export async function writeStatus(
   at: Endpoint,
-  key: Identity,
+  like: KeyLike,
   status: unknown,
   type: string,
-  latestVersions: LatestVersions,
 ): Promise<KubeObject> {
   const { apiVersion, kind, hasStatusSubresource } = at.served;
+  const { history, fieldManager } = at.options;
+  const key = identityOf(like);
   const path = at.statusPathOf(key);
   const applying = type === APPLY_PATCH;
-  const query = applying ? { fieldManager: `${at.options.fieldManager}-status`, force: true } : {};
+  const query = applying ? { fieldManager: `${fieldManager}-status`, force: true } : {};
   // An apply with no UID would create the object.
   const uid = key.uid ?? (applying && !hasStatusSubresource ? (await at.read(key)).metadata.uid : undefined);
+  const wanted = conditionsIn(status);
+  const base = wanted && originalConditions(at, like);
   // The status subresource of a custom resource ignores the UID, but does check the resourceVersion.
-  const pinned = uid !== undefined && hasStatusSubresource;
-  let resourceVersion = pinned ? (latestVersions.get(key) ?? key.resourceVersion) : undefined;
+  const pinned = uid !== undefined && (hasStatusSubresource || base !== undefined);
+  const { resourceVersion } = key;
+  let stored: Snapshot | undefined = history.latestThrough(key) ?? {
+    apiVersion,
+    resourceVersion,
+    conditions: base,
+    keyed: false,
+  };
+  const edited =
+    wanted && base
+      ? [...editedTypes(wanted, base, stored.conditions), ...history.editedSince(key)]
+      : (wanted ?? []).map(({ type }) => type);
+  if (base && !(stored.conditions && stored.apiVersion === apiVersion)) stored = undefined;
+
   for (let attempt = 1; ; attempt++) {
-    if (pinned && !resourceVersion) {
-      const current = (await at.read(key)).metadata;
-      if (current.uid !== uid) throw replacedError(at.served, key);
-      resourceVersion = current.resourceVersion;
+    if (pinned && !stored?.resourceVersion) stored = history.asReceived((await at.reread(key)).metadata);
+    const metadata = { name: key.name, uid, resourceVersion: pinned ? stored?.resourceVersion : undefined };
+    let merged = status;
+    if (wanted && base && stored?.conditions) {
+      // To list another's condition in an apply is to become one of its managers.
+      const isNeeded = applying && stored.keyed ? isListedIn(wanted) : () => true;
+      const conditions = mergeConditions(wanted, edited, stored.conditions.filter(isNeeded));
+      merged = { ...(status as object), conditions };
     }
-    const metadata = { name: key.name, uid, resourceVersion };
-    const body = applying ? { apiVersion, kind, metadata, status } : { metadata, status };
+    const body = { ...(applying && { apiVersion, kind }), metadata, status: merged };
     try {
-      const written = await at.write({ method: "PATCH", path, query, body }, type);
-      latestVersions.set(key, written.metadata.resourceVersion);
-      return written;
+      return await at.write({ method: "PATCH", path, query, body }, type, { through: key, edited });
     } catch (error) {
       if (!pinned || !hasCode(error, 409) || attempt === ATTEMPTS) throw error;
-      resourceVersion = undefined;
+      stored = undefined;
     }
   }
 }
 
-function replacedError(served: Served, { name }: Identity): ApiError {
-  const message = `${served.name} "${name}" has been deleted and made again`;
-  return new ApiError({ code: 409, reason: "Conflict", message });
+function isListedIn(conditions: Conditions): (condition: Conditions[number]) => boolean {
+  return ({ type }) => conditions.some((each) => each.type === type);
+}
+
+/** The conditions that an object had when it was read, if that can be known: the caller may have changed its copy. */
+function originalConditions(at: Endpoint, like: KeyLike): Conditions | undefined {
+  const { uid, resourceVersion } = identityOf(like);
+  if (!("metadata" in like) || !uid || !resourceVersion || at.resource.metadataOnly) return undefined;
+  const { history, subject, cachesMetadataOf } = at.options;
+  const { name, apiVersion } = at.served;
+  const received = history.asReceived(like.metadata);
+  if (received) return received.apiVersion === apiVersion ? received.conditions : undefined;
+  const isSubject = subject?.metadata.uid === uid && subject.metadata.resourceVersion === resourceVersion;
+  const original = isSubject ? subject : Object.isFrozen(like) ? (like as KubeObject) : undefined;
+  if (original?.apiVersion !== apiVersion) return undefined;
+  if (!("status" in original) && cachesMetadataOf?.(name)) return undefined;
+  return conditionsIn(statusOf(original)) ?? [];
 }

@@ -29,8 +29,10 @@ export interface ListOptions {
 }
 
 export interface ApplyOptions {
-  /** Becomes the controlling owner, and gives the default namespace. */
+  /** Becomes the controlling owner, and gives the default namespace. Another owner's object is refused. */
   readonly owner?: DeepReadonly<KubeObject>;
+  /** With `owner`: whether to take an existing object that has no controlling owner. Default: true. */
+  readonly adopt?: boolean;
   /** Take over fields that another manager owns. Default: true. */
   readonly force?: boolean;
 }

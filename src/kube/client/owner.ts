@@ -1,0 +1,65 @@
+import { InputError } from "../../input/validation.js";
+import { hasCode } from "../errors.js";
+import { groupOfApiVersion, idOf, isNewer, type OwnerReference } from "../objects.js";
+import type { Served } from "../served.js";
+import { endpointOf, unlessNotFound } from "./endpoint.js";
+import type { CachedKind, EndpointOptions } from "./options.js";
+import { type OwnerState, stateOf } from "./ownership.js";
+import type { ApplyOptions } from "./types.js";
+
+type OwnerObject = NonNullable<ApplyOptions["owner"]>;
+
+/** The `owner` of an apply. The caller's copy of it may be out of date. */
+export class Owner {
+  readonly reference: OwnerReference;
+  readonly #metadata: OwnerObject["metadata"];
+  readonly #options: EndpointOptions;
+  readonly #sources: readonly CachedKind[];
+
+  constructor({ apiVersion, kind, metadata }: OwnerObject, options: EndpointOptions) {
+    const { name, uid } = metadata;
+    if (!apiVersion || !kind || !uid)
+      throw new InputError("an owner must be an object that was read from the cluster");
+    this.reference = { apiVersion, kind, name, uid, controller: true };
+    this.#metadata = metadata;
+    this.#options = options;
+    const group = groupOfApiVersion(apiVersion);
+    this.#sources =
+      options.sources?.filter(({ served }) => served?.kind === kind && served.group === group) ?? [];
+  }
+
+  /** The namespace of a child that asks for this one, or for none. */
+  namespaceFor(child: Served, wanted: string | undefined): string | undefined {
+    const { name, namespace: own } = this.#metadata;
+    const namespace = child.namespaced ? (wanted ?? own) : undefined;
+    // The garbage collector would find no such owner, and delete the object.
+    if (!own || namespace === own) return namespace;
+    throw new InputError(
+      `the ${this.reference.kind} "${name}" can own only objects in its own namespace, "${own}"`,
+    );
+  }
+
+  /** By the newest copy at hand. */
+  get knownState(): OwnerState {
+    let newest = this.#metadata;
+    for (const source of this.#sources) {
+      const cached = source.get(idOf(newest))?.metadata;
+      if (cached?.uid === this.reference.uid && !isNewer(newest, cached)) newest = cached;
+    }
+    return stateOf(newest);
+  }
+
+  /** Asks the server, if the controller caches the owner's kind and may get it. */
+  async liveState(): Promise<OwnerState> {
+    const [source] = this.#sources;
+    if (!source) return this.knownState;
+    const at = await endpointOf(this.#options, source.resource);
+    try {
+      const live = (await at.read(this.#metadata).catch(unlessNotFound))?.metadata;
+      return live?.uid === this.reference.uid ? stateOf(live) : "gone";
+    } catch (error) {
+      if (!hasCode(error, 403)) throw error;
+      return this.knownState;
+    }
+  }
+}

@@ -1,0 +1,47 @@
+import { expect, test } from "vitest";
+import { judge } from "./ownership.js";
+
+const owner = { apiVersion: "example.com/v1", kind: "Widget", name: "a", uid: "1", controller: true };
+const earlier = { ...owner, apiVersion: "example.com/v1beta1", uid: "0" };
+const under = (...ownerReferences) => ({ existing: { metadata: { name: "child", ownerReferences } } });
+const foreground = { state: "foreground" };
+
+test.for([
+  ["absent", {}, "create", true],
+  ["absent, in a background deletion", { state: "deleting" }, "create", true],
+  ["absent, in a foreground deletion", foreground, "dryRun", false],
+  ["absent, in the finalize of one", { ...foreground, finalizing: true }, "create", false],
+  ["ours", { ...under(owner), adopt: false }, "update", true],
+  [
+    "ours and blocking a deletion",
+    { ...under({ ...owner, blockOwnerDeletion: true }), ...foreground },
+    "update",
+    true,
+  ],
+  [
+    "ours and not blocking it",
+    { ...under({ ...owner, blockOwnerDeletion: false }), ...foreground },
+    "update",
+    false,
+  ],
+  ["a namesake's, in any version", { ...under(earlier), adopt: false }, "takeOver", true],
+  ["a namesake's, once the owner has gone", { ...under(earlier), state: "gone" }, "refuse"],
+  ["that of another name", under({ ...earlier, name: "b" }), "refuse"],
+  ["that of another kind", under({ ...earlier, kind: "Gadget" }), "refuse"],
+  ["that of another group", under({ ...earlier, apiVersion: "example.org/v1" }), "refuse"],
+  ["nobody's", under(), "adopt", true],
+  ["owned but not controlled", under({ ...earlier, name: "b", controller: false }), "adopt", true],
+  ["nobody's, without adopt", { ...under(), adopt: false }, "refuse"],
+  ["nobody's, in a deletion", { ...under(), state: "deleting" }, "leaveUnowned"],
+  ["nobody's, once the owner has gone", { ...under(), state: "gone" }, "leaveUnowned"],
+])("a child that is %s", ([, facts, action, blocks]) => {
+  const verdict = judge({
+    owner,
+    state: "living",
+    existing: undefined,
+    adopt: true,
+    finalizing: false,
+    ...facts,
+  });
+  expect([verdict.action, verdict.blocks]).toEqual([action, blocks]);
+});

@@ -1,0 +1,59 @@
+import { groupOfApiVersion, type KubeObject, type OwnerReference } from "../objects.js";
+
+/** `gone` is known only from the server. `foreground`: its deletion waits for its children. */
+export type OwnerState = "living" | "deleting" | "foreground" | "gone";
+
+/** What is known when an object is to be applied with an owner. */
+export interface Claim {
+  readonly owner: OwnerReference;
+  readonly state: OwnerState;
+  /** What has the child's name now. */
+  readonly existing: KubeObject | undefined;
+  readonly adopt: boolean;
+  /** Whether `finalize` is the caller. */
+  readonly finalizing: boolean;
+}
+
+export type Verdict =
+  /** `blocks`: whether a foreground deletion of the owner waits for the child. */
+  | { readonly action: "create" | "update" | "adopt"; readonly blocks: boolean }
+  | { readonly action: "takeOver"; readonly blocks: boolean; readonly from: OwnerReference }
+  | { readonly action: "dryRun"; readonly blocks: boolean }
+  | { readonly action: "leaveUnowned" }
+  | { readonly action: "refuse"; readonly controller: OwnerReference | undefined };
+
+export function judge({ owner, state, existing, adopt, finalizing }: Claim): Verdict {
+  const blocks = state !== "foreground";
+  // The deletion would never end if each child that it removes were made again.
+  if (!existing) return { action: blocks || finalizing ? "create" : "dryRun", blocks };
+  const controller = existing.metadata.ownerReferences?.find(({ controller }) => controller);
+  if (controller?.uid === owner.uid) {
+    return { action: "update", blocks: blocks || controller.blockOwnerDeletion === true };
+  }
+  if (controller) {
+    // If the owner has gone, its namesake is the later one.
+    const succeeds = state !== "gone" && isNamesake(controller, owner);
+    return succeeds ? { action: "takeOver", blocks, from: controller } : { action: "refuse", controller };
+  }
+  if (!adopt) return { action: "refuse", controller };
+  // It may just have been orphaned, and with a reference it would be collected after all.
+  return state === "living" ? { action: "adopt", blocks } : { action: "leaveUnowned" };
+}
+
+export function stateOf({ deletionTimestamp, finalizers }: OwnerMetadata): OwnerState {
+  if (!deletionTimestamp) return "living";
+  return finalizers?.includes("foregroundDeletion") ? "foreground" : "deleting";
+}
+
+interface OwnerMetadata {
+  readonly deletionTimestamp?: string;
+  readonly finalizers?: readonly string[];
+}
+
+function isNamesake(a: OwnerReference, b: OwnerReference): boolean {
+  return (
+    a.name === b.name &&
+    a.kind === b.kind &&
+    groupOfApiVersion(a.apiVersion) === groupOfApiVersion(b.apiVersion)
+  );
+}
