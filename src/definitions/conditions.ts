@@ -8,13 +8,16 @@ export interface StatusCondition {
   lastTransitionTime: string;
 }
 
+/** A condition as one states it. Its time, and an empty message, are filled in. */
+export type NewCondition = Omit<StatusCondition, "lastTransitionTime" | "message"> & Partial<StatusCondition>;
+
 /**
  * Returns the conditions with one added or replaced. As Kubernetes requires, `lastTransitionTime`
  * moves only when `status` does, so writing an unchanged condition changes nothing.
  */
 export function setCondition<C extends { readonly type: string; readonly status: string } = StatusCondition>(
   conditions: readonly C[] | undefined,
-  condition: Omit<StatusCondition, "lastTransitionTime" | "message"> & Partial<StatusCondition>,
+  condition: NewCondition,
 ): (C | StatusCondition)[] {
   const all = conditions ?? [];
   const previous: Partial<Record<keyof StatusCondition, unknown>> | undefined = all.find(

@@ -1,9 +1,10 @@
 import type { Observable } from "rxjs";
-import type { Client, ListOptions } from "../kube/client/types.js";
+import type { Client, ListOptions, StatusOf } from "../kube/client/types.js";
 import type { DeepReadonly, KeyLike, KubeObject, UntypedObject } from "../kube/objects.js";
 import type { ObjectOf, ResolvedResource, ResourceRef } from "../kube/resource.js";
 import type { Logger } from "../telemetry/logger.js";
 import type { Availability } from "./availability.js";
+import type { NewCondition } from "./conditions.js";
 import type { Report } from "./report.js";
 
 export interface CacheListOptions extends ListOptions {
@@ -34,6 +35,22 @@ export interface EventOptions {
   readonly message: string;
 }
 
+/**
+ * What `ctx.setStatus` takes: any of the status's fields, each of them whole. `null` removes one.
+ * Untyped it is `object`, and no Record, so that every `Controller<T>` is a subtype of `Controller`.
+ */
+export type StatusFields<Status> = string extends keyof Status
+  ? object
+  : {
+      readonly [K in keyof Status]?: K extends "conditions"
+        ? readonly ConditionIn<NonNullable<Status[K]>>[]
+        : DeepReadonly<Status[K]> | null;
+    };
+
+/** A kind's conditions may have fields of their own. */
+type ConditionIn<List> = NewCondition &
+  (List extends readonly (infer C)[] ? DeepReadonly<Omit<C, keyof NewCondition>> : unknown);
+
 interface Lifetime {
   /** Fires when asked to stop: wrap up. Its `reason` is the status reason, such as `CRDDeleted`. */
   readonly stopping: AbortSignal;
@@ -50,6 +67,11 @@ export interface Context<T = KubeObject, State = unknown> extends MapContext, Li
   readonly resource: ResolvedResource<T>;
   /** Reconciles an object, for example on an event from outside the cluster. */
   enqueue(key: KeyLike): void;
+  /**
+   * In `reconcile` and `finalize`: sets these fields of the object's status, and no others. `conditions`
+   * are merged by `type`, and get their time and `observedGeneration`. Writes only if something would change.
+   */
+  setStatus(fields: StatusFields<StatusOf<T>>): Promise<void>;
   /** What `onStart` returned. */
   readonly state: State;
   /** Records a Kubernetes Event; repeats are counted on one. Never rejects, so it need not be awaited. */

@@ -13,6 +13,7 @@ import {
   type KubeObject,
   type ObjectOf,
   resource,
+  type StatusCondition,
   type UntypedObject,
   watch,
 } from "../index.js";
@@ -191,6 +192,51 @@ describe("ctx", () => {
         cache.list(ConfigMaps, { owner: widget }).sort();
       },
     });
+  });
+
+  test("types setStatus by the object's status, with conditions that need no time", () => {
+    const Apps = resource<{
+      status?: { url?: string; at?: { a: number; b: number }; conditions?: StatusCondition[] };
+    }>("apps.example.com");
+    const ready = { type: "Ready", status: "True", reason: "Done" } as const;
+    const untyped = (ctx: Context) => ctx.setStatus({ anything: 1, conditions: [ready] });
+    const generic = <T extends KubeObject>(ctx: Context<T>) => untyped(ctx);
+    const controller = defineController({
+      name,
+      for: Apps,
+      async reconcile(_, ctx) {
+        const { setStatus } = ctx;
+        expectTypeOf(setStatus({ url: null, at: { a: 1, b: 2 }, conditions: [ready] })).resolves.toBeVoid();
+        await Promise.all([untyped(ctx), generic(ctx)]);
+        // @ts-expect-error: misspelt
+        await setStatus({ uri: "a" });
+        // @ts-expect-error: a field is set whole
+        await setStatus({ at: { a: 1 } });
+        // @ts-expect-error: no such status
+        await setStatus({ conditions: [{ ...ready, status: "Yes" }] });
+      },
+    });
+    expectTypeOf(controller).toExtend<Controller>();
+    const deployments = defineController({
+      name,
+      for: Deployments,
+      reconcile: (_, { setStatus }) =>
+        setStatus({ replicas: 1, conditions: [{ ...ready, lastUpdateTime: "" }] }),
+    });
+    const all = [controller, deployments, {} as Controller];
+    expectTypeOf(all).toEqualTypeOf<Controller[]>();
+    defineController({ name, for: "apps.example.com", reconcile: (_, ctx) => ctx.setStatus({ any: [1] }) });
+    defineController({
+      name,
+      for: SecretNames,
+      reconcile: (_, ctx) => ctx.setStatus({ conditions: [ready] }),
+    });
+  });
+
+  test("can be faked in part", () => {
+    const controller = defineController({ name, for: Widgets, reconcile });
+    const { client, log } = {} as Context;
+    controller.reconcile({} as Widget, { client, log } as Context<Widget>);
   });
 
   test("types what a condition observes", () => {

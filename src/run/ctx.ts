@@ -10,6 +10,8 @@ import { createCache, idIn } from "./cache-reader.js";
 import { Recorder } from "./events.js";
 import type { Keys } from "./keys.js";
 import type { RunOptions } from "./options.js";
+import { refuseSetStatus, StatusWriter } from "./set-status.js";
+import { StoredForms } from "./stored-forms.js";
 
 type Mutable<T> = { -readonly [K in keyof T]: T[K] };
 
@@ -33,6 +35,7 @@ export class ContextFactory {
   readonly #keys: Keys;
   readonly #sources: readonly CachedKind[];
   readonly #history = new History();
+  #storedForms = new StoredForms();
 
   constructor(run: RunOptions, keys: Keys, signal: AbortSignal) {
     const { controller, cluster, kinds, log, stopping } = run;
@@ -58,6 +61,8 @@ export class ContextFactory {
     };
     subscribe(kinds.changed$, signal, () => {
       if (primary.served) this.shared.resource = resolved(primary.resource, primary.served);
+      // An edit of the schema, which changes what the server keeps, is followed by a new list.
+      this.#storedForms = new StoredForms();
     });
   }
 
@@ -67,7 +72,7 @@ export class ContextFactory {
   }
 
   /** All that writes to a cluster for one hook. */
-  #clients(signal: AbortSignal, call?: HookCall): Pick<Context, "client" | "host"> {
+  #clients(signal: AbortSignal, call?: HookCall): Pick<Context, "client" | "host" | "setStatus"> {
     const { controller, cluster, host, kinds, term } = this.#run;
     const finalizing = call?.hook === "finalize";
     const common = { fieldManager: controller.name, signal, guard: () => term.check(), finalizing };
@@ -85,12 +90,16 @@ export class ContextFactory {
         if (call && kinds.caches(served.name)) this.#keys.sent(call.id, { object, gone, body });
         if (served.name !== kinds.primary.resource.name) return;
         this.#keys.wrote(object, gone);
+        status?.noteWrite(object);
       },
     };
+    const status =
+      call?.object && new StatusWriter(options, kinds.primary, call.object, () => this.#storedForms);
     const client = createClient(options);
     return {
       client,
       host: host === cluster ? client : host.client(common),
+      setStatus: status ? (fields) => status.set(fields) : refuseSetStatus,
     };
   }
 }

@@ -1,4 +1,4 @@
-import { defineController, resource, type StatusCondition, setCondition } from "oncrd";
+import { defineController, resource, type StatusCondition } from "oncrd";
 
 export interface Greeting {
   spec: { who: string };
@@ -16,22 +16,15 @@ export default defineController({
   name: "greeting",
   requiresCRD: Greetings,
   owns: [ConfigMaps],
-  async reconcile(greeting, { client, log }) {
-    const { name, generation } = greeting.metadata;
+  async reconcile(greeting, { client, setStatus, log }) {
+    const { name } = greeting.metadata;
     const message = `Hello, ${greeting.spec.who}!`;
     await client.apply(
       ConfigMaps,
       { metadata: { name: `${name}-greeting`, labels: { [LABEL]: "true" } }, data: { message } },
       { owner: greeting },
     );
-    await client.applyStatus(Greetings, greeting, {
-      conditions: setCondition(greeting.status?.conditions, {
-        type: "Ready",
-        status: "True",
-        reason: "Written",
-        observedGeneration: generation,
-      }),
-    });
+    await setStatus({ conditions: [{ type: "Ready", status: "True", reason: "Written" }] });
     log.info("greeted", { who: greeting.spec.who });
   },
 });

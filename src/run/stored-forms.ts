@@ -1,0 +1,30 @@
+import { createHash } from "node:crypto";
+import { isDeepStrictEqual } from "node:util";
+import type { Change } from "./status-changes.js";
+
+const REMEMBERED = 10_000;
+
+/**
+ * What the server made of the status values that it did not store as they were sent: it prunes, adds
+ * defaults and rewrites. This goes by value and never by field alone, as Go leaves out a 0 but not a 3.
+ */
+export class StoredForms {
+  readonly #digests = new Map<string, string>();
+
+  learn(change: Change, stored: unknown): void {
+    if (isDeepStrictEqual(change.value, stored)) return;
+    this.#digests.set(digestOf(change), digestOf(stored));
+    if (this.#digests.size > REMEMBERED) this.#digests.delete(this.#digests.keys().next().value as string);
+  }
+
+  /** Whether the change is known to end as what is stored already. */
+  isNoChange(change: Change, stored: unknown): boolean {
+    return this.#digests.size > 0 && this.#digests.get(digestOf(change)) === digestOf(stored);
+  }
+}
+
+function digestOf(value: unknown): string {
+  return createHash("sha256")
+    .update(JSON.stringify([value]))
+    .digest("base64");
+}
