@@ -3,8 +3,11 @@ import { readFileSync } from "node:fs";
 import { createServer } from "node:https";
 import { dirname, join } from "node:path";
 
-/** Serves `readings` in the scope's group, with one object called `first`, behind the API server. */
-export async function serveAggregatedApi(cluster, { group, namespace }) {
+/**
+ * Serves `readings` in the scope's group, with one object called `first`, behind the API server.
+ * While it is `down` it answers 503.
+ */
+export async function serveAggregatedApi(cluster, { group, namespace }, { down = false } = {}) {
   const apiVersion = `${group}/v1`;
   const readings = { name: "readings", singularName: "reading", kind: "Reading", namespaced: true };
   const answers = {
@@ -25,6 +28,7 @@ export async function serveAggregatedApi(cluster, { group, namespace }) {
     readFileSync(join(dirname(cluster.kubeconfig), `apiserver.${type}`)),
   );
   const server = createServer({ cert, key }, (request, response) => {
+    if (down) return void response.writeHead(503).end();
     const { pathname, searchParams } = new URL(request.url, "https://127.0.0.1");
     response.writeHead(answers[pathname] ? 200 : 404, { "content-type": "application/json" });
     if (searchParams.has("watch")) response.flushHeaders();
@@ -58,6 +62,11 @@ export async function serveAggregatedApi(cluster, { group, namespace }) {
   ]);
   return {
     unregister: () => cluster.delete(registration),
+    async comeUp() {
+      down = false;
+      // An edit has the API server ask again now, and not within a minute.
+      await cluster.apply({ ...registration, spec: { ...registration.spec, versionPriority: 101 } });
+    },
     close() {
       server.close();
       server.closeAllConnections();

@@ -6,7 +6,7 @@ import { closest } from "../input/validation.js";
 import { isBuiltIn } from "../kube/built-in.js";
 import type { Unavailable } from "../kube/client/client.js";
 import { hasCode } from "../kube/errors.js";
-import type { Resource } from "../kube/resource.js";
+import { type Resource, splitName } from "../kube/resource.js";
 import type { Served } from "../kube/served.js";
 import type { Transport } from "../kube/transport.js";
 import type { Logger } from "../telemetry/logger.js";
@@ -109,6 +109,8 @@ export class Catalog {
         entry$ = new BehaviorSubject(this.#entryOf(name));
         this.#followed.set(name, entry$);
         this.#watcher.want(name);
+        // The pause that is under way may be the long one.
+        if (this.discovery.isStale(splitName(name).group)) this.#pollNow$.next();
       }
       const subscription = entry$.subscribe(subscriber);
       return () => {
@@ -151,17 +153,21 @@ export class Catalog {
     if (!isBuiltIn(name) && this.#mode.state === "watching") {
       try {
         const { entry } = await fetchCrd(this.transport, name, signal);
-        if (entry.state === "absent" && this.discovery.complete) return this.#aggregated(name) ?? entry;
         if (entry.state !== "absent") {
           this.#used.add(name);
           this.#watcher.want(name);
           return entry;
         }
+        if (this.#isCrd(name)) return entry;
       } catch (error) {
         if (!hasCode(error, 403)) throw error;
       }
     }
-    return (await this.discovery.refreshed(this.transport, signal)).get(name);
+    // An aggregated API may have been registered since the last poll.
+    const known = this.discovery;
+    const discovery = await known.refreshed(this.transport, signal);
+    if (known.complete && discovery !== known) this.#pollNow$.next();
+    return discovery.get(name);
   }
 
   async #pollDiscovery(signal: AbortSignal): Promise<void> {
@@ -188,17 +194,18 @@ export class Catalog {
   }
 
   #needsPolling(): boolean {
-    const followsAggregated = [...this.#followed.keys()].some(
-      (name) => !isBuiltIn(name) && this.#aggregated(name),
+    const isAggregated = (name: string): boolean =>
+      !isBuiltIn(name) && !this.#isCrd(name) && this.discovery.get(name).state !== "absent";
+    return (
+      this.#mode.state !== "watching" ||
+      !this.discovery.complete ||
+      [...this.#followed.keys()].some(isAggregated)
     );
-    return this.#mode.state !== "watching" || !this.discovery.complete || followsAggregated;
   }
 
-  /** The entry of a resource that is served although no CRD defines it. */
-  #aggregated(name: string): Entry | undefined {
-    const entry = this.discovery.get(name);
-    const isCrd = this.#departed.has(name) || this.#watcher.names?.has(name);
-    return entry.state === "served" && !isCrd ? entry : undefined;
+  /** Whether it is a CRD's name, or was a moment ago. If so, discovery has nothing to add. */
+  #isCrd(name: string): boolean {
+    return this.#departed.has(name) || Boolean(this.#watcher.names?.has(name));
   }
 
   /** Moves the mode on, and logs what is new about it. */

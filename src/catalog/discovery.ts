@@ -8,6 +8,8 @@ const ACCEPT = ["v2", "v2beta1"]
   .map((version) => `application/json;g=apidiscovery.k8s.io;v=${version};as=APIGroupDiscoveryList`)
   .join(",");
 
+const STALE = 'the aggregated API of its group is not answering. See "kubectl get apiservices".';
+
 interface GroupList {
   items?: {
     metadata?: { name?: string };
@@ -45,15 +47,22 @@ export class Discovery {
     this.entries = documents.flatMap(({ entries }) => [...entries]);
   }
 
+  /** Whether the group belongs to an aggregated API whose own server is not answering. */
+  isStale(group: string): boolean {
+    return this.#documents.some(({ staleGroups }) => staleGroups.has(group));
+  }
+
   /** Whether it can be trusted to lack nothing of this group. */
   covers(group: string): boolean {
-    return this.complete && !this.#documents.some(({ staleGroups }) => staleGroups.has(group));
+    return this.complete && !this.isStale(group);
   }
 
   get(name: string): Entry {
     const { group } = splitName(name);
     const entry = this.#documents[group ? 1 : 0]?.entries.get(name);
-    return entry ?? (this.covers(group) ? { state: "absent", noCRD: false } : { state: "unknown" });
+    if (entry) return entry;
+    if (this.isStale(group)) return { state: "unknown", cause: STALE };
+    return this.complete ? { state: "absent", noCRD: false } : { state: "unknown" };
   }
 
   /** Asks again. Resolves with this same object if nothing has changed. */

@@ -11,16 +11,19 @@ const DEFINED = { state: "served", uid: "one", incarnation: "one", versions: [{ 
 const DISCOVERED = { state: "served", incarnation: "discovered", versions: [{ name: "v1" }] };
 const because = (cause) => ({ state: "unknown", cause });
 
-function listing(names, { ready = true } = {}) {
+function listing(names, { ready = true, stale = [] } = {}) {
   const document = (listed) => ({
     entries: new Map(listed.map((name) => [name, DISCOVERED])),
-    staleGroups: new Set(),
+    staleGroups: new Set(stale),
   });
   return new Discovery([document(["pods"]), document(names)], ready);
 }
 
 const [lists, lacks, starting] = [listing([WIDGETS, JOBS]), listing([]), listing([], { ready: false })];
 const [refused, polling] = ["refused", "polling"].map((state) => ({ state }));
+const stale = listing([], { stale: ["example.com"] });
+const STALE = because(expect.stringContaining("aggregated API of its group is not answering"));
+const TWO_VERSIONS = { ...DISCOVERED, versions: [{ name: "v2" }, { name: "v1" }] };
 const down = new Error("down");
 
 test.for([
@@ -39,6 +42,22 @@ test.for([
     "a starting server lacks its aggregated API",
     { previous: DISCOVERED, crd: NO_CRD, discovery: starting },
     DISCOVERED,
+  ],
+  ["it has no CRD, and discovery has yet to answer", { crd: NO_CRD, discovery: new Discovery() }, UNKNOWN],
+  ["it has no CRD, and the server is not ready", { crd: NO_CRD, discovery: starting }, NO_CRD],
+  ["its group's API is down", { crd: NO_CRD, discovery: stale }, STALE],
+  ["its group's API is new and down", { previous: NO_CRD, crd: NO_CRD, discovery: stale }, STALE],
+  ["polling finds its group's API down", { mode: polling, previous: UNLISTED, discovery: stale }, STALE],
+  ["its aggregated API has gone down", { previous: DISCOVERED, crd: NO_CRD, discovery: stale }, DISCOVERED],
+  [
+    "one version of its aggregated API has gone down",
+    { previous: TWO_VERSIONS, crd: NO_CRD, discovery: listing([WIDGETS], { stale: ["example.com"] }) },
+    TWO_VERSIONS,
+  ],
+  [
+    "its CRD is deleted beside an API that is down",
+    { previous: DEFINED, crd: NO_CRD, discovery: stale },
+    NO_CRD,
   ],
   ["the watcher was just refused", { mode: refused, crd: DEFINED, crdError: down }, UNKNOWN],
   ["polling finds it", { mode: polling, crd: NO_CRD, discovery: lists }, DISCOVERED],

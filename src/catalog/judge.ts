@@ -18,21 +18,27 @@ export interface Evidence {
 
 /** The entry of a name, given the one that it has had so far. */
 export function judge(name: string, previous: Entry, evidence: Evidence): Entry {
-  const entry = succeed(previous, latest(name, previous, evidence));
+  const heard = latest(name, previous, evidence);
+  // An outage leaves what was known, but an API that is registered and down is news: it may serve the name.
+  if (heard.state === "unknown" && heard.cause && previous.state !== "served") return heard;
+  const entry = succeed(previous, heard);
   return entry.state === "unknown" ? { state: "unknown", cause: whyUnknown(name, evidence) } : entry;
 }
 
 function latest(name: string, previous: Entry, { mode, crd, discovery, departed }: Evidence): Entry {
-  if (isBuiltIn(name) || mode.state === "polling") {
-    // An answer that may lack versions can start something, but must not stop it.
-    const doubtful = previous.state === "served" && !discovery.covers(splitName(name).group);
-    return doubtful ? previous : discovery.get(name);
-  }
+  if (isBuiltIn(name) || mode.state === "polling") return discovered(name, previous, discovery);
   if (mode.state === "refused" || !crd) return { state: "unknown" };
   if (crd.state !== "absent" || departed || hasCrd(previous)) return crd;
   // No CRD defines it, but an aggregated API may serve it.
-  const discovered = discovery.get(name);
-  return discovered.state === "served" || previous.state === "served" ? discovered : crd;
+  const entry = discovered(name, previous, discovery);
+  const mayBeServed = discovery.entries.length === 0 || discovery.isStale(splitName(name).group);
+  return mayBeServed || entry.state === "served" || previous.state === "served" ? entry : crd;
+}
+
+function discovered(name: string, previous: Entry, discovery: Discovery): Entry {
+  // An answer that may lack versions can start something, but must not stop it.
+  const doubtful = previous.state === "served" && !discovery.covers(splitName(name).group);
+  return doubtful ? previous : discovery.get(name);
 }
 
 function whyUnknown(name: string, { mode, crdError, discovery }: Evidence): string | undefined {

@@ -214,9 +214,7 @@ export class Manager {
       (item) => (item.kind === "controller" || item.kind === "group") && !runsInMembers(item),
     );
     const names = new Set(inHost.flatMap(namesOf));
-    const isSyncing = ({ id, history }: Row): boolean =>
-      names.has(id.name) && ["Syncing", "ClusterUnknown"].includes(history.at(-1)?.reason ?? "");
-    return ![...this.#board.rows].some(isSyncing);
+    return ![...this.#board.rows].some(({ id, syncing }) => syncing && names.has(id.name));
   }
 
   #snapshot(): Snapshot {

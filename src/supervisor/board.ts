@@ -20,6 +20,8 @@ export class Row {
   readonly #board: Board;
   #missing: readonly string[] = [];
   #starts = 0;
+  /** Whether the cluster's answer is missing because asking failed. */
+  #stuck = false;
 
   constructor(board: Board, id: RowName, log: Log, stats: WorkStats | undefined) {
     this.#board = board;
@@ -43,24 +45,32 @@ export class Row {
     });
   }
 
+  /** Whether it waits for an answer or a list that has not failed yet. */
+  get syncing(): boolean {
+    const reason = this.history.at(-1)?.reason;
+    return reason === "Syncing" || (reason === "ClusterUnknown" && !this.#stuck);
+  }
+
   /** Logs one line if the state, its reason or what is missing has changed, or if there is an error to show. */
   set(
-    { state, reason, message }: Report,
+    { state, reason, message, stuck }: Report & { readonly stuck?: boolean },
     { missing = [], error }: { missing?: string[]; error?: unknown } = {},
   ): void {
     const last = this.history.at(-1);
     const moved = last?.state !== state || last.reason !== reason;
-    const newsworthy = moved || error !== undefined || !isDeepStrictEqual(missing, this.#missing);
+    const gotStuck = stuck && !this.#stuck;
+    const newsworthy = moved || gotStuck || error !== undefined || !isDeepStrictEqual(missing, this.#missing);
     if (!newsworthy && last.message === message) return;
     const since = moved ? new Date().toISOString() : (this.history.pop() as { since: string }).since;
     this.history.push(withoutUndefined({ state, reason, message, since }));
     if (this.history.length > HISTORY_LENGTH) this.history.shift();
     if (state === "running" && last?.state !== "running") this.#starts++;
     this.#missing = missing;
+    this.#stuck = Boolean(stuck);
     if (newsworthy) {
       const level = state === "failed" ? "error" : TROUBLE.includes(reason ?? "") ? "warn" : "info";
       // Every row begins by waiting for the cluster's answer, which is no news.
-      const quiet = !last && reason === "ClusterUnknown";
+      const quiet = !last && reason === "ClusterUnknown" && !stuck;
       this.log[quiet ? "debug" : level](message ? `${state}: ${message}` : state, {
         state,
         reason,
