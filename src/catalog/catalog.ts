@@ -2,7 +2,6 @@ import { isDeepStrictEqual } from "node:util";
 import { BehaviorSubject, Observable, Subject } from "rxjs";
 import { childOf, subscribe } from "../async/signals.js";
 import { backoffMs, jittered, sleep } from "../async/time.js";
-import { closest } from "../input/validation.js";
 import { isBuiltIn } from "../kube/built-in.js";
 import type { Unavailable } from "../kube/client/client.js";
 import { hasCode } from "../kube/errors.js";
@@ -14,6 +13,7 @@ import { fetchCrd } from "./crds/fetch.js";
 import { CrdWatcher } from "./crds/watcher.js";
 import { Discovery } from "./discovery.js";
 import { choose, type Entry } from "./entry.js";
+import { Hints } from "./hints.js";
 import { hasCrd, judge } from "./judge.js";
 import { FIRST_MODE, type Mode, type ModeEvent, nextMode, outageOf } from "./mode.js";
 
@@ -36,11 +36,12 @@ export class Catalog {
   readonly #used = new Set<string>();
   /** Deleted CRDs that discovery still lists, and that would otherwise pass for aggregated APIs. */
   readonly #departed = new Set<string>();
+  readonly #hints = new Hints();
   readonly #pollNow$ = new Subject<void>();
   #mode: Mode = FIRST_MODE;
   discovery = new Discovery();
-  /** Emits when the set of served names may have changed. */
-  readonly changed$ = new Subject<void>();
+  /** Emits the name of a CRD that may have come or gone, or `undefined` when any name may have. */
+  readonly changed$ = new Subject<string | undefined>();
   readonly answered$ = new BehaviorSubject(false);
 
   constructor(transport: Transport, log: Logger, onFatal: (error: unknown) => void) {
@@ -61,44 +62,64 @@ export class Catalog {
   /** With no name, any CRD may have changed, and so may the watcher's health. */
   #onCrdChange(name: string | undefined): void {
     const watcher = this.#watcher;
-    if (!name) {
+    if (name) {
+      this.#publishCrd(name);
+    } else {
       this.#advance(
         watcher.forbidden ? { type: "watcherRefused" } : { type: "watcherAllowed", error: watcher.errorOf() },
       );
-    } else if (!watcher.names?.has(name)) {
+      this.#publishAll();
+    }
+    if (this.#mode.state === "refused") this.#pollNow$.next();
+  }
+
+  #publishCrd(name: string): void {
+    const exists = Boolean(this.#watcher.names?.has(name));
+    if (exists) {
+      this.#departed.delete(name);
+    } else {
       this.#used.delete(name);
       this.#departed.add(name);
     }
-    if (this.#mode.state === "refused") this.#pollNow$.next();
-    this.#publish(name);
+    for (const each of [name, ...this.#hints.set(name, exists)]) this.#publish(each);
+    this.changed$.next(name);
   }
 
-  /** Tells the followers of one name, or of all, if their entry has changed. */
-  #publish(only?: string): void {
-    for (const [name, entry$] of [...this.#followed]) {
-      const suggests = only && entry$.value.state === "absent" && closest(name, [only]);
-      if (only && name !== only && !suggests) continue;
-      const entry = this.#entryOf(name, entry$.value);
-      if (!isDeepStrictEqual(entry, entry$.value)) entry$.next(entry);
-    }
-    this.changed$.next();
+  #publishAll(): void {
+    const discovered = this.discovery.entries
+      .map(([name]) => name)
+      .filter((name) => !this.#departed.has(name));
+    const crds = this.#mode.state === "polling" ? [] : (this.#watcher.names ?? []);
+    this.#hints.setAll(new Set([...discovered, ...crds]));
+    for (const name of [...this.#followed.keys()]) this.#publish(name);
+    this.changed$.next(undefined);
     const knowsCrds = this.#mode.state === "polling" || this.#watcher.names;
     if (knowsCrds && this.discovery.entries.length > 0 && !this.answered$.value) this.answered$.next(true);
   }
 
+  /** Tells the followers of a name if its entry has changed. */
+  #publish(name: string): void {
+    const entry$ = this.#followed.get(name);
+    if (!entry$) return;
+    const entry = this.#hinted(name, this.#entryOf(name, entry$.value));
+    if (entry.state === "absent" && entry.noCRD && hasCrd(entry$.value)) this.#departed.add(name);
+    if (!isDeepStrictEqual(entry, entry$.value)) entry$.next(entry);
+  }
+
   #entryOf(name: string, previous: Entry = { state: "unknown" }): Entry {
-    const entry = judge(name, previous, {
+    return judge(name, previous, {
       mode: this.#mode,
       crd: this.#watcher.get(name),
       crdError: this.#watcher.errorOf(name),
       discovery: this.discovery,
       departed: this.#departed.has(name),
     });
-    if (entry.state !== "absent") return entry;
-    if (entry.noCRD && hasCrd(previous)) this.#departed.add(name);
-    const others = [...this.discovery.entries.map(([other]) => other), ...(this.#watcher.names ?? [])];
-    const present = others.filter((other) => !this.#departed.has(other));
-    return { ...entry, similar: closest(name, present) };
+  }
+
+  #hinted(name: string, entry: Entry): Entry {
+    if (entry.state === "absent") return { ...entry, similar: this.#hints.of(name) };
+    this.#hints.forget(name);
+    return entry;
   }
 
   /** Emits what is known of a name at once, and again on each change. */
@@ -106,7 +127,7 @@ export class Catalog {
     return new Observable((subscriber) => {
       let entry$ = this.#followed.get(name);
       if (!entry$) {
-        entry$ = new BehaviorSubject(this.#entryOf(name));
+        entry$ = new BehaviorSubject(this.#hinted(name, this.#entryOf(name)));
         this.#followed.set(name, entry$);
         this.#watcher.want(name);
         // The pause that is under way may be the long one.
@@ -115,7 +136,9 @@ export class Catalog {
       const subscription = entry$.subscribe(subscriber);
       return () => {
         subscription.unsubscribe();
-        if (!entry$.observed && this.#followed.get(name) === entry$) this.#followed.delete(name);
+        if (entry$.observed || this.#followed.get(name) !== entry$) return;
+        this.#followed.delete(name);
+        this.#hints.forget(name);
       };
     });
   }
@@ -186,7 +209,7 @@ export class Catalog {
       this.#advance(outcome);
       for (const name of this.#departed)
         if (this.discovery.get(name).state === "absent") this.#departed.delete(name);
-      this.#publish();
+      this.#publishAll();
       const retryMs = jittered(backoffMs({ firstMs: 125, longestMs: 15_000 }, failures));
       await sleep(failures > 0 ? retryMs : this.#needsPolling() ? POLL_MS : SLOW_POLL_MS, pause.signal);
       pause.abort();

@@ -28,7 +28,7 @@ export function matchingCrds(
   group?: string,
   labelSelector?: string,
 ): Observable<Candidates> {
-  const all$ = labelSelector ? labelledCrds(catalog, labelSelector) : allCrds(catalog);
+  const all$ = labelSelector ? labelledCrds(catalog, labelSelector) : allCrds(catalog, group);
   return all$.pipe(
     map((all) => ("names" in all ? { names: all.names.filter((name) => matchesGroup(group, name)) } : all)),
     distinctUntilChanged<Candidates>(isDeepStrictEqual),
@@ -42,9 +42,16 @@ function unknown(cause: string | undefined): Candidates {
   };
 }
 
-function allCrds(catalog: Catalog): Observable<Candidates> {
+/** Emits at once, and whenever the names in the groups that match may have changed. */
+function changesIn(catalog: Catalog, group: string | undefined): Observable<unknown> {
   return catalog.changed$.pipe(
+    filter((name) => !name || matchesGroup(group, name)),
     startWith(undefined),
+  );
+}
+
+function allCrds(catalog: Catalog, group: string | undefined): Observable<Candidates> {
+  return changesIn(catalog, group).pipe(
     map(() => catalog.crdNames),
     map((names) => (names ? { names } : unknown(catalog.outage))),
   );
@@ -100,8 +107,7 @@ export function followKind(
     return names.length > 0 || (crds && discovery.covers(group)) ? names : undefined;
   }
 
-  return catalog.changed$.pipe(
-    startWith(undefined),
+  return changesIn(catalog, group).pipe(
     map(candidates),
     filter((names) => names !== undefined),
     distinctUntilChanged<string[]>(isDeepStrictEqual),

@@ -89,31 +89,32 @@ export function fields(checks: Record<string, Check>, required: readonly string[
 /** The candidate that `word` is most likely a typo of. */
 export function closest(word: string, candidates: Iterable<string>): string | undefined {
   let best: string | undefined;
-  let limit = word.length < 6 ? 1 : 2;
+  let fewest = Number.POSITIVE_INFINITY;
   for (const candidate of candidates) {
-    if (candidate === word || Math.abs(candidate.length - word.length) > limit) continue;
-    const distance = editDistance(word.toLowerCase(), candidate.toLowerCase(), limit);
-    if (distance <= limit) [best, limit] = [candidate, distance - 1];
+    if (candidate === word) continue;
+    const typos = typosBetween(word.toLowerCase(), candidate.toLowerCase());
+    if (typos < fewest) [best, fewest] = [candidate, typos];
   }
   return best;
 }
 
-/** Exact up to `limit`. Giving up early keeps it cheap against a thousand CRDs. */
-function editDistance(from: string, to: string, limit: number): number {
-  const row: number[] = [];
-  for (let j = 0; j <= to.length; j++) row.push(j);
-  for (let i = 0; i < from.length; i++) {
-    let diagonal = i;
-    let left = i + 1;
-    let least = left;
-    for (let j = 0; j < to.length; j++) {
-      const above = row[j + 1] as number;
-      left = Math.min(above + 1, left + 1, diagonal + (from[i] === to[j] ? 0 : 1));
-      diagonal = above;
-      row[j + 1] = left;
-      least = Math.min(least, left);
-    }
-    if (least > limit) return least;
-  }
-  return row[to.length] as number;
+/** How many letters of `word` are wrong, missing or extra. Infinity if too many for it to be a slip. */
+export function typosBetween(word: string, meant: string): number {
+  const most = word.length < 6 ? 1 : 2;
+  for (let typos = 0; typos <= most; typos++) if (restMatches(word, 0, meant, 0, typos)) return typos;
+  return Number.POSITIVE_INFINITY;
+}
+
+/** With so few typos allowed, trying each sort at the first difference is far cheaper than a table of distances. */
+function restMatches(a: string, inA: number, b: string, inB: number, typos: number): boolean {
+  if (Math.abs(a.length - inA - (b.length - inB)) > typos) return false;
+  let [i, j] = [inA, inB];
+  for (; i < a.length && a[i] === b[j]; i++) j++;
+  if (i === a.length || j === b.length) return true;
+  return (
+    typos > 0 &&
+    (restMatches(a, i + 1, b, j + 1, typos - 1) ||
+      restMatches(a, i + 1, b, j, typos - 1) ||
+      restMatches(a, i, b, j + 1, typos - 1))
+  );
 }

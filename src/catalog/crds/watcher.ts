@@ -36,6 +36,8 @@ export class CrdWatcher {
   /** The latest event for each CRD that is being fetched or is due to be. */
   readonly #announced = new Map<string, number>();
   readonly #failed = new Map<string, FailedFetch>();
+  /** Those of them that got 403. */
+  readonly #refused = new Set<string>();
   /** Of the list or the watch. */
   #watchError: unknown;
   #queue: WorkQueue | undefined;
@@ -51,8 +53,7 @@ export class CrdWatcher {
 
   /** Whether the list, the watch or any fetch is being refused. */
   get forbidden(): boolean {
-    const errors = [this.#watchError, ...[...this.#failed.values()].map(({ error }) => error)];
-    return errors.some((error) => hasCode(error, 403));
+    return this.#refused.size > 0 || hasCode(this.#watchError, 403);
   }
 
   /** What is keeping it from an answer, for this CRD or for all. */
@@ -120,7 +121,7 @@ export class CrdWatcher {
     this.#failed.get(name)?.cancelRetry();
     try {
       await this.#fetchIfDue(name, signal);
-      if (this.#failed.delete(name)) this.#listener.onChange();
+      if (this.#failed.delete(name)) this.#onFetchError(name, undefined);
     } catch (error) {
       this.#fetching.delete(name);
       if (!signal.aborted) this.#retryLater(name, error);
@@ -146,7 +147,15 @@ export class CrdWatcher {
     const cancelRetry = after(backoffMs(RETRY, failures), () => this.#queue?.add(name));
     const standing = standingError(earlier, error);
     this.#failed.set(name, { error: standing, failures: failures + 1, cancelRetry });
-    if (standing !== earlier) this.#listener.onChange();
+    if (standing !== earlier) this.#onFetchError(name, standing);
+  }
+
+  /** It concerns other CRDs only if it is the first refusal, or the end of the last. */
+  #onFetchError(name: string, error: unknown): void {
+    const wasForbidden = this.forbidden;
+    if (hasCode(error, 403)) this.#refused.add(name);
+    else this.#refused.delete(name);
+    this.#listener.onChange(this.forbidden === wasForbidden ? name : undefined);
   }
 
   #onWatchError(error: unknown): void {
