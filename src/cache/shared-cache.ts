@@ -25,14 +25,14 @@ export function narrowingOf(resource: Resource): string {
 export class SharedCache {
   readonly #shared = new Map<string, Shared>();
   readonly #transport: Transport;
-  readonly #onUsersChanged: () => void;
+  readonly #onUsersChanged: (informer: Informer) => void;
   readonly #onFatal: (error: unknown) => void;
   readonly #log: Logger | undefined;
 
   /** An informer recovers from whatever the server does, so `onFatal` is told of a fault of our own. */
   constructor(
     transport: Transport,
-    onUsersChanged: () => void,
+    onUsersChanged: (informer: Informer) => void,
     onFatal: (error: unknown) => void,
     log?: Logger,
   ) {
@@ -70,9 +70,9 @@ export class SharedCache {
         // Abandoned code may still hold a way to the store.
         informer.store.replace(new Map());
       }
-      this.#onUsersChanged();
+      this.#onUsersChanged(informer);
     });
-    this.#onUsersChanged();
+    this.#onUsersChanged(informer);
     return informer;
   }
 

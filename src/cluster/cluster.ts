@@ -1,3 +1,4 @@
+import type { Informer } from "../cache/informer.js";
 import { SharedCache } from "../cache/shared-cache.js";
 import { Catalog } from "../catalog/catalog.js";
 import { type ClientOptions, createClient } from "../kube/client/client.js";
@@ -20,7 +21,8 @@ export class Cluster {
     transport: Transport;
     namespaces: readonly string[];
     log: Logger;
-    onInformersChanged(): void;
+    /** This informer has gained or lost a user. */
+    onInformersChanged(informer: Informer): void;
     /** A watch has ended with an error, and nothing will start it again. Default: the error is logged. */
     onFatal?: (error: unknown) => void;
   }) {

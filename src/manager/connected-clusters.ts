@@ -1,12 +1,12 @@
 import { childOf } from "../async/signals.js";
+import type { Informer } from "../cache/informer.js";
 import { Cluster } from "../cluster/cluster.js";
 import type { Access } from "../kube/credentials/access.js";
 import { hostAccess } from "../kube/credentials/host.js";
 import { HttpTransport } from "../kube/transport.js";
-import { withoutUndefined } from "../supervisor/board.js";
-import type { InformerStatus } from "../supervisor/status.js";
 import type { Logger } from "../telemetry/logger.js";
 import type { Settings } from "./options.js";
+import { type ShownInformer, showInformer } from "./status-view.js";
 
 interface ClusterListener {
   onInformersChanged(): void;
@@ -18,6 +18,7 @@ interface ClusterListener {
 export class ConnectedClusters {
   readonly host: Cluster;
   readonly #transports = new Map<Cluster, HttpTransport>();
+  readonly #shown = new WeakMap<Informer, ShownInformer>();
   readonly #settings: Settings;
   readonly #log: Logger;
   readonly #listener: ClusterListener;
@@ -36,22 +37,17 @@ export class ConnectedClusters {
     return this.#hostAccess;
   }
 
-  get informers(): InformerStatus[] {
-    return [...this.#transports.keys()].flatMap((cluster) =>
-      cluster.cache.informers.map(({ spec: { served, resource, namespace }, store, users }) =>
-        withoutUndefined({
-          resource: served.name,
-          version: served.version,
-          namespace,
-          labelSelector: resource.labelSelector,
-          fieldSelector: resource.fieldSelector,
-          metadataOnly: resource.metadataOnly || undefined,
-          cluster: cluster.name,
-          objects: store.objects.size,
-          users: [...new Set([...users].map(({ name }) => name))].sort(),
-        }),
-      ),
-    );
+  /** Each is the same object until its users change. */
+  get informers(): ShownInformer[] {
+    const all: ShownInformer[] = [];
+    for (const { name, cache } of this.#transports.keys()) {
+      for (const informer of cache.informers) {
+        const shown = this.#shown.get(informer) ?? showInformer(informer, name);
+        this.#shown.set(informer, shown);
+        all.push(shown);
+      }
+    }
+    return all;
   }
 
   get requestCounts(): ReadonlyMap<string, number>[] {
@@ -85,7 +81,11 @@ export class ConnectedClusters {
     const transport = new HttpTransport(access);
     const { namespaces } = this.#settings;
     const log = this.#log.child({ cluster: name });
-    const cluster = new Cluster({ name, transport, namespaces, log, ...this.#listener });
+    const onInformersChanged = (informer: Informer): void => {
+      this.#shown.delete(informer);
+      this.#listener.onInformersChanged();
+    };
+    const cluster = new Cluster({ name, transport, namespaces, log, ...this.#listener, onInformersChanged });
     this.#transports.set(cluster, transport);
     return cluster;
   }

@@ -1,5 +1,4 @@
 import type { IncomingMessage, ServerResponse } from "node:http";
-import { isDeepStrictEqual } from "node:util";
 import type { Registry } from "prom-client";
 import {
   BehaviorSubject,
@@ -20,7 +19,7 @@ import type { Client } from "../kube/client/types.js";
 import { abortError } from "../kube/transport.js";
 import { type Handler, respond } from "../servers/http-server.js";
 import { type HealthCheck, Probe, probeRoutes } from "../servers/probes.js";
-import { Board, type Row } from "../supervisor/board.js";
+import { Board } from "../supervisor/board.js";
 import type { Leadership } from "../supervisor/environment.js";
 import type { Status } from "../supervisor/status.js";
 import { createLog, type Log } from "../telemetry/logger.js";
@@ -29,6 +28,7 @@ import { ConnectedClusters } from "./connected-clusters.js";
 import { type Item, Items, namesOf, runsInMembers, unknownName } from "./items.js";
 import { runStages } from "./lifecycle.js";
 import { type ManagerOptions, type Settings, settingsOf } from "./options.js";
+import { documentOf, isSameView, type StatusView } from "./status-view.js";
 
 /** Runs controllers, groups, tasks and webhooks against one cluster. Constructing one starts nothing. */
 export class Manager {
@@ -56,6 +56,8 @@ export class Manager {
   readonly #readiness: Probe;
   readonly #metricsHandlers = new Map<string, Handler>();
   #registry: Registry | undefined;
+  /** Of the controllers that `elected` waits for. Unset by each change of the items. */
+  #namesInHost: ReadonlySet<string> | undefined;
 
   constructor(options: ManagerOptions = {}) {
     this.#settings = settingsOf(options);
@@ -78,11 +80,9 @@ export class Manager {
     const changes$ = merge<unknown[]>(this.#phase$, this.#leadership$, this.#board.changed$);
     this.status$ = changes$.pipe(
       takeWhile(() => this.#phase$.value !== "ended", true),
-      map(() => this.status()),
-      distinctUntilChanged<Status, unknown>(isDeepStrictEqual, (status) => ({
-        ...status,
-        informers: status.informers.map((informer) => ({ ...informer, objects: 0 })),
-      })),
+      map(() => this.#view()),
+      distinctUntilChanged(isSameView),
+      map(documentOf),
     );
     this.elected = firstValueFrom(changes$.pipe(filter(() => this.#isElected()))).then(() => {});
 
@@ -123,7 +123,9 @@ export class Manager {
         restarts$: this.#restarts$,
         shutdown: this.#shutdown,
         writes: this.#writes,
-        probeRoutes: probeRoutes([this.#health, this.#readiness], (withHistory) => this.#status(withHistory)),
+        probeRoutes: probeRoutes([this.#health, this.#readiness], (withHistory) =>
+          documentOf(this.#view(withHistory)),
+        ),
         metricsRoutes: (path) => this.#metricsHandlers.get(path),
       }).finally(() => this.#fatal.signal.throwIfAborted());
     } finally {
@@ -140,6 +142,7 @@ export class Manager {
   add(item: Item): void {
     if (this.#shutdown.signal.aborted)
       throw new InputError("cannot add to a Manager whose shutdown has begun");
+    this.#namesInHost = undefined;
     this.#items.add(item);
   }
 
@@ -148,6 +151,7 @@ export class Manager {
     const names = namesOf(this.#items.get(name));
     const { rows, changed$ } = this.#board;
     const own = [...rows].filter(({ id }) => names.includes(id.name));
+    this.#namesInHost = undefined;
     this.#items.remove(name);
     const gone$ = changed$.pipe(
       startWith(undefined),
@@ -170,7 +174,7 @@ export class Manager {
 
   /** The document of `/statusz`. */
   status(): Status {
-    return this.#status(false);
+    return documentOf(this.#view());
   }
 
   addHealthCheck(name: string, check: HealthCheck): void {
@@ -199,10 +203,10 @@ export class Manager {
     return typeof this.#leadership$.value !== "string";
   }
 
-  #status(withHistory: boolean): Status {
-    const order = ({ id }: Row): string => [id.name, id.cluster, id.instance].join(" ");
-    const rows = [...this.#board.rows].sort((a, b) => (order(a) < order(b) ? -1 : 1));
-    const controllers = rows.map(({ status, history }) => (withHistory ? { ...status, history } : status));
+  #view(withHistory = false): StatusView {
+    const controllers = this.#board.sorted.map((row) =>
+      withHistory ? { ...row.status, history: row.history } : row.status,
+    );
     return { leader: this.#leads, controllers, informers: this.#clusters.informers };
   }
 
@@ -210,11 +214,13 @@ export class Manager {
     // A shutdown removes the rows that were still syncing.
     if (!this.#leads || this.#shutdown.signal.aborted) return false;
     // A member may never answer.
-    const inHost = this.#items.all.filter(
-      (item) => (item.kind === "controller" || item.kind === "group") && !runsInMembers(item),
+    this.#namesInHost ??= new Set(
+      this.#items.all
+        .filter((item) => (item.kind === "controller" || item.kind === "group") && !runsInMembers(item))
+        .flatMap(namesOf),
     );
-    const names = new Set(inHost.flatMap(namesOf));
-    return ![...this.#board.rows].some(({ id, syncing }) => syncing && names.has(id.name));
+    for (const { id } of this.#board.syncing) if (this.#namesInHost.has(id.name)) return false;
+    return true;
   }
 
   #snapshot(): Snapshot {
@@ -231,9 +237,9 @@ export class Manager {
         starts: status.starts,
         stats,
       })),
-      informers: this.#clusters.informers.map(({ resource, version, cluster, objects }) => ({
+      informers: this.#clusters.informers.map(({ status: { resource, version, cluster }, store }) => ({
         labels: { resource, version, cluster },
-        objects,
+        objects: store.objects.size,
       })),
       requests: this.#clusters.requestCounts,
       election: leaderElect ? { name, leader: this.#leads } : undefined,

@@ -13,6 +13,7 @@ export type RowName = Pick<ControllerStatus, "name" | "instance" | "cluster">;
 /** The status of one controller, instance or task, kept by the loop that supervises it. */
 export class Row {
   readonly id: RowName;
+  readonly sortKey: string;
   readonly log: Log;
   readonly stats: WorkStats | undefined;
   /** The latest states, the oldest first. */
@@ -22,16 +23,23 @@ export class Row {
   #starts = 0;
   /** Whether the cluster's answer is missing because asking failed. */
   #stuck = false;
+  #status: ControllerStatus | undefined;
 
   constructor(board: Board, id: RowName, log: Log, stats: WorkStats | undefined) {
     this.#board = board;
     this.id = id;
+    this.sortKey = [id.name, id.cluster, id.instance].join(" ");
     this.log = log.child({ controller: id.name, instance: id.instance, cluster: id.cluster });
     this.stats = stats;
   }
 
-  /** A row is on the board from its first report. */
+  /** The same object until the row changes, so hand users a copy. A row is on the board from its first report. */
   get status(): ControllerStatus {
+    this.#status ??= this.#describe();
+    return this.#status;
+  }
+
+  #describe(): ControllerStatus {
     const { since, ...report } = this.history.at(-1) as Report & { since: string };
     const missing = this.#missing.length > 0 ? this.#missing : undefined;
     // A change of reason alone does not reset the time in a state.
@@ -43,12 +51,6 @@ export class Row {
       since: entered?.since ?? since,
       starts: this.#starts,
     });
-  }
-
-  /** Whether it waits for an answer or a list that has not failed yet. */
-  get syncing(): boolean {
-    const reason = this.history.at(-1)?.reason;
-    return reason === "Syncing" || (reason === "ClusterUnknown" && !this.#stuck);
   }
 
   /** Logs one line if the state, its reason or what is missing has changed, or if there is an error to show. */
@@ -67,6 +69,7 @@ export class Row {
     if (state === "running" && last?.state !== "running") this.#starts++;
     this.#missing = missing;
     this.#stuck = Boolean(stuck);
+    this.#status = undefined;
     if (newsworthy) {
       const level = state === "failed" ? "error" : TROUBLE.includes(reason ?? "") ? "warn" : "info";
       // Every row begins by waiting for the cluster's answer, which is no news.
@@ -77,14 +80,14 @@ export class Row {
         stack: stackOf(error),
       });
     }
-    this.#board.rows.add(this);
+    this.#board.put(this, reason === "Syncing" || (reason === "ClusterUnknown" && !stuck));
     if (last?.state !== state) this.#board.entered$.next(this);
     this.#board.changed$.next();
   }
 
   close(): void {
     const last = this.history.at(-1);
-    if (!this.#board.rows.delete(this)) return;
+    if (!this.#board.remove(this)) return;
     if (last?.state === "stopping") this.log.info("stopped", { reason: last.reason });
     this.#board.changed$.next();
   }
@@ -93,6 +96,10 @@ export class Row {
 /** The rows of the status. */
 export class Board {
   readonly rows = new Set<Row>();
+  /** The same rows by name, cluster and instance. */
+  readonly sorted: Row[] = [];
+  /** Those that wait for an answer or a list that has not failed yet. */
+  readonly syncing = new Set<Row>();
   readonly changed$ = new Subject<void>();
   /** Emits a row when it enters another state. */
   readonly entered$ = new Subject<Row>();
@@ -106,6 +113,22 @@ export class Board {
     return new Row(this, id, this.#log, stats);
   }
 
+  put(row: Row, syncing: boolean): void {
+    if (syncing) this.syncing.add(row);
+    else this.syncing.delete(row);
+    if (this.rows.has(row)) return;
+    this.rows.add(row);
+    this.sorted.splice(placeAmong(this.sorted, row), 0, row);
+  }
+
+  /** Returns whether it was on the board. */
+  remove(row: Row): boolean {
+    if (!this.rows.delete(row)) return false;
+    this.syncing.delete(row);
+    this.sorted.splice(this.sorted.indexOf(row), 1);
+    return true;
+  }
+
   /** Shows a report until `until` resolves. */
   async show(id: RowName, report: Report, until: Promise<void>): Promise<void> {
     const row = this.open(id);
@@ -113,6 +136,16 @@ export class Board {
     await until;
     row.close();
   }
+}
+
+function placeAmong(sorted: readonly Row[], { sortKey }: Row): number {
+  let [low, high] = [0, sorted.length];
+  while (low < high) {
+    const middle = (low + high) >> 1;
+    if (sortKey < (sorted[middle] as Row).sortKey) high = middle;
+    else low = middle + 1;
+  }
+  return low;
 }
 
 export function withoutUndefined<T extends object>(object: T): T {

@@ -1,0 +1,61 @@
+import { isDeepStrictEqual } from "node:util";
+import type { Informer } from "../cache/informer.js";
+import type { Store } from "../cache/store.js";
+import { withoutUndefined } from "../supervisor/board.js";
+import type { ControllerStatus, InformerStatus, Status } from "../supervisor/status.js";
+
+export interface ShownInformer {
+  /** With no objects, as their count is no change of the status. */
+  readonly status: InformerStatus;
+  readonly store: Store;
+}
+
+/** The status, made of parts that stay the same objects until they change. Users get only copies of them. */
+export interface StatusView {
+  readonly leader: boolean;
+  readonly controllers: readonly ControllerStatus[];
+  readonly informers: readonly ShownInformer[];
+}
+
+export function showInformer({ spec, store, users }: Informer, cluster: string | undefined): ShownInformer {
+  const { served, resource, namespace } = spec;
+  const status = withoutUndefined({
+    resource: served.name,
+    version: served.version,
+    namespace,
+    labelSelector: resource.labelSelector,
+    fieldSelector: resource.fieldSelector,
+    metadataOnly: resource.metadataOnly || undefined,
+    cluster,
+    objects: 0,
+    users: [...new Set([...users].map(({ name }) => name))].sort(),
+  });
+  return { status, store };
+}
+
+export function isSameView(a: StatusView, b: StatusView): boolean {
+  return (
+    a.leader === b.leader &&
+    a.controllers.length === b.controllers.length &&
+    a.informers.length === b.informers.length &&
+    a.controllers.every((row, index) => isSame(row, b.controllers[index])) &&
+    a.informers.every(({ status }, index) => isSame(status, b.informers[index]?.status))
+  );
+}
+
+function isSame(a: object, b: object | undefined): boolean {
+  return a === b || isDeepStrictEqual(a, b);
+}
+
+/** A document that its receiver may change. */
+export function documentOf({ leader, controllers, informers }: StatusView): Status {
+  return {
+    leader,
+    controllers: controllers.map((row) => (row.missing ? { ...row, missing: [...row.missing] } : { ...row })),
+    informers: informers.map(({ status, store }) => ({
+      ...status,
+      objects: store.objects.size,
+      users: [...status.users],
+    })),
+  };
+}
