@@ -213,6 +213,43 @@ describe.concurrent.for([
     expect(conditions[0].lastTransitionTime).not.toBe(stored.lastTransitionTime);
   });
 
+  test("setStatus takes over the status that applyStatus wrote", async (context) => {
+    const { object, reconcile } = await setUp(context);
+    const [stored] = object.status.conditions;
+    const setting = (fields) => reconcile((_, { setStatus }) => setStatus(fields));
+    const status = async () => (await cluster.get(object)).status;
+    await setting({ size: "small", conditions: [READY] });
+    await expectUntouched(object);
+
+    const saved = { type: "Saved", status: "True", reason: "Copied" };
+    await setting({ conditions: [saved] });
+    expect(await status()).toEqual({
+      ...object.status,
+      conditions: [stored, expect.objectContaining(saved)],
+    });
+
+    await setting({ region: null, conditions: [FULL] });
+    const { conditions, ...fields } = await status();
+    expect(fields).toEqual({ size: "small" });
+    expect(conditions).toMatchObject([FULL, saved]);
+    expect(conditions[0].lastTransitionTime).not.toBe(stored.lastTransitionTime);
+  });
+
+  test("the child counts as its owner's, so it needs no adopting and no other may take it", async (context) => {
+    const { object, child, reconcile } = await setUp(context);
+    const { name, namespace } = child.metadata;
+    const rival = await cluster.apply(named("Secret", "rival", { namespace }));
+    let refusal: unknown;
+    await reconcile(async (owner, { client }) => {
+      const wanted = { metadata: { name }, data: child.data };
+      await client.apply("configmaps", wanted, { owner, adopt: false });
+      refusal = await client.apply("configmaps", wanted, { owner: rival }).catch((error) => error);
+    });
+    const message = expect.stringContaining(`controlled by the ${object.kind} "photos"`);
+    expect(refusal).toMatchObject({ code: 409, message });
+    await expectUntouched(child);
+  });
+
   test("the child is found by its owner, and wakes it", async (context) => {
     const { child, reconcile, start } = await setUp(context);
     const found: string[] = [];
