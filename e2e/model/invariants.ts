@@ -2,8 +2,8 @@ import { getEventListeners } from "node:events";
 import { vi } from "vitest";
 import { ACTORS, type Actor, finalizerOf, GRACE_MS, itemOf } from "./cast.js";
 import { type Expected, expectedOf, firstServed, kindsOf } from "./oracle.js";
+import { type Run, viewOf } from "./run.js";
 import { DEFINITIONS, isSelected, type Stored } from "./state.js";
-import { type Run, viewOf } from "./witness.js";
 import type { World } from "./world.js";
 
 /** Checks all that must hold between steps. Returns the actors that had some excuse for being behind. */

@@ -1,8 +1,8 @@
 import { vi } from "vitest";
 import { GRACE_MS } from "./cast.js";
 import { checkControllersLeftNothing, checkNothingIsLeft, checkStep } from "./invariants.js";
+import { LANES } from "./lane.js";
 import type { Scenario } from "./scenarios.js";
-import { LANES } from "./server.js";
 import { CONFIGMAPS } from "./state.js";
 import { type Step, take } from "./steps.js";
 import { World } from "./world.js";

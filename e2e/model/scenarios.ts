@@ -1,6 +1,6 @@
 import fc from "fast-check";
 import { HOOKS, ITEMS, itemOf, ROLES } from "./cast.js";
-import { FAULTS, type Fault, LANES } from "./server.js";
+import { FAULTS, type Fault, LANES } from "./lane.js";
 import { CRDS, DEFINITIONS, GADGETS, RESOURCES, WIDGETS } from "./state.js";
 import type { Step } from "./steps.js";
 

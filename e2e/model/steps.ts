@@ -1,6 +1,6 @@
 import { vi } from "vitest";
 import type { Hook } from "./cast.js";
-import type { Fault } from "./server.js";
+import type { Fault } from "./lane.js";
 import { DEFINITIONS } from "./state.js";
 import type { World } from "./world.js";
 

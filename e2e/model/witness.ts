@@ -2,33 +2,10 @@ import type { Context } from "../../src/definitions/context.js";
 import type { Key } from "../../src/kube/objects.js";
 import type { ApiRequest } from "../../src/kube/transport.js";
 import { ACTORS, type Actor, finalizerOf, GRACE_MS, type Hook, ROLES, type Role } from "./cast.js";
-import type { Use } from "./oracle.js";
+import { liveCalls, type Run, viewOf } from "./run.js";
 import { deferred } from "./server.js";
 import { isSelected, type Stored } from "./state.js";
 import type { World } from "./world.js";
-
-interface Call {
-  readonly hook: Hook;
-  readonly key: string | undefined;
-  readonly signal: AbortSignal;
-}
-
-/** One run, as its hooks saw it. */
-export interface Run {
-  readonly actor: Actor;
-  readonly context: Context;
-  /** `uid` is the one that the server had last told of, if it had. */
-  readonly primary: Use;
-  readonly calls: Set<Call>;
-  /** For each object, what its last successful reconcile saw. */
-  readonly reconciled: Map<string, string>;
-  readonly written: Map<string, number>;
-  started: boolean;
-  onStops: number;
-  stoppingAt?: number;
-  /** Set once its controller has been removed, or the shutdown has begun. */
-  removed?: boolean;
-}
 
 /** Plays the hooks of every controller, and checks what can be checked at the moment of a call. */
 export class Witness {
@@ -200,20 +177,4 @@ export class Witness {
     const count = (this.#failures.get(role)?.count ?? 0) + 1;
     this.#failures.set(role, { count, retriedBy: performance.now() + Math.min(1e6, 250 * 2 ** count) });
   }
-}
-
-/** Calls in progress that have not been abandoned or, with `orJustNow`, were so by the end of the run. */
-export function liveCalls({ calls, context }: Run, orJustNow = false): Call[] {
-  return [...calls].filter(
-    ({ signal }) => !signal.aborted || (orJustNow && signal.reason === context.signal.reason),
-  );
-}
-
-/** What a reconcile depends on: its object and, if a second kind is available, its namesake there. */
-export function viewOf(
-  object: Stored,
-  others: readonly (Pick<Stored, "metadata"> | object | undefined)[],
-): string {
-  const versions = others.map((other) => (other as Stored | undefined)?.metadata.resourceVersion ?? "none");
-  return [object.metadata.resourceVersion, `value ${object.value}`, ...versions].join(", ");
 }

@@ -12,9 +12,10 @@ import { Log } from "../../src/telemetry/logger.js";
 import { ACTORS, type Actor, GRACE_MS, itemOf } from "./cast.js";
 import { defineItem } from "./controllers.js";
 import { expectedOf, type Truth } from "./oracle.js";
+import type { Run } from "./run.js";
 import { Server } from "./server.js";
 import { CONFIGMAPS, DEFINITIONS, RESOURCES } from "./state.js";
-import { type Run, Witness } from "./witness.js";
+import { Witness } from "./witness.js";
 
 /** The product's supervisor, catalog and cache, wired as a manager wires them, around the scripted server. */
 export class World implements Truth {

@@ -1,0 +1,43 @@
+import type { Context } from "../../src/definitions/context.js";
+import type { Actor, Hook } from "./cast.js";
+import type { Use } from "./oracle.js";
+import type { Stored } from "./state.js";
+
+interface Call {
+  readonly hook: Hook;
+  readonly key: string | undefined;
+  readonly signal: AbortSignal;
+}
+
+/** One run, as its hooks saw it. */
+export interface Run {
+  readonly actor: Actor;
+  readonly context: Context;
+  /** `uid` is the one that the server had last told of, if it had. */
+  readonly primary: Use;
+  readonly calls: Set<Call>;
+  /** For each object, what its last successful reconcile saw. */
+  readonly reconciled: Map<string, string>;
+  readonly written: Map<string, number>;
+  started: boolean;
+  onStops: number;
+  stoppingAt?: number;
+  /** Set once its controller has been removed, or the shutdown has begun. */
+  removed?: boolean;
+}
+
+/** Calls in progress that have not been abandoned or, with `orJustNow`, were so by the end of the run. */
+export function liveCalls({ calls, context }: Run, orJustNow = false): Call[] {
+  return [...calls].filter(
+    ({ signal }) => !signal.aborted || (orJustNow && signal.reason === context.signal.reason),
+  );
+}
+
+/** What a reconcile depends on: its object and, if a second kind is available, its namesake there. */
+export function viewOf(
+  object: Stored,
+  others: readonly (Pick<Stored, "metadata"> | object | undefined)[],
+): string {
+  const versions = others.map((other) => (other as Stored | undefined)?.metadata.resourceVersion ?? "none");
+  return [object.metadata.resourceVersion, `value ${object.value}`, ...versions].join(", ");
+}
