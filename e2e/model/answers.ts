@@ -32,6 +32,7 @@ export function answer(state: State, { method, path, query = {}, body }: ApiRequ
     const items = [...objects.values()].filter((each) =>
       isSelected(each, query.labelSelector, query.fieldSelector),
     );
+    if (query.limit === 1) return table(items.slice(0, 1), state.revision);
     return resource === DEFINITIONS
       ? table(items, state.revision)
       : { metadata: { resourceVersion: `${state.revision}` }, items };
@@ -61,10 +62,10 @@ export function eventOf(resource: string, { query = {} }: ApiRequest, change: Ch
   };
 }
 
-function table(crds: readonly Stored[], revision: number): object {
+function table(objects: readonly Stored[], revision: number): object {
   return {
     metadata: { resourceVersion: `${revision}` },
-    rows: crds.map(({ metadata }) => ({ cells: [metadata.name] })),
+    rows: objects.map(({ metadata }) => ({ cells: [metadata.name] })),
   };
 }
 

@@ -15,7 +15,11 @@ export interface Role {
   /** `switch` is a value that steps set. `observe` holds while the ConfigMap `a` exists. */
   readonly when?: "switch" | "observe";
   readonly finalizer?: boolean;
+  readonly finalizeOnLeave?: boolean;
+  /** It copies each object's value to a field of the status that is named after it. */
   readonly writes?: boolean;
+  /** How long each reconcile takes on the fake clock, before it writes. */
+  readonly takesMs?: number;
   readonly concurrency?: number;
   readonly timeoutMs?: number;
   readonly group?: string;
@@ -31,6 +35,9 @@ export const ROLES: readonly Role[] = [
   { name: "labelled", for: [WIDGETS, GADGETS, GIZMOS], each: { labels: "chosen=yes" }, finalizer: true },
   { name: "left", for: [GIZMOS], finalizer: true, group: "pair" },
   { name: "right", for: [WIDGETS], optional: GADGETS, group: "pair" },
+  { name: "busy", for: [WIDGETS], labelSelector: "chosen=yes", writes: true, takesMs: 100, concurrency: 2 },
+  { name: "mover", for: [GIZMOS, GADGETS], versions: ["v2"], writes: true, takesMs: 100 },
+  { name: "sharer", for: [WIDGETS], labelSelector: "chosen=yes", finalizer: true, finalizeOnLeave: false },
 ];
 
 export const itemOf = (role: Role): string => role.group ?? role.name;
@@ -53,4 +60,7 @@ export const ACTORS: readonly Actor[] = ROLES.flatMap((role): Actor[] =>
 
 export const HOOKS = ["onStart", "reconcile", "finalize", "deleted", "onStop"] as const;
 export type Hook = (typeof HOOKS)[number];
+/** Of a reconcile only: `poll` asks to be requeued, and `complain` writes a new status and then throws. */
+export type Behaviour = "throw" | "hang" | "poll" | "complain";
+export const POLL_MS = 250;
 export const GRACE_MS = 4000;

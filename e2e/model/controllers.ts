@@ -38,6 +38,7 @@ function defineRole(role: Role, witness: Witness, switch$: Observable<boolean>):
     deleted: (key: Key, context: Context) => witness.deleted(key, context),
     ...(role.finalizer && {
       finalizer: finalizerOf(role),
+      finalizeOnLeave: role.finalizeOnLeave,
       finalize: (object: Stored, context: Context) => witness.finalize(object, context),
     }),
   };

@@ -1,8 +1,9 @@
 import { getEventListeners } from "node:events";
 import { vi } from "vitest";
+import { targetOf } from "./answers.js";
 import { ACTORS, type Actor, finalizerOf, GRACE_MS, itemOf } from "./cast.js";
-import { type Expected, expectedOf, firstServed, kindsOf } from "./oracle.js";
-import { type Run, viewOf } from "./run.js";
+import { type Expected, expectedOf, firstServed, kindsOf, mayTouch } from "./oracle.js";
+import { liveCalls, type Run, viewOf } from "./run.js";
 import { DEFINITIONS, isSelected, type Stored } from "./state.js";
 import type { World } from "./world.js";
 
@@ -10,6 +11,7 @@ import type { World } from "./world.js";
 export function checkStep(world: World): Actor[] {
   checkInformers(world);
   for (const run of world.witness.runs) checkRun(world, run);
+  for (const run of world.witness.runs) if (hasFreeWorker(world, run)) run.turns?.checkNoneIsOwed();
   return ACTORS.filter((actor) => !checkActor(world, actor));
 }
 
@@ -51,6 +53,20 @@ function checkRun(world: World, { actor, context, started, onStops, stoppingAt, 
     overtaken || reason === stopping.reason,
     2,
     `${actor.id} stops for ${stopping.reason}, but shows ${reason}`,
+  );
+}
+
+/** A worker can also be taken up by a request that no hook has made. */
+function hasFreeWorker({ server }: World, run: Run): boolean {
+  const { actor, started, busyUntil, primary } = run;
+  const isAsking = [...server.open].some(
+    ({ path, method }) => !method && targetOf(path)?.resource === primary.resource,
+  );
+  return (
+    started &&
+    !isAsking &&
+    performance.now() >= busyUntil &&
+    liveCalls(run).length < (actor.role.concurrency ?? 1)
   );
 }
 
@@ -126,7 +142,8 @@ function checkObjects(
   for (const object of objects) {
     const { name, deletionTimestamp, finalizers } = object.metadata;
     const isOwn = selected.includes(object) && !(role.finalizer && deletionTimestamp);
-    check(isOwn || !finalizers?.includes(finalizerOf(role)), 4, `${id} has left ${name} stranded`);
+    const isHeld = finalizers?.includes(finalizerOf(role)) && mayTouch(role, object);
+    check(isOwn || !isHeld, 4, `${id} has left ${name} stranded`);
     if (!isOwn || expected.mode !== "running") continue;
     const view = viewOf(
       object,

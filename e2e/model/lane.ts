@@ -12,12 +12,16 @@ export type Fault = (typeof FAULTS)[number];
 
 /** Longer than any wait between two lists or watches. */
 export const RETRY_MS = 16_000;
+/** The time in which a restore of etcd must be noticed and made up for. */
+const RESTORE_MS = 60_000;
 
 export class Lane {
   fault: Fault | undefined;
   /** Answers and events that are on their way, the oldest first. */
   held: { readonly to: object; deliver(): void }[] = [];
   #retriedBy = 0;
+  /** After a restore, any trouble may have kept it from being noticed. */
+  #leastMs = 0;
 
   /** Whether everyone has had all answers, and the time to try again after each error. */
   get calm(): boolean {
@@ -25,7 +29,12 @@ export class Lane {
   }
 
   disturb(forMs = RETRY_MS): void {
-    this.#retriedBy = Math.max(this.#retriedBy, performance.now() + forMs);
+    this.#retriedBy = Math.max(this.#retriedBy, performance.now() + Math.max(forMs, this.#leastMs));
+  }
+
+  noteRestore(): void {
+    this.#leastMs = RESTORE_MS;
+    this.disturb();
   }
 
   /** Answers can overtake each other. The events of one watch cannot. */
@@ -40,6 +49,10 @@ export class Lane {
 
   heal(): void {
     this.fault = undefined;
+    this.flush();
+  }
+
+  flush(): void {
     while (this.held.length > 0) this.deliver();
   }
 }

@@ -1,5 +1,5 @@
 import { type Actor, itemOf, ROLES, type Role } from "./cast.js";
-import { CONFIGMAPS, isSelected, type State } from "./state.js";
+import { CONFIGMAPS, isSelected, type State, type Stored } from "./state.js";
 
 /** All that decides what should run. */
 export interface Truth {
@@ -59,4 +59,8 @@ export function kindsOf({ role }: Actor, { primary }: Expected): string[] {
   const bound = ROLES.filter((other) => itemOf(other) === itemOf(role));
   const others = bound.flatMap((each) => [...(each === role ? [] : each.for), each.needs, each.optional]);
   return [primary.resource, ...others].filter((kind) => kind !== undefined);
+}
+
+export function mayTouch({ finalizeOnLeave, labelSelector }: Role, object: Stored): boolean {
+  return finalizeOnLeave !== false || isSelected(object, labelSelector);
 }

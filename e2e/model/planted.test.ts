@@ -4,56 +4,132 @@ import { dirname, join } from "node:path";
 import { fileURLToPath } from "node:url";
 import fc from "fast-check";
 import { expect, onTestFinished, test, vi } from "vitest";
-import { LATE_LISTS, scenarios, scenariosOf } from "./scenarios.js";
+import { scenarios, scenariosOf } from "./scenarios.js";
+import { CHANGES_OF_KIND, LATE_LISTS, QUEUES, RESTORES } from "./themes.js";
+
+const REQUEUES_ARE_FRESH = {
+  file: "run/keys.ts",
+  right: 'requeue: "due",\n  retry: "due",',
+  wrong: 'requeue: "fresh", retry: "fresh",',
+};
+const FRESH_ALWAYS_FIRST = {
+  file: "async/work-queue.ts",
+  right: "newcomers > 0 && this.#ahead.length < FRESH_IN_A_ROW",
+  wrong: "fresh.size > 0",
+};
 
 const BUGS = [
   {
     bug: "an informer released twice",
-    file: "cache/shared-cache.ts",
-    right: "informer.users.delete(user);",
-    wrong: "informer.users.delete(user); informer.users.delete([...informer.users][0]);",
+    edits: [
+      {
+        file: "cache/shared-cache.ts",
+        right: "informer.users.delete(user);",
+        wrong: "informer.users.delete(user); informer.users.delete([...informer.users][0]);",
+      },
+    ],
     caughtAs: /^guarantee [1689]/,
   },
   {
     bug: "a CRD keyed by name",
-    file: "catalog/crds/fetch.ts",
-    right: "incarnation: uid,",
-    wrong: "incarnation: metadata.name,",
+    edits: [
+      { file: "catalog/crds/fetch.ts", right: "incarnation: uid,", wrong: "incarnation: metadata.name," },
+    ],
     caughtAs: /^guarantee 3: \S+ still runs on/,
   },
   {
     bug: "a late list applied after a stop",
-    file: "cache/informer.ts",
-    right: "if (!signal.aborted) this.#replace(",
-    wrong: "this.#replace(",
+    edits: [
+      { file: "cache/informer.ts", right: "if (!signal.aborted) this.#replace(", wrong: "this.#replace(" },
+    ],
     caughtAs: /^guarantee 2: a dropped informer of \S+ holds objects/,
     among: scenariosOf(LATE_LISTS),
   },
   {
     bug: "a change during a reconcile forgotten",
-    file: "async/work-queue.ts",
-    right: "if (again) this.add(key, again);",
-    wrong: "",
+    edits: [{ file: "async/work-queue.ts", right: "if (again) this.add(key, again);", wrong: "" }],
     caughtAs: /last reconciled|stranded/,
   },
   {
     bug: "a write without a look at the lease",
-    file: "run/ctx.ts",
-    right: "guard: () => term.check()",
-    wrong: "guard: undefined",
+    edits: [{ file: "run/ctx.ts", right: "guard: () => term.check()", wrong: "guard: undefined" }],
     caughtAs: /^guarantee 10: \S+ wrote without the lease/,
   },
   {
     bug: "a timer that outlives its run",
-    file: "run/lifetime.ts",
-    right: "cancelTimer?.();",
-    wrong: "",
+    edits: [{ file: "run/lifetime.ts", right: "cancelTimer?.();", wrong: "" }],
     caughtAs: /^guarantee 2: \d+ timers are left/,
+  },
+  {
+    bug: "requeues and retries in a fresh line that always goes first",
+    edits: [REQUEUES_ARE_FRESH, FRESH_ALWAYS_FIRST],
+    caughtAs: /^guarantee 11: \S+ starves/,
+    among: scenariosOf(QUEUES),
+  },
+  {
+    bug: "changes that queue behind requeues and retries",
+    edits: [REQUEUES_ARE_FRESH],
+    caughtAs: /^guarantee 11: \S+ puts waiting work before/,
+    among: scenariosOf(QUEUES),
+  },
+  {
+    bug: "one map of unshown writes for all kinds",
+    edits: [
+      {
+        file: "run/own-write.ts",
+        right: "of({ name, incarnation }: Served): Map<string, OwnWrite> {",
+        wrong: 'of(_, name = "", incarnation = "") {',
+      },
+    ],
+    caughtAs: /^guarantee 11: mover has a free worker/,
+    among: scenariosOf(CHANGES_OF_KIND),
+  },
+  {
+    bug: "a failing key woken by its own write",
+    edits: [
+      {
+        file: "run/triggers.ts",
+        right: 'keys.changed(id, "changed", { previous, current });',
+        wrong: 'keys.enqueue(id, "changed");',
+      },
+    ],
+    caughtAs: /^guarantee 9: \S+ retried \S+ \d+ ms before its backoff/,
+    among: scenariosOf(QUEUES),
+  },
+  {
+    bug: "a failing key deaf to the changes of others",
+    edits: [{ file: "run/keys.ts", right: "!record?.echoes?.explains(change)", wrong: "!record?.failure" }],
+    caughtAs: /^guarantee 11: .*(is changed and gets no turn|before the change of)/,
+    among: scenariosOf(QUEUES),
+  },
+  {
+    bug: "a watch from a revision that a restore has undone",
+    edits: [{ file: "cache/list-watch.ts", right: "if (present < from) open.abort(WENT_BACK);", wrong: "" }],
+    caughtAs: /in its cache|last reconciled/,
+    among: scenariosOf(RESTORES),
+  },
+  {
+    bug: "a watch resumed on a server that was down",
+    edits: [
+      {
+        file: "cache/list-watch.ts",
+        right: 'if (isNetworkError(error, "ECONNREFUSED")) return true;',
+        wrong: "",
+      },
+    ],
+    caughtAs: /in its cache|last reconciled/,
+    among: scenariosOf(RESTORES),
+  },
+  {
+    bug: "a wait for a write that a restore has undone",
+    edits: [{ file: "run/reconciler.ts", right: "this.#keys.lostWrite(id, stored);", wrong: ";" }],
+    caughtAs: /last reconciled|has a free worker/,
+    among: scenariosOf(RESTORES),
   },
 ];
 
-/** Loads the model over a product in which one file is an altered copy. */
-async function playWith(file, right, wrong) {
+/** Has the next import of one file of the product get an altered copy. */
+async function plant({ file, right, wrong }) {
   const original = fileURLToPath(new URL(`../../src/${file}`, import.meta.url));
   const source = await readFile(original, "utf8");
   expect(source.split(right), `src/${file} must contain "${right}" exactly once`).toHaveLength(2);
@@ -61,21 +137,25 @@ async function playWith(file, right, wrong) {
   const copy = join(folder, "planted.ts");
   const imported = (_, path) => `from ${JSON.stringify(join(dirname(original), `${path}.ts`))}`;
   await writeFile(copy, source.replace(right, wrong).replace(/from "(\.[^"]+)\.js"/g, imported));
-  vi.resetModules();
   vi.doMock(original, () => import(copy));
   onTestFinished(async () => {
     vi.doUnmock(original);
     await rm(folder, { recursive: true });
   });
+}
+
+async function playWith(edits) {
+  vi.resetModules();
+  for (const edit of edits) await plant(edit);
   return (await import("./play.js")).play;
 }
 
-test.for(BUGS)("the model catches $bug", async ({ file, right, wrong, caughtAs, among = scenarios }) => {
-  const play = await playWith(file, right, wrong);
+test.for(BUGS)("the model catches $bug", async ({ edits, caughtAs, among = scenarios }) => {
+  const play = await playWith(edits);
   const options = { numRuns: 2000, seed: 1, unbiased: true, endOnFailure: true };
   const { errorInstance, counterexample } = await fc.check(fc.asyncProperty(among, play), options);
   expect(errorInstance?.message).toMatch(caughtAs);
   // The same scenario with the bug taken out again.
-  const unchanged = await playWith(file, right, right);
+  const unchanged = await playWith(edits.map((edit) => ({ ...edit, wrong: edit.right })));
   await unchanged(counterexample[0]);
 });

@@ -8,7 +8,7 @@ import { type Step, take } from "./steps.js";
 import { World } from "./world.js";
 
 /** The longest backoff is 1,000 s, and one can follow another. */
-const RECOVERY_MS = [0, 17_000, 17_000, 100_000, 1_100_000, 1_100_000];
+const RECOVERY_MS = [0, 17_000, 17_000, 27_000, 100_000, 1_100_000, 1_100_000];
 
 /** Plays a scenario on a fake clock, and throws with its trace as soon as a guarantee is broken. */
 export async function play(scenario: Scenario): Promise<void> {
@@ -32,9 +32,10 @@ export async function play(scenario: Scenario): Promise<void> {
   }
 }
 
-async function begin(world: World, { items, crds, before = [] }: Scenario): Promise<void> {
+async function begin(world: World, { items, crds, crowd = [], before = [] }: Scenario): Promise<void> {
   for (const name of crds) await take(world, ["createCrd", name, ["v2", "v1"], true]);
   for (const name of [...crds, CONFIGMAPS]) await take(world, ["putObject", name, "a", true]);
+  for (const kind of crds) for (const name of crowd) await take(world, ["putObject", kind, name, true]);
   for (const item of items) await take(world, ["add", item]);
   for (const step of before) await take(world, step);
   world.start();
@@ -55,7 +56,7 @@ async function takeAndCheck(world: World, step: Step): Promise<string[]> {
 async function recover(world: World): Promise<void> {
   await take(world, ["mendHooks"]);
   for (const lane of LANES) await take(world, ["healLane", lane]);
-  for (const finish of world.witness.hanging.splice(0)) finish();
+  for (const finish of world.script.hanging.splice(0)) finish();
   await take(world, ["winLease"]);
   let behind: string[] = [];
   for (const ms of RECOVERY_MS) {
@@ -79,8 +80,8 @@ async function shutDown(world: World): Promise<void> {
   // What was abandoned or late comes back, and must leave no trace.
   const traces = (): number => world.trace.length + world.server.requests.length;
   const before = traces();
-  world.witness.behaviours.clear();
-  for (const finish of world.witness.hanging.splice(0)) finish();
+  world.script.behaviours.clear();
+  for (const finish of world.script.hanging.splice(0)) finish();
   for (const lane of LANES) world.server.lane(lane).heal();
   await vi.advanceTimersByTimeAsync(0);
   world.check(traces() === before, 2, "something was logged or requested after the shutdown");

@@ -2,8 +2,9 @@ import type { Context } from "../../src/definitions/context.js";
 import type { Actor, Hook } from "./cast.js";
 import type { Use } from "./oracle.js";
 import type { Stored } from "./state.js";
+import type { Turns } from "./turns.js";
 
-interface Call {
+export interface Call {
   readonly hook: Hook;
   readonly key: string | undefined;
   readonly signal: AbortSignal;
@@ -19,6 +20,9 @@ export interface Run {
   /** For each object, what its last successful reconcile saw. */
   readonly reconciled: Map<string, string>;
   readonly written: Map<string, number>;
+  readonly turns: Turns | undefined;
+  /** Until then its workers may be between one call that took time and the next. */
+  busyUntil: number;
   started: boolean;
   onStops: number;
   stoppingAt?: number;

@@ -1,14 +1,18 @@
 import fc from "fast-check";
-import { HOOKS, ITEMS, itemOf, ROLES } from "./cast.js";
-import { FAULTS, type Fault, LANES } from "./lane.js";
-import { CRDS, DEFINITIONS, GADGETS, RESOURCES, WIDGETS } from "./state.js";
+import { HOOKS, itemOf, ROLES } from "./cast.js";
+import { FAULTS, type Fault } from "./lane.js";
+import { RESTARTS } from "./server.js";
+import { CRDS, DEFINITIONS } from "./state.js";
 import type { Step } from "./steps.js";
+import { type Sort, THEMES, type Theme } from "./themes.js";
 
 export interface Scenario {
   /** Registered from the beginning. */
   readonly items: readonly string[];
   /** Established from the beginning, in v2 and v1, with the object `a`. */
   readonly crds: readonly string[];
+  /** More objects that each of those has. */
+  readonly crowd?: readonly string[];
   /** Taken before the catalog has asked anything. */
   readonly before?: readonly Step[];
   readonly steps: readonly Step[];
@@ -16,49 +20,7 @@ export interface Scenario {
   readonly abrupt?: boolean;
 }
 
-/** What a scenario dwells on. Steps race only when they meet, which is rare if each can be about anything. */
-interface Theme {
-  readonly items: readonly string[];
-  readonly kinds: readonly string[];
-  readonly lanes: readonly string[];
-  readonly faults?: readonly Fault[];
-  /** How often each sort of step comes. */
-  readonly mix: Readonly<Record<"crds" | "objects" | "lanes" | "manager" | "hooks", number>>;
-}
-
-const CATALOG = [DEFINITIONS, "one CRD"];
-const EVEN = { crds: 3, objects: 3, lanes: 3, manager: 3, hooks: 3 };
-const CATALOG_RACES = { crds: 5, objects: 1, lanes: 6, manager: 3, hooks: 0 };
-const CACHE_RACES = { crds: 2, objects: 5, lanes: 6, manager: 3, hooks: 1 };
-const HOOK_RACES = { crds: 2, objects: 4, lanes: 1, manager: 3, hooks: 5 };
-const BOTH = [WIDGETS, GADGETS];
 const ANY_FAULT: readonly Fault[] = ["slow", "lagging", ...FAULTS];
-
-export const LATE_LISTS: Theme = {
-  items: ["plain"],
-  kinds: [WIDGETS],
-  lanes: [WIDGETS],
-  faults: ["late"],
-  mix: CACHE_RACES,
-};
-
-const THEMES: readonly Theme[] = [
-  LATE_LISTS,
-  { items: ITEMS, kinds: RESOURCES, lanes: LANES, mix: EVEN },
-  { items: ["plain"], kinds: [WIDGETS], lanes: CATALOG, mix: CATALOG_RACES },
-  { items: ["every", "labelled"], kinds: [WIDGETS], lanes: CATALOG, mix: CATALOG_RACES },
-  { items: ["plain", "cleaner", "every"], kinds: BOTH, lanes: [...CATALOG, "discovery"], mix: CATALOG_RACES },
-  {
-    items: ["plain", "always", "labelled"],
-    kinds: [WIDGETS],
-    lanes: [WIDGETS, DEFINITIONS],
-    mix: CACHE_RACES,
-  },
-  { items: ["plain", "cleaner", "switched"], kinds: BOTH, lanes: BOTH, mix: CACHE_RACES },
-  { items: ["plain", "cleaner"], kinds: BOTH, lanes: [WIDGETS], mix: HOOK_RACES },
-  { items: ["switched", "labelled"], kinds: [GADGETS], lanes: [GADGETS], mix: HOOK_RACES },
-  { items: ["pair", "either"], kinds: RESOURCES, lanes: RESOURCES, mix: EVEN },
-];
 
 const one = <T>(choices: readonly T[]): fc.Arbitrary<T> => fc.constantFrom(...choices);
 
@@ -66,14 +28,18 @@ function step(weight: number, action: Step[0], ...rest: fc.Arbitrary<unknown>[])
   return { weight, arbitrary: fc.tuple(fc.constant(action), ...rest) as fc.Arbitrary<Step> };
 }
 
-export function scenariosOf({ items, kinds, lanes, faults = ANY_FAULT, mix }: Theme): fc.Arbitrary<Scenario> {
+export function scenariosOf(theme: Theme): fc.Arbitrary<Scenario> {
+  const { items, kinds, lanes, faults = ANY_FAULT, crowd = [], mix } = theme;
   const crds = CRDS.filter((each) => kinds.includes(each));
   const controllers = ROLES.filter((role) => items.includes(itemOf(role))).map((role) => role.name);
-  const [crd, kind, lane, item, name] = [one(crds), one(kinds), one(lanes), one(items), one(["a", "b"])];
+  // Only a reconcile that takes time can be repeated without end, and still let the clock move.
+  const slow = ROLES.filter((role) => items.includes(itemOf(role)) && role.takesMs).map((role) => role.name);
+  const names = ["a", "b", ...crowd];
+  const [crd, kind, lane, item, name] = [one(crds), one(kinds), one(lanes), one(items), one(names)];
   const versions = one([["v2", "v1"], ["v1", "v2"], ["v1"], ["v2"]]);
   const flag = fc.boolean();
   const breakLane = step(4, "breakLane", lane, one(faults));
-  const sorts = {
+  const sorts: Record<Sort, fc.WeightedArbitrary<Step>[]> = {
     crds: [
       step(5, "createCrd", crd, versions, flag),
       step(3, "establish", crd),
@@ -83,6 +49,7 @@ export function scenariosOf({ items, kinds, lanes, faults = ANY_FAULT, mix }: Th
       step(2, "deleteCrd", crd),
       step(2, "recreateCrd", crd, flag),
     ],
+    versions: [step(1, "setVersions", crd, one([["v1"], ["v2"]]))],
     objects: [
       step(5, "putObject", kind, name, one([true, true, false])),
       step(2, "deleteObject", kind, name),
@@ -108,23 +75,43 @@ export function scenariosOf({ items, kinds, lanes, faults = ANY_FAULT, mix }: Th
       step(1, "mendHooks"),
       step(3, "finishCall", fc.nat(3)),
     ],
+    keys: mix.keys
+      ? [
+          step(3, "setReconcile", one(slow), one(["poll", "poll", "throw", "complain"])),
+          step(4, "setReconcile", one(slow), one(["poll", "throw", "complain"]), name),
+          step(1, "mendHooks"),
+        ]
+      : [],
+    restores: [step(1, "snapshot"), step(1, "restore", one(RESTARTS))],
   };
   const changes = fc.oneof(
     ...Object.entries(mix).map(([sort, weight]) => ({
       weight,
-      arbitrary: fc.oneof(...sorts[sort as keyof typeof mix]),
+      arbitrary: fc.oneof(...sorts[sort as Sort]),
     })),
   );
   const steps = fc.oneof(
     { weight: 7, arbitrary: changes },
     step(1, "race", changes, fc.nat(24), changes),
-    step(2, "wait", one([20, 300, 1100, 5000, 17_000])),
+    step(2, "wait", one([20, 300, 1100, 5000, 17_000, ...(mix.restores ? [61_000] : [])])),
+    ...(mix.keys
+      ? [
+          step(
+            1,
+            "churn",
+            kind,
+            fc.subarray(names, { maxLength: Math.min(6, names.length) }),
+            one([300, 1100, 9000]),
+          ),
+        ]
+      : []),
   );
   const most = (all: readonly string[]) =>
     fc.oneof({ weight: 1, arbitrary: fc.subarray([...all]) }, { weight: 2, arbitrary: fc.constant(all) });
   return fc.record({
     items: most(items),
     crds: most(crds),
+    crowd: fc.constant(crowd),
     before: fc.array(breakLane.arbitrary, { maxLength: 1 }),
     steps: fc.array(steps, { maxLength: 80, size: "max" }),
     abrupt: one([false, false, false, true]),

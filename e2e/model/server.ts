@@ -1,19 +1,30 @@
 import { ApiError } from "../../src/kube/errors.js";
 import { type ApiRequest, abortError, type Transport } from "../../src/kube/transport.js";
 import { answer, checkServed, eventOf, type Target, targetOf } from "./answers.js";
+import { Backup } from "./backup.js";
 import { LANES, Lane, RETRY_MS } from "./lane.js";
 import { type Change, DEFINITIONS, RESOURCES, State, type Stored } from "./state.js";
+
+/**
+ * What a client sees of the server's restart at a restore. Behind a load balancer its watches are just `closed`
+ * or `reset`. Otherwise it is `refused` for a while, and others get to write first.
+ */
+export const RESTARTS = ["closed", "reset", "refused"] as const;
+export type Restart = (typeof RESTARTS)[number];
+
+const networkError = (code: string): Error => Object.assign(new Error(code), { code });
 
 interface Watch extends Target {
   readonly request: ApiRequest;
   /** Set once it tells of no more changes, and is about to end. */
   closing?: NodeJS.Timeout;
-  end(error?: unknown): void;
+  end(error?: unknown, isRoutine?: boolean): void;
 }
 
 /** An API server in memory, behind the interface through which the product reaches a real one. */
 export class Server implements Transport {
   readonly state = new State();
+  readonly backup = new Backup(this.state);
   readonly watches = new Set<Watch>();
   readonly open = new Set<ApiRequest>();
   /** Every request so far. */
@@ -24,6 +35,7 @@ export class Server implements Transport {
   readonly #lanes = new Map<string, Lane>(LANES.map((name) => [name, new Lane()]));
   #failedCalls = 0;
   #wasRefused = false;
+  #downUntil = 0;
 
   lane(name: string): Lane {
     return this.#lanes.get(name) as Lane;
@@ -69,17 +81,22 @@ export class Server implements Transport {
     const watch: Watch = {
       ...target,
       request,
-      end: (error) => {
+      end: (error, isRoutine) => {
+        clearTimeout(timeout);
         clearTimeout(watch.closing);
         listeners.delete(onChange);
         this.state.of(DEFINITIONS).listeners.delete(onCrdChange);
         this.watches.delete(watch);
         request.signal.removeEventListener("abort", onAbort);
         lane.held = lane.held.filter(({ to }) => to !== watch);
-        if (!request.signal.aborted) lane.disturb();
+        if (!request.signal.aborted && !isRoutine) lane.disturb();
         return error ? reject(error) : resolve();
       },
     };
+    // Every watch has a timeout, but only one from a revision that is yet to come depends on it.
+    const timeoutMs = Number(request.query?.timeoutSeconds) * 1000;
+    const timeout =
+      from > this.state.revision ? setTimeout(watch.end, timeoutMs, undefined, true) : undefined;
     const onAbort = (): void => watch.end(abortError(request.signal));
     const send = (event: object): void => {
       const deliver = (): void => {
@@ -94,7 +111,8 @@ export class Server implements Transport {
       else queueMicrotask(deliver);
     };
     const onChange = (change: Change): void => {
-      const event = watch.closing ? undefined : eventOf(target.resource, request, change);
+      const event =
+        watch.closing || change.revision <= from ? undefined : eventOf(target.resource, request, change);
       if (event) send(event);
     };
     // The server ends a kind's watches a second after its CRD has gone or had its spec changed.
@@ -114,7 +132,7 @@ export class Server implements Transport {
       checkServed(this.state, target);
       request.onResponse?.({ headers: {} });
       if (from < oldest) onEvent({ type: "ERROR", object: { code: 410, reason: "Expired" } });
-      for (const change of history) if (change.revision > from) onChange(change);
+      for (const change of history) onChange(change);
       listeners.add(onChange);
       this.state.of(DEFINITIONS).listeners.add(onCrdChange);
     } catch (error) {
@@ -132,7 +150,20 @@ export class Server implements Transport {
   /** Resets the connections of a resource's watches, losing what they had yet to deliver. */
   cut(resource: string): void {
     for (const watch of [...this.watches])
-      if (watch.resource === resource) watch.end(Object.assign(new Error("reset"), { code: "ECONNRESET" }));
+      if (watch.resource === resource) watch.end(networkError("ECONNRESET"));
+  }
+
+  /** Restores etcd from the backup, and restarts. */
+  restore(restart: Restart): void {
+    if (!this.backup.canRestore) return;
+    for (const watch of [...this.watches])
+      watch.end(restart === "closed" ? undefined : networkError("ECONNRESET"));
+    this.backup.restore(restart === "refused");
+    if (restart === "refused") this.#downUntil = performance.now() + RETRY_MS;
+    for (const lane of this.#lanes.values()) {
+      lane.noteRestore();
+      if (restart === "refused") lane.flush();
+    }
   }
 
   /** Discovery can tell of a new CRD before the CRD watcher does. */
@@ -152,6 +183,7 @@ export class Server implements Transport {
   }
 
   #refuseIfFaulty(lane: Lane, isWatch: boolean): void {
+    if (performance.now() < this.#downUntil) throw networkError("ECONNREFUSED");
     const { fault } = lane;
     const isCatalogs = lane === this.lane(DEFINITIONS) || lane === this.lane("one CRD");
     if (fault === "forbidden" && isCatalogs) {

@@ -9,7 +9,7 @@ export const DEFINITIONS = "customresourcedefinitions";
 
 export interface Stored extends KubeObject {
   value?: number;
-  status?: { seen?: number };
+  status?: Record<string, number | undefined>;
   /** A CRD's served versions, the storage version first. */
   versions?: readonly string[];
   established?: boolean;
@@ -27,9 +27,26 @@ type Edit = Omit<Stored, "metadata"> & { metadata?: Partial<ObjectMeta> };
 export class Collection {
   readonly objects = new Map<string, Stored>();
   readonly history: Change[] = [];
+  /** Every change, with those that a restore undid and those by which it did. */
+  readonly past: Omit<Change, "revision">[] = [];
   readonly listeners = new Set<(change: Change) => void>();
   /** A watch from before this revision gets 410. */
   oldest = 0;
+
+  /** Goes back to a snapshot, and tells nobody. */
+  revert(saved: ReadonlyMap<string, Stored>, revision: number): void {
+    for (const [name, previous] of this.objects) {
+      const current = saved.get(name);
+      this.past.push({
+        previous,
+        current: current?.metadata.uid === previous.metadata.uid ? current : undefined,
+      });
+    }
+    this.objects.clear();
+    for (const [name, object] of saved) this.objects.set(name, object);
+    this.history.length = 0;
+    this.oldest = revision;
+  }
 }
 
 /** What is true in the cluster, whatever anyone has been told. Objects are replaced, never changed. */
@@ -55,7 +72,13 @@ export class State {
     const previous = this.of(resource).objects.get(name);
     const revision = this.revision + 1;
     const metadata = { name, uid: `uid-${revision}`, ...previous?.metadata, ...edit.metadata };
-    const current = { ...previous, ...edit, metadata: { ...metadata, resourceVersion: `${revision}` } };
+    const status = edit.status && { status: { ...previous?.status, ...edit.status } };
+    const current = {
+      ...previous,
+      ...edit,
+      ...status,
+      metadata: { ...metadata, resourceVersion: `${revision}` },
+    };
     const ends = resource !== DEFINITIONS && metadata.deletionTimestamp && !metadata.finalizers?.length;
     this.#commit(resource, name, ends ? undefined : current);
     return ends ? (previous as Stored) : current;
@@ -85,11 +108,12 @@ export class State {
   }
 
   #commit(resource: string, name: string, current: Stored | undefined): void {
-    const { objects, history, listeners } = this.of(resource);
+    const { objects, history, past, listeners } = this.of(resource);
     const change = { revision: ++this.revision, previous: objects.get(name), current };
     if (current) objects.set(name, current);
     else objects.delete(name);
     history.push(change);
+    past.push(change);
     for (const listener of [...listeners]) listener(change);
   }
 }

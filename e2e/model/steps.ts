@@ -1,8 +1,11 @@
 import { vi } from "vitest";
-import type { Hook } from "./cast.js";
+import type { Behaviour, Hook } from "./cast.js";
 import type { Fault } from "./lane.js";
+import type { Restart } from "./server.js";
 import { DEFINITIONS } from "./state.js";
 import type { World } from "./world.js";
+
+const CHURN_MS = 90;
 
 const labelled = (chosen: boolean) => ({ labels: { chosen: chosen ? "yes" : "no" } });
 
@@ -42,6 +45,19 @@ const STEPS = {
       state.put(resource, name, { value: state.revision, metadata: labelled(chosen) });
   },
   deleteObject: ({ state }: World, resource: string, name: string) => state.delete(resource, name),
+  /** These objects change faster than they can be reconciled, for a while. */
+  async churn(world: World, resource: string, names: readonly string[], forMs: number) {
+    for (let ms = 0; ms < forMs; ms += CHURN_MS) {
+      for (const name of names) STEPS.putObject(world, resource, name, true);
+      await vi.advanceTimersByTimeAsync(CHURN_MS);
+    }
+  },
+
+  snapshot: ({ server }: World) => server.backup.take(),
+  restore(world: World, restart: Restart) {
+    world.server.restore(restart);
+    world.noteTruth();
+  },
 
   breakLane({ server }: World, lane: string, fault: Fault) {
     server.lane(lane).fault = fault;
@@ -68,11 +84,15 @@ const STEPS = {
     world.leads = false;
   },
 
-  breakHook({ witness }: World, controller: string, hook: Hook, behaviour: "throw" | "hang") {
-    witness.behaviours.set(`${controller} ${hook}`, behaviour);
+  breakHook({ script }: World, controller: string, hook: Hook, behaviour: "throw" | "hang") {
+    script.behaviours.set(`${controller} ${hook}`, behaviour);
   },
-  mendHooks: ({ witness }: World) => witness.behaviours.clear(),
-  finishCall: ({ witness: { hanging } }: World, choice: number) =>
+  /** With no name, it is for every key that has been told nothing else. */
+  setReconcile({ script }: World, controller: string, behaviour: Behaviour, name?: string) {
+    script.behaviours.set(`${controller} reconcile${name ? ` ${name}` : ""}`, behaviour);
+  },
+  mendHooks: ({ script }: World) => script.behaviours.clear(),
+  finishCall: ({ script: { hanging } }: World, choice: number) =>
     hanging.splice(choice % hanging.length, 1)[0]?.(),
   wait: (_: World, ms: number) => vi.advanceTimersByTimeAsync(ms),
 };

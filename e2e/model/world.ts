@@ -13,6 +13,7 @@ import { ACTORS, type Actor, GRACE_MS, itemOf } from "./cast.js";
 import { defineItem } from "./controllers.js";
 import { expectedOf, type Truth } from "./oracle.js";
 import type { Run } from "./run.js";
+import { Script } from "./script.js";
 import { Server } from "./server.js";
 import { CONFIGMAPS, DEFINITIONS, RESOURCES } from "./state.js";
 import { Witness } from "./witness.js";
@@ -21,6 +22,7 @@ import { Witness } from "./witness.js";
 export class World implements Truth {
   readonly server = new Server();
   readonly state = this.server.state;
+  readonly script: Script = new Script(this);
   readonly witness: Witness = new Witness(this);
   readonly violations: string[] = [];
   /** Steps and log lines, to explain a violation. */

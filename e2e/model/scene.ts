@@ -1,0 +1,36 @@
+import type { Context } from "../../src/definitions/context.js";
+import type { Actor } from "./cast.js";
+import type { Call } from "./run.js";
+import type { Stored } from "./state.js";
+import { hasPlainTurns, Turns } from "./turns.js";
+import type { World } from "./world.js";
+
+/** Begins the account of a run's turns, from what its `ctx.cache` and the server's state show. */
+export function turnsOf(
+  world: World,
+  actor: Actor,
+  context: Context,
+  calls: ReadonlySet<Call>,
+): Turns | undefined {
+  if (!hasPlainTurns(actor.role)) return undefined;
+  const { check, server, state } = world;
+  const resource = context.resource.name;
+  const { objects, past } = state.of(resource);
+  const cached = (): Stored[] =>
+    !context.stopping.aborted && context.has(context.resource)
+      ? (context.cache.list(context.resource) as Stored[])
+      : [];
+  const isReady = ({ metadata: { name, resourceVersion } }: Stored): boolean =>
+    objects.get(name)?.metadata.resourceVersion === resourceVersion &&
+    ![...calls].some(({ key }) => key === name);
+  return new Turns(actor.id, cached(), {
+    check,
+    hasOtherKinds: !actor.instance && actor.role.for.length > 1,
+    ready: () => cached().filter(isReady),
+    revisionsOf: (name) =>
+      past.flatMap(({ current }) =>
+        current?.metadata.name === name ? [Number(current.metadata.resourceVersion)] : [],
+      ),
+    isInDoubt: () => server.backup.wasRestored && !server.isCalm(resource),
+  });
+}
