@@ -1,4 +1,5 @@
 import type { Cluster } from "../cluster/cluster.js";
+import type { Controller } from "../definitions/types.js";
 import { scopesOf } from "../kube/client/client.js";
 import type { Client } from "../kube/client/types.js";
 import { hasCode, isObjectNotFound } from "../kube/errors.js";
@@ -22,7 +23,16 @@ export class Finalizer {
   /** Whether it follows objects out of the selector. Otherwise they may be another operator's. */
   readonly findsStrays: boolean;
 
-  constructor(name: string, finalizeOnLeave: boolean, resource: Resource, client: Client) {
+  /** A controller's finalizer, if it has one. */
+  static of(
+    { finalizer, finalizeOnLeave = true }: Controller,
+    resource: Resource,
+    client: Client,
+  ): Finalizer | undefined {
+    return finalizer ? new Finalizer(finalizer, finalizeOnLeave, resource, client) : undefined;
+  }
+
+  private constructor(name: string, finalizeOnLeave: boolean, resource: Resource, client: Client) {
     this.#name = name;
     this.#resource = resource;
     this.#client = client;

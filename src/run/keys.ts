@@ -45,7 +45,7 @@ export class KeyRecord {
   /** Set while it waits for a requeue or a retry. */
   cancelDelay: (() => void) | undefined = undefined;
   /** Set while a worker has it. */
-  turn: Turn | undefined = undefined;
+  turn: TurnInProgress | undefined = undefined;
 
   /** The failures that the next one adds to. After giving up, a change gets all of its retries anew. */
   get failures(): number {
@@ -53,7 +53,7 @@ export class KeyRecord {
   }
 }
 
-interface Turn {
+interface TurnInProgress {
   readonly cause: Cause;
   readonly startedAt: number;
   /** The cause of a change that has come meanwhile, and may be the turn's own doing. */
@@ -176,7 +176,7 @@ export class Keys {
   /** Notes how a turn ended, and sees to the next if one is needed. */
   end(id: string, outcome: Outcome): void {
     const record = this.#recordOf(id);
-    const { cause, changedBy } = record.turn as Turn;
+    const { cause, changedBy } = record.turn as TurnInProgress;
     record.turn = undefined;
     // A turn that is held is no success, so the failures stand.
     if (outcome.type === "held") this.#hold(id, record, cause);

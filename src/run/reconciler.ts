@@ -18,6 +18,7 @@ import { judgeFailure } from "./verdict.js";
 
 const DONE: Outcome = { type: "done" };
 const HELD: Outcome = { type: "held" };
+const STEPS_WITH_HOOKS: ReadonlySet<Step> = new Set(["reconcile", "finalize", "finalizeStray", "deleted"]);
 
 /** One worker's time with one key. */
 interface Turn {
@@ -50,7 +51,7 @@ export class Reconciler {
 
   /** Never rejects. */
   async work(id: string): Promise<void> {
-    const { controller, stats, log, stopping } = this.#run;
+    const { controller, log, stopping } = this.#run;
     const startedAt = performance.now();
     const { signal } = this.#contexts.shared;
     const limit = controller.timeoutMs === undefined ? undefined : childOf(signal);
@@ -72,14 +73,7 @@ export class Reconciler {
       outcome = turn.step === "awaitWrite" ? HELD : this.#failed(turn, error);
     }
     this.#keys.end(id, outcome);
-    if (turn.step === "nothing" || turn.step === "awaitWrite" || turn.step === "addFinalizer") return;
-    if (outcome.type !== "failed")
-      stats.results[
-        outcome.type === "done" && outcome.requeueAfterMs !== undefined ? "requeue_after" : "success"
-      ]++;
-    const tookMs = performance.now() - startedAt;
-    stats.reconcileTime.observe(tookMs);
-    stats.workTime.observe(tookMs);
+    if (STEPS_WITH_HOOKS.has(turn.step)) this.#count(outcome, performance.now() - startedAt);
   }
 
   /** Makes the calls of `deleted` that are still owed at a stop, once each. */
@@ -178,6 +172,14 @@ export class Reconciler {
       cancel();
       limit.abort("Returned");
     }
+  }
+
+  #count(outcome: Outcome, tookMs: number): void {
+    const { results, reconcileTime, workTime } = this.#run.stats;
+    const requeued = outcome.type === "done" && outcome.requeueAfterMs !== undefined;
+    if (outcome.type !== "failed") results[requeued ? "requeue_after" : "success"]++;
+    reconcileTime.observe(tookMs);
+    workTime.observe(tookMs);
   }
 
   #failed({ id, record, step, log, isLast }: Turn, error: unknown): Outcome {

@@ -42,14 +42,7 @@ export async function runController(run: RunOptions): Promise<string | undefined
 
   async function callHooks(contexts: ContextFactory, signal: AbortSignal): Promise<void> {
     const { shared } = contexts;
-    const finalizer = controller.finalizer
-      ? new Finalizer(
-          controller.finalizer,
-          controller.finalizeOnLeave ?? true,
-          kinds.primary.resource,
-          shared.client,
-        )
-      : undefined;
+    const finalizer = Finalizer.of(controller, kinds.primary.resource, shared.client);
     const reconciler = new Reconciler(run, keys, contexts, finalizer);
     startTriggers(run, keys, finalizer, shared);
     shared.state = await controller.onStart?.(shared);
