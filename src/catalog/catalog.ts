@@ -3,7 +3,7 @@ import { BehaviorSubject, Observable, Subject } from "rxjs";
 import { childOf, subscribe } from "../async/signals.js";
 import { backoffMs, jittered, sleep } from "../async/time.js";
 import { isBuiltIn } from "../kube/built-in.js";
-import type { Unavailable } from "../kube/client/client.js";
+import type { Unavailable } from "../kube/client/options.js";
 import { hasCode } from "../kube/errors.js";
 import { type Resource, splitName } from "../kube/resource.js";
 import type { Served } from "../kube/served.js";
@@ -12,7 +12,7 @@ import type { Logger } from "../telemetry/logger.js";
 import { fetchCrd } from "./crds/fetch.js";
 import { CrdWatcher } from "./crds/watcher.js";
 import { Discovery } from "./discovery.js";
-import { choose, type Entry } from "./entry.js";
+import { choose, type Entry, servedOrUnavailable } from "./entry.js";
 import { Hints } from "./hints.js";
 import { hasCrd, judge } from "./judge.js";
 import { FIRST_MODE, type Mode, type ModeEvent, nextMode, outageOf } from "./mode.js";
@@ -169,7 +169,7 @@ export class Catalog {
   async resolve(resource: Resource, signal: AbortSignal, live = false): Promise<Served | Unavailable> {
     const known = choose(resource, this.peek(resource.name));
     if (!live && !("reason" in known)) return known;
-    return availability(resource, await this.#lookUp(resource.name, signal));
+    return servedOrUnavailable(resource, await this.#lookUp(resource.name, signal));
   }
 
   async #lookUp(name: string, signal: AbortSignal): Promise<Entry> {
@@ -241,11 +241,4 @@ export class Catalog {
     if (outage && !earlier) this.#log.warn("the API server is not answering; retrying", { error: outage });
     if (!outage && earlier) this.#log.info("the API server is answering again");
   }
-}
-
-/** A client's view of an entry. */
-export function availability(resource: Resource, entry: Entry): Served | Unavailable {
-  const choice = choose(resource, entry);
-  if (!("reason" in choice)) return choice;
-  return { message: choice.message, absent: entry.state === "absent" || entry.state === "unestablished" };
 }

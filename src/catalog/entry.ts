@@ -1,3 +1,4 @@
+import type { Unavailable } from "../kube/client/options.js";
 import { acceptedVersions, type Resource, splitName } from "../kube/resource.js";
 import type { Served } from "../kube/served.js";
 
@@ -78,6 +79,13 @@ export function choose(resource: Resource, entry: Entry): Served | NotServed {
     terminating,
     hasStatusSubresource,
   };
+}
+
+/** A client's view of an entry. */
+export function servedOrUnavailable(resource: Resource, entry: Entry): Served | Unavailable {
+  const choice = choose(resource, entry);
+  if (!("reason" in choice)) return choice;
+  return { message: choice.message, absent: entry.state === "absent" || entry.state === "unestablished" };
 }
 
 export function servedOrNothing(resource: Resource, entry: Entry): Served | undefined {

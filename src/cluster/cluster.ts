@@ -1,7 +1,8 @@
 import type { Informer } from "../cache/informer.js";
 import { SharedCache } from "../cache/shared-cache.js";
 import { Catalog } from "../catalog/catalog.js";
-import { type ClientOptions, createClient } from "../kube/client/client.js";
+import { createClient } from "../kube/client/client.js";
+import type { ClientOptions } from "../kube/client/options.js";
 import type { Client } from "../kube/client/types.js";
 import type { Transport } from "../kube/transport.js";
 import type { Logger } from "../telemetry/logger.js";

@@ -3,7 +3,7 @@ import { childOf } from "../async/signals.js";
 import type { Problem } from "../cache/informer.js";
 import type { Cluster } from "../cluster/cluster.js";
 import { Source } from "../cluster/source.js";
-import { decodeKubeconfig } from "../kube/credentials/access.js";
+import { decodeText } from "../input/text.js";
 import type { KubeObject } from "../kube/objects.js";
 
 interface Secret extends KubeObject {
@@ -28,7 +28,7 @@ export function followMemberSecrets(
       // "value" is where Cluster API puts it.
       const entries = source.all().map(({ metadata, data }: Secret) => {
         const encoded = data?.kubeconfig ?? data?.value;
-        return [metadata.name, encoded && decodeKubeconfig(Buffer.from(encoded, "base64"))] as const;
+        return [metadata.name, encoded && decodeText(Buffer.from(encoded, "base64"))] as const;
       });
       subscriber.next({ kubeconfigs: new Map(entries), problem: source.problem });
     };

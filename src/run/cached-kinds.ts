@@ -2,13 +2,13 @@ import { Subject } from "rxjs";
 import { subscribe } from "../async/signals.js";
 import type { Problem } from "../cache/informer.js";
 import { narrowingOf } from "../cache/shared-cache.js";
-import { availability as usability } from "../catalog/catalog.js";
+import { servedOrUnavailable } from "../catalog/entry.js";
 import type { Cluster } from "../cluster/cluster.js";
 import { Source } from "../cluster/source.js";
 import type { Availability } from "../definitions/availability.js";
 import type { Declarations, Secondary } from "../definitions/declarations.js";
 import { InputError } from "../input/validation.js";
-import type { Unavailable } from "../kube/client/client.js";
+import type { Unavailable } from "../kube/client/options.js";
 import { acceptedVersions, type Resource, type ResourceRef, toResource } from "../kube/resource.js";
 import type { Served } from "../kube/served.js";
 
@@ -153,7 +153,7 @@ export class CachedKinds {
       (served) => served.name === name,
     );
     const versions = acceptedVersions(resource) ?? (pin ? [pin.version] : declared.versions);
-    return usability({ name, versions }, this.#cluster.catalog.peek(name));
+    return servedOrUnavailable({ name, versions }, this.#cluster.catalog.peek(name));
   }
 }
 

@@ -6,7 +6,7 @@ type Status = Readonly<Record<string, unknown>>;
 type Condition = { readonly type: string; readonly status: string; readonly observedGeneration?: number };
 
 /** One part of a status, with the value that it is to have. `undefined` removes a field. */
-export type Change =
+export type StatusChange =
   | { readonly field: string; readonly value: unknown }
   | { readonly condition: string; readonly value: NewCondition };
 
@@ -19,8 +19,8 @@ export interface StatusFacts {
 }
 
 /** The parts of the status that `fields` would change. */
-export function changesOf(fields: Status, facts: StatusFacts): Change[] {
-  const changes = Object.entries(fields).flatMap(([field, value]): Change[] =>
+export function changesOf(fields: Status, facts: StatusFacts): StatusChange[] {
+  const changes = Object.entries(fields).flatMap(([field, value]): StatusChange[] =>
     field === "conditions" && Array.isArray(value)
       ? value.map((condition) => conditionChange(condition, facts))
       : [{ field, value: value ?? undefined }],
@@ -29,14 +29,14 @@ export function changesOf(fields: Status, facts: StatusFacts): Change[] {
 }
 
 /** What a status has in the place of a change. A condition's time follows from the rest, so it is left out. */
-export function partOf(status: Status, change: Change): unknown {
+export function partOf(status: Status, change: StatusChange): unknown {
   if ("field" in change) return status[change.field];
   const condition = conditionsOf(status).find(({ type }) => type === change.condition);
   return condition && without("lastTransitionTime", condition);
 }
 
 /** The merge patch of a status that makes the changes, and holds nothing else that it can do without. */
-export function patchOf(changes: readonly Change[], { status, generation }: StatusFacts): Status {
+export function patchOf(changes: readonly StatusChange[], { status, generation }: StatusFacts): Status {
   const patch = new Map<string, unknown>();
   let conditions = conditionsOf(status);
   for (const change of changes) {
@@ -50,7 +50,7 @@ export function patchOf(changes: readonly Change[], { status, generation }: Stat
   return Object.fromEntries(patch);
 }
 
-function conditionChange(given: NewCondition, facts: StatusFacts): Change {
+function conditionChange(given: NewCondition, facts: StatusFacts): StatusChange {
   const conditions = conditionsOf(facts.status);
   const previous = conditions.find(({ type }) => type === given.type);
   // Without the subresource each write raises the generation. To record that one would raise it again.

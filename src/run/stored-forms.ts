@@ -1,6 +1,6 @@
 import { createHash } from "node:crypto";
 import { isDeepStrictEqual } from "node:util";
-import type { Change } from "./status-changes.js";
+import type { StatusChange } from "./status-changes.js";
 
 const REMEMBERED = 10_000;
 
@@ -11,14 +11,14 @@ const REMEMBERED = 10_000;
 export class StoredForms {
   readonly #digests = new Map<string, string>();
 
-  learn(change: Change, stored: unknown): void {
+  learn(change: StatusChange, stored: unknown): void {
     if (isDeepStrictEqual(change.value, stored)) return;
     this.#digests.set(digestOf(change), digestOf(stored));
     if (this.#digests.size > REMEMBERED) this.#digests.delete(this.#digests.keys().next().value as string);
   }
 
   /** Whether the change is known to end as what is stored already. */
-  isNoChange(change: Change, stored: unknown): boolean {
+  isNoChange(change: StatusChange, stored: unknown): boolean {
     return this.#digests.size > 0 && this.#digests.get(digestOf(change)) === digestOf(stored);
   }
 }

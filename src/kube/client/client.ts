@@ -23,8 +23,6 @@ import type { ClientOptions, EndpointOptions, Unavailable } from "./options.js";
 import { writeStatus } from "./status.js";
 import type { ApplyOptions, Client, ListOptions } from "./types.js";
 
-export type { ClientOptions, Unavailable };
-
 type Body = { metadata?: Partial<Identity> };
 
 export function createClient(given: ClientOptions): Client {

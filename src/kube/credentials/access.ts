@@ -33,8 +33,6 @@ export async function readFilled(path: string): Promise<string> {
   return text;
 }
 
-export { decodeText as decodeKubeconfig } from "../../input/text.js";
-
 /** TLS itself accepts an empty file, or a key of another type, and then fails every handshake. */
 export function checkKeyPair(cert: string, key: string): void {
   let matches: boolean;
