@@ -1,3 +1,6 @@
+/** So that rounding does not refuse whoever comes back just when a token is due. */
+const NEARLY_ONE = 0.99999;
+
 /** Lets a burst through at once, and from then on a steady rate. */
 export class TokenBucket {
   readonly #perSecond: number;
@@ -16,7 +19,7 @@ export class TokenBucket {
     const now = performance.now();
     this.add(((now - this.#countedAt) * this.#perSecond) / 1000);
     this.#countedAt = now;
-    if (this.#tokens < 1) return Math.ceil(((1 - this.#tokens) * 1000) / this.#perSecond);
+    if (this.#tokens < NEARLY_ONE) return Math.ceil(((1 - this.#tokens) * 1000) / this.#perSecond);
     this.#tokens -= 1;
     return 0;
   }

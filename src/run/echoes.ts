@@ -1,4 +1,5 @@
 import { isDeepStrictEqual } from "node:util";
+import { RecentMap } from "../async/recent-map.js";
 import { isRecord } from "../input/validation.js";
 import type { KubeObject } from "../kube/objects.js";
 
@@ -23,7 +24,7 @@ export interface Sent {
 /** Tells the events that one key's hooks caused from all others. An event can overtake its write's answer. */
 export class Echoes {
   /** Under the stamp of the event that each will cause. */
-  readonly #writes = new Map<string, { readonly body: unknown; heard: boolean }>();
+  readonly #writes = new RecentMap<string, { readonly body: unknown; heard: boolean }>(MOST_WRITES);
   #unexplained: Change[] = [];
   #overflowed = false;
 
@@ -43,7 +44,6 @@ export class Echoes {
     const stamp = stampOf(object, gone);
     // A second write with the same answer changed nothing.
     if (!this.#writes.has(stamp)) this.#writes.set(stamp, { body, heard: false });
-    if (this.#writes.size > MOST_WRITES) this.#writes.delete(this.#writes.keys().next().value as string);
     if (this.#unexplained.length > 0)
       this.#unexplained = this.#unexplained.filter((each) => !this.explains(each));
   }

@@ -1,5 +1,5 @@
-import { expect, test } from "vitest";
-import { spend, withMessage } from "./event-limits.js";
+import { expect, test, vi } from "vitest";
+import { newBudget, withMessage } from "./event-limits.js";
 
 const MINUTE = 60_000;
 const times = (count, value) => Array(count).fill(value);
@@ -10,12 +10,10 @@ test.each([
   ["a burst, and another 5 minutes later", [...times(30, 0), ...times(30, 5)], 26],
   ["two bursts, a day apart", [...times(30, 0), ...times(30, 1440)], 50],
 ])("the budget allows of %s", (_, minutes, allowed) => {
-  let fullAt: number | undefined;
-  const passed = minutes.filter((minute) => {
-    const next = spend(fullAt, minute * MINUTE);
-    fullAt = next ?? fullAt;
-    return next !== undefined;
-  });
+  const clock = vi.spyOn(performance, "now").mockReturnValue(0);
+  const budget = newBudget();
+  const passed = minutes.filter((minute) => clock.mockReturnValue(minute * MINUTE) && budget.take() === 0);
+  clock.mockRestore();
   expect(passed).toHaveLength(allowed);
 });
 

@@ -1,3 +1,5 @@
+import { TokenBucket } from "../async/token-bucket.js";
+
 // The figures are those of client-go's recorder.
 const BURST = 25;
 export const REFILL_MS = 5 * 60_000;
@@ -5,14 +7,9 @@ export const REFILL_MS = 5 * 60_000;
 const SEPARATE_MESSAGES = 9;
 const SIMILAR_WITHIN_MS = 10 * 60_000;
 
-/**
- * Takes one write from an object's budget, which is kept as the time at which it is full again. Returns
- * the new such time, or `undefined` if nothing is left.
- */
-export function spend(fullAt: number | undefined, now: number): number | undefined {
-  const from = Math.max(fullAt ?? now, now);
-  // The extra millisecond absorbs the rounding of fractional times.
-  return from - now < (BURST - 1) * REFILL_MS + 1 ? from + REFILL_MS : undefined;
+/** The writes that one object's Events may take. */
+export function newBudget(): TokenBucket {
+  return new TokenBucket(1000 / REFILL_MS, BURST);
 }
 
 /** The recent Events of one object, type and reason. */

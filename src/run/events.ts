@@ -1,11 +1,13 @@
 import { createHash } from "node:crypto";
+import { RecentMap } from "../async/recent-map.js";
 import { childOf, onAbort, release, unlessAborted } from "../async/signals.js";
 import { after } from "../async/time.js";
+import type { TokenBucket } from "../async/token-bucket.js";
 import type { Context } from "../definitions/context.js";
 import { clip } from "../input/text.js";
 import type { Client } from "../kube/client/types.js";
 import type { Logger } from "../telemetry/logger.js";
-import { REFILL_MS, type Similar, spend, withMessage } from "./event-limits.js";
+import { newBudget, REFILL_MS, type Similar, withMessage } from "./event-limits.js";
 import { EventWriter, Series } from "./event-writer.js";
 
 /** How many budgets, sets of similar Events and series are each remembered. */
@@ -22,11 +24,11 @@ type EventArguments = Parameters<Context["event"]>;
 export class Recorder {
   readonly #writer: EventWriter;
   readonly #signal: AbortSignal;
-  readonly #budgets = new Map<string, number | undefined>();
-  readonly #similar = new Map<string, Similar>();
-  readonly #series = new Map<string, Series>();
+  readonly #budgets = new RecentMap<string, TokenBucket>(REMEMBERED);
+  readonly #similar = new RecentMap<string, Similar>(REMEMBERED);
+  readonly #series = new RecentMap<string, Series>(REMEMBERED);
   /** Events on the server whose latest repeats were over a budget, each with that budget's id. */
-  readonly #behind = new Map<Series, string>();
+  readonly #behind = new RecentMap<Series, string>(REMEMBERED);
   #cancelCatchUp: (() => void) | undefined;
 
   constructor(client: Client, component: string, log: Logger, signal: AbortSignal) {
@@ -50,14 +52,14 @@ export class Recorder {
     const similarId = idOf(budgetId, type, reason);
     const ownId = idOf(similarId, message);
     const similar = withMessage(this.#similar.get(similarId), ownId, performance.now());
-    remember(this.#similar, similarId, similar);
+    this.#similar.set(similarId, similar);
     const isMerged = !similar.separate.includes(ownId);
 
     const id = isMerged ? similarId : ownId;
     const series =
       this.#series.get(id) ??
       new Series({ involvedObject: { apiVersion, kind, namespace, name, uid }, type, reason });
-    remember(this.#series, id, series);
+    this.#series.set(id, series);
     series.repeat(isMerged ? clip(MERGED + message, MAX_MESSAGE_BYTES) : message);
     return this.#writer.waitingWriteOf(series) ?? this.#writeIfAllowed(series, budgetId);
   }
@@ -77,10 +79,9 @@ export class Recorder {
   }
 
   async #writeIfAllowed(series: Series, budgetId: string): Promise<void> {
-    const fullAt = this.#budgets.get(budgetId);
-    const spent = spend(fullAt, performance.now());
-    remember(this.#budgets, budgetId, spent ?? fullAt);
-    if (spent === undefined) return this.#holdBack(series, budgetId);
+    const budget = this.#budgets.get(budgetId) ?? newBudget();
+    this.#budgets.set(budgetId, budget);
+    if (budget.take() > 0) return this.#holdBack(series, budgetId);
     this.#behind.delete(series);
     series.wasAllowed = true;
     return this.#writer.write(series);
@@ -89,7 +90,7 @@ export class Recorder {
   /** A new Event is dropped, but a repeat is counted on the server as soon as the budget allows. */
   #holdBack(series: Series, budgetId: string): void {
     if (!series.wasAllowed || this.#signal.aborted) return;
-    remember(this.#behind, series, budgetId);
+    this.#behind.set(series, budgetId);
     this.#cancelCatchUp ??= after(REFILL_MS, () => {
       this.#cancelCatchUp = undefined;
       for (const behind of [...this.#behind]) this.#writeIfAllowed(...behind);
@@ -100,14 +101,4 @@ export class Recorder {
 /** A digest, so that an id holds no copy of a message. */
 function idOf(...parts: readonly (string | undefined)[]): string {
   return createHash("sha256").update(JSON.stringify(parts)).digest("base64");
-}
-
-/** Sets an entry, and forgets the one that was set longest ago if there are too many. */
-function remember<K, V>(map: Map<K, V>, key: K, value: V): void {
-  map.delete(key);
-  map.set(key, value);
-  for (const oldest of map.keys()) {
-    if (map.size <= REMEMBERED) return;
-    map.delete(oldest);
-  }
 }

@@ -1,5 +1,6 @@
 import { createHash } from "node:crypto";
 import { isDeepStrictEqual } from "node:util";
+import { RecentMap } from "../async/recent-map.js";
 import type { StatusChange } from "./status-changes.js";
 
 const REMEMBERED = 10_000;
@@ -9,12 +10,11 @@ const REMEMBERED = 10_000;
  * defaults and rewrites. This goes by value and never by field alone, as Go leaves out a 0 but not a 3.
  */
 export class StoredForms {
-  readonly #digests = new Map<string, string>();
+  readonly #digests = new RecentMap<string, string>(REMEMBERED);
 
   learn(change: StatusChange, stored: unknown): void {
     if (isDeepStrictEqual(change.value, stored)) return;
     this.#digests.set(digestOf(change), digestOf(stored));
-    if (this.#digests.size > REMEMBERED) this.#digests.delete(this.#digests.keys().next().value as string);
   }
 
   /** Whether the change is known to end as what is stored already. */

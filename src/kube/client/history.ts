@@ -1,3 +1,4 @@
+import { RecentMap } from "../../async/recent-map.js";
 import { copy, type KubeObject, revisionOf } from "../objects.js";
 import { type Conditions, conditionsIn, hasKeyedConditions, statusOf } from "./merge-conditions.js";
 
@@ -23,7 +24,7 @@ export class History {
   readonly #received = new WeakMap<Handle, Snapshot>();
   readonly #through = new WeakMap<Handle, { latest: Snapshot | undefined; edits: Edits | undefined }>();
   /** By UID, for a writer that holds several copies of an object. */
-  readonly #recentEdits = new Map<string | undefined, Edits>();
+  readonly #recentEdits = new RecentMap<string | undefined, Edits>(RECENT_OBJECTS);
 
   /** To be called before a user is handed the object. */
   receive(object: KubeObject, isWhole: boolean): void {
@@ -51,10 +52,7 @@ export class History {
     if (edited.length > 0) {
       edits ??= new Map();
       for (const type of edited) edits.set(type, revisionOf(resourceVersion));
-      this.#recentEdits.delete(uid);
       this.#recentEdits.set(uid, edits);
-      if (this.#recentEdits.size > RECENT_OBJECTS)
-        this.#recentEdits.delete(this.#recentEdits.keys().next().value);
     }
     if (through) this.#through.set(through, { latest: this.#received.get(written.metadata), edits });
   }
