@@ -151,6 +151,8 @@ function checkObjects(
     );
     const seen = reconciled.get(name);
     check(seen === view, role.optional ? 8 : 9, `${id} last reconciled ${name} at (${seen}), not (${view})`);
+    const isWritten = !role.writes || object.status?.[role.name] === object.value;
+    check(isWritten, 9, `${id} has not made up for its lost write to ${name}`);
   }
 }
 

@@ -21,7 +21,7 @@ export interface Run {
   readonly reconciled: Map<string, string>;
   readonly written: Map<string, number>;
   readonly turns: Turns | undefined;
-  /** Until then its workers may be between one call that took time and the next. */
+  /** Until then its workers may be between one call and the next. */
   busyUntil: number;
   started: boolean;
   onStops: number;

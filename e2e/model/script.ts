@@ -56,7 +56,7 @@ export class Script {
       throw error;
     } finally {
       run.calls.delete(call);
-      if (role.takesMs) run.busyUntil = performance.now() + GIVE_WAY_MS;
+      run.busyUntil = performance.now() + GIVE_WAY_MS;
     }
   }
 
