@@ -103,6 +103,17 @@ const BUGS = [
     among: scenariosOf(QUEUES),
   },
   {
+    bug: "an object finalized outside the selector against finalizeOnLeave",
+    edits: [
+      {
+        file: "run/finalizer.ts",
+        right: "this.findsStrays = finalizeOnLeave && hasSelector(resource);",
+        wrong: "this.findsStrays = hasSelector(resource);",
+      },
+    ],
+    caughtAs: /^guarantee 13: sharer/,
+  },
+  {
     bug: "a watch from a revision that a restore has undone",
     edits: [{ file: "cache/list-watch.ts", right: "if (present < from) open.abort(WENT_BACK);", wrong: "" }],
     caughtAs: /in its cache|last reconciled/,

@@ -46,6 +46,17 @@ const CASES = {
       ["deleteCrd", WIDGETS],
     ],
   },
+  "a run on another version may see an object go that the last run saw go": {
+    items: ["busy", "plain", "sharer"],
+    crds: [WIDGETS],
+    before: [["breakLane", WIDGETS, "lagging"]],
+    steps: [
+      ["setVersions", WIDGETS, ["v1", "v2"]],
+      ["deleteObject", WIDGETS, "a"],
+      ["cut", WIDGETS, true],
+      ["wait", 300],
+    ],
+  },
 };
 
 for (const [name, scenario] of Object.entries(CASES)) test(name, () => play(scenario));

@@ -54,6 +54,7 @@ export class Witness {
       started: false,
       onStops: 0,
     };
+    this.#allowForOlderCache(run);
     this.runs.push(run);
     // What it started on may be untrue already.
     if (!this.#world.knowsTruth(actor)) this.#world.excused.add(actor);
@@ -169,5 +170,13 @@ export class Witness {
       4,
       `${role.name} let go of an object unfinalized`,
     );
+  }
+
+  /** Another version has another informer. If that is behind, the new run sees objects go that the last one did. */
+  #allowForOlderCache({ actor, primary: { resource, version } }: Run): void {
+    const last = this.runs.findLast((run) => run.actor === actor && run.primary.resource === resource);
+    if (!last || last.primary.version === version || this.#world.server.isCalm(resource)) return;
+    for (const key of this.#deleted.keys())
+      if (key.startsWith(`${actor.id} ${resource} `)) this.#deleted.delete(key);
   }
 }
