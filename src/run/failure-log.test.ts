@@ -71,3 +71,13 @@ test("the end of the run sums up what is left", () => {
   stop.abort();
   expect([lines.at(-1).repeats, vi.getTimerCount()]).toEqual([5, 0]);
 });
+
+test.for([[["size must be positive"]], [undefined], [{ code: 4 }]])(
+  "an Error whose message is %j is logged",
+  ([message]) => {
+    const log = { error: vi.fn() };
+    const error = Object.assign(new Error("400"), { message });
+    new FailureLog(log, new AbortController().signal).add(log, { name: "a" }, "reconcile failed", error);
+    expect(log.error).toHaveBeenCalledWith("reconcile failed", { error });
+  },
+);

@@ -120,7 +120,9 @@ export function messageOf(error: unknown): string {
   if (typeof error === "string") return error;
   // Failing to connect to every address of a name gives an AggregateError with no message.
   if (error instanceof AggregateError && !error.message) return error.errors.map(messageOf).join("; ");
-  return error instanceof Error ? error.message : inspect(error, { depth: 2, breakLength: Infinity });
+  // Code that copies a response onto an Error can leave anything in its message.
+  const said: unknown = error instanceof Error ? error.message : error;
+  return typeof said === "string" ? said : inspect(said, { depth: 2, breakLength: Infinity });
 }
 
 function formatText({ time, level, message, stack, ...fields }: Line): string {
