@@ -17,7 +17,11 @@ describe.concurrent("a reconcile that writes something new and then throws", () 
     annotation: (widget, { client, resource }, message) =>
       client.patch(resource, widget, { metadata: { annotations: { message } } }),
     child: (widget, { client }, message) =>
-      client.apply("configmaps", { metadata: { name: "child" }, data: { message } }, { owner: widget }),
+      client.apply(
+        "configmaps",
+        { metadata: { name: "child" }, data: { [message]: "", message: "" } },
+        { owner: widget },
+      ),
   };
 
   /** Resolves once all events so far have been handled, and every turn that they caused has been taken. */
@@ -73,6 +77,21 @@ describe.concurrent("a reconcile that writes something new and then throws", () 
     }
     await start(scope, { for: widgets.name, reconcile });
     await eventually(() => expect(sizes).toEqual([1, 2]));
+  });
+
+  test("and of another's status that its idle write of the status was answered with", async ({ scope }) => {
+    const widgets = await scope.installed("widgets");
+    await widgets.create("a");
+    await widgets.patch("a/status", { status: { message: "same" } });
+    const seen = [];
+    async function reconcile(widget, { client }) {
+      if (seen.push(widget.status.approved) > 1) return;
+      await widgets.patch("a/status", { status: { approved: true } });
+      await client.patchStatus(widgets.name, widget, { message: "same" });
+      throw new TerminalError("no");
+    }
+    await start(scope, { for: widgets.name, reconcile });
+    await eventually(() => expect(seen).toEqual([undefined, true]));
   });
 
   test("is set off by what the reconcile of another object wrote", async ({ scope }) => {

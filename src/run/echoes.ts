@@ -6,8 +6,7 @@ import type { KubeObject } from "../kube/objects.js";
 /** Past these, a change counts as someone else's. That costs one early retry, and loses nothing. */
 const MOST_WRITES = 1000;
 const MOST_UNEXPLAINED = 100;
-/** What the server changes with any write. */
-const BOOKKEEPING = { resourceVersion: true, generation: true, managedFields: true };
+const LATEST_ECHO_MS = 60_000;
 
 export interface Change {
   readonly previous: KubeObject | undefined;
@@ -21,10 +20,15 @@ export interface Sent {
   readonly body: unknown;
 }
 
+/** Whether a change to the version that a write was answered with is all that write's doing. */
+type Claim = (previous: KubeObject, current: KubeObject) => boolean;
+
 /** Tells the events that one key's hooks caused from all others. An event can overtake its write's answer. */
 export class Echoes {
   /** Under the stamp of the event that each will cause. */
-  readonly #writes = new RecentMap<string, { readonly body: unknown; heard: boolean }>(MOST_WRITES);
+  readonly #writes = new RecentMap<string, { readonly claims: Claim; readonly at: number; heard: boolean }>(
+    MOST_WRITES,
+  );
   #unexplained: Change[] = [];
   #overflowed = false;
 
@@ -33,9 +37,11 @@ export class Echoes {
     return this.#overflowed || this.#unexplained.length > 0;
   }
 
-  /** Keeps only the writes of earlier turns whose events may still come. */
+  /** Keeps only the writes of earlier turns whose events may still come. Those that a filter drops never do. */
   beginTurn(): void {
-    for (const [stamp, { heard }] of this.#writes) if (heard) this.#writes.delete(stamp);
+    const now = performance.now();
+    for (const [stamp, { heard, at }] of this.#writes)
+      if (heard || now - at > LATEST_ECHO_MS) this.#writes.delete(stamp);
     this.#unexplained = [];
     this.#overflowed = false;
   }
@@ -43,7 +49,8 @@ export class Echoes {
   sent({ object, gone, body }: Sent): void {
     const stamp = stampOf(object, gone);
     // A second write with the same answer changed nothing.
-    if (!this.#writes.has(stamp)) this.#writes.set(stamp, { body, heard: false });
+    if (this.#writes.has(stamp)) return;
+    this.#writes.set(stamp, { claims: claimOf(body), at: performance.now(), heard: false });
     if (this.#unexplained.length > 0)
       this.#unexplained = this.#unexplained.filter((each) => !this.explains(each));
   }
@@ -59,15 +66,7 @@ export class Echoes {
     const write = this.#writes.get(stampOf((current ?? previous) as KubeObject, !current));
     if (!write) return false;
     write.heard = true;
-    if (!previous || !current || !isRecord(write.body)) return true;
-    // A write that changes nothing is answered with someone else's version, and a relist merges versions.
-    const { metadata, status } = write.body;
-    const named = {
-      ...write.body,
-      metadata: { ...(metadata as object), ...BOOKKEEPING },
-      status: status && true,
-    };
-    return differsOnlyIn(named, previous, current);
+    return !previous || !current || write.claims(previous, current);
   }
 }
 
@@ -75,11 +74,42 @@ function stampOf({ metadata }: KubeObject, gone: boolean): string {
   return `${metadata.uid} ${gone ? "gone" : metadata.resourceVersion}`;
 }
 
-/** Whether every difference lies in a field that `named` has. */
-function differsOnlyIn(named: unknown, before: unknown, after: unknown): boolean {
-  if (named === undefined) return isDeepStrictEqual(before, after);
-  if (!isRecord(named) || !isRecord(before) || !isRecord(after)) return true;
-  return Object.keys({ ...before, ...after }).every((key) =>
-    differsOnlyIn(named[key], before[key], after[key]),
+/** The version alone does not tell: an idle write is answered with someone else's, and a relist merges versions. */
+function claimOf(body: unknown): Claim {
+  if (!isRecord(body)) return () => true;
+  const { apiVersion: _, kind, metadata, stringData, ...content } = body;
+  const pinned = isRecord(metadata) && metadata.resourceVersion;
+  if (pinned) return pinnedTo(pinned);
+  const generation = Object.keys(content).length > 0 || undefined;
+  const bookkeeping = { resourceVersion: true, managedFields: true, generation };
+  // A Secret's stringData is stored as its data.
+  const secret = isRecord(stringData) && { data: { ...(content.data as object), ...stringData } };
+  // Only an apply names its kind and yet has no resourceVersion. It also removes what it leaves out.
+  return within(
+    namesIn({ ...content, ...secret, metadata: { ...(metadata as object), ...bookkeeping } }),
+    Boolean(kind),
   );
+}
+
+// These two are apart from `claimOf`, so that a claim does not keep its body alive.
+function pinnedTo(resourceVersion: unknown): Claim {
+  return ({ metadata }) => metadata.resourceVersion === resourceVersion;
+}
+
+function within(names: unknown, removes: boolean): Claim {
+  const differsOnlyIn = (named: unknown, before: unknown, after: unknown, depth: number): boolean => {
+    if (named === undefined)
+      return (removes && depth > 1 && after === undefined) || isDeepStrictEqual(before, after);
+    if (!isRecord(named) || !isRecord(before) || !isRecord(after)) return true;
+    return Object.keys({ ...before, ...after }).every((key) =>
+      differsOnlyIn(named[key], before[key], after[key], depth + 1),
+    );
+  };
+  return (previous, current) => differsOnlyIn(names, previous, current, 0);
+}
+
+/** The fields of a value, without their values. */
+function namesIn(value: unknown): unknown {
+  if (!isRecord(value)) return value === undefined ? undefined : true;
+  return Object.fromEntries(Object.entries(value).map(([name, child]) => [name, namesIn(child)]));
 }
