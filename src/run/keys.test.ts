@@ -190,6 +190,18 @@ test("that limit does not delay a fresh change, and is not lifted by keys that n
   expect([turn(), turn()]).toEqual(["healthy", undefined]);
 });
 
+test("the first three retries of a fresh change do not wait behind the others, and leave them every other turn", () => {
+  const { keys, turn, work } = outage();
+  work(1000, () => FAILED);
+  keys.enqueue("fresh", "created");
+  const order = [];
+  for (let ms = 0; ms < 2000; ms += 10) {
+    vi.advanceTimersByTime(10);
+    for (let id = turn(FAILED); id; id = turn(FAILED)) order.push(id === "fresh" ? "F" : ".");
+  }
+  expect(order.join("")).toMatch(/^F\.?F\.F\.F\.{12,}$/);
+});
+
 test.for([1, 5])("it lifts once one retry in %i succeeds", (every) => {
   const { work } = outage();
   work(1000, () => FAILED);

@@ -8,6 +8,8 @@ import { isBehind, latestWrite, nextLookMs, type OwnWrite } from "./own-write.js
 import { RetryLimit } from "./retry-limit.js";
 
 const RETRY: Backoff = { firstMs: 5, longestMs: 1_000_000 };
+/** Enough for a change to get past a conflict while many other keys are failing. */
+const URGENT_RETRIES = 3;
 
 /** Each reason for which a key is queued, with its place in the queue. */
 const PRIORITIES = {
@@ -37,9 +39,8 @@ export class KeyRecord {
   mayBeStray = false;
   /** The controller's last write to its object, until the cache shows that. */
   write: OwnWrite | undefined = undefined;
-  /** Set while its last turn has failed. `count` is that of its failures in a row. */
-  failure: { readonly count: number; readonly error: unknown; readonly gaveUp: boolean } | undefined =
-    undefined;
+  /** Set while its last turn has failed. */
+  failure: Failure | undefined = undefined;
   /** What its hooks wrote, during a turn and for as long as they fail. */
   echoes: Echoes | undefined = undefined;
   /** Set while it waits for a requeue or a retry. */
@@ -51,6 +52,15 @@ export class KeyRecord {
   get failures(): number {
     return this.failure && !this.failure.gaveUp ? this.failure.count : 0;
   }
+}
+
+interface Failure {
+  readonly error: unknown;
+  /** Of its failures in a row. */
+  readonly count: number;
+  readonly gaveUp: boolean;
+  /** How many more of its retries are urgent, as they follow a fresh change. */
+  readonly urgentRetries: number;
 }
 
 interface TurnInProgress {
@@ -180,7 +190,7 @@ export class Keys {
     record.turn = undefined;
     // A turn that is held is no success, so the failures stand.
     if (outcome.type === "held") this.#hold(id, record, cause);
-    else if (outcome.type === "failed") this.#fail(id, record, outcome);
+    else if (outcome.type === "failed") this.#fail(id, record, cause, outcome);
     else this.#succeed(id, record, outcome.requeueAfterMs);
     if (changedBy && (!record.failure || record.echoes?.heardOthers)) this.enqueue(id, changedBy);
     if (!record.failure) record.echoes = undefined;
@@ -193,9 +203,11 @@ export class Keys {
     else this.enqueue(id, cause);
   }
 
-  #fail(id: string, record: KeyRecord, { error, givesUp }: Outcome & { type: "failed" }): void {
+  #fail(id: string, record: KeyRecord, cause: Cause, { error, givesUp }: Outcome & { type: "failed" }): void {
     const earlier = record.failures;
-    record.failure = { count: earlier + 1, error, gaveUp: givesUp };
+    const urgentRetries =
+      PRIORITIES[cause] === "fresh" ? URGENT_RETRIES : (record.failure?.urgentRetries ?? 0) - 1;
+    record.failure = { error, count: earlier + 1, gaveUp: givesUp, urgentRetries };
     if (!givesUp) this.#delay(id, record, "retry", backoffMs(RETRY, earlier));
   }
 
@@ -212,7 +224,7 @@ export class Keys {
     record.cancelDelay = after(ms, () => {
       if (cause !== "retry") return this.#due(id, cause);
       record.cancelDelay = () => this.#retries.delete(id);
-      this.#retries.add(id);
+      this.#retries.add(id, (record.failure?.urgentRetries ?? 0) > 0);
     });
   }
 

@@ -9,7 +9,9 @@ const EARNED_BY_RECOVERY = 10;
 
 /** The limit on all retries of one run. Backoff alone lets many keys that fail together swamp what they call. */
 export class RetryLimit {
-  readonly #waiting = new Line();
+  readonly #urgent = new Line();
+  readonly #others = new Line();
+  #lastWasUrgent = false;
   readonly #tokens = new TokenBucket(PER_SECOND, BURST);
   readonly #retry: (id: string) => void;
   #cancelTimer: (() => void) | undefined;
@@ -18,14 +20,14 @@ export class RetryLimit {
     this.#retry = retry;
   }
 
-  /** Retries a key now, or when its turn comes. */
-  add(id: string): void {
-    this.#waiting.set(id, performance.now());
+  /** Retries a key now, or when its turn comes. One that is `urgent` does not wait behind all the others. */
+  add(id: string, urgent: boolean): void {
+    (urgent ? this.#urgent : this.#others).set(id, performance.now());
     if (!this.#cancelTimer) this.#admit();
   }
 
   delete(id: string): void {
-    if (this.#waiting.delete(id) && this.#waiting.size === 0) this.#admit();
+    if ((this.#urgent.delete(id) || this.#others.delete(id)) && this.#isEmpty) this.#admit();
   }
 
   /** A key that was failing has succeeded. */
@@ -34,13 +36,24 @@ export class RetryLimit {
     this.#admit();
   }
 
+  get #isEmpty(): boolean {
+    return this.#urgent.size + this.#others.size === 0;
+  }
+
+  /** The two lines take turns. */
+  #shift(): string {
+    this.#lastWasUrgent = this.#urgent.size > 0 && (!this.#lastWasUrgent || this.#others.size === 0);
+    const [id] = (this.#lastWasUrgent ? this.#urgent : this.#others).shift() as [string, number];
+    return id;
+  }
+
   #admit(): void {
     this.#cancelTimer?.();
     this.#cancelTimer = undefined;
-    while (this.#waiting.size > 0 && !this.#cancelTimer) {
+    while (!this.#isEmpty && !this.#cancelTimer) {
       const delayMs = this.#tokens.take();
       if (delayMs > 0) this.#cancelTimer = after(delayMs, () => this.#admit());
-      else this.#retry((this.#waiting.shift() as [string, number])[0]);
+      else this.#retry(this.#shift());
     }
   }
 }
