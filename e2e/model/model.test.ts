@@ -3,7 +3,7 @@ import { test } from "vitest";
 import { play } from "./play.js";
 import { scenarios } from "./scenarios.js";
 
-const { ONCRD_MODEL_RUNS = "600", ONCRD_MODEL_SEED = "1" } = process.env;
+const { ONCRD_MODEL_RUNS = "700", ONCRD_MODEL_SEED = "1" } = process.env;
 const [numRuns, seed] = [Number(ONCRD_MODEL_RUNS), Number(ONCRD_MODEL_SEED)];
 if (!Number.isInteger(numRuns) || numRuns < 1 || !Number.isInteger(seed))
   throw new Error("ONCRD_MODEL_RUNS must be a whole number from 1, and ONCRD_MODEL_SEED a whole number");

@@ -133,7 +133,7 @@ const BUGS = [
   },
   {
     bug: "a wait for a write that a restore has undone",
-    edits: [{ file: "run/reconciler.ts", right: "this.#keys.lostWrite(id, stored);", wrong: ";" }],
+    edits: [{ file: "run/lost-writes.ts", right: "keys.lostWrite(id, stored);", wrong: ";" }],
     caughtAs: /last reconciled|has a free worker/,
     among: scenariosOf(RESTORES),
   },

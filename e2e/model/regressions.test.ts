@@ -1,6 +1,6 @@
 import { test } from "vitest";
 import { play } from "./play.js";
-import { DEFINITIONS, WIDGETS } from "./state.js";
+import { DEFINITIONS, GADGETS, WIDGETS } from "./state.js";
 
 // Interleavings that once broke a guarantee. `play` throws if one does again.
 const CASES = {
@@ -56,6 +56,40 @@ const CASES = {
       ["cut", WIDGETS, true],
       ["wait", 300],
     ],
+  },
+  "a finalizer that a restore takes off before its event is put on again": {
+    items: [],
+    crds: [WIDGETS],
+    steps: [["breakLane", WIDGETS, "lagging"], ["snapshot"], ["add", "labelled"], ["restore", "reset"]],
+  },
+  "a status that a restore undoes before its event is written again": {
+    items: [],
+    crds: [WIDGETS],
+    steps: [["breakLane", WIDGETS, "lagging"], ["snapshot"], ["add", "plain"], ["restore", "refused"]],
+  },
+  "a stray that a restore brings back is finalized": {
+    items: ["cleaner"],
+    crds: [WIDGETS, GADGETS],
+    steps: [
+      ["breakLane", WIDGETS, "lagging"],
+      ["putObject", WIDGETS, "a", false],
+      ["snapshot"],
+      ["healLane", WIDGETS],
+      ["restore", "refused"],
+    ],
+  },
+  "a list that outlives its informer does not warn of a restore": {
+    items: [],
+    crds: [WIDGETS],
+    before: [["breakLane", WIDGETS, "late"]],
+    steps: [["snapshot"], ["add", "plain"], ["deliver", WIDGETS, 1], ["restore", "closed"]],
+    abrupt: true,
+  },
+  "a CRD whose deletion a restore undoes before its event is fetched again": {
+    items: [],
+    crds: [WIDGETS],
+    before: [["breakLane", DEFINITIONS, "lagging"]],
+    steps: [["snapshot"], ["deleteCrd", WIDGETS], ["add", "plain"], ["restore", "reset"]],
   },
 };
 

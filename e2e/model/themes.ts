@@ -80,5 +80,17 @@ export const THEMES: readonly Theme[] = [
   },
   CHANGES_OF_KIND,
   RESTORES,
+  {
+    items: ["plain", "every", "labelled"],
+    kinds: [WIDGETS],
+    lanes: [...CATALOG, WIDGETS],
+    mix: { ...CATALOG_RACES, objects: 4, restores: 2 },
+  },
+  {
+    items: ["cleaner", "sharer", "busy"],
+    kinds: BOTH,
+    lanes: [WIDGETS],
+    mix: { ...CACHE_RACES, keys: 2, restores: 2 },
+  },
   { items: ITEMS, kinds: RESOURCES, lanes: LANES, mix: { ...EVEN, restores: 2 } },
 ];

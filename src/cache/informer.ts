@@ -43,9 +43,9 @@ export class Informer {
   readonly spec: InformerSpec;
   readonly store = new Store();
   readonly users = new Set<InformerUser>();
-  /** Whether the store holds a whole list. */
-  listed = false;
-  /** Whether that list was made by the present call of `run`. */
+  /** How many lists it has made. */
+  lists = 0;
+  /** Whether the last of them was made by the present call of `run`. */
   fresh = false;
   problem: Problem | undefined;
   /** The store holds every change up to this one. */
@@ -53,6 +53,11 @@ export class Informer {
 
   constructor(spec: InformerSpec) {
     this.spec = spec;
+  }
+
+  /** Whether the store holds a whole list. */
+  get listed(): boolean {
+    return this.lists > 0;
   }
 
   /** May be called again, once `signal` has fired, to begin from a new list. */
@@ -101,7 +106,7 @@ export class Informer {
       for (const [id, object] of objects)
         if (previous.get(id) !== object) this.#announce(id, previous.get(id), object);
     }
-    this.listed = true;
+    this.lists++;
     this.fresh = true;
     this.#announceHealth();
   }

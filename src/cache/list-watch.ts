@@ -26,6 +26,8 @@ export interface ListWatch<T> {
    * has been pruning objects by the old schema. Only a new list sets those right.
    */
   readonly hasSchema?: boolean;
+  /** Whether more is known, by another way, than the watch has told. A restore may have undone that unseen. */
+  isAhead?(): boolean;
   readonly log?: Logger | undefined;
   onEvent(event: WatchEvent<T>): void;
   /** Called with each failure that is worth showing, and with `undefined` once it has healed. */
@@ -58,7 +60,7 @@ export async function listAndWatch<T extends { metadata?: { resourceVersion?: st
   signal: AbortSignal,
 ): Promise<void> {
   let resourceVersion: string | undefined;
-  let step: Step = "list";
+  let step = "list" as Step;
   let failure: Failure | undefined;
   let errors = 0;
   let hiccups = 0;
@@ -72,7 +74,7 @@ export async function listAndWatch<T extends { metadata?: { resourceVersion?: st
 
   async function list(): Promise<void> {
     const [from, to] = [resourceVersion, await source.list()];
-    if (revisionOf(to) < revisionOf(from))
+    if (!signal.aborted && revisionOf(to) < revisionOf(from))
       source.log?.warn(`${WENT_BACK}, as after a restore of etcd`, { path: source.watch.path, from, to });
     [resourceVersion, step] = [to, "watch"];
     if (failure?.verb === "list") report(undefined);
@@ -131,6 +133,7 @@ export async function listAndWatch<T extends { metadata?: { resourceVersion?: st
   }
 
   while (!signal.aborted) {
+    if (step === "check" && source.isAhead?.()) step = "list";
     const verb = step === "list" ? "list" : "watch";
     try {
       await (verb === "list" ? list() : watch());

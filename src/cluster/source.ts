@@ -59,6 +59,11 @@ export class Source {
     return this.served !== undefined && this.#informers.every(({ listed }) => listed);
   }
 
+  /** Grows with each new list. */
+  get lists(): number {
+    return this.#informers.reduce((sum, { lists }) => sum + lists, 0);
+  }
+
   /** Whether a run may start on it. */
   get ready(): boolean {
     return this.served !== undefined && this.#informers.every(({ fresh, problem }) => fresh && !problem);

@@ -39,11 +39,15 @@ export class Finalizer {
     this.findsStrays = finalizeOnLeave && hasSelector(resource);
   }
 
-  /** Does nothing if the object has changed or gone, as the event of that is on its way. */
-  async add(object: KubeObject): Promise<void> {
-    await this.#write(object, [...(object.metadata.finalizers ?? []), this.#name]).catch((error) => {
-      if (!hasCode(error, 409) && !isObjectNotFound(error)) throw error;
-    });
+  /** Resolves with false if the object has changed or gone, and so nothing was done. */
+  async add(object: KubeObject): Promise<boolean> {
+    try {
+      await this.#write(object, [...(object.metadata.finalizers ?? []), this.#name]);
+      return true;
+    } catch (error) {
+      if (hasCode(error, 409) || isObjectNotFound(error)) return false;
+      throw error;
+    }
   }
 
   /** Resolves with whether that was the end of the object, as far as the cache will see. */

@@ -94,16 +94,12 @@ test("after a success, its own write is a change like any other", () => {
   expect([turn(), turn()]).toEqual(["a", undefined]);
 });
 
-test("a key that is held has another turn after 5 s, and waits only for what the server then has", () => {
+test("a key whose write was lost has another turn, and waits only for what the server has", () => {
   const { keys, cache, turn } = open();
   cache.set("a", at("9"));
   keys.wrote(at("600"), false);
-  keys.enqueue("a", "changed");
-  expect(turn()).toBe("a is held");
-  vi.advanceTimersByTime(5000);
-  expect(turn()).toBe("a is held");
   keys.lostWrite("a", at("10"));
-  expect(turn()).toBeUndefined();
+  expect([turn(), turn()]).toEqual(["a is held", undefined]);
   cache.set("a", at("10"));
   keys.cacheChanged("a");
   expect(turn()).toBe("a");
@@ -156,7 +152,7 @@ test("writes that no event will ever show are forgotten once the cache has passe
     keys.wrote({ metadata: { name: `o${n}`, resourceVersion: `${n}` } }, false);
     primary.revision = n;
   }
-  expect(keys.unshownWrites.length).toBeLessThan(100);
+  expect(keys.unshownWrites).toEqual([]);
 });
 
 /** 600 keys that have failed once, and a way to work on them for a time. */

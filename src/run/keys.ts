@@ -4,7 +4,7 @@ import { outranks, type Priority, type WorkQueue } from "../async/work-queue.js"
 import type { Source } from "../cluster/source.js";
 import { idOf, type KubeObject } from "../kube/objects.js";
 import { type Change, Echoes, type Sent } from "./echoes.js";
-import { isBehind, latestWrite, nextLookMs, type OwnWrite } from "./own-write.js";
+import { isBehind, latestWrite, type OwnWrite } from "./own-write.js";
 import { RetryLimit } from "./retry-limit.js";
 
 const RETRY: Backoff = { firstMs: 5, longestMs: 1_000_000 };
@@ -82,7 +82,7 @@ export class Keys {
   readonly #queue: WorkQueue;
   readonly #primary: Source;
   readonly #retries = new RetryLimit((id) => this.#due(id, "retry"));
-  #writesUntilSweep = 64;
+  #onUnshownWrite: (() => void) | undefined;
 
   constructor(queue: WorkQueue, primary: Source, unshownWrites: ReadonlyMap<string, OwnWrite>) {
     this.#queue = queue;
@@ -90,6 +90,7 @@ export class Keys {
     for (const [id, write] of unshownWrites) this.#recordOf(id).write = write;
     onAbort(queue.closed, () => {
       for (const record of this.#records.values()) cancelDelay(record);
+      this.#onUnshownWrite?.();
     });
   }
 
@@ -102,8 +103,9 @@ export class Keys {
     return this.#collect(({ owedDeleted }) => owedDeleted || undefined).map(([id]) => id);
   }
 
-  /** What the next run must wait for. */
   get unshownWrites(): [string, OwnWrite][] {
+    // A write to an object outside the selector is followed by no event of its own.
+    for (const id of this.#records.keys()) this.cacheChanged(id);
     return this.#collect(({ write }) => write);
   }
 
@@ -149,15 +151,26 @@ export class Keys {
     const record = this.#recordOf(id);
     record.write = latestWrite(record.write, object, gone);
     this.cacheChanged(id);
-    if (--this.#writesUntilSweep > 0) return;
-    // A write to an object outside the selector is followed by no event of its own.
-    for (const each of this.#records.keys()) this.cacheChanged(each);
-    this.#writesUntilSweep = this.#records.size + 64;
+    if (record.write) this.#onUnshownWrite?.();
   }
 
-  /** The server has `stored`, and will never show the write that was awaited. */
+  awaits(id: string, write: OwnWrite): boolean {
+    return this.#records.get(id)?.write === write;
+  }
+
+  /** Resolves once there is a write that the cache has yet to show, or the queue has closed. */
+  async untilWriteIsUnshown(): Promise<void> {
+    if (this.#queue.closed.aborted || this.unshownWrites.length > 0) return;
+    await new Promise<void>((resolve) => {
+      this.#onUnshownWrite = resolve;
+    });
+    this.#onUnshownWrite = undefined;
+  }
+
+  /** The server has `stored`, and will never show the write that was awaited. So it must be made again. */
   lostWrite(id: string, stored: KubeObject): void {
     this.#recordOf(id).write = latestWrite(undefined, stored, false);
+    this.enqueue(id, "changed");
     this.cacheChanged(id);
   }
 
@@ -199,8 +212,8 @@ export class Keys {
 
   #hold(id: string, record: KeyRecord, cause: Cause): void {
     record.cause = moreUrgent(record.cause, cause);
-    if (record.write) this.#delay(id, record, "requeue", nextLookMs(record.write));
-    else this.enqueue(id, cause);
+    // The cache may have caught up meanwhile.
+    if (!record.write) this.enqueue(id, cause);
   }
 
   #fail(id: string, record: KeyRecord, cause: Cause, { error, givesUp }: Outcome & { type: "failed" }): void {

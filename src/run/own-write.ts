@@ -10,10 +10,6 @@ export interface OwnWrite {
   readonly at: number;
 }
 
-/** A write that the cache has not shown for this long may have been lost, in a restore of etcd. */
-const DOUBT_AFTER_MS = 5000;
-const LONGEST_LOOK_MS = 20_000;
-
 /** The write to wait for once the server has answered with `object`. Answers can arrive out of order. */
 export function latestWrite(
   earlier: OwnWrite | undefined,
@@ -24,15 +20,6 @@ export function latestWrite(
   if (gone) return { revision: earlier?.revision ?? 0, endedUid: metadata.uid, at };
   const revision = revisionOf(metadata.resourceVersion);
   return earlier && revision < earlier.revision ? earlier : { revision, endedUid: undefined, at };
-}
-
-export function isInDoubt({ at }: OwnWrite): boolean {
-  return performance.now() - at >= DOUBT_AFTER_MS;
-}
-
-/** When next to ask the server whether it still has the write. A watch that is only late is the likelier cause. */
-export function nextLookMs({ at }: OwnWrite): number {
-  return Math.min(Math.max(performance.now() - at, DOUBT_AFTER_MS), LONGEST_LOOK_MS);
 }
 
 export function isBehind({ metadata }: KubeObject, { revision, endedUid }: OwnWrite): boolean {

@@ -11,13 +11,12 @@ import { FailureLog } from "./failure-log.js";
 import type { Finalizer } from "./finalizer.js";
 import type { KeyRecord, Keys, Outcome } from "./keys.js";
 import type { RunOptions } from "./options.js";
-import { isBehind, isInDoubt } from "./own-write.js";
-import { readSelected } from "./selected.js";
 import { nextStep, type Rules, type Step } from "./step.js";
 import { judgeFailure } from "./verdict.js";
 
 const DONE: Outcome = { type: "done" };
-const HELD: Outcome = { type: "held" };
+/** The event of a conflict normally comes at once, but a restore of etcd can undo it. */
+const AFTER_CONFLICT: Outcome = { type: "done", requeueAfterMs: 5000 };
 const STEPS_WITH_HOOKS: ReadonlySet<Step> = new Set(["reconcile", "finalize", "finalizeStray", "deleted"]);
 
 /** One worker's time with one key. */
@@ -70,7 +69,7 @@ export class Reconciler {
     } catch (error) {
       // Abandoned work leaves no trace.
       if (signal.aborted) return;
-      outcome = turn.step === "awaitWrite" ? HELD : this.#failed(turn, error);
+      outcome = this.#failed(turn, error);
     }
     this.#keys.end(id, outcome);
     if (STEPS_WITH_HOOKS.has(turn.step)) this.#count(outcome, performance.now() - startedAt);
@@ -101,7 +100,7 @@ export class Reconciler {
       const object = kinds.primary.get(id);
       const step = nextStep(record, object, this.#rules);
       if (step === "nothing") break;
-      if (step === "awaitWrite") return this.#awaitWrite(turn);
+      if (step === "awaitWrite") return { type: "held" };
       turn.step = step;
       // A debt is struck out first, so that a namesake that goes during the step leaves one of its own.
       if (step === "finalizeStray") {
@@ -120,26 +119,11 @@ export class Reconciler {
       if (!object) break;
       if (step === "finalize") return outcomeOf(await this.#finalize(turn, object));
       // The event of this write brings the key back.
-      if (step === "addFinalizer") return outcomeOf(await this.#finalizer?.add(object));
+      if (step === "addFinalizer") return (await this.#finalizer?.add(object)) ? DONE : AFTER_CONFLICT;
       const context = this.#contexts.forCall({ id, hook: step, object, log, signal });
       return outcomeOf(await controller.reconcile(copy(object), context));
     }
     return DONE;
-  }
-
-  async #awaitWrite(turn: Turn): Promise<Outcome> {
-    const { id, record, signal } = turn;
-    const { write } = record;
-    if (!write || !isInDoubt(write)) return HELD;
-    turn.step = "awaitWrite";
-    const stored = await readSelected(
-      this.#contexts.shared.client,
-      this.#run.kinds.primary.resource,
-      parseId(id),
-    );
-    if (stored && isBehind(stored, write) && record.write === write && !signal.aborted)
-      this.#keys.lostWrite(id, stored);
-    return HELD;
   }
 
   async #finalizeStray(turn: Turn): Promise<Result> {

@@ -1,17 +1,15 @@
 import { childOf, onAbort, release } from "../async/signals.js";
-import { type Backoff, backoffMs, jittered, sleep } from "../async/time.js";
 import { WorkQueue } from "../async/work-queue.js";
 import { runWorkers } from "../async/workers.js";
-import { messageOf } from "../telemetry/logger.js";
 import { ContextFactory } from "./ctx.js";
 import { Finalizer } from "./finalizer.js";
 import { Keys } from "./keys.js";
 import { runWithin } from "./lifetime.js";
+import { lookForLostWrites } from "./lost-writes.js";
 import type { RunOptions } from "./options.js";
 import { Reconciler } from "./reconciler.js";
+import { lookForStrays } from "./strays.js";
 import { startTriggers } from "./triggers.js";
-
-const SWEEP_RETRY: Backoff = { firstMs: 250, longestMs: 60_000 };
 
 /**
  * Runs a controller from `onStart` to `onStop`, and rejects if `onStart` throws. Resolves with what
@@ -60,7 +58,8 @@ export async function runController(run: RunOptions): Promise<string | undefined
     if (!stopping.aborted) run.onRunning();
     await Promise.all([
       runWorkers(queue, controller, (id) => reconciler.work(id)),
-      sweep(run, keys, finalizer),
+      lookForLostWrites(run, keys, shared.client),
+      finalizer?.findsStrays && lookForStrays(run, keys, finalizer),
     ]);
     await reconciler.drain();
     await callOnStop?.();
@@ -83,24 +82,5 @@ export async function runController(run: RunOptions): Promise<string | undefined
     stats.current = undefined;
     unshownWrites.clear();
     for (const [id, write] of keys.unshownWrites) unshownWrites.set(id, write);
-  }
-}
-
-/** Looks once for objects that left the selector while nothing was watching. */
-async function sweep(run: RunOptions, keys: Keys, finalizer: Finalizer | undefined): Promise<void> {
-  const { cluster, kinds, log, stopping } = run;
-  const onFound = (id: string): void => {
-    if (kinds.primary.get(id)) return;
-    keys.owe(id, "mayBeStray");
-    keys.enqueue(id, "listed");
-  };
-  for (let failures = 0; finalizer?.findsStrays && !stopping.aborted; failures++) {
-    try {
-      return await finalizer.sweep(cluster, kinds.pins.primary.served, onFound, stopping);
-    } catch (error) {
-      if (!stopping.aborted)
-        log.warn("cannot look for objects that left the selector", { error: messageOf(error) });
-      await sleep(jittered(backoffMs(SWEEP_RETRY, failures)), stopping);
-    }
   }
 }

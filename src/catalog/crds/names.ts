@@ -16,6 +16,8 @@ export interface NameChange {
 
 export interface NameListener {
   readonly log?: Logger | undefined;
+  /** Whether a fetch has seen a change whose event has yet to come. */
+  isAhead?(): boolean;
   /** Every name, after each list. The set is kept up to date from then on. */
   onList(names: ReadonlySet<string>, revision: number): void;
   onChange(name: string, change: NameChange): void;
@@ -53,6 +55,7 @@ export function watchCrdNames(
       },
       watch: request,
       log: listener.log,
+      isAhead: listener.isAhead,
       onEvent({ type, object }) {
         if (type === "BOOKMARK") return;
         const deleted = type === "DELETED";

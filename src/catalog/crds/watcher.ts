@@ -35,6 +35,8 @@ export class CrdWatcher {
   readonly #fetching = new Set<string>();
   /** The latest event for each CRD that is being fetched or is due to be. */
   readonly #announced = new Map<string, number>();
+  /** CRDs that a fetch found missing, until their event comes. */
+  readonly #foundMissing = new Set<string>();
   readonly #failed = new Map<string, FailedFetch>();
   /** Those of them that got 403. */
   readonly #refused = new Set<string>();
@@ -79,6 +81,9 @@ export class CrdWatcher {
     });
     const listener: NameListener = {
       log: this.#listener.log,
+      isAhead: () =>
+        this.#foundMissing.size > 0 ||
+        [...this.#fetched.values()].some(({ revision }) => revision > this.revision),
       onList: (names, revision) => this.#onList(names, revision),
       onChange: (name, change) => this.#onEvent(name, change),
       onFailure: (failure) => this.#onWatchError(failure?.error),
@@ -95,7 +100,7 @@ export class CrdWatcher {
     // After a restore of etcd, what is cached has revisions that cannot be compared with this one.
     this.revision = revision < this.revision ? Number.NaN : revision;
     // A row shows no version, so any CRD may have changed since the last list.
-    for (const each of [this.#fetched, this.#fetching, this.#announced]) each.clear();
+    for (const each of [this.#fetched, this.#fetching, this.#announced, this.#foundMissing]) each.clear();
     for (const name of names) if (this.#listener.isWanted(name)) this.#queue?.add(name);
     for (const name of vanished) this.#listener.onChange(name);
     this.#listener.onChange();
@@ -104,6 +109,7 @@ export class CrdWatcher {
   /** An event holds only a name, so a CRD that is wanted is queued to be fetched. */
   #onEvent(name: string, { deleted, revision }: NameChange): void {
     this.revision = revision;
+    this.#foundMissing.delete(name);
     // A fetch can be ahead of the watch.
     if (revision <= (this.#fetched.get(name)?.revision ?? Number.NaN)) return;
     this.#fetched.delete(name);
@@ -136,8 +142,12 @@ export class CrdWatcher {
     }
     this.#fetching.add(name);
     const fetched = await fetchCrd(this.#transport, name, signal);
+    if (!this.#fetching.delete(name)) return;
     // A CRD that has just gone is left to its event, which says as of when.
-    if (!this.#fetching.delete(name) || fetched.entry === NO_CRD) return;
+    if (fetched.entry === NO_CRD) {
+      this.#foundMissing.add(name);
+      return;
+    }
     this.#fetched.set(name, fetched);
     this.#listener.onChange(name);
   }
