@@ -7,6 +7,8 @@ RUN npm ci --ignore-scripts
 COPY tsconfig.json ./
 COPY src src
 COPY controllers controllers
+COPY status-page status-page
+COPY scripts/embed-status-page.js scripts/
 RUN npm run build && chmod +x dist/src/cli/main.js && npm prune --omit=dev --ignore-scripts
 
 FROM ${BASE_IMAGE}
@@ -15,7 +17,6 @@ WORKDIR /app
 COPY --from=build /app/package.json ./
 COPY --from=build /app/node_modules node_modules
 COPY --from=build /app/dist dist
-COPY status-page status-page
 RUN ln -s /app/dist/src/cli/main.js /usr/local/bin/oncrd
 # A number, because Kubernetes cannot tell whether a name means root.
 USER 1000:1000

@@ -50,6 +50,7 @@ if (!dependenciesAreCurrent()) {
     "--no-fund",
   );
 }
+run("embedding the status page", process.execPath, "scripts/embed-status-page.js");
 run("the build", process.execPath, "node_modules/typescript/bin/tsc");
 
 // Here, so that test files that run in parallel do not each install them.

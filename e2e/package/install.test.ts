@@ -78,7 +78,7 @@ describe.each([
 
   test("it holds the chart, the status page and no test of ours, and its init writes a project", async () => {
     expect(existsSync(join(installed, "manifests/chart/Chart.yaml"))).toBe(true);
-    expect(readdirSync(join(installed, "status-page"))).toEqual(readdirSync(join(ROOT, "status-page")));
+    expect(existsSync(join(installed, "dist/src/servers/status-page.generated.js"))).toBe(true);
     expect(readdirSync(join(installed, "dist"), { recursive: true }).join()).not.toContain(".test");
     await run(user, "node_modules/.bin/oncrd", "init", "fresh");
     const expected = readdirSync(join(ROOT, "templates")).map((name) =>
