@@ -365,7 +365,7 @@ describe.concurrent("setStatus", () => {
     await scope.configMaps.create("a");
     const { setStatus } = await inReconcile(scope, "configmaps");
     await expect(setStatus("Ready")).rejects.toThrow("takes the status's fields");
-    for (const conditions of [condition("Ready", "Done"), [{ type: "Ready", status: true }]])
+    for (const conditions of [condition("Ready", "Done"), [{ type: "Ready", status: true }], null])
       await expect(setStatus({ conditions })).rejects.toThrow('"conditions" must be a list');
   });
 });

@@ -103,7 +103,8 @@ function checked(fields: unknown): Record<string, unknown> {
     throw new InputError("ctx.setStatus takes the status's fields, as in { ready: true }");
   const isCondition = (each: unknown): boolean =>
     isRecord(each) && typeof each.type === "string" && typeof each.status === "string";
-  const conditions = fields.conditions ?? [];
+  // `null` would remove the conditions of other writers too.
+  const { conditions = [] } = fields;
   if (Array.isArray(conditions) && conditions.every(isCondition)) return JSON.parse(JSON.stringify(fields));
   throw new InputError(
     'ctx.setStatus: "conditions" must be a list, as in [{ type: "Ready", status: "True", reason }]',
