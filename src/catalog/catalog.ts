@@ -14,7 +14,7 @@ import { CrdWatcher } from "./crds/watcher.js";
 import { Discovery } from "./discovery.js";
 import { choose, type Entry, servedOrUnavailable } from "./entry.js";
 import { Hints } from "./hints.js";
-import { hasCrd, judge } from "./judge.js";
+import { hasCrd, judgeEntry } from "./judge.js";
 import { FIRST_MODE, type Mode, type ModeEvent, nextMode, outageOf } from "./mode.js";
 
 const POLL_MS = 1000;
@@ -23,7 +23,7 @@ const SLOW_POLL_MS = 30_000;
 
 /**
  * What one cluster serves, for the names that are wanted. The CRD watcher and discovery each bring
- * news, `judge` makes an entry of it, and `follow` hands that on.
+ * news, `judgeEntry` makes an entry of it, and `follow` hands that on.
  */
 export class Catalog {
   readonly transport: Transport;
@@ -107,7 +107,7 @@ export class Catalog {
   }
 
   #entryOf(name: string, previous: Entry = { state: "unknown" }): Entry {
-    return judge(name, previous, {
+    return judgeEntry(name, previous, {
       mode: this.#mode,
       crd: this.#watcher.get(name),
       crdError: this.#watcher.errorOf(name),

@@ -1,7 +1,7 @@
 import { expect, test } from "vitest";
 import { NO_CRD } from "./crds/fetch.js";
 import { Discovery } from "./discovery.js";
-import { judge } from "./judge.js";
+import { judgeEntry } from "./judge.js";
 import { FIRST_MODE } from "./mode.js";
 
 const [WIDGETS, JOBS] = ["widgets.example.com", "jobs.batch"];
@@ -71,5 +71,5 @@ test.for([
     DISCOVERED,
   ],
 ])("the entry of a name when %s", ([, { name = WIDGETS, previous = UNKNOWN, ...evidence }, entry]) => {
-  expect(judge(name, previous, { mode: FIRST_MODE, discovery: lacks, ...evidence })).toEqual(entry);
+  expect(judgeEntry(name, previous, { mode: FIRST_MODE, discovery: lacks, ...evidence })).toEqual(entry);
 });

@@ -17,7 +17,7 @@ export interface Evidence {
 }
 
 /** The entry of a name, given the one that it has had so far. */
-export function judge(name: string, previous: Entry, evidence: Evidence): Entry {
+export function judgeEntry(name: string, previous: Entry, evidence: Evidence): Entry {
   const heard = latest(name, previous, evidence);
   // An outage leaves what was known, but an API that is registered and down is news: it may serve the name.
   if (heard.state === "unknown" && heard.cause && previous.state !== "served") return heard;

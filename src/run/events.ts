@@ -1,9 +1,9 @@
-import { createHash } from "node:crypto";
 import { RecentMap } from "../async/recent-map.js";
 import { childOf, onAbort, release, unlessAborted } from "../async/signals.js";
 import { after } from "../async/time.js";
 import type { TokenBucket } from "../async/token-bucket.js";
 import type { Context } from "../definitions/context.js";
+import { digestOf } from "../input/digest.js";
 import { clip } from "../input/text.js";
 import type { Client } from "../kube/client/types.js";
 import type { Logger } from "../telemetry/logger.js";
@@ -48,9 +48,9 @@ export class Recorder {
     const reason = clip(String(event.reason ?? ""), MAX_REASON_BYTES);
     const message = clip(String(event.message ?? ""), MAX_MESSAGE_BYTES);
 
-    const budgetId = idOf(uid, kind, namespace, name, topic);
-    const similarId = idOf(budgetId, type, reason);
-    const ownId = idOf(similarId, message);
+    const budgetId = digestOf(uid, kind, namespace, name, topic);
+    const similarId = digestOf(budgetId, type, reason);
+    const ownId = digestOf(similarId, message);
     const similar = withMessage(this.#similar.get(similarId), ownId, performance.now());
     this.#similar.set(similarId, similar);
     const isMerged = !similar.separate.includes(ownId);
@@ -96,9 +96,4 @@ export class Recorder {
       for (const behind of [...this.#behind]) this.#writeIfAllowed(...behind);
     });
   }
-}
-
-/** A digest, so that an id holds no copy of a message. */
-function idOf(...parts: readonly (string | undefined)[]): string {
-  return createHash("sha256").update(JSON.stringify(parts)).digest("base64");
 }

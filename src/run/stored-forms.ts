@@ -1,6 +1,6 @@
-import { createHash } from "node:crypto";
 import { isDeepStrictEqual } from "node:util";
 import { RecentMap } from "../async/recent-map.js";
+import { digestOf } from "../input/digest.js";
 import type { StatusChange } from "./status-changes.js";
 
 const REMEMBERED = 10_000;
@@ -21,10 +21,4 @@ export class StoredForms {
   isNoChange(change: StatusChange, stored: unknown): boolean {
     return this.#digests.size > 0 && this.#digests.get(digestOf(change)) === digestOf(stored);
   }
-}
-
-function digestOf(value: unknown): string {
-  return createHash("sha256")
-    .update(JSON.stringify([value]))
-    .digest("base64");
 }

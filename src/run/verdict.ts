@@ -17,7 +17,7 @@ export interface FailedStep {
   readonly maxRetries: number;
 }
 
-export interface Verdict {
+export interface FailureVerdict {
   readonly givesUp: boolean;
   /** It comes of a deletion that is under way, and is no fault of the controller's. */
   readonly expected: boolean;
@@ -25,7 +25,7 @@ export interface Verdict {
 }
 
 /** What to make of a step that threw. */
-export function judgeFailure({ step, error, key, plural, failures, maxRetries }: FailedStep): Verdict {
+export function judgeFailure({ step, error, key, plural, failures, maxRetries }: FailedStep): FailureVerdict {
   // Giving up on a finalizer would strand its object.
   const mayGiveUp = step === "reconcile" || step === "deleted";
   const givesUp = mayGiveUp && (error instanceof TerminalError || failures >= maxRetries);

@@ -3,7 +3,7 @@ import { ApiError, hasCode } from "../errors.js";
 import { idOf, type KubeObject, type ObjectMeta, type OwnerReference } from "../objects.js";
 import { APPLY_PATCH, ATTEMPTS, type Endpoint, MERGE_PATCH, unlessNotFound } from "./endpoint.js";
 import { Owner } from "./owner.js";
-import { judge, type Verdict } from "./ownership.js";
+import { judgeClaim, type Verdict } from "./ownership.js";
 import type { ApplyOptions } from "./types.js";
 
 /** No object has this resourceVersion. An apply that creates ignores it, and any other conflicts. */
@@ -33,7 +33,13 @@ async function applyChild(
   const key = child.metadata;
   const read = (): Promise<KubeObject | undefined> => at.metadataOnly.readToPatch(key).catch(unlessNotFound);
   const verdictOn = (existing: KubeObject | undefined, state = owner.knownState): Verdict =>
-    judge({ owner: owner.reference, state, existing, adopt, finalizing: at.options.finalizing ?? false });
+    judgeClaim({
+      owner: owner.reference,
+      state,
+      existing,
+      adopt,
+      finalizing: at.options.finalizing ?? false,
+    });
 
   let existing = at.cached(key);
   // The caller's own preconditions replace ours, so they must be about the object that is judged.

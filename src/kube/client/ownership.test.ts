@@ -1,5 +1,5 @@
 import { expect, test } from "vitest";
-import { judge } from "./ownership.js";
+import { judgeClaim } from "./ownership.js";
 
 const owner = { apiVersion: "example.com/v1", kind: "Widget", name: "a", uid: "1", controller: true };
 const earlier = { ...owner, apiVersion: "example.com/v1beta1", uid: "0" };
@@ -35,7 +35,7 @@ test.for([
   ["nobody's, in a deletion", { ...under(), state: "deleting" }, "leaveUnowned"],
   ["nobody's, once the owner has gone", { ...under(), state: "gone" }, "leaveUnowned"],
 ])("a child that is %s", ([, facts, action, blocks]) => {
-  const verdict = judge({
+  const verdict = judgeClaim({
     owner,
     state: "living",
     existing: undefined,

@@ -22,7 +22,7 @@ export type Verdict =
   | { readonly action: "leaveUnowned" }
   | { readonly action: "refuse"; readonly controller: OwnerReference | undefined };
 
-export function judge({ owner, state, existing, adopt, finalizing }: Claim): Verdict {
+export function judgeClaim({ owner, state, existing, adopt, finalizing }: Claim): Verdict {
   const blocks = state !== "foreground";
   // The deletion would never end if each child that it removes were made again.
   if (!existing) return { action: blocks || finalizing ? "create" : "dryRun", blocks };

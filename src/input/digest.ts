@@ -1,0 +1,6 @@
+import { createHash } from "node:crypto";
+
+/** A short stand-in for values that JSON can carry, so that a key made of them holds no copy of them. */
+export function digestOf(...values: readonly unknown[]): string {
+  return createHash("sha256").update(JSON.stringify(values)).digest("base64");
+}
