@@ -50,7 +50,7 @@ async function start(followed, installed = []) {
     const metadata = { uid: name, resourceVersion: `${revision}` };
     await transport.open.find(({ path }) => path.endsWith(name))?.answer({ metadata, ...ESTABLISHED });
   }
-  const [compared, judged] = [vi.spyOn(validation, "typosBetween"), vi.spyOn(judging, "judge")];
+  const [compared, judged] = [vi.spyOn(validation, "typosBetween"), vi.spyOn(judging, "judgeEntry")];
   return { transport, catalog, tell, compared: compared.mock.calls, judged: judged.mock.calls };
 }
 
