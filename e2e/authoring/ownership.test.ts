@@ -142,6 +142,19 @@ test("a late cache neither refuses a child nor takes one back", async ({ scope }
   await expect(apply(a)).rejects.toEqual(conflict('controlled by the ConfigMap "b"'));
 });
 
+test("an owner of a kind that is not cached is asked after, before it takes a child from its namesake", async ({
+  scope,
+}) => {
+  const widgets = await scope.installed("widgets");
+  const first = await widgets.create("a");
+  await widgets.delete("a");
+  const second = await widgets.create("a");
+  const { apply } = await clientIn(scope);
+  await apply(second);
+  await expect(apply(first)).rejects.toEqual(conflict('is controlled by the Widget "a"'));
+  expect(ownersOf(await scope.secrets.get("child"))).toEqual([second.metadata.uid]);
+});
+
 test("an owner that has gone takes nothing back from its namesake", async ({ scope }) => {
   const earlier = await scope.configMaps.create("a");
   const { apply } = await clientIn(scope, { late: ["configmaps"] });

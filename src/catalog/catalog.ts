@@ -148,6 +148,14 @@ export class Catalog {
     return this.#followed.get(name)?.value ?? this.#entryOf(name);
   }
 
+  /** The resource of a kind. Discovery may not list a new CRD yet, but whoever has its objects has used it. */
+  nameOfKind(group: string, kind: string): string | undefined {
+    const wanted = [...this.#used, ...this.#followed.keys()].map((name) => [name, this.peek(name)] as const);
+    const isKind = ([name, entry]: readonly [string, Entry]): boolean =>
+      entry.state === "served" && entry.kind === kind && splitName(name).group === group;
+    return (wanted.find(isKind) ?? this.discovery.entries.find(isKind))?.[0];
+  }
+
   /** The names of all CRDs, as far as they can be told from other resources. `undefined` while unknown. */
   get crdNames(): readonly string[] | undefined {
     if (this.#mode.state === "watching") return this.#watcher.names && [...this.#watcher.names];

@@ -40,13 +40,15 @@ export class Cluster {
   }
 
   client(
-    options: Omit<ClientOptions, "transport" | "namespaces" | "resolve"> & Partial<ClientOptions>,
+    options: Omit<ClientOptions, "transport" | "namespaces" | "resolve" | "nameOfKind"> &
+      Partial<ClientOptions>,
   ): Client {
     const { transport, namespaces, catalog } = this;
     return createClient({
       transport,
       namespaces,
       resolve: (...call) => catalog.resolve(...call),
+      nameOfKind: (group, kind) => catalog.nameOfKind(group, kind),
       ...options,
     });
   }

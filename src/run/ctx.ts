@@ -82,6 +82,7 @@ export class ContextFactory {
       namespaces: cluster.namespaces,
       resolve: async (resource, within, live) =>
         (!live && kinds.resolve(resource)) || cluster.catalog.resolve(resource, within, live),
+      nameOfKind: (group, kind) => cluster.catalog.nameOfKind(group, kind),
       cachesMetadataOf: (name) => kinds.cachesMetadataOf(name),
       sources: this.#sources,
       subject: call?.object,

@@ -21,6 +21,8 @@ export interface ClientOptions {
   readonly transport: Transport;
   /** `live` asks the server, whatever is known already. */
   resolve(resource: Resource, signal: AbortSignal, live?: boolean): Promise<Served | Unavailable>;
+  /** The resource whose objects are of this kind, if that is known with no request. */
+  nameOfKind(group: string, kind: string): string | undefined;
   readonly fieldManager: string;
   /** What a list that names no namespace covers. Empty: the whole cluster. */
   readonly namespaces: readonly string[];

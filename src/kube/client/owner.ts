@@ -49,11 +49,12 @@ export class Owner {
     return stateOf(newest);
   }
 
-  /** Asks the server, if the controller caches the owner's kind and may get it. */
+  /** Asks the server, if the owner's kind is known and the client may get it. */
   async liveState(): Promise<OwnerState> {
-    const [source] = this.#sources;
-    if (!source) return this.knownState;
-    const at = await endpointOf(this.#options, source.resource);
+    const { apiVersion, kind } = this.reference;
+    const name = this.#options.nameOfKind(groupOfApiVersion(apiVersion), kind);
+    if (!name) return this.knownState;
+    const at = await endpointOf(this.#options, { name, metadataOnly: true });
     try {
       const live = (await at.read(this.#metadata).catch(unlessNotFound))?.metadata;
       return live?.uid === this.reference.uid ? stateOf(live) : "gone";
