@@ -42,6 +42,8 @@ async function inReconcile(scope, kind, { name = "c", rules, watches } = {}) {
 }
 
 const WRITERS = {
+  "setStatus of the whole list": (object, { setStatus }, next) =>
+    setStatus({ conditions: setCondition(object.status?.conditions, next) }),
   applyStatus: (object, { client, resource }, next) =>
     client.applyStatus(resource, object, { conditions: setCondition(object.status?.conditions, next) }),
   patchStatus: (object, { client, resource }, next) =>

@@ -1,6 +1,7 @@
+import { isDeepStrictEqual } from "node:util";
 import { InputError, isRecord } from "../input/validation.js";
 import { ATTEMPTS, endpointOf, MERGE_PATCH } from "../kube/client/endpoint.js";
-import { statusOf } from "../kube/client/merge-conditions.js";
+import { conditionsIn, statusOf } from "../kube/client/merge-conditions.js";
 import type { CachedKind, EndpointOptions } from "../kube/client/options.js";
 import { hasCode } from "../kube/errors.js";
 import { idOf, isNewer, type KubeObject } from "../kube/objects.js";
@@ -17,6 +18,8 @@ export class StatusWriter {
   #answered: KubeObject | undefined;
   /** What the call's last write to the object produced, by whichever method. */
   #written: { readonly resourceVersion?: string } = {};
+  /** The types of the conditions that this call has set. */
+  readonly #ownConditions = new Set<string>();
   #last: Promise<unknown> | undefined;
 
   constructor(
@@ -33,7 +36,7 @@ export class StatusWriter {
 
   /** Calls take effect in the order in which they are made. */
   async set(fields: unknown): Promise<void> {
-    const wanted = checked(fields);
+    const wanted = this.#withoutPassedOn(checked(fields));
     const write = (): Promise<void> => this.#write(wanted);
     const done = this.#last?.then(write, write) ?? write();
     this.#last = done;
@@ -44,6 +47,21 @@ export class StatusWriter {
   noteWrite({ metadata: { uid, resourceVersion } }: KubeObject): void {
     if (uid === this.#handed.metadata.uid && !isNewer(this.#written, { resourceVersion }))
       this.#written = { resourceVersion };
+  }
+
+  /** A condition that is given just as it was handed, as `setCondition` leaves the others, may be another's and stale. */
+  #withoutPassedOn(fields: Record<string, unknown>): Record<string, unknown> {
+    const given = conditionsIn(fields);
+    if (!given) return fields;
+    const handed = conditionsIn(statusOf(this.#handed)) ?? [];
+    const conditions = given.filter(
+      (each) =>
+        this.#ownConditions.has(each.type) ||
+        !each.lastTransitionTime ||
+        !handed.some((other) => isDeepStrictEqual(each, other)),
+    );
+    for (const { type } of conditions) this.#ownConditions.add(type);
+    return { ...fields, conditions };
   }
 
   async #write(fields: Record<string, unknown>): Promise<void> {
