@@ -146,11 +146,12 @@ test("the deletion of a namespace under its owners is not logged as their failur
   for (const name of names) await widgets.create(name);
   const [refused, last] = [new Set(), gate()];
   const gone = [];
-  async function reconcile(widget, { client }) {
+  async function reconcile(widget, { client, event }) {
     const { name } = widget.metadata;
     try {
       await client.apply("configmaps", { metadata: { name } }, { owner: widget });
     } catch (error) {
+      await event(widget, { reason: "Refused", message: error.message });
       refused.add(name);
       if (name !== "c") throw error;
       await last.opened;

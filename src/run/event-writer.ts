@@ -1,6 +1,6 @@
 import { randomBytes } from "node:crypto";
 import type { Client } from "../kube/client/types.js";
-import { hasCode, isObjectNotFound } from "../kube/errors.js";
+import { hasCode, isObjectNotFound, leavingNamespace } from "../kube/errors.js";
 import type { Key } from "../kube/objects.js";
 import { type Logger, messageOf } from "../telemetry/logger.js";
 
@@ -100,8 +100,13 @@ export class EventWriter {
 
   #complain({ head: { reason } }: Series, error: unknown): void {
     if (this.#signal.aborted) return;
+    const fields = { reason, error: messageOf(error) };
+    if (leavingNamespace(error)) {
+      this.#log.debug("cannot record an Event", fields);
+      return;
+    }
     // Without the right to create Events, every reconcile would otherwise add a line.
-    this.#log[this.#warned ? "debug" : "warn"]("cannot record an Event", { reason, error: messageOf(error) });
+    this.#log[this.#warned ? "debug" : "warn"]("cannot record an Event", fields);
     this.#warned = true;
   }
 }
