@@ -91,6 +91,17 @@ const CASES = {
     before: [["breakLane", DEFINITIONS, "lagging"]],
     steps: [["snapshot"], ["deleteCrd", WIDGETS], ["add", "plain"], ["restore", "reset"]],
   },
+  "a write that was lost between two runs holds nothing back in the second": {
+    items: ["cleaner", "sharer", "busy"],
+    crds: [WIDGETS, GADGETS],
+    steps: [
+      ["snapshot"],
+      ["race", ["putObject", WIDGETS, "a", true], 0, ["putObject", WIDGETS, "a", false]],
+      ["outliveLease"],
+      ["restore", "closed"],
+      ["wait", 61_000],
+    ],
+  },
 };
 
 for (const [name, scenario] of Object.entries(CASES)) test(name, () => play(scenario));

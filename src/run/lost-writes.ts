@@ -19,10 +19,9 @@ export async function lookForLostWrites(
   keys: Keys,
   client: Client,
 ): Promise<void> {
+  // The last run may have left some.
+  let since = performance.now() - BETWEEN_LOOKS.firstMs;
   for (let looks = 0; !stopping.aborted; ) {
-    await keys.untilWriteIsUnshown();
-    const since = performance.now();
-    await sleep(backoffMs(BETWEEN_LOOKS, looks), stopping);
     const doubtful = keys.unshownWrites.filter(([id, { at }]) => at <= since && primary.get(id));
     looks = doubtful.length > 0 ? looks + 1 : 0;
     for (const [id, write] of doubtful) {
@@ -33,5 +32,8 @@ export async function lookForLostWrites(
       const stored = await unlessAborted(reading, stopping);
       if (stored && isBehind(stored, write) && keys.awaits(id, write)) keys.lostWrite(id, stored);
     }
+    await keys.untilWriteIsUnshown();
+    since = performance.now();
+    await sleep(backoffMs(BETWEEN_LOOKS, looks), stopping);
   }
 }
