@@ -2,6 +2,7 @@ import type { Informer } from "../cache/informer.js";
 import { SharedCache } from "../cache/shared-cache.js";
 import { Catalog } from "../catalog/catalog.js";
 import { createClient } from "../kube/client/client.js";
+import { History } from "../kube/client/history.js";
 import type { ClientOptions } from "../kube/client/options.js";
 import type { Client } from "../kube/client/types.js";
 import type { Transport } from "../kube/transport.js";
@@ -39,16 +40,14 @@ export class Cluster {
     this.cache = new SharedCache(transport, options.onInformersChanged, onFatal, log);
   }
 
-  client(
-    options: Omit<ClientOptions, "transport" | "namespaces" | "resolve" | "nameOfKind"> &
-      Partial<ClientOptions>,
-  ): Client {
+  client(options: Pick<ClientOptions, "fieldManager" | "signal" | "guard" | "finalizing">): Client {
     const { transport, namespaces, catalog } = this;
     return createClient({
       transport,
       namespaces,
       resolve: (...call) => catalog.resolve(...call),
       nameOfKind: (group, kind) => catalog.nameOfKind(group, kind),
+      history: new History(),
       ...options,
     });
   }

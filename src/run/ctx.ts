@@ -2,7 +2,7 @@ import { subscribe } from "../async/signals.js";
 import type { Context } from "../definitions/context.js";
 import { createClient } from "../kube/client/client.js";
 import { History } from "../kube/client/history.js";
-import type { CachedKind, EndpointOptions } from "../kube/client/options.js";
+import type { ClientOptions } from "../kube/client/options.js";
 import type { KeyLike, KubeObject } from "../kube/objects.js";
 import { resolved } from "../kube/served.js";
 import type { Logger } from "../telemetry/logger.js";
@@ -33,8 +33,7 @@ export class ContextFactory {
   readonly recorder: Recorder;
   readonly #run: RunOptions;
   readonly #keys: Keys;
-  readonly #sources: readonly CachedKind[];
-  readonly #history = new History();
+  readonly #common: CommonOptions;
   #storedForms = new StoredForms();
 
   constructor(run: RunOptions, keys: Keys, signal: AbortSignal) {
@@ -42,7 +41,7 @@ export class ContextFactory {
     const { primary } = kinds;
     this.#run = run;
     this.#keys = keys;
-    this.#sources = [primary, ...kinds.secondary.map(({ source }) => source)];
+    this.#common = commonOptions(run);
     const clients = this.#clients(signal);
     this.recorder = new Recorder(clients.client, controller.name, log, signal);
     this.shared = {
@@ -68,25 +67,30 @@ export class ContextFactory {
 
   forCall(call: HookCall): Context {
     const { log, signal } = call;
-    return { ...this.shared, log, signal, ...this.#clients(signal, call) };
+    const { client, host, setStatus } = this.#clients(signal, call);
+    return { ...this.shared, log, signal, client, host, setStatus };
   }
 
   /** All that writes to a cluster for one hook. */
   #clients(signal: AbortSignal, call?: HookCall): Pick<Context, "client" | "host" | "setStatus"> {
-    const { controller, cluster, host, kinds, term } = this.#run;
+    const { controller, cluster, host, kinds } = this.#run;
+    const fieldManager = controller.name;
     const finalizing = call?.hook === "finalize";
-    const common = { fieldManager: controller.name, signal, guard: () => term.check(), finalizing };
-    const options: EndpointOptions = {
-      ...common,
+    const { guard, resolve, nameOfKind, cachesMetadataOf, sources, history } = this.#common;
+    // Spelled out, as a spread that adds fields costs more than all the rest of a reconcile.
+    const options: ClientOptions = {
       transport: cluster.transport,
       namespaces: cluster.namespaces,
-      resolve: async (resource, within, live) =>
-        (!live && kinds.resolve(resource)) || cluster.catalog.resolve(resource, within, live),
-      nameOfKind: (group, kind) => cluster.catalog.nameOfKind(group, kind),
-      cachesMetadataOf: (name) => kinds.cachesMetadataOf(name),
-      sources: this.#sources,
+      fieldManager,
+      signal,
+      guard,
+      resolve,
+      nameOfKind,
+      cachesMetadataOf,
+      sources,
+      history,
+      finalizing,
       subject: call?.object,
-      history: this.#history,
       onWrite: (served, object, gone, body) => {
         if (call && kinds.caches(served.name)) this.#keys.sent(call.id, { object, gone, body });
         if (served.name !== kinds.primary.resource.name) return;
@@ -99,8 +103,26 @@ export class ContextFactory {
     const client = createClient(options);
     return {
       client,
-      host: host === cluster ? client : host.client(common),
+      host: host === cluster ? client : host.client({ fieldManager, signal, guard, finalizing }),
       setStatus: status ? (fields) => status.set(fields) : refuseSetStatus,
     };
   }
+}
+
+type CommonOptions = Pick<
+  ClientOptions,
+  "guard" | "resolve" | "nameOfKind" | "cachesMetadataOf" | "sources" | "history"
+>;
+
+/** What all clients of a run share. */
+function commonOptions({ cluster: { catalog }, kinds, term }: RunOptions): CommonOptions {
+  return {
+    guard: () => term.check(),
+    resolve: async (resource, within, live) =>
+      (!live && kinds.resolve(resource)) || catalog.resolve(resource, within, live),
+    nameOfKind: (group, kind) => catalog.nameOfKind(group, kind),
+    cachesMetadataOf: (name) => kinds.cachesMetadataOf(name),
+    sources: [kinds.primary, ...kinds.secondary.map(({ source }) => source)],
+    history: new History(),
+  };
 }

@@ -219,7 +219,7 @@ test("a healthy key's record takes at most 150 bytes while it is queued, and non
   const ids = Array.from({ length: 2 ** 16 + 1 }, (_, n) => `${n}`);
   const keys = new Keys({ closed: new AbortController().signal, add() {} }, {}, new Map());
   const before = heapUsed();
-  for (const id of ids) keys.enqueue(id, "listed");
+  for (const id of ids) keys.enqueue(id, "created");
   const queued = heapUsed();
   for (const id of ids) keys.begin(id) && keys.end(id, DONE);
   const rested = heapUsed();

@@ -31,7 +31,7 @@ export type Cause = keyof typeof PRIORITIES;
 
 /** All that a run knows of one key, apart from its object. A key with nothing to note has no record. */
 export class KeyRecord {
-  /** Why it is queued, or is held back for `write`. */
+  /** Why it is queued, unless by a pass over every object, or why it was when `write` held it back. */
   cause: Cause | undefined = undefined;
   /** Its object has gone from the cache, and the `deleted` hook has yet to be told. */
   owedDeleted = false;
@@ -82,6 +82,7 @@ export class Keys {
   readonly #queue: WorkQueue;
   readonly #primary: Source;
   readonly #retries = new RetryLimit((id) => this.#due(id, "retry"));
+  #lastPass: Cause = "listed";
   #onUnshownWrite: (() => void) | undefined;
 
   constructor(queue: WorkQueue, primary: Source, unshownWrites: ReadonlyMap<string, OwnWrite>) {
@@ -136,8 +137,10 @@ export class Keys {
     record.echoes.sent(sent);
   }
 
-  enqueueAll(cause: Cause): void {
-    for (const id of this.#primary.ids()) this.enqueue(id, cause);
+  /** A pass over every object. Its cause is noted once, and not in a record for each. */
+  enqueueAll(cause: "listed" | "resync" | "kind"): void {
+    this.#lastPass = cause;
+    for (const id of this.#primary.ids()) this.#queue.add(id, PRIORITIES[cause]);
   }
 
   /** Notes work that a key needs although the cache has no object for it. */
@@ -189,8 +192,11 @@ export class Keys {
   begin(id: string): KeyRecord {
     const record = this.#recordOf(id);
     cancelDelay(record);
-    // Only the last turns of a stop come with no cause.
-    record.turn = { cause: record.cause ?? "deleted", startedAt: performance.now(), changedBy: undefined };
+    record.turn = {
+      cause: record.cause ?? this.#lastPass,
+      startedAt: performance.now(),
+      changedBy: undefined,
+    };
     record.cause = undefined;
     record.echoes?.beginTurn();
     return record;

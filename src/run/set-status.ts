@@ -2,7 +2,7 @@ import { isDeepStrictEqual } from "node:util";
 import { InputError, isRecord } from "../input/validation.js";
 import { ATTEMPTS, endpointOf, MERGE_PATCH } from "../kube/client/endpoint.js";
 import { conditionsIn, statusOf } from "../kube/client/merge-conditions.js";
-import type { CachedKind, EndpointOptions } from "../kube/client/options.js";
+import type { CachedKind, ClientOptions } from "../kube/client/options.js";
 import { hasCode } from "../kube/errors.js";
 import { idOf, isNewer, type KubeObject } from "../kube/objects.js";
 import { changesOf, partOf, patchOf } from "./status-changes.js";
@@ -10,7 +10,7 @@ import type { StoredForms } from "./stored-forms.js";
 
 /** `ctx.setStatus` for one call of a hook. */
 export class StatusWriter {
-  readonly #options: EndpointOptions;
+  readonly #options: ClientOptions;
   readonly #primary: CachedKind;
   readonly #handed: KubeObject;
   readonly #storedForms: () => StoredForms;
@@ -19,11 +19,11 @@ export class StatusWriter {
   /** What the call's last write to the object produced, by whichever method. */
   #written: { readonly resourceVersion?: string } = {};
   /** The types of the conditions that this call has set. */
-  readonly #ownConditions = new Set<string>();
+  #ownConditions: Set<string> | undefined;
   #last: Promise<unknown> | undefined;
 
   constructor(
-    options: EndpointOptions,
+    options: ClientOptions,
     primary: CachedKind,
     handed: KubeObject,
     storedForms: () => StoredForms,
@@ -53,14 +53,16 @@ export class StatusWriter {
   #withoutPassedOn(fields: Record<string, unknown>): Record<string, unknown> {
     const given = conditionsIn(fields);
     if (!given) return fields;
+    this.#ownConditions ??= new Set();
+    const own = this.#ownConditions;
     const handed = conditionsIn(statusOf(this.#handed)) ?? [];
     const conditions = given.filter(
       (each) =>
-        this.#ownConditions.has(each.type) ||
+        own.has(each.type) ||
         !each.lastTransitionTime ||
         !handed.some((other) => isDeepStrictEqual(each, other)),
     );
-    for (const { type } of conditions) this.#ownConditions.add(type);
+    for (const { type } of conditions) own.add(type);
     return { ...fields, conditions };
   }
 

@@ -18,15 +18,13 @@ import {
   resourceOf,
   unlessNotFound,
 } from "./endpoint.js";
-import { History } from "./history.js";
-import type { ClientOptions, EndpointOptions, Unavailable } from "./options.js";
+import type { ClientOptions, Unavailable } from "./options.js";
 import { writeStatus } from "./status.js";
 import type { ApplyOptions, Client, ListOptions } from "./types.js";
 
 type Body = { metadata?: Partial<Identity> };
 
-export function createClient(given: ClientOptions): Client {
-  const options = { ...given, history: given.history ?? new History() };
+export function createClient(options: ClientOptions): Client {
   const at = (ref: ResourceRef): Promise<Endpoint> => endpointOf(options, ref);
   const client = {
     get: async (ref: ResourceRef, key: KeyLike) =>
@@ -88,7 +86,7 @@ function patch(at: Endpoint, key: Identity, changes: Body): Promise<KubeObject> 
   return at.write({ method: "PATCH", path: at.pathOf(key), body }, MERGE_PATCH, { through: key });
 }
 
-async function remove(options: EndpointOptions, resource: Resource, key: Identity): Promise<void> {
+async function remove(options: ClientOptions, resource: Resource, key: Identity): Promise<void> {
   const isKindGone = (found: Served | Unavailable): boolean => "absent" in found && found.absent;
   if (isKindGone(await findServed(options, resource))) return;
   const at = await endpointOf(options, resource);

@@ -6,7 +6,7 @@ import { checkResourceName, type Resource, type ResourceRef, toResource } from "
 import { acceptHeader, collectionPath, type Served, segment, withKind } from "../served.js";
 import { type ApiRequest, abortError } from "../transport.js";
 import { conditionsIn, statusOf } from "./merge-conditions.js";
-import type { EndpointOptions, Unavailable } from "./options.js";
+import type { ClientOptions, Unavailable } from "./options.js";
 
 export const MERGE_PATCH = "application/merge-patch+json";
 export const APPLY_PATCH = "application/apply-patch+yaml";
@@ -32,11 +32,11 @@ interface WriteNotes {
 
 /** The requests of one client to one resource, as the cluster serves it now. */
 export class Endpoint {
-  readonly options: EndpointOptions;
+  readonly options: ClientOptions;
   readonly resource: Resource;
   readonly served: Served;
 
-  constructor(options: EndpointOptions, resource: Resource, served: Served) {
+  constructor(options: ClientOptions, resource: Resource, served: Served) {
     this.options = options;
     this.resource = resource;
     this.served = served;
@@ -146,7 +146,7 @@ export class Endpoint {
 }
 
 export async function findServed(
-  options: EndpointOptions,
+  options: ClientOptions,
   resource: Resource,
   live?: boolean,
 ): Promise<Served | Unavailable> {
@@ -154,7 +154,7 @@ export async function findServed(
   return options.resolve(resource, options.signal, live);
 }
 
-export async function endpointOf(options: EndpointOptions, ref: ResourceRef): Promise<Endpoint> {
+export async function endpointOf(options: ClientOptions, ref: ResourceRef): Promise<Endpoint> {
   const resource = resourceOf(ref);
   const served = await findServed(options, resource);
   if ("message" in served) throw new ResourceUnavailableError(resource.name, served.message);

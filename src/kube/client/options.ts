@@ -38,13 +38,11 @@ export interface ClientOptions {
   readonly subject?: KubeObject | undefined;
   /** Whether its user is `finalize`. */
   readonly finalizing?: boolean;
-  /** For several clients to share. Default: one of its own. */
-  readonly history?: History;
+  /** Several clients may share one. */
+  readonly history: History;
   /**
    * Told what each write returned, but for a dry run. `gone` says that the object no longer exists.
    * `sent` is the request's body, or `undefined` for a delete.
    */
   onWrite?(served: Served, object: KubeObject, gone: boolean, sent: unknown): void;
 }
-
-export type EndpointOptions = ClientOptions & { readonly history: History };

@@ -3,7 +3,7 @@ import { hasCode } from "../errors.js";
 import { groupOfApiVersion, idOf, isNewer, type OwnerReference } from "../objects.js";
 import type { Served } from "../served.js";
 import { endpointOf, unlessNotFound } from "./endpoint.js";
-import type { CachedKind, EndpointOptions } from "./options.js";
+import type { CachedKind, ClientOptions } from "./options.js";
 import { type OwnerState, stateOf } from "./ownership.js";
 import type { ApplyOptions } from "./types.js";
 
@@ -13,10 +13,10 @@ type OwnerObject = NonNullable<ApplyOptions["owner"]>;
 export class Owner {
   readonly reference: OwnerReference;
   readonly #metadata: OwnerObject["metadata"];
-  readonly #options: EndpointOptions;
+  readonly #options: ClientOptions;
   readonly #sources: readonly CachedKind[];
 
-  constructor({ apiVersion, kind, metadata }: OwnerObject, options: EndpointOptions) {
+  constructor({ apiVersion, kind, metadata }: OwnerObject, options: ClientOptions) {
     const { name, uid } = metadata;
     if (!apiVersion || !kind || !uid)
       throw new InputError("an owner must be an object that was read from the cluster");
