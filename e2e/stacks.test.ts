@@ -451,6 +451,7 @@ describe.concurrent("nothing is lost", () => {
     site.write("api/a.yaml", secret("moved"));
     await says("api", "it belongs to the stack web, and web/a.yaml:1 declares it");
     site.write("api/a.yaml", secret("moved"), "oops: [");
+    await says("api", "InvalidManifest");
     site.write("web/a.yaml", secret("other"));
     await says("web", /PruneHeld .* api\/a.yaml does not parse/);
     expect(await site.get(secret("dropped"))).toBeUndefined();

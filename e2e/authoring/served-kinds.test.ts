@@ -261,7 +261,11 @@ describe.concurrent("an optional kind", () => {
         name: "c",
         for: "configmaps",
         owns: [monitors.name],
-        reconcile: ({ metadata }, { has }) => void calls.push(`${metadata.name} ${has(monitors.name)}`),
+        reconcile({ metadata }, { has, availability }) {
+          // An uninstall passes through this, often too quickly to be seen.
+          if (availability(monitors.name) !== "terminating")
+            calls.push(`${metadata.name} ${has(monitors.name)}`);
+        },
       }),
     );
     const next = (...expected) =>

@@ -13,7 +13,9 @@ const { signal } = new AbortController();
 afterAll(() => admin.close());
 
 const NOT_ANSWERING = /the aggregated API of its group is not answering/;
-const DISCOVERY = "application/json;g=apidiscovery.k8s.io;v=v2;as=APIGroupDiscoveryList";
+const DISCOVERY = ["v2", "v2beta1"]
+  .map((v) => `application/json;g=apidiscovery.k8s.io;v=${v};as=APIGroupDiscoveryList`)
+  .join();
 
 /** Resolves once discovery shows the API, as `Stale` if it is down. */
 async function register({ scope, onTestFinished }, { down }) {
