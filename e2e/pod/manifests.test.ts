@@ -151,7 +151,9 @@ test("kubectl delete -k removes the operator and leaves the users' objects", asy
 
 /** From when a pod led, until the last thing that any of its controllers did. All pods share one clock. */
 function termsIn(log) {
-  const lines = log.trim().split("\n").map(JSON.parse);
+  // The kubelet ends a followed log with an error of its own if the container has been removed by then.
+  const own = log.trim().replace(/\nrpc error: .*$/, "");
+  const lines = own.split("\n").map(JSON.parse);
   const released = lines.some(({ message }) => message === "released the lease");
   const until = Date.parse(lines.findLast(({ controller }) => controller).time);
   return lines
