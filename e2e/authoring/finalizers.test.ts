@@ -64,9 +64,12 @@ describe.concurrent("while its CRD is Terminating", () => {
     );
     await waitFor(() => calls.length > 0);
     await gadgets.uninstall();
+    await run.waitForState("c", "finalizing");
+    // If it saw the gadgets terminating, it has reconciled once more.
+    expect(new Set(calls.splice(0))).toEqual(new Set(["reconcile a"]));
     await widgets.uninstall();
-    await run.waitForState("c", "waiting", { reason: "CRDNotFound" });
-    expect(calls).toEqual(["reconcile a", "finalize a"]);
+    await run.waitForState("c", "waiting", { reason: "CRDNotFound", starts: 1 });
+    expect(calls).toEqual(["finalize a"]);
     expect(run.cached()).toEqual([]);
   });
 
