@@ -1,3 +1,4 @@
+import type { ObjectCounts } from "../definitions/explanation.js";
 import type { Report } from "../definitions/report.js";
 
 /** One row of the status: a controller, an instance of one, or a task. */
@@ -13,6 +14,8 @@ export interface ControllerStatus extends Report {
   readonly since: string;
   /** How often it has entered `running`. */
   readonly starts: number;
+  /** While a controller has a run. They are no change of the status. */
+  readonly objects?: ObjectCounts;
 }
 
 export interface InformerStatus {

@@ -1,0 +1,125 @@
+/**
+ * - `failing`: its last call threw or timed out.
+ * - `stuck`: a call has run for `stuckAfterMs`.
+ * - `looping`: 50 calls in a row were caused by nothing but the controller's own writes.
+ */
+export type ObjectProblem = "failing" | "stuck" | "looping";
+
+/** Of one running controller. An object counts under one problem at most. */
+export interface ObjectCounts extends Readonly<Record<ObjectProblem, number>> {
+  /** Those in its cache. */
+  readonly total: number;
+  /** Those that wait for a worker. */
+  readonly queued: number;
+}
+
+export type CauseType =
+  | "listed"
+  | "created"
+  | "changed"
+  | "deleted"
+  | "owned"
+  | "watched"
+  | "requeue"
+  | "retry"
+  | "resync"
+  | "enqueued"
+  | "kind";
+
+/** One reason for a reconcile. Past the limit of causes, one has nothing but its type. */
+export interface ExplainedCause {
+  readonly type: CauseType;
+  /** For `owned` and `watched`, with `namespace` and `name`: the other object. For `kind`: what came or went. */
+  readonly resource?: string;
+  readonly namespace?: string;
+  readonly name?: string;
+  /** For `owned` and `watched`: what happened to the other object. */
+  readonly event?: "created" | "changed" | "deleted";
+  /** The paths of the fields that changed, such as `spec.replicas`. A last entry of `…` stands for more. */
+  readonly fields?: readonly string[];
+  /** For an object's event: whether this controller's own write caused it. */
+  readonly own?: boolean;
+}
+
+export interface ExplainedWrite {
+  /** `create`, `update`, `patch`, `apply` or `delete`. */
+  readonly verb: string;
+  readonly resource: string;
+  readonly subresource?: string;
+  readonly namespace?: string;
+  readonly name?: string;
+  /** The server's answer. Unset if there was none, or is none yet. */
+  readonly code?: number;
+}
+
+export interface ExplainedError {
+  readonly error?: string;
+  /** The messages of the error's `cause`, of that one's `cause`, and so on. */
+  readonly errorCauses?: readonly string[];
+}
+
+export interface ExplainedReconcile extends ExplainedError {
+  /** The `reconcileID` of its log lines. */
+  readonly id: string;
+  readonly at: string;
+  /** So far, while it is `running`. */
+  readonly durationMs: number;
+  readonly step: "reconcile" | "finalize" | "deleted" | "addFinalizer";
+  readonly outcome: "success" | "requeue" | "error" | "timeout" | "running";
+  readonly causes: readonly ExplainedCause[];
+  readonly writes: readonly ExplainedWrite[];
+  /** How many further writes it made. */
+  readonly omittedWrites?: number;
+  readonly traceId?: string;
+}
+
+/** What one controller knows of one object. */
+export interface ExplainedObject extends ExplainedError {
+  readonly controller: string;
+  readonly instance?: string;
+  readonly cluster?: string;
+  /** The kind that the controller reconciles, where that is known. */
+  readonly resource?: string;
+  readonly namespace?: string;
+  readonly name: string;
+  /**
+   * - `working`: a worker has it. `queued`: it waits for one, or for the cache to show its last write.
+   * - `delayed`: it waits for `nextAt`. `idle`: it waits for a change.
+   * - `notCached`: the controller runs, and has no such object. `notRunning`: the controller does not run here.
+   */
+  readonly state: "working" | "queued" | "delayed" | "idle" | "notCached" | "notRunning";
+  /** The state as a sentence, with its reason. */
+  readonly message: string;
+  readonly problem?: ObjectProblem;
+  /** Of its calls in a row. */
+  readonly failures?: number;
+  /** What keeps a looping object going. */
+  readonly loop?: { readonly write: ExplainedWrite; readonly fields: readonly string[] };
+  /** When a requeue or a retry is due. */
+  readonly nextAt?: string;
+  /** The causes of the next reconcile, if one is queued or due. */
+  readonly nextCauses?: readonly ExplainedCause[];
+  /** The latest changes by others that the controller's `filter` dropped, the newest first. */
+  readonly filtered?: readonly { readonly at: string; readonly fields: readonly string[] }[];
+  /** The newest first. Empty too if its history has made room for others'. */
+  readonly reconciles: readonly ExplainedReconcile[];
+}
+
+/** The document at `/statusz/objects`. */
+export interface Explanation {
+  readonly objects: readonly ExplainedObject[];
+  /** How many more there are, if the list is cut. */
+  readonly omitted?: number;
+}
+
+/** Which objects to explain. With no `name`: those that have a problem. */
+export interface ExplainQuery {
+  readonly name?: string | undefined;
+  /** Default: any. */
+  readonly namespace?: string | undefined;
+  readonly controller?: string | undefined;
+  /** The CRD of an `each` instance. */
+  readonly instance?: string | undefined;
+  /** A member cluster. */
+  readonly cluster?: string | undefined;
+}
