@@ -220,7 +220,13 @@ test("a member controller runs on the rights printed for the host and for the me
         reconcile: (gadget, ctx) => ctx.client.patchStatus(ctx.resource, gadget, { in: ctx.cluster }).then(() => {}),
       });`,
   });
-  const args = ["operator.js", "--member-secret-selector", "member=true"];
+  const args = [
+    "operator.js",
+    "--member-secret-selector",
+    "member=true",
+    "--member-secret-namespace",
+    "default",
+  ];
   const host = await accountFor("host", args, cwd);
   const member = await accountFor("member", [...args, "--members"], cwd);
   expect(host.stdout).not.toContain("gadgets");
@@ -234,6 +240,9 @@ test("a member controller runs on the rights printed for the host and for the me
   await cluster.apply([secret, objectOf(gadgets, "first")]);
   const { stopAndListRefusals } = await run(host.kubeconfig, args, cwd);
   await appears(objectOf(gadgets, "first"), ({ status }) => status?.in === "east");
+  await cluster.delete(secret);
+  await cluster.apply({ ...secret, metadata: { ...secret.metadata, namespace: "default" } });
+  await appears(objectOf(gadgets, "first"), ({ status }) => status?.in === "default/east");
   expect(await stopAndListRefusals()).toEqual([]);
 });
 

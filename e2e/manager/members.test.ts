@@ -1,6 +1,6 @@
 import { existsSync, readFileSync } from "node:fs";
 import { join } from "node:path";
-import { defineController } from "oncrd";
+import { type Client, defineController } from "oncrd";
 import { startCluster, waitFor } from "oncrd/testing";
 import { Subject } from "rxjs";
 import { afterAll, expect, test } from "vitest";
@@ -18,9 +18,18 @@ import {
   kubeconfigText,
   launch,
   manage,
+  writeCertificate,
 } from "./support.js";
 
-const [host, member] = await Promise.all([startCluster(), startCluster()]);
+const certificates = ["first", "second"].map((name) => writeCertificate(project({}, afterAll), name));
+const clientCA = join(
+  project({ "ca.crt": certificates.map(({ cert }) => cert).join("") }, afterAll),
+  "ca.crt",
+);
+const [host, member] = await Promise.all([
+  startCluster(),
+  startCluster({ apiServerArgs: [`--client-ca-file=${clientCA}`] }),
+]);
 afterAll(() => Promise.all([host.stop(), member.stop()]));
 
 const textOf = (path: string) => readFileSync(path, "utf8");
@@ -35,6 +44,12 @@ const secret = (name: string, fleet: string, text: string, key = "kubeconfig", n
 });
 const inMembers = (name: string, reconcile = (..._) => {}) =>
   defineController({ name, clusters: "members", for: configMapsOf(name), reconcile });
+
+const READ_ALL = [{ apiGroups: ["*"], resources: ["*"], verbs: ["get", "list", "watch"] }];
+const sentWith =
+  (bearer: string) =>
+  ({ headers }) =>
+    headers.authorization === `Bearer ${bearer}`;
 
 async function memberProxy(context) {
   const proxy = await startProxy(member);
@@ -116,15 +131,15 @@ test("a cluster that joins, changes, hangs, is unreachable or leaves disturbs no
   expect(await get("/readyz")).toEqual([200, "ok"]);
   await manager.elected;
 
-  const rules = [{ apiGroups: ["*"], resources: ["*"], verbs: ["get", "list", "watch"] }];
-  const rotated = textOf(changing.reroute(await member.kubeconfigFor({ rules })));
-  const newToken = parse(rotated).users[0].user.token;
-  await host.apply(secret("changing", "churn", rotated));
+  const moved = await memberProxy(context);
+  const rewritten = textOf(moved.reroute(await member.kubeconfigFor({ rules: READ_ALL })));
+  const newToken = parse(rewritten).users[0].user.token;
+  await host.apply(secret("changing", "churn", rewritten));
   await expect.poll(() => seen.slice(2)).toEqual(["changing marker"]);
   expect(lines({ cluster: "changing", state: "stopping" })).toMatchObject([{ reason: "Restart" }]);
-  await waitFor(() =>
-    changing.requests.every(({ open, headers }) => !open || headers.authorization?.endsWith(newToken)),
-  );
+  await waitFor(() => changing.connections.open === 0);
+  expect(changing.matching(sentWith(newToken))).toEqual([]);
+  expect(moved.matching(sentWith(token))).toEqual([]);
 
   // An edit that leaves the kubeconfig as it was is no change.
   await host.request("PATCH", "/api/v1/namespaces/default/secrets/steady", {
@@ -136,13 +151,96 @@ test("a cluster that joins, changes, hangs, is unreachable or leaves disturbs no
 
   await host.delete(others);
   await waitFor(() => lines({ message: "a member cluster left", reason: "Removed" }).length === 3);
-  await waitFor(() => changing.connections.open + hanging.connections.open === 0);
+  await waitFor(() => moved.connections.open + hanging.connections.open === 0);
   expect(await shown()).not.toMatch(new RegExp(`"(changing|hanging|dead)"|:${dead.port}"`));
   expect(manager.status().controllers).toMatchObject([
     { name: "fleet", cluster: "steady", state: "running", starts: 1 },
     { name: "local", state: "running", starts: 1 },
   ]);
   expect(steady.matching(isListOf("configmaps"))).toHaveLength(1);
+});
+
+test("a rotated token or client certificate is used by a controller that keeps running", async (context) => {
+  const metadata = { name: "rotating" };
+  const [apiGroup, apiVersion] = ["rbac.authorization.k8s.io", "rbac.authorization.k8s.io/v1"];
+  const roleRef = { apiGroup, kind: "ClusterRole", name: "cluster-admin" };
+  const subjects = ["first", "second"].map((name) => ({ apiGroup, kind: "User", name }));
+  await member.apply({ apiVersion, kind: "ClusterRoleBinding", metadata, roleRef, subjects });
+  const account = parse(textOf(await member.kubeconfigFor({ name: "rotated", rules: READ_ALL }))).users[0]
+    .user;
+  const [first, second] = certificates.map(({ cert, key }) => ({
+    "client-certificate-data": base64(cert),
+    "client-key-data": base64(key),
+  }));
+  const rotateTo = (user: object) =>
+    host.apply(secret("edge", "rotating", kubeconfigText(memberEntry, user), "value"));
+
+  let client: Client;
+  const rotating = defineController({
+    name: "rotating",
+    clusters: "members",
+    for: configMapsOf("rotating"),
+    onStart(ctx) {
+      client = ctx.client;
+    },
+    reconcile() {},
+  });
+  const whoAmI = async () =>
+    (await client.create("selfsubjectreviews.authentication.k8s.io", { metadata: {} })).status.userInfo
+      .username;
+  await rotateTo({ token });
+  const { manager, waitForState, logs } = await manage(context, host, {
+    controllers: [rotating],
+    memberSecretSelector: "fleet=rotating",
+    logLevel: "debug",
+  });
+  await waitForState("rotating", "running", { cluster: "edge" });
+  await expect.poll(whoAmI).toBe("admin");
+
+  // The earlier credentials stay valid, so no 401 prompts the change.
+  for (const [user, name] of [
+    [account, /:rotated$/],
+    [first, /^first$/],
+    [second, /^second$/],
+  ]) {
+    await rotateTo(user);
+    await expect.poll(whoAmI).toMatch(name);
+  }
+  expect(manager.status().controllers).toMatchObject([{ cluster: "edge", state: "running", starts: 1 }]);
+  expect(JSON.stringify(logs)).not.toContain(account.token);
+
+  await host.apply(secret("edge", "rotating", "[", "value"));
+  await waitForState("rotating", "failed", { cluster: "edge", reason: "InvalidKubeconfig" });
+});
+
+test("Cluster API's kubeconfigs are read in further namespaces, and its other Secrets are skipped", async (context) => {
+  const ofClusterApi = (namespace: string, name: string, stringData: object) => ({
+    apiVersion: "v1",
+    kind: "Secret",
+    type: "cluster.x-k8s.io/secret",
+    metadata: { namespace, name, labels: { "cluster.x-k8s.io/cluster-name": "edge" } },
+    stringData,
+  });
+  const teams = ["team-a", "team-b", "team-c"];
+  await host.apply(teams.map((name) => ({ apiVersion: "v1", kind: "Namespace", metadata: { name } })));
+  for (const namespace of ["default", ...teams]) {
+    await host.apply([
+      ofClusterApi(namespace, "edge-ca", { "tls.crt": "certificate", "tls.key": "key" }),
+      ofClusterApi(namespace, "edge-md-0-x7k2p", { format: "cloud-config", value: "#cloud-config" }),
+      ofClusterApi(namespace, "edge-kubeconfig", { value: textOf(member.kubeconfig) }),
+    ]);
+  }
+  const { manager } = await manage(context, host, {
+    controllers: [inMembers("teams")],
+    memberSecretSelector: "cluster.x-k8s.io/cluster-name",
+    memberSecretNamespace: ["team-a", "team-b", "default"],
+  });
+  const rows = () =>
+    manager.status().controllers.map(({ cluster, state, starts }) => `${cluster} ${state} ${starts}`);
+  const running = (...prefixes: string[]) => prefixes.map((prefix) => `${prefix}edge-kubeconfig running 1`);
+  await expect.poll(rows).toEqual(running("", "team-a/", "team-b/"));
+  await host.delete(ofClusterApi("team-a", "edge-kubeconfig", {}));
+  await expect.poll(rows).toEqual(running("", "team-b/"));
 });
 
 test("a kubeconfig from a Secret may run nothing and read nothing, and the status says why", async (context) => {

@@ -37,9 +37,9 @@ test("without leader election the old pod goes before the new one comes, and no 
 
 test("given the values of oncrd rbac --rules, the chart grants what oncrd rbac prints", async () => {
   const args = ["rbac", "dist/controllers", "--namespace=a", "--namespace=b", "--member-secret-selector=a=b"];
-  args.push("--leader-elect", "--leader-election-id=lock");
+  args.push("--leader-elect", "--leader-election-id=lock", "--member-secret-namespace=b,c");
   const printed = grants(objectsIn((await runCli(args)).stdout));
-  expect(Object.keys(printed).sort()).toEqual(["cluster", "in a", "in b", "in home"]);
+  expect(Object.keys(printed).sort()).toEqual(["cluster", "in a", "in b", "in c", "in home"]);
   expect(grants(await render(parse((await runCli([...args, "--rules"])).stdout)))).toEqual(printed);
 });
 
@@ -58,9 +58,13 @@ test("a certificate Secret of the user's is mounted, and none is made", async ()
 
 test("arguments and selectors reach the container as they were written", async () => {
   const [secretSelector, odd] = ["tier in (a, b),!old", '--x="a": #b\n- c'];
-  const { args } = (await deployment({ members: { secretSelector }, args: [odd] })).template.spec
-    .containers[0];
-  expect(args.slice(-2)).toEqual([`--member-secret-selector=${secretSelector}`, odd]);
+  const { args } = (await deployment({ members: { secretSelector, secretNamespaces: ["b"] }, args: [odd] }))
+    .template.spec.containers[0];
+  expect(args.slice(-3)).toEqual([
+    `--member-secret-selector=${secretSelector}`,
+    "--member-secret-namespace=b",
+    odd,
+  ]);
 });
 
 test.each([
@@ -68,6 +72,7 @@ test.each([
   [{ gracefulShutdownTimeout: "30" }, 'must be a duration such as 30s or 1m30s, not "30"'],
   [{ image: { tag: 1.1 } }, "image.tag was read as a number"],
   [{ replicaCount: 2 }, "replicaCount"],
+  [{ members: { secretNamespaces: ["a"] } }, "needs members.secretSelector"],
   [{ namespaces: [""] }, "namespaces has an empty entry"],
 ])("the values %j are refused", async (values, message) => {
   await expect(render(values)).rejects.toThrow(message);

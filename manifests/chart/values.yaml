@@ -46,6 +46,8 @@ webhook:
 members:
   # Each Secret with these labels in the release's namespace is a member cluster.
   secretSelector: ""
+  # Further namespaces to read them in. The operator may then read every Secret there.
+  secretNamespaces: []
 
 podAnnotations: {}
 podSecurityContext:

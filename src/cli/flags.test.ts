@@ -42,6 +42,7 @@ test.for([
   ["--namespace a,Prod", "--namespace must be the name of a namespace, such as \"prod\", not 'Prod'"],
   ["--log-level loud", '--log-level must be "debug" or'],
   ["--member-secret-selector=", "--member-secret-selector: an empty selector would match every Secret"],
+  ["--member-secret-namespace a", "--member-secret-namespace needs --member-secret-selector"],
   ["--leader-elect", "--leader-elect needs --leader-election-id"],
   [
     "ONCRD_LEADER_ELECT_RENEW_DEADLINE=15s",

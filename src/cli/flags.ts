@@ -37,6 +37,7 @@ const FLAGS: readonly (readonly [option: Key, value: string, help: string])[] = 
   ["webhookBindAddress", "address", "default: :9443, once a webhook is registered"],
   ["webhookCertDir", "path", "holds tls.crt and tls.key (default: /tmp/k8s-webhook-server/serving-certs)"],
   ["memberSecretSelector", "selector", "labels of the Secrets that hold member clusters' kubeconfigs"],
+  ["memberSecretNamespace", "names", "read those Secrets in this namespace as well as the operator's; repeatable"],
   ["logLevel", "level", "debug, info, warn or error (default: info)"],
   ["logFormat", "format", "text or json (default: text on a terminal, else json)"],
 ];

@@ -1,7 +1,8 @@
 import { createRequire } from "node:module";
 import { Command, CommanderError } from "commander";
+import { checkMemberSecrets } from "../manager/options.js";
 import { escapeControls, messageOf } from "../telemetry/logger.js";
-import { addFlags, readFlags, UsageError, withExplicitBooleans } from "./flags.js";
+import { addFlags, asUsage, readFlags, UsageError, withExplicitBooleans } from "./flags.js";
 import { run } from "./run.js";
 
 const { version, description } = createRequire(import.meta.url)("oncrd/package.json");
@@ -38,6 +39,7 @@ addFlags(program.command("rbac"), [
   "leaderElectionId",
   "leaderElectionNamespace",
   "memberSecretSelector",
+  "memberSecretNamespace",
 ])
   .description("print the least rights that controllers need, with no cluster")
   .argument(...PATHS)
@@ -45,7 +47,8 @@ addFlags(program.command("rbac"), [
   .option("--rules", "print the bare rules, as values for the chart")
   .option("--members", "print what is needed inside a member cluster")
   .action(async (paths: string[], { name, rules, members }, command: Command) => {
-    const { options } = readFlags(command);
+    const { options, nameOf } = readFlags(command);
+    asUsage(() => checkMemberSecrets(options, nameOf));
     const lists = { namespace: [options.namespace ?? []].flat(), disable: [options.disable ?? []].flat() };
     await (await import("./rbac/command.js")).rbac(paths, { ...options, ...lists, name, rules, members });
   });

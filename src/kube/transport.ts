@@ -79,6 +79,11 @@ export class HttpTransport implements Transport {
     return this.#exchange(request, () => textReader((text) => text, Number.POSITIVE_INFINITY));
   }
 
+  /** Asks for the access now, and not when that is next due. A failure is left to the request that meets it. */
+  renewAccess(): void {
+    this.#connections.renew().catch(() => {});
+  }
+
   close(): void {
     this.#connections.close();
   }

@@ -1,4 +1,5 @@
-import { childOf } from "../async/signals.js";
+import { type BehaviorSubject, skip } from "rxjs";
+import { childOf, subscribe } from "../async/signals.js";
 import type { Informer } from "../cache/informer.js";
 import { Cluster } from "../cluster/cluster.js";
 import type { Access } from "../kube/credentials/access.js";
@@ -59,9 +60,14 @@ export class ConnectedClusters {
   }
 
   /** Keeps a member connected, and its catalog running, for as long as `use` lasts. */
-  async withMember(name: string, access: Access, use: (cluster: Cluster) => Promise<void>): Promise<void> {
-    const cluster = this.#connect(name, async () => access);
+  async withMember(
+    name: string,
+    access$: BehaviorSubject<Access>,
+    use: (cluster: Cluster) => Promise<void>,
+  ): Promise<void> {
+    const cluster = this.#connect(name, async () => access$.value);
     const stop = childOf();
+    subscribe(access$.pipe(skip(1)), stop.signal, () => this.#transports.get(cluster)?.renewAccess());
     const following = cluster.catalog.run(stop.signal).catch(this.#listener.onFatal);
     try {
       await use(cluster);

@@ -7,36 +7,70 @@ import { decodeText } from "../input/text.js";
 import type { KubeObject } from "../kube/objects.js";
 
 interface Secret extends KubeObject {
+  type?: string;
   data?: Record<string, string>;
 }
 
-/** Kubeconfig text by the name of its Secret; `undefined` for a Secret that has none. */
+/** Kubeconfig text by the member's name; `undefined` for a Secret that has none. */
 export interface MemberSecrets {
   readonly kubeconfigs: ReadonlyMap<string, string | undefined>;
   readonly problem: Problem | undefined;
 }
 
+interface Selection {
+  readonly labelSelector: string;
+  /** The operator's own namespace. */
+  readonly home: string;
+  readonly furtherNamespaces: readonly string[];
+}
+
+const CLUSTER_API_TYPE = "cluster.x-k8s.io/secret";
+const BOOTSTRAP_FORMAT = /^(cloud-config|ignition)$/;
+
+const decode = (encoded = ""): string => decodeText(Buffer.from(encoded, "base64"));
+
 /** Follows the Secrets that stand for member clusters. While they cannot be read, the last ones stand. */
 export function followMemberSecrets(
   host: Cluster,
-  namespace: string,
-  labelSelector: string,
+  { labelSelector, home, furtherNamespaces }: Selection,
 ): Observable<MemberSecrets> {
   return new Observable((subscriber) => {
     const stop = childOf();
     const emit = (): void => {
-      // "value" is where Cluster API puts it.
-      const entries = source.all().map(({ metadata, data }: Secret) => {
-        const encoded = data?.kubeconfig ?? data?.value;
-        return [metadata.name, encoded && decodeText(Buffer.from(encoded, "base64"))] as const;
-      });
+      const members = source.all().filter(isMeantAsMember);
+      const entries = members.map((secret) => [memberName(secret, home), kubeconfigIn(secret)] as const);
       subscriber.next({ kubeconfigs: new Map(entries), problem: source.problem });
     };
     const resource = { name: "secrets", labelSelector };
-    const options = { cluster: host, user: "member clusters", resource, namespaces: [namespace] };
+    const namespaces = [...new Set([home, ...furtherNamespaces])];
+    const options = { cluster: host, user: "member clusters", resource, namespaces };
     const source = new Source({ ...options, onHealth: emit }, stop.signal);
     source.listen(emit, stop.signal);
     emit();
     return () => stop.abort("Shutdown");
   });
+}
+
+/**
+ * Cluster API gives a cluster's kubeconfig the same label as its key pairs, its join token and each Machine's
+ * bootstrap data. Only what is plainly one of those is passed over, so that a mistyped key is still reported.
+ */
+export function isMeantAsMember({ type, metadata, data = {} }: Secret): boolean {
+  if ("kubeconfig" in data || metadata.name.endsWith("-kubeconfig")) return true;
+  // Bootstrap data may have a kubeconfig within it.
+  if (BOOTSTRAP_FORMAT.test(decode(data.format))) return false;
+  const isKeyPair = !("value" in data) && ("tls.crt" in data || "tls.key" in data);
+  if (type !== CLUSTER_API_TYPE && !isKeyPair) return true;
+  return Object.values(data).some((encoded) => decode(encoded).includes("current-context"));
+}
+
+/** No Secret's name has a slash, so the members of two namespaces cannot meet. */
+function memberName({ metadata: { namespace, name } }: Secret, home: string): string {
+  return namespace === home ? name : `${namespace}/${name}`;
+}
+
+function kubeconfigIn({ data }: Secret): string | undefined {
+  // "value" is where Cluster API puts it.
+  const encoded = data?.kubeconfig ?? data?.value;
+  return encoded && decode(encoded);
 }

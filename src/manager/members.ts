@@ -5,20 +5,14 @@ import type { Cluster } from "../cluster/cluster.js";
 import type { Report } from "../definitions/report.js";
 import type { Controller, Group } from "../definitions/types.js";
 import { InputError } from "../input/validation.js";
-import type { Access } from "../kube/credentials/access.js";
 import type { Environment } from "../supervisor/environment.js";
 import { superviseItem } from "../supervisor/group.js";
-import { type Logger, messageOf } from "../telemetry/logger.js";
+import type { Logger } from "../telemetry/logger.js";
 import type { ConnectedClusters } from "./connected-clusters.js";
 import { controllersOf } from "./items.js";
+import { identityOf, isSameCluster, type Member, readMember } from "./member-access.js";
 import { followMemberSecrets, type MemberSecrets } from "./member-secrets.js";
 import type { Settings } from "./options.js";
-
-interface Member {
-  readonly kubeconfig: string | undefined;
-  /** Whoever can write a Secret must not get to run programs here, or to read this pod's files. */
-  readonly trusted: boolean;
-}
 
 export interface MembersOptions {
   readonly settings: Settings;
@@ -57,31 +51,25 @@ export async function superviseMembers(options: MembersOptions, signal: AbortSig
       until,
     );
 
-  function accessOf({ kubeconfig, trusted }: Member): Access {
-    if (kubeconfigs && typeof kubeconfig === "string")
-      return kubeconfigs.accessFromText(kubeconfig, { trusted });
-    throw new InputError(
-      trusted ? "a kubeconfig must be given as text" : 'the Secret has no key "kubeconfig" or "value"',
-    );
-  }
+  const state$ = new BehaviorSubject({ members: new Map<string, Member>(), problem: NO_SECRETS.problem });
 
-  async function superviseMember(name: string, member: Member, left: AbortSignal): Promise<void> {
-    let access: Access;
-    try {
-      if (name === "host")
-        throw new InputError('"host" is the name of the operator\'s own cluster. Rename this one.');
-      access = accessOf(member);
-    } catch (error) {
-      return showForAll(
-        name,
-        { state: "failed", reason: "InvalidKubeconfig", message: messageOf(error) },
-        left,
-      );
+  async function superviseMember(name: string, left: AbortSignal): Promise<void> {
+    const member = state$.value.members.get(name);
+    if (!member?.access) {
+      return showForAll(name, { state: "failed", reason: "InvalidKubeconfig", message: member?.flaw }, left);
     }
+    const access$ = new BehaviorSubject(member.access);
+    subscribe(state$, left, ({ members }) => {
+      const access = members.get(name)?.access;
+      // Another cluster's credentials must not be sent to this one, nor this one's work to the other.
+      if (!access || access === access$.value || !isSameCluster(access, access$.value)) return;
+      access$.next(access);
+      log.info("a member cluster has new credentials", { cluster: name });
+    });
     const stop = childOf();
     onAbort(left, () => stop.abort(left.reason === "Changed" ? "Restart" : left.reason));
     log.info("a member cluster joined", { cluster: name });
-    await clusters.withMember(name, access, (cluster: Cluster) =>
+    await clusters.withMember(name, access$, (cluster: Cluster) =>
       superviseEach(
         items$,
         (_, item, itemStop) => superviseItem(item, { ...environment, cluster }, itemStop),
@@ -92,7 +80,11 @@ export async function superviseMembers(options: MembersOptions, signal: AbortSig
   }
 
   const secrets$ = memberSecretSelector
-    ? followMemberSecrets(environment.host, namespace, memberSecretSelector)
+    ? followMemberSecrets(environment.host, {
+        labelSelector: memberSecretSelector,
+        home: namespace,
+        furtherNamespaces: [settings.memberSecretNamespace ?? []].flat(),
+      })
     : of(NO_SECRETS);
   const fromCode$ = (settings.clusters ?? EMPTY).pipe(
     map((given) => {
@@ -106,7 +98,6 @@ export async function superviseMembers(options: MembersOptions, signal: AbortSig
     }),
     startWith(new Map<string, string>()),
   );
-  const state$ = new BehaviorSubject({ members: new Map<string, Member>(), problem: NO_SECRETS.problem });
   subscribe(
     combineLatest([secrets$, fromCode$]),
     signal,
@@ -114,7 +105,16 @@ export async function superviseMembers(options: MembersOptions, signal: AbortSig
       if (problem && problem.message !== state$.value.problem?.message)
         log.warn(problem.message, { reason: problem.reason });
       const entries = (from: MemberSecrets["kubeconfigs"], trusted: boolean): [string, Member][] =>
-        [...from].map(([name, kubeconfig]) => [name, { kubeconfig, trusted }]);
+        [...from]
+          .filter(([name]) => trusted || !fromCode.has(name))
+          .map(([name, kubeconfig]) => {
+            const known = state$.value.members.get(name);
+            const isKnown = known && known.kubeconfig === kubeconfig && known.trusted === trusted;
+            return [
+              name,
+              isKnown ? known : readMember(name, { kubeconfig, trusted }, kubeconfigs?.accessFromText),
+            ];
+          });
       state$.next({
         members: new Map([...entries(fromSecrets, false), ...entries(fromCode, true)]),
         problem,
@@ -131,8 +131,11 @@ export async function superviseMembers(options: MembersOptions, signal: AbortSig
       return new Map(members.size === 0 ? [["idle", report]] : []);
     }),
   );
+  const identities$ = state$.pipe(
+    map(({ members }) => new Map([...members].map(([name, member]) => [name, identityOf(member)]))),
+  );
   await Promise.all([
-    superviseEach(state$.pipe(map(({ members }) => members)), superviseMember, signal),
+    superviseEach(identities$, (name, _, left) => superviseMember(name, left), signal),
     superviseEach(idle$, (_, report, stop) => showForAll(undefined, report, stop), signal),
   ]);
 }

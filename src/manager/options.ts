@@ -55,6 +55,8 @@ export interface ManagerOptions extends AccessOptions, LogOptions {
   readonly webhookCertDir?: string | undefined;
   /** A label selector for Secrets in the operator's namespace that hold member clusters' kubeconfigs. */
   readonly memberSecretSelector?: string | undefined;
+  /** Further namespaces to read those Secrets in. Their members are named `NAMESPACE/NAME`. */
+  readonly memberSecretNamespace?: string | readonly string[] | undefined;
   /** Member clusters from code: kubeconfig text by name. */
   readonly clusters?: Observable<ReadonlyMap<string, string>> | undefined;
 }
@@ -114,6 +116,7 @@ export const optionChecks: Record<keyof ManagerOptions, Check> = {
     if (parseLabelSelector(selector).length === 0)
       throw new Error("an empty selector would match every Secret");
   }),
+  memberSecretNamespace: oneOrMany(namespace),
   clusters: must("an Observable", isObservable),
   logLevel: oneOf(...LOG_LEVELS),
   logFormat: oneOf(...LOG_FORMATS),
@@ -139,6 +142,7 @@ export function settingsOf(
       `${nameOf("leaderElect")} needs ${nameOf("leaderElectionId")}, the name of the Lease`,
     );
   }
+  checkMemberSecrets(settings, nameOf);
   for (const [shorter, longer] of [
     ["leaderElectRenewDeadlineMs", "leaderElectLeaseDurationMs"],
     ["leaderElectRetryPeriodMs", "leaderElectRenewDeadlineMs"],
@@ -149,4 +153,14 @@ export function settingsOf(
     throw new InputError(`${show(shorter)} must be shorter than ${show(longer)}`);
   }
   return settings;
+}
+
+export function checkMemberSecrets(
+  { memberSecretNamespace = [], memberSecretSelector }: ManagerOptions,
+  nameOf: (option: keyof ManagerOptions) => string,
+): void {
+  if (memberSecretSelector || memberSecretNamespace.length === 0) return;
+  throw new InputError(
+    `${nameOf("memberSecretNamespace")} needs ${nameOf("memberSecretSelector")}, the labels of the Secrets`,
+  );
 }

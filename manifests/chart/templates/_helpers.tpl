@@ -81,8 +81,12 @@ subjects:
   verbs: [get, list, watch, update]
 {{- end }}
 {{- if .Values.members.secretSelector }}
+{{ include "oncrd.memberSecretRules" . }}
+{{- end }}
+{{- end }}
+
+{{- define "oncrd.memberSecretRules" -}}
 - apiGroups: [""]
   resources: [secrets]
   verbs: [list, watch]
-{{- end }}
 {{- end }}

@@ -1,5 +1,8 @@
 {{- if and (gt (int .Values.replicas) 1) (not .Values.leaderElection.enabled) }}
 {{- fail "Without leader election every replica would reconcile at once. Set replicas to 1, or leaderElection.enabled to true." }}
+{{- end }}
+{{- if and .Values.members.secretNamespaces (not .Values.members.secretSelector) }}
+{{- fail "members.secretNamespaces needs members.secretSelector, the labels of the Secrets." }}
 {{- end -}}
 apiVersion: apps/v1
 kind: Deployment
@@ -63,6 +66,9 @@ spec:
             {{- end }}
             {{- with .Values.members.secretSelector }}
             - {{ printf "--member-secret-selector=%s" . | quote }}
+            {{- end }}
+            {{- range .Values.members.secretNamespaces }}
+            - {{ required "members.secretNamespaces has an empty entry" . | printf "--member-secret-namespace=%s" | quote }}
             {{- end }}
             {{- range .Values.args }}
             - {{ quote . }}

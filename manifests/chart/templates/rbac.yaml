@@ -18,3 +18,6 @@ kind: ServiceAccount
 {{- with $clusterRules }}
 {{- include "oncrd.grant" (dict "root" $ "name" $name "rules" .) }}
 {{- end }}
+{{- range .Values.members.secretNamespaces | default list | uniq }}
+{{- include "oncrd.grant" (dict "root" $ "name" (printf "%s:member-secrets" $name) "namespace" . "rules" (include "oncrd.memberSecretRules" $ | fromYamlArray)) }}
+{{- end }}

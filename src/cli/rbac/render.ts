@@ -12,6 +12,7 @@ export interface RbacOptions extends PlanOptions {
   readonly leaderElectionId?: string | undefined;
   readonly leaderElectionNamespace?: string | undefined;
   readonly memberSecretSelector?: string | undefined;
+  readonly memberSecretNamespace?: string | readonly string[] | undefined;
   /** Print values for the chart instead of roles. */
   readonly rules?: boolean | undefined;
   /** The name of the roles. Default: `oncrd`. */
@@ -53,9 +54,15 @@ function roles({ rules, clusterRules }: Plan, options: RbacOptions): object[] {
       ? role("Role", { name: `${name}-leader-election`, namespace: leaderElectionNamespace }, forLease)
       : []),
     ...(options.memberSecretSelector
-      ? role("Role", { name: `${name}-member-secrets` }, rulesFor([MEMBER_SECRETS]))
+      ? [undefined, ...secretNamespaces(options)].flatMap((namespace) =>
+          role("Role", { name: `${name}-member-secrets`, namespace }, rulesFor([MEMBER_SECRETS])),
+        )
       : []),
   ];
+}
+
+function secretNamespaces({ memberSecretNamespace = [] }: RbacOptions): string[] {
+  return [...new Set([memberSecretNamespace].flat())];
 }
 
 function role(kind: string, metadata: object, rules: readonly PolicyRule[]): object[] {
@@ -65,10 +72,16 @@ function role(kind: string, metadata: object, rules: readonly PolicyRule[]): obj
 /** The chart grants the Lease and the member Secrets itself, given the values that turn them on. */
 function chartValues({ rules, clusterRules }: Plan, options: RbacOptions): object {
   const { namespace = [], leaderElect, leaderElectionId, memberSecretSelector } = options;
+  const further = secretNamespaces(options);
   return {
     ...(namespace.length > 0 && { namespaces: [...new Set(namespace)] }),
     ...(leaderElect && { leaderElection: { enabled: true, id: leaderElectionId } }),
-    ...(memberSecretSelector && { members: { secretSelector: memberSecretSelector } }),
+    ...(memberSecretSelector && {
+      members: {
+        secretSelector: memberSecretSelector,
+        ...(further.length > 0 && { secretNamespaces: further }),
+      },
+    }),
     rbac: { rules, ...(clusterRules.length > 0 && { clusterRules }) },
   };
 }

@@ -22,6 +22,8 @@ export interface Access {
   readonly server: URL;
   /** The pod's namespace, or the context's. */
   readonly namespace: string;
+  /** A kubeconfig's entry for the cluster. While it stays the same, a member is the same cluster. */
+  readonly clusterEntry?: object;
   /** Reads them afresh. `refused` says that the last ones got a 401, so a plugin's cache is no good. */
   credentials(refused: boolean): Promise<Credentials>;
 }

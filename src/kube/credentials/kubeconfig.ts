@@ -96,6 +96,7 @@ function accessFrom(
   return {
     server,
     namespace: String(context.namespace || "default"),
+    clusterEntry: cluster,
     credentials: kubeconfigCredentials(cluster, inTheClear ? {} : user),
   };
 }

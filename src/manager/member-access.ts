@@ -1,0 +1,39 @@
+import { isDeepStrictEqual } from "node:util";
+import { InputError } from "../input/validation.js";
+import type { Access } from "../kube/credentials/access.js";
+import type { accessFromText } from "../kube/credentials/kubeconfig.js";
+import { messageOf } from "../telemetry/logger.js";
+
+interface Given {
+  readonly kubeconfig: string | undefined;
+  /** Whoever can write a Secret must not get to run programs here, or to read this pod's files. */
+  readonly trusted: boolean;
+}
+
+/** A member's kubeconfig, and either the way to its cluster or why it gives none. */
+export type Member = Given &
+  ({ readonly access: Access; readonly flaw?: never } | { readonly access?: never; readonly flaw: string });
+
+/** `read` is passed in, as it is loaded only when there can be members. */
+export function readMember(name: string, given: Given, read: typeof accessFromText | undefined): Member {
+  const { kubeconfig, trusted } = given;
+  try {
+    if (name === "host")
+      throw new InputError('"host" is the name of the operator\'s own cluster. Rename this one.');
+    if (read && typeof kubeconfig === "string") return { ...given, access: read(kubeconfig, { trusted }) };
+    throw new InputError(
+      trusted ? "a kubeconfig must be given as text" : 'the Secret has no key "kubeconfig" or "value"',
+    );
+  } catch (error) {
+    return { ...given, flaw: messageOf(error) };
+  }
+}
+
+/** A member starts again when this changes, and otherwise goes on with its newest credentials. */
+export function identityOf({ access, flaw }: Member): unknown {
+  return access ? access.clusterEntry : flaw;
+}
+
+export function isSameCluster(one: Access, other: Access): boolean {
+  return isDeepStrictEqual(one.clusterEntry, other.clusterEntry);
+}
