@@ -6,6 +6,7 @@ import { listPages } from "../kube/pages.js";
 import type { Resource } from "../kube/resource.js";
 import { acceptHeader, collectionPath, type Served, selectorQuery, withKind } from "../kube/served.js";
 import type { Transport } from "../kube/transport.js";
+import type { WarningLog } from "../kube/warnings.js";
 import { type Logger, messageOf } from "../telemetry/logger.js";
 import { type Failure, listAndWatch, type WatchEvent } from "./list-watch.js";
 import { Store } from "./store.js";
@@ -38,6 +39,11 @@ export interface InformerUser {
   onHealth(): void;
 }
 
+export interface InformerLogs {
+  readonly log: Logger;
+  readonly warnings: WarningLog;
+}
+
 /** Keeps a store in step with the server, and tells its users of each change. */
 export class Informer {
   readonly spec: InformerSpec;
@@ -61,14 +67,23 @@ export class Informer {
   }
 
   /** May be called again, once `signal` has fired, to begin from a new list. */
-  run(transport: Transport, signal: AbortSignal, log?: Logger): Promise<void> {
+  run(transport: Transport, signal: AbortSignal, logs?: InformerLogs): Promise<void> {
     const { served, resource, namespace } = this.spec;
     const target = { path: collectionPath(served, namespace), query: selectorQuery(resource) };
+    const warnOf = (verb: "list" | "watch") => (text: string) => {
+      for (const { name } of this.users)
+        logs?.warnings.add(name, { verb, resource: served.name, namespace }, text);
+    };
     this.fresh = false;
     this.problem = undefined;
     const list = async (): Promise<string> => {
       const objects = new Map<string, KubeObject>();
-      const request = { ...target, headers: acceptHeader(resource, "List"), signal };
+      const request = {
+        ...target,
+        headers: acceptHeader(resource, "List"),
+        onWarning: warnOf("list"),
+        signal,
+      };
       const resourceVersion = await listPages(transport, request, ({ items }) => {
         for (const item of items ?? []) {
           const id = idOf(item.metadata);
@@ -85,9 +100,9 @@ export class Informer {
       transport,
       {
         list,
-        log,
+        log: logs?.log,
         hasSchema: !isBuiltIn(served.name),
-        watch: { ...target, headers: acceptHeader(resource) },
+        watch: { ...target, headers: acceptHeader(resource), onWarning: warnOf("watch") },
         onEvent: (event) => this.#apply(event),
         onFailure: (failure) => {
           this.problem = failure && problemOf(failure, served.name, namespace);

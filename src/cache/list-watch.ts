@@ -1,6 +1,6 @@
 import { childOf } from "../async/signals.js";
 import { after, type Backoff, backoffMs, jittered, sleep } from "../async/time.js";
-import { ApiError, hasCode, isWarmingUp } from "../kube/errors.js";
+import { ApiError, hasCode, isNetworkError, isWarmingUp } from "../kube/errors.js";
 import { type KubeObject, revisionOf } from "../kube/objects.js";
 import { TooLargeError } from "../kube/responses.js";
 import type { ApiRequest, Transport } from "../kube/transport.js";
@@ -20,7 +20,7 @@ export interface Failure {
 export interface ListWatch<T> {
   /** Makes a consistent list, puts it in place of what was known, and resolves with its resourceVersion. */
   list(): Promise<string>;
-  readonly watch: Pick<ApiRequest, "path" | "query" | "headers">;
+  readonly watch: Pick<ApiRequest, "path" | "query" | "headers" | "onWarning">;
   /**
    * Set for what may be a custom resource. An edit of its CRD ends the watch, which for its last second
    * has been pruning objects by the old schema. Only a new list sets those right.
@@ -168,10 +168,6 @@ function needsNewList(error: unknown): boolean {
 function isHiccup(verb: Failure["verb"], error: unknown): boolean {
   if (error instanceof ApiError) return isWarmingUp(error) || hasCode(error, 404, 410);
   return verb === "watch" && (error instanceof EndedEarly || isNetworkError(error, "ECONNRESET"));
-}
-
-function isNetworkError(error: unknown, code: string): boolean {
-  return (error as { code?: string }).code === code;
 }
 
 function retryAfterMs(error: unknown): number {

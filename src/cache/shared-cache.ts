@@ -1,8 +1,7 @@
 import { childOf, onAbort } from "../async/signals.js";
 import type { Resource } from "../kube/resource.js";
 import type { Transport } from "../kube/transport.js";
-import type { Logger } from "../telemetry/logger.js";
-import { Informer, type InformerSpec, type InformerUser } from "./informer.js";
+import { Informer, type InformerLogs, type InformerSpec, type InformerUser } from "./informer.js";
 
 interface Shared {
   readonly informer: Informer;
@@ -27,19 +26,19 @@ export class SharedCache {
   readonly #transport: Transport;
   readonly #onUsersChanged: (informer: Informer) => void;
   readonly #onFatal: (error: unknown) => void;
-  readonly #log: Logger | undefined;
+  readonly #logs: InformerLogs | undefined;
 
   /** An informer recovers from whatever the server does, so `onFatal` is told of a fault of our own. */
   constructor(
     transport: Transport,
     onUsersChanged: (informer: Informer) => void,
     onFatal: (error: unknown) => void,
-    log?: Logger,
+    logs?: InformerLogs,
   ) {
     this.#transport = transport;
     this.#onUsersChanged = onUsersChanged;
     this.#onFatal = onFatal;
-    this.#log = log;
+    this.#logs = logs;
   }
 
   get informers(): Informer[] {
@@ -60,7 +59,7 @@ export class SharedCache {
       shared.stop.abort("Restart");
       shared.stop = childOf();
       shared.stale = false;
-      informer.run(this.#transport, shared.stop.signal, this.#log).catch(this.#onFatal);
+      informer.run(this.#transport, shared.stop.signal, this.#logs).catch(this.#onFatal);
     }
     onAbort(signal, () => {
       informer.users.delete(user);

@@ -5,6 +5,7 @@ import { backoffMs, jittered, sleep } from "../async/time.js";
 import { isBuiltIn } from "../kube/built-in.js";
 import type { Unavailable } from "../kube/client/options.js";
 import { hasCode } from "../kube/errors.js";
+import { failureOf } from "../kube/request-summary.js";
 import { type Resource, splitName } from "../kube/resource.js";
 import type { Served } from "../kube/served.js";
 import type { Transport } from "../kube/transport.js";
@@ -177,7 +178,11 @@ export class Catalog {
   async resolve(resource: Resource, signal: AbortSignal, live = false): Promise<Served | Unavailable> {
     const known = choose(resource, this.peek(resource.name));
     if (!live && !("reason" in known)) return known;
-    return servedOrUnavailable(resource, await this.#lookUp(resource.name, signal));
+    try {
+      return servedOrUnavailable(resource, await this.#lookUp(resource.name, signal));
+    } catch (error) {
+      throw failureOf({ verb: "discover", resource: resource.name }, error);
+    }
   }
 
   async #lookUp(name: string, signal: AbortSignal): Promise<Entry> {

@@ -6,6 +6,7 @@ import { History } from "../kube/client/history.js";
 import type { ClientOptions } from "../kube/client/options.js";
 import type { Client } from "../kube/client/types.js";
 import type { Transport } from "../kube/transport.js";
+import { WarningLog } from "../kube/warnings.js";
 import type { Logger } from "../telemetry/logger.js";
 
 /** One cluster, as the controllers that run in it share it. */
@@ -13,6 +14,7 @@ export class Cluster {
   /** A member's name. The host has none. */
   readonly name: string | undefined;
   readonly transport: Transport;
+  readonly warnings: WarningLog;
   readonly catalog: Catalog;
   readonly cache: SharedCache;
   /** What `--namespace` confines it to. Empty: the whole cluster. */
@@ -36,14 +38,19 @@ export class Cluster {
     this.name = options.name;
     this.transport = transport;
     this.namespaces = options.namespaces;
+    this.warnings = new WarningLog(log);
     this.catalog = new Catalog(transport, log, onFatal);
-    this.cache = new SharedCache(transport, options.onInformersChanged, onFatal, log);
+    this.cache = new SharedCache(transport, options.onInformersChanged, onFatal, {
+      log,
+      warnings: this.warnings,
+    });
   }
 
   client(options: Pick<ClientOptions, "fieldManager" | "signal" | "guard" | "finalizing">): Client {
-    const { transport, namespaces, catalog } = this;
+    const { transport, warnings, namespaces, catalog } = this;
     return createClient({
       transport,
+      warnings,
       namespaces,
       resolve: (...call) => catalog.resolve(...call),
       nameOfKind: (group, kind) => catalog.nameOfKind(group, kind),

@@ -1,3 +1,5 @@
+import type { RequestSummary } from "./request-summary.js";
+
 /** The API server's account of a refusal. */
 export interface ApiStatus {
   readonly code?: number;
@@ -14,6 +16,8 @@ export class ApiError extends Error {
   /** Kubernetes' reason, such as `Conflict`. Empty if the answer was not a Status. */
   readonly reason: string;
   readonly details: ApiStatus["details"];
+  /** What was asked for, if a client threw it. */
+  declare readonly request?: RequestSummary;
 
   constructor({ code = 500, reason = "", message, details }: ApiStatus) {
     super(message || `the server answered ${code}`);
@@ -37,6 +41,10 @@ export class ResourceUnavailableError extends Error {
 
 export function hasCode(error: unknown, ...codes: readonly number[]): error is ApiError {
   return error instanceof ApiError && codes.includes(error.code);
+}
+
+export function isNetworkError(error: unknown, code: "ECONNRESET" | "ECONNREFUSED"): boolean {
+  return error instanceof Error && "code" in error && error.code === code;
 }
 
 /** A 404 that names an object. One for a kind that is gone is plain text, and names nothing. */

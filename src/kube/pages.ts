@@ -23,7 +23,8 @@ export async function listPages<P extends Page = Page>(
   for (;;) {
     let page: P;
     try {
-      page = await transport.request<P>({ ...request, query: { ...request.query, limit, continue: token } });
+      const query = { ...request.query, limit, continue: token };
+      page = await transport.request<P>({ ...request, query, isList: true });
     } catch (error) {
       if (!(error instanceof TooLargeError) || limit === 1) throw error;
       limit = Math.ceil(limit / 4);

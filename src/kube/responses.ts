@@ -91,7 +91,7 @@ export function refusal(code: number, body: string, retryAfter?: string): ApiErr
   if (status?.kind !== "Status")
     status = { message: `the server answered ${code} ${STATUS_CODES[code] ?? ""}`.trim() };
   // Priority and Fairness refuses in plain text, with the delay in the header alone.
-  const retryAfterSeconds = Number(retryAfter);
-  const details = retryAfterSeconds > 0 ? { retryAfterSeconds, ...status.details } : status.details;
+  const retryAfterSeconds = Number(retryAfter || Number.NaN);
+  const details = retryAfterSeconds >= 0 ? { retryAfterSeconds, ...status.details } : status.details;
   return new ApiError({ ...status, code, details });
 }

@@ -5,9 +5,14 @@ import type { Access } from "./credentials/access.js";
 import { hasCode } from "./errors.js";
 import { type BodyReader, lineReader, parseJson, refusal, textReader } from "./responses.js";
 import { RoundedIntegers } from "./rounded-integers.js";
+import { parseWarnings } from "./warnings.js";
 
 /** A watch is asked to end within 30 s and the server gives up on a write after 34, so this much silence is death. */
 const SILENCE_MS = 35_000;
+/** The server may work on a page of a list for 60 s before it sends a byte. */
+const LIST_SILENCE_MS = 65_000;
+/** The server's warnings alone can fill Node's own limit of 16 KiB. */
+const HEADER_LIMIT_BYTES = 64 * 1024;
 
 export type Query = Readonly<Record<string, string | number | boolean | undefined>>;
 
@@ -15,13 +20,17 @@ export interface ApiRequest {
   /** Default: `GET`. */
   readonly method?: "GET" | "POST" | "PUT" | "PATCH" | "DELETE";
   readonly path: string;
-  readonly query?: Query;
+  readonly query?: Query | undefined;
   readonly headers?: OutgoingHttpHeaders | undefined;
   readonly body?: unknown;
+  /** A page of a list, which may be slow to come and large. */
+  readonly isList?: boolean | undefined;
   readonly signal: AbortSignal;
   /** Called at the last moment before anything is sent. A throw cancels the request. */
   readonly guard?: (() => void) | undefined;
   readonly onResponse?: (response: Pick<IncomingMessage, "headers">) => void;
+  /** Called with each warning that comes with the answer, be that a success or not. */
+  readonly onWarning?: (text: string) => void;
 }
 
 /** A request with any method, and a body that is sent as it is. It has no limit of time or size. */
@@ -118,6 +127,7 @@ export class HttpTransport implements Transport {
     const isRaw = "text" in request;
     const body = isRaw ? request.text : request.body === undefined ? undefined : serialize(request.body);
     const refuse = isRaw ? request.refusal : refusal;
+    const silenceMs = request.isList ? LIST_SILENCE_MS : SILENCE_MS;
     const headers = {
       accept: "application/json",
       "user-agent": "oncrd",
@@ -133,7 +143,8 @@ export class HttpTransport implements Transport {
         method,
         path,
         headers,
-        timeout: isRaw ? 0 : SILENCE_MS,
+        timeout: isRaw ? 0 : silenceMs,
+        maxHeaderSize: HEADER_LIMIT_BYTES,
       });
       let answered = false;
       let over = false;
@@ -165,13 +176,15 @@ export class HttpTransport implements Transport {
       });
       outgoing.on("timeout", () => {
         this.#connections.dropIdle();
-        outgoing.destroy(new Error(`the server was silent for ${SILENCE_MS / 1000} s`));
+        outgoing.destroy(new Error(`the server was silent for ${silenceMs / 1000} s`));
       });
       const onResponse = step((response: IncomingMessage) => {
         answered = true;
         const code = response.statusCode ?? 0;
         this.#count(code, method, route);
         response.on("error", fail);
+        const { warning } = response.headers;
+        if (warning) for (const text of parseWarnings(warning)) request.onWarning?.(text);
         const succeeded = code >= 200 && code < 300;
         if (succeeded) request.onResponse?.(response);
         const reader = succeeded

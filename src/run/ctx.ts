@@ -80,6 +80,7 @@ export class ContextFactory {
     // Spelled out, as a spread that adds fields costs more than all the rest of a reconcile.
     const options: ClientOptions = {
       transport: cluster.transport,
+      warnings: cluster.warnings,
       namespaces: cluster.namespaces,
       fieldManager,
       signal,

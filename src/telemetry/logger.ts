@@ -105,9 +105,18 @@ function spreadFields({ fields, ...line }: Line): Line {
   for (const [name, value] of Object.entries(fields ?? {})) {
     const field = ["time", "level", "message"].includes(name) ? `fields.${name}` : name;
     if (value !== undefined) line[field] = value instanceof Error ? messageOf(value) : value;
-    if (value instanceof Error) line.stack ??= stackOf(value);
+    if (!(value instanceof Error)) continue;
+    line.stack ??= stackOf(value);
+    for (const [own, text] of Object.entries(Reflect.get(value, OWN_FIELDS) ?? {})) line[own] ??= text;
   }
   return line;
+}
+
+const OWN_FIELDS = Symbol("log fields");
+
+/** Gives an error fields for each line that logs it. Its other properties may hold secrets, and are left out. */
+export function addLogFields(error: Error, fields: Readonly<Record<string, string>>): void {
+  Object.defineProperty(error, OWN_FIELDS, { value: fields, configurable: true });
 }
 
 /** An error's stack, in which no line of its message can pose as a frame. */

@@ -1,5 +1,5 @@
 import { InputError } from "../../input/validation.js";
-import { ApiError, hasCode } from "../errors.js";
+import { hasCode } from "../errors.js";
 import { idOf, type KubeObject, type ObjectMeta, type OwnerReference } from "../objects.js";
 import { APPLY_PATCH, ATTEMPTS, type Endpoint, MERGE_PATCH, unlessNotFound } from "./endpoint.js";
 import { Owner } from "./owner.js";
@@ -132,19 +132,15 @@ async function replaceReference(
 }
 
 function refusal(
-  { served }: Endpoint,
+  at: Endpoint,
   key: ObjectMeta,
   owner: OwnerReference,
   controller: OwnerReference | undefined,
-): ApiError {
+): unknown {
+  const { served } = at;
   const cause = controller
     ? `is controlled by the ${controller.kind} "${controller.name}". Use another name, or remove that owner reference`
     : 'exists with no controlling owner, and "adopt" is false. Use another name, or delete it';
   const message = `the ${owner.kind} "${owner.name}" cannot own ${served.name} "${idOf(key)}", which ${cause}.`;
-  return new ApiError({
-    code: 409,
-    reason: "Conflict",
-    message,
-    details: { name: key.name, kind: served.kind },
-  });
+  return at.conflict(at.pathOf(key), { message, details: { name: key.name, kind: served.kind } });
 }

@@ -1,16 +1,18 @@
-import { sleep } from "../../async/time.js";
 import { InputError } from "../../input/validation.js";
-import { ApiError, hasCode, isObjectNotFound, isWarmingUp, ResourceUnavailableError } from "../errors.js";
+import { ApiError, type ApiStatus, hasCode, isObjectNotFound, ResourceUnavailableError } from "../errors.js";
 import { idOf, type KeyLike, type KubeObject } from "../objects.js";
+import { failureOf } from "../request-summary.js";
 import { checkResourceName, type Resource, type ResourceRef, toResource } from "../resource.js";
+import { requestWithRetries } from "../retries.js";
 import { acceptHeader, collectionPath, type Served, segment, withKind } from "../served.js";
 import { type ApiRequest, abortError } from "../transport.js";
 import { conditionsIn, statusOf } from "./merge-conditions.js";
 import type { ClientOptions, Unavailable } from "./options.js";
+import { summarize } from "./summarize.js";
 
 export const MERGE_PATCH = "application/merge-patch+json";
 export const APPLY_PATCH = "application/apply-patch+yaml";
-/** How often a request is sent before its 429 or its conflict is the caller's. */
+/** How often a request is sent before its conflict is the caller's. */
 export const ATTEMPTS = 10;
 
 export type Identity = {
@@ -20,7 +22,7 @@ export type Identity = {
   resourceVersion?: string;
 };
 
-type Request = Omit<ApiRequest, "signal">;
+type Request = Pick<ApiRequest, "method" | "path" | "query" | "headers" | "body" | "isList">;
 
 /** What a write adds to the history. */
 interface WriteNotes {
@@ -81,26 +83,28 @@ export class Endpoint {
 
   async send<T>(request: Request): Promise<T> {
     const { options, served } = this;
-    const { transport, signal } = options;
-    const guard = options.guard && (() => options.guard?.(request.method ?? "GET"));
-    for (let attempt = 1; ; attempt++) {
-      try {
-        return await transport.request<T>({ ...request, signal, guard });
-      } catch (error) {
-        if (hasCode(error, 404) && !isObjectNotFound(error)) {
-          throw new ResourceUnavailableError(
-            served.name,
-            `${served.name} is not served as ${served.version}`,
-          );
-        }
-        // A 429 promises that nothing was done, so even a write can be sent again.
-        if (!hasCode(error, 429) || attempt === ATTEMPTS) throw error;
-        await sleep(
-          isWarmingUp(error) ? 10 * 2 ** attempt : 1000 * (error.details?.retryAfterSeconds ?? 1),
-          signal,
-        );
-      }
+    const { transport, signal, warnings, fieldManager } = options;
+    const { method, path, query, headers, body, isList } = request;
+    const guard = options.guard && (() => options.guard?.(method ?? "GET"));
+    const onWarning = (text: string): void => warnings.add(fieldManager, summarize(served, request), text);
+    try {
+      const whole = { method, path, query, headers, body, isList, signal, guard, onWarning };
+      return await requestWithRetries<T>(transport, whole);
+    } catch (error) {
+      const isKindGone = hasCode(error, 404) && !isObjectNotFound(error);
+      throw failureOf(
+        summarize(served, request),
+        isKindGone
+          ? new ResourceUnavailableError(served.name, `${served.name} is not served as ${served.version}`)
+          : error,
+      );
     }
+  }
+
+  /** The error for a patch at `path` that the client itself will not send. */
+  conflict(path: string, status: Pick<ApiStatus, "message" | "details">): unknown {
+    const request = summarize(this.served, { method: "PATCH", path });
+    return failureOf(request, new ApiError({ code: 409, reason: "Conflict", ...status }));
   }
 
   /** To be called on each object that the server answers with. */
@@ -128,7 +132,7 @@ export class Endpoint {
     const object = await this.readToPatch(key, this.statusPathOf(key));
     if (object.metadata.uid === key.uid) return object;
     const message = `${this.served.name} "${key.name}" has been deleted and made again`;
-    throw new ApiError({ code: 409, reason: "Conflict", message });
+    throw this.conflict(this.statusPathOf(key), { message });
   }
 
   async write(request: Request, type?: string, { through, edited }: WriteNotes = {}): Promise<KubeObject> {

@@ -2,6 +2,7 @@ import type { KubeObject } from "../objects.js";
 import type { Resource } from "../resource.js";
 import type { Served } from "../served.js";
 import type { Transport } from "../transport.js";
+import type { WarningLog } from "../warnings.js";
 import type { History } from "./history.js";
 
 /** Why a resource cannot be used. `absent` means that it certainly has no objects. */
@@ -19,6 +20,8 @@ export interface CachedKind {
 
 export interface ClientOptions {
   readonly transport: Transport;
+  /** Told of the server's warnings, with `fieldManager` as the controller. */
+  readonly warnings: WarningLog;
   /** `live` asks the server, whatever is known already. */
   resolve(resource: Resource, signal: AbortSignal, live?: boolean): Promise<Served | Unavailable>;
   /** The resource whose objects are of this kind, if that is known with no request. */

@@ -1,0 +1,46 @@
+import { digestOf } from "../input/digest.js";
+import type { Logger } from "../telemetry/logger.js";
+import { formatRequest, type RequestSummary } from "./request-summary.js";
+
+const REMEMBERED = 1000;
+const LONGEST_TEXT = 1024;
+/** A code, an agent and a quoted text. Node joins several headers with commas, as one header may. */
+const WARNING = /(?:^|,) *(\d{3}) [^ ]+ "((?:[^"\\]|\\.)*)"/g;
+const WITHHELD = '(withheld, as it may quote the Secret. "kubectl apply --dry-run=server" shows it)';
+
+/** The texts in a `Warning` header. Codes other than 299 are the remarks of HTTP caches. */
+export function parseWarnings(header: string): string[] {
+  // Node reads a header's bytes as Latin-1.
+  const matches = Buffer.from(header, "latin1").toString().matchAll(WARNING);
+  return [...matches].flatMap(([, code, text]) =>
+    code === "299" && text ? text.replace(/\\(.)/g, "$1") : [],
+  );
+}
+
+/** Logs the warnings of one cluster, each once for a controller and a resource. */
+export class WarningLog {
+  readonly #log: Logger;
+  /** Digests, the one that was seen longest ago first. */
+  readonly #seen = new Set<string>();
+
+  constructor(log: Logger) {
+    this.#log = log;
+  }
+
+  add(controller: string, request: RequestSummary, text: string): void {
+    const warning = shown(text, request);
+    const digest = digestOf(controller, request.resource, warning);
+    const isRepeat = this.#seen.delete(digest);
+    this.#seen.add(digest);
+    if (isRepeat) return;
+    const [oldest] = this.#seen;
+    if (oldest && this.#seen.size > REMEMBERED) this.#seen.delete(oldest);
+    this.#log.warn(`the API server warns: ${warning}`, { controller, request: formatRequest(request) });
+  }
+}
+
+function shown(text: string, { resource }: RequestSummary): string {
+  // A policy can quote any value, and a line of one that is badly indented becomes the name of a field.
+  if (resource === "secrets") return `${/^(?:unknown|duplicate) field /.exec(text)?.[0] ?? ""}${WITHHELD}`;
+  return text.length > LONGEST_TEXT ? `${text.slice(0, LONGEST_TEXT)}…` : text;
+}
