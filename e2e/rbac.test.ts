@@ -2,8 +2,6 @@ import { readFileSync } from "node:fs";
 import { join } from "node:path";
 import { afterAll, beforeAll, expect, onTestFailed, onTestFinished, test } from "vitest";
 import { parseAllDocuments } from "yaml";
-import { CLUSTER_SCOPED, WITH_STATUS } from "../src/cli/rbac/built-ins.js";
-import { isBuiltInGroup } from "../src/kube/built-in.js";
 import { type Cluster, startCluster, waitFor } from "../src/testing/index.js";
 import { project, ROOT, runCli, startCli } from "./support/cli.js";
 import { objectOf, standInCRD } from "./support/crds.js";
@@ -244,23 +242,4 @@ test("a member controller runs on the rights printed for the host and for the me
   await cluster.apply({ ...secret, metadata: { ...secret.metadata, namespace: "default" } });
   await appears(objectOf(gadgets, "first"), ({ status }) => status?.in === "default/east");
   expect(await stopAndListRefusals()).toEqual([]);
-});
-
-test("the lists of built-in resources agree with the server's", async () => {
-  const { groups } = await cluster.request("GET", "/apis");
-  const builtIn = groups.filter(({ name }) => isBuiltInGroup(name));
-  const lists = [
-    ["", "/api/v1"],
-    ...builtIn.map(({ name, preferredVersion }) => [`.${name}`, `/apis/${preferredVersion.groupVersion}`]),
-  ];
-  const [served, listed] = [{}, {}];
-  for (const [suffix, path] of lists) {
-    const { resources } = await cluster.request("GET", path);
-    for (const { name, namespaced } of resources.filter(({ name }) => !name.includes("/"))) {
-      served[name + suffix] = [namespaced, resources.some((other) => other.name === `${name}/status`)];
-      listed[name + suffix] = [!CLUSTER_SCOPED.has(name + suffix), WITH_STATUS.has(name + suffix)];
-    }
-  }
-  expect(served).toMatchObject({ nodes: [false, true], secrets: [true, false] });
-  expect(listed).toEqual(served);
 });

@@ -19,6 +19,7 @@ const BUILT_IN_GROUPS: ReadonlySet<string> = new Set([
     "events",
     "flowcontrol.apiserver",
     "internal.apiserver",
+    "lifecycle",
     "networking",
     "node",
     "rbac.authorization",

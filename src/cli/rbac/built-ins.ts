@@ -1,4 +1,5 @@
-// `oncrd rbac` has no cluster to ask. e2e/rbac.test.ts compares these lists with a real server's.
+// `oncrd rbac` has no cluster to ask. These lists cover Kubernetes 1.29 to 1.37, alpha APIs included.
+// e2e/built-in-kinds.test.ts compares them with a real server's.
 
 const inGroup = (group: string, plurals: string): string[] =>
   plurals.split(" ").map((plural) => (group ? `${plural}.${group}` : plural));
@@ -15,15 +16,18 @@ export const CLUSTER_SCOPED: ReadonlySet<string> = new Set([
   ...inGroup("authorization.k8s.io", "selfsubjectaccessreviews selfsubjectrulesreviews subjectaccessreviews"),
   ...inGroup("certificates.k8s.io", "certificatesigningrequests clustertrustbundles"),
   ...inGroup("flowcontrol.apiserver.k8s.io", "flowschemas prioritylevelconfigurations"),
+  ...inGroup("internal.apiserver.k8s.io", "storageversions"),
   ...inGroup("networking.k8s.io", "ingressclasses ipaddresses servicecidrs"),
   ...inGroup("node.k8s.io", "runtimeclasses"),
   ...inGroup("rbac.authorization.k8s.io", "clusterrolebindings clusterroles"),
-  ...inGroup("resource.k8s.io", "deviceclasses resourceslices"),
+  ...inGroup("resource.k8s.io", "deviceclasses devicetaintrules resourceclasses"),
+  ...inGroup("resource.k8s.io", "resourcepoolstatusrequests resourceslices"),
   ...inGroup("scheduling.k8s.io", "priorityclasses"),
   ...inGroup(
     "storage.k8s.io",
     "csidrivers csinodes storageclasses volumeattachments volumeattributesclasses",
   ),
+  ...inGroup("storagemigration.k8s.io", "storageversionmigrations"),
 ]);
 
 /** Built-in resources that have a status subresource. The others have no status at all. */
@@ -36,10 +40,15 @@ export const WITH_STATUS: ReadonlySet<string> = new Set([
   ...inGroup("apps", "daemonsets deployments replicasets statefulsets"),
   ...inGroup("autoscaling", "horizontalpodautoscalers"),
   ...inGroup("batch", "cronjobs jobs"),
-  ...inGroup("certificates.k8s.io", "certificatesigningrequests"),
+  ...inGroup("certificates.k8s.io", "certificatesigningrequests podcertificaterequests"),
   ...inGroup("flowcontrol.apiserver.k8s.io", "flowschemas prioritylevelconfigurations"),
+  ...inGroup("internal.apiserver.k8s.io", "storageversions"),
+  ...inGroup("lifecycle.k8s.io", "evictionrequests evictions"),
   ...inGroup("networking.k8s.io", "ingresses servicecidrs"),
   ...inGroup("policy", "poddisruptionbudgets"),
-  ...inGroup("resource.k8s.io", "resourceclaims"),
-  ...inGroup("storage.k8s.io", "volumeattachments"),
+  ...inGroup("resource.k8s.io", "devicetaintrules podschedulingcontexts"),
+  ...inGroup("resource.k8s.io", "resourceclaims resourcepoolstatusrequests"),
+  ...inGroup("scheduling.k8s.io", "compositepodgroups podgroups"),
+  ...inGroup("storage.k8s.io", "csinodes volumeattachments"),
+  ...inGroup("storagemigration.k8s.io", "storageversionmigrations"),
 ]);

@@ -145,6 +145,15 @@ describe("wildcards", () => {
 });
 
 describe("--namespace", () => {
+  test.each([
+    ["evictionrequests.lifecycle.k8s.io", "Role a/oncrd"],
+    ["podgroups.scheduling.k8s.io", "Role a/oncrd"],
+    ["resourcepoolstatusrequests.resource.k8s.io", "ClusterRole oncrd"],
+  ])("%s, which is newer than the tested servers, is granted as a built-in kind in a %s", (name, role) => {
+    const { events, ...rights } = roles(controller({ for: name }), { namespace: ["a"] })[role];
+    expect(rights).toEqual({ [name]: READ, [`${name}/status`]: "patch" });
+  });
+
   test("gives a Role in each namespace and no ClusterRole", () => {
     const rights = { events: "create patch", secrets: READ };
     expect(roles(controller({ for: "secrets" }), { namespace: ["a", "b", "a"], name: "mine" })).toEqual({
