@@ -141,12 +141,21 @@ test("micromamba, if present, installs from conda-forge alone and nothing is dow
   // A name that the machine's own /bin cannot have.
   expect(await find("oncrd-probe")).toBe(join(folder, "cache/oncrd/kubernetes-1.34/bin/oncrd-probe"));
   expect(readFileSync(join(folder, "args"), "utf8")).toContain(
-    "--override-channels -c conda-forge kubernetes-server=1.34.3 kubernetes-client=1.34.3 etcd",
+    "--override-channels -c conda-forge kubernetes-server=1.34.3 kubernetes-client=1.34.3 etcd=3.4.16",
   );
   expect(requested).toEqual([]);
 });
 
-test("a failure of micromamba is quoted", async () => {
+test("where conda-forge has no build for the platform, the envtest release is downloaded", async () => {
+  // Like the real one, it says why only without --quiet.
+  const cause = "critical libmamba Could not solve for environment specs";
+  script("path", "micromamba", `case "$*" in *--quiet*) ;; *) echo '${cause}' >&2 ;; esac; exit 1`);
+  for (const name of PROGRAMS) expect(execFileSync(await find(name), { encoding: "utf8" })).toBe(`${name}\n`);
+  expect(progress).toContainEqual(expect.stringContaining("conda-forge has no build for"));
+  expect(cached()).toEqual(["kubernetes-1.34"]);
+});
+
+test("any other failure of micromamba is quoted", async () => {
   script("path", "micromamba", "echo 'no such channel' >&2; exit 1");
   await expect(find()).rejects.toThrow("no such channel");
   expect(cached()).toEqual([]);

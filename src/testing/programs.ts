@@ -6,7 +6,8 @@ import { promisify } from "node:util";
 import { downloadEnvtest, type Progress } from "./envtest.js";
 import { temporaryFolder } from "./tether.js";
 
-const CONDA_PACKAGES = ["kubernetes-server=1.34.3", "kubernetes-client=1.34.3", "etcd"];
+const CONDA_PACKAGES = ["kubernetes-server=1.34.3", "kubernetes-client=1.34.3", "etcd=3.4.16"];
+const NO_BUILD = /could not solve|nothing provides|does not exist/i;
 
 export type ProgramName = "etcd" | "kube-apiserver" | "kubectl";
 export const PROGRAMS: readonly ProgramName[] = ["etcd", "kube-apiserver", "kubectl"];
@@ -46,13 +47,9 @@ async function install(
   const staging = temporaryFolder(dirname(cache));
   const prefix = join(staging.path, "prefix");
   try {
-    if (micromamba) {
-      progress(`installing ${CONDA_PACKAGES.join(" ")} with micromamba into ${cache}`);
-      const flags = ["--yes", "--quiet", "--prefix", prefix, "--override-channels", "-c", "conda-forge"];
-      await promisify(execFile)(micromamba, ["create", ...flags, ...CONDA_PACKAGES], { env });
-    } else {
+    if (micromamba) progress(`installing ${CONDA_PACKAGES.join(" ")} with micromamba into ${cache}`);
+    if (!(micromamba && (await installFromCondaForge(micromamba, prefix, env, progress))))
       await downloadEnvtest(join(prefix, "bin"), env.ONCRD_ENVTEST_INDEX || undefined, progress);
-    }
     renameSync(prefix, cache);
   } catch (error) {
     const { code, message } = error as NodeJS.ErrnoException;
@@ -62,6 +59,35 @@ async function install(
     throw new Error(`Cannot install the Kubernetes programs: ${message}\n${fix}`);
   } finally {
     await staging.remove();
+  }
+}
+
+/** False if conda-forge has no build for this platform. */
+async function installFromCondaForge(
+  micromamba: string,
+  prefix: string,
+  env: NodeJS.ProcessEnv,
+  progress: Progress,
+): Promise<boolean> {
+  // Not --quiet, with which it fails without a word.
+  const flags = [
+    "--yes",
+    "--log-level=error",
+    "--prefix",
+    prefix,
+    "--override-channels",
+    "-c",
+    "conda-forge",
+  ];
+  try {
+    await promisify(execFile)(micromamba, ["create", ...flags, ...CONDA_PACKAGES], { env });
+    return true;
+  } catch (error) {
+    if (!NO_BUILD.test((error as Error).message)) throw error;
+    progress(
+      `conda-forge has no build for ${process.platform} on ${process.arch}, so using the envtest release`,
+    );
+    return false;
   }
 }
 
