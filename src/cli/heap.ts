@@ -3,8 +3,8 @@ import { getHeapSpaceStatistics, setFlagsFromString } from "node:v8";
 
 /** V8 would let a semi-space grow to 16 MiB or more. Below this size, collecting starts to cost CPU. */
 const SEMI_SPACE_BYTES = 4 * 1024 * 1024;
-/** That of Node 24. A later one may lack these flags, and would complain of them. */
-const NEWEST_KNOWN_V8 = 13;
+/** That of Node 26. A later one may lack the flag, and would complain of it. */
+const NEWEST_KNOWN_V8 = 14;
 
 /**
  * Keeps the young generation from growing at all while the program loads, and past a limit after that.
