@@ -1,30 +1,10 @@
 import { isDeepStrictEqual } from "node:util";
-import type { V1ConfigMap, V1LabelSelector } from "@kubernetes/client-node";
-import {
-  type Context,
-  defineController,
-  generationChanged,
-  type KeyLike,
-  type KubeObject,
-  resource,
-  type StatusCondition,
-  setCondition,
-  type Wire,
-} from "oncrd";
+import { type Context, defineController, generationChanged, setCondition } from "oncrd";
+import { otherMirrorOf, removeCopy, writeCopy } from "./mirror/copies.js";
+import { type Outcome, outcomeOf } from "./mirror/outcome.js";
+import { ConfigMapNames, ConfigMaps, Copies, type Mirror, Mirrors, Namespaces } from "./mirror/resources.js";
 
-export interface Mirror extends KubeObject {
-  spec: { source: { namespace: string; name: string }; namespaceSelector: V1LabelSelector };
-  status?: { copies?: number; conditions?: StatusCondition[] };
-}
-
-const LABEL = "oncrd.dev/mirror";
-
-const Mirrors = resource<Mirror>("mirrors.oncrd.dev", { versions: ["v1"], scope: "Cluster" });
-const Namespaces = resource("namespaces", { metadataOnly: true, scope: "Cluster" });
-// Only copies are cached with their data. Of any other ConfigMap it is enough to hear that it changed.
-const Copies = resource<V1ConfigMap>("configmaps", { labelSelector: LABEL });
-const ConfigMapNames = resource("configmaps", { metadataOnly: true });
-const ConfigMaps = resource<V1ConfigMap>("configmaps");
+export type { Mirror };
 
 /** Keeps a copy of a ConfigMap in every namespace that a Mirror selects. */
 export const mirror = defineController({
@@ -61,14 +41,15 @@ export const mirror = defineController({
   },
 });
 
-interface Outcome {
-  reason: "Copied" | "InvalidSelector" | "SourceNotFound" | "Conflict" | "CopyFailed";
-  message: string;
-  copies?: number;
-}
-
-async function synchronize(mirror: Mirror, ctx: Context): Promise<Outcome> {
+async function synchronize(mirror: Mirror, ctx: Context): Promise<Outcome & { copies?: number }> {
   const { namespace: home, name } = mirror.spec.source;
+  // Elsewhere no change is heard of, so a copy would go stale unnoticed.
+  const isWatched = (namespace: string): boolean =>
+    ctx.namespaces.length === 0 || ctx.namespaces.includes(namespace);
+  if (!isWatched(home)) {
+    const message = `the operator's --namespace leaves out ${home}, so the source cannot be followed. Add that namespace.`;
+    return { reason: "NamespaceNotWatched", message };
+  }
   let targets: string[];
   try {
     targets = ctx.cache
@@ -94,70 +75,14 @@ async function synchronize(mirror: Mirror, ctx: Context): Promise<Outcome> {
   const source = await ctx.client.get(ConfigMaps, mirror.spec.source);
   const taken: string[] = [];
   let copies = 0;
-  for (const namespace of targets) {
+  for (const namespace of targets.filter(isWatched)) {
     const result = source && (await writeCopy(mirror, source, namespace, ctx).catch(failedIn(namespace)));
     if (result === "taken") taken.push(namespace);
     if (result === "copied") copies++;
   }
 
-  if (failures.length > 0) return { copies, reason: "CopyFailed", message: firstFew(failures) };
-  if (!source) return { reason: "SourceNotFound", message: `there is no ConfigMap "${name}" in "${home}"` };
-  if (taken.length === 0) return { copies, reason: "Copied", message: "every selected namespace has a copy" };
-  const message = `another ConfigMap is named "${name}" in ${firstFew(taken)}. Delete it, or narrow the selector.`;
-  return { copies, reason: "Conflict", message };
-}
-
-async function removeCopy(mirror: Mirror, cached: KeyLike, { client }: Context): Promise<void> {
-  // The cache may not have heard yet that somebody has made the copy their own.
-  const copy = await client.get(ConfigMapNames, cached);
-  const { namespace, resourceVersion, ownerReferences: owners = [] } = copy?.metadata ?? {};
-  const ownerReferences = owners.filter(({ uid }) => uid !== mirror.metadata.uid);
-  if (!copy || ownerReferences.length === owners.length) return;
-  if (namespace !== mirror.spec.source.namespace) return client.delete(ConfigMaps, copy);
-  // A source that was restored from a copy still names the Mirror as its owner, and would go with it.
-  const metadata = { resourceVersion, ownerReferences, labels: { [LABEL]: null } };
-  await client.patch(ConfigMapNames, copy, { metadata });
-}
-
-/**
- * Not an apply, which would take over a namesake and keep keys that others added. A create fails if the
- * name has been taken since we looked, and an update fails if the object has changed.
- */
-async function writeCopy(
-  mirror: Mirror,
-  { data, binaryData }: Wire<V1ConfigMap>,
-  namespace: string,
-  { cache, client }: Context,
-): Promise<"copied" | "taken"> {
-  const key = { namespace, name: mirror.spec.source.name };
-  const { name, uid = "" } = mirror.metadata;
-  const cached = cache.get(Copies, key);
-  const current =
-    cached?.metadata.labels?.[LABEL] === name &&
-    cached.metadata.ownerReferences?.some((owner) => owner.uid === uid) &&
-    isDeepStrictEqual([cached.data, cached.binaryData], [data, binaryData]);
-  if (current) return "copied";
-
-  const existing = await client.get(ConfigMaps, key);
-  const owners = existing?.metadata.ownerReferences ?? [];
-  // By name, so that a Mirror that is deleted and made again keeps the copies that are still there.
-  const ours = owners.find(
-    (owner) => owner.apiVersion === "oncrd.dev/v1" && owner.kind === "Mirror" && owner.name === name,
-  );
-  if (existing && !ours) return "taken";
-
-  const owner = { apiVersion: "oncrd.dev/v1", kind: "Mirror", name, uid, controller: true };
-  const metadata = {
-    ...(existing?.metadata ?? key),
-    labels: { ...existing?.metadata.labels, [LABEL]: name },
-    ownerReferences: [owner, ...owners.filter((other) => other !== ours)],
-  };
-  await (existing
-    ? client.update(ConfigMaps, { metadata, data, binaryData })
-    : client.create(ConfigMaps, { metadata, data, binaryData }));
-  return "copied";
-}
-
-function firstFew(items: readonly string[]): string {
-  return items.slice(0, 5).join(", ") + (items.length > 5 ? ` and ${items.length - 5} more` : "");
+  const unwatched = targets.filter((namespace) => !isWatched(namespace));
+  const sourceMadeBy = source && otherMirrorOf(source, mirror);
+  const findings = { hasSource: source !== undefined, sourceMadeBy, unwatched, taken, failures };
+  return { copies, ...outcomeOf(mirror.spec.source, findings) };
 }

@@ -99,6 +99,45 @@ test("a copy that is edited, unlabelled or deleted is repaired, and keeps others
   await dataIn("drift-a", "drift").toEqual({ color: "red" });
 });
 
+test("a copy that is edited and made immutable is replaced, and keeps others' labels and annotations", async () => {
+  await mirrored("frozen");
+  const metadata = { labels: { team: "a" }, annotations: { note: "kept" } };
+  await cluster.request("PATCH", pathOf("frozen-a", "frozen"), {
+    metadata,
+    immutable: true,
+    data: { color: "blue" },
+  });
+  await dataIn("frozen-a", "frozen").toEqual({ color: "red" });
+  const replaced = await read("frozen-a", "frozen");
+  expect(replaced.metadata).toMatchObject({ ...metadata, ownerReferences: [{ name: "frozen" }] });
+  expect(replaced).not.toHaveProperty("immutable");
+});
+
+test("an immutable copy stays while it matches the source, and gets its label back", async () => {
+  await mirrored("sealed");
+  const patch = { metadata: { labels: null }, immutable: true };
+  const { uid } = (await cluster.request("PATCH", pathOf("sealed-a", "sealed"), patch)).metadata;
+  await expect
+    .poll(() => read("sealed-a", "sealed"))
+    .toMatchObject({ metadata: { uid, labels: { "oncrd.dev/mirror": "sealed" } }, immutable: true });
+  await cluster.apply(configMap("default", "sealed", { data: { color: "green" } }));
+  await dataIn("sealed-a", "sealed").toEqual({ color: "green" });
+});
+
+test("a ConfigMap that takes an immutable copy's place just before it is replaced survives", async () => {
+  await mirrored("swap");
+  const path = pathOf("swap-a", "swap");
+  const held = proxy.inject((request) => request.method === "DELETE" && request.path === path, faults.hold());
+  onTestFinished(held.remove);
+  await cluster.request("PATCH", path, { immutable: true, data: { color: "blue" } });
+  await waitFor(() => held.hits.length);
+  await cluster.request("DELETE", path);
+  const theirs = await cluster.apply(configMap("swap-a", "swap", { immutable: true, data: { mine: "yes" } }));
+  held.remove();
+  await notReady("swap", "Conflict");
+  expect(await read("swap-a", "swap")).toEqual(theirs);
+});
+
 test("a namespace gains and loses its copy with its labels, and with the selector", async () => {
   await mirrored("move");
   await cluster.apply([namespace("move-c", { wants: "move" }), namespace("move-a")]);
@@ -199,6 +238,20 @@ test("a source that is restored from a copy is not taken for one", async () => {
   expect((await read("default", "restored")).metadata.uid).toBe(made.uid);
 });
 
+test("a Mirror whose source is another Mirror's copy says so, until that copy is made a source of its own", async () => {
+  await mirrored("chain");
+  const spec = {
+    source: { namespace: "chain-a", name: "chain" },
+    namespaceSelector: { matchLabels: { wants: "link" } },
+  };
+  await cluster.apply([namespace("link-a", { wants: "link" }), { ...mirrorOf("link"), spec }]);
+  expect((await notReady("link", "SourceIsCopy")).conditions[0].message).toContain('the Mirror "chain"');
+  await dataIn("link-a", "chain").toEqual({ color: "red" });
+
+  await cluster.request("PATCH", pathOf("chain-a", "chain"), { metadata: { ownerReferences: null } });
+  await ready("link");
+});
+
 test("an invalid selector is reported and removes nothing", async () => {
   await mirrored("typo");
   await cluster.apply(mirrorOf("typo", { matchLabels: { "not a key": "x" } }));
@@ -245,4 +298,31 @@ test("a restart writes to no copy that is in order", async () => {
   await waitFor(() => proxy.matching(pathOf("default", "quiet")).length);
   await mirrored("quiet-later");
   expect(proxy.matching(/\/quiet-[ab]\/|\/mirrors\/quiet\//)).toEqual([]);
+});
+
+// Last, as it stops the Manager that the others share.
+test("with --namespace, a Mirror writes nothing outside it and says so", async () => {
+  await running.stop();
+  const confine = async (...namespaces) => {
+    await running.stop();
+    running = await cluster.runManager({ controllers: [mirror], namespace: namespaces });
+  };
+  const status = () => notReady("confined", "NamespaceNotWatched");
+  await prepare("confined");
+  await cluster.apply(mirrorOf("confined"));
+
+  await confine("confined-a");
+  expect((await status()).conditions[0].message).toContain("leaves out default, so the source");
+  expect(await read("confined-a", "confined")).toBeUndefined();
+
+  await confine("confined-a", "default");
+  await expect.poll(status).toMatchObject({
+    copies: 1,
+    conditions: [{ message: expect.stringContaining("leaves out confined-b,") }],
+  });
+  expect((await read("confined-a", "confined")).data).toEqual({ color: "red" });
+  expect(await read("confined-b", "confined")).toBeUndefined();
+
+  await cluster.apply(namespace("confined-b"));
+  await ready("confined");
 });

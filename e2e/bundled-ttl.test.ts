@@ -114,3 +114,14 @@ test("a longer lifetime counts even before the watch has told of it", async () =
   await catchUp();
   expect(await cluster.get(extended)).toEqual(extended);
 });
+
+test("a user who may patch a ConfigMap, but not delete it, can have it deleted", async () => {
+  await cluster.apply(configMap("borrowed", "1ms", {}));
+  const rules = [{ apiGroups: [""], resources: ["configmaps"], verbs: ["get", "patch"] }];
+  const asUser = ["--kubeconfig", await cluster.kubeconfigFor({ rules }), "--namespace", "default"];
+  await expect(cluster.kubectl(...asUser, "delete", "configmap", "borrowed")).rejects.toThrow(
+    "cannot delete",
+  );
+  await cluster.kubectl(...asUser, "label", "configmap", "borrowed", "oncrd.dev/expires=true");
+  await gone("borrowed");
+});

@@ -76,6 +76,8 @@ export interface Context<T = KubeObject, State = unknown> extends MapContext, Li
   readonly state: State;
   /** Records a Kubernetes Event; repeats are counted on one. Never rejects, so it need not be awaited. */
   event(object: DeepReadonly<KubeObject>, event: EventOptions): Promise<void>;
+  /** The namespaces that `--namespace` confines the cache to. Empty: the whole cluster. */
+  readonly namespaces: readonly string[];
   /** The member cluster's name, or `host`. */
   readonly cluster: string;
   /** The host cluster's client. */

@@ -56,6 +56,7 @@ export class ContextFactory {
       event: (object, event) => this.recorder.record(object, event),
       stopping,
       signal,
+      namespaces: Object.freeze([...cluster.namespaces]),
       cluster: cluster.name ?? "host",
     };
     subscribe(kinds.changed$, signal, () => {
