@@ -125,11 +125,7 @@ export async function startProxy(
   function reroute(kubeconfig: string): string {
     const config = parse(readFileSync(kubeconfig, "utf8"));
     const [entry] = config.clusters;
-    // client-node refuses plain HTTP unless verification is off.
-    entry.cluster =
-      protocol === "http"
-        ? { server: url, "insecure-skip-tls-verify": true }
-        : { ...entry.cluster, server: url };
+    entry.cluster = protocol === "http" ? { server: url } : { ...entry.cluster, server: url };
     const path = join(folder, `proxy-${relay.port}-${copies++}`);
     writeFileSync(path, stringify(config, { lineWidth: 0 }), { mode: 0o600 });
     return path;

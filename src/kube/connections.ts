@@ -1,16 +1,15 @@
 import http from "node:http";
 import https from "node:https";
-import { createSecureContext } from "node:tls";
-import { urlToHttpOptions } from "node:url";
 import { isDeepStrictEqual } from "node:util";
 import { unlessAborted } from "../async/signals.js";
-import type { Access, Credentials, TlsOptions } from "./credentials/access.js";
+import { type Access, type Credentials, hostOf } from "./credentials/access.js";
+import { tlsOptions } from "./tls.js";
 
 /** The kubelet replaces a token minutes before it expires, so reading it this often is early enough. */
 const CREDENTIALS_MAX_AGE_MS = 60_000;
 /** Long enough for a plugin that has someone log in. Without it, one that hangs would hold every request. */
 const PLUGIN_LIMIT_MS = 120_000;
-const IDLE_CONNECTIONS = 64;
+const POOL = { keepAlive: true, maxFreeSockets: 64 };
 
 /** All that a request needs besides its own method, path and body. */
 export interface Route {
@@ -28,7 +27,10 @@ export interface Route {
 export class Connections {
   readonly #access: () => Promise<Access>;
   #route: Route | undefined;
+  /** What the route was made from. */
+  #source: Access | undefined;
   #renewing: Promise<Route> | undefined;
+  #reading: AbortController | undefined;
 
   constructor(access: () => Promise<Access>) {
     this.#access = access;
@@ -56,38 +58,78 @@ export class Connections {
   }
 
   close(): void {
+    this.#reading?.abort("the connection was closed");
     this.#route?.options.agent.destroy();
   }
 
   async #read(refused: boolean): Promise<Route> {
-    const { server, credentials: readCredentials } = await this.#access();
-    const credentials = await unlessAborted(readCredentials(refused), AbortSignal.timeout(PLUGIN_LIMIT_MS));
-    if (!credentials) throw new Error(`cannot get credentials: no answer within ${PLUGIN_LIMIT_MS / 1000} s`);
+    const reading = new AbortController();
+    this.#reading = reading;
+    const access = await this.#access();
+    const credentials = await readCredentials(access, refused, reading).catch((error) => {
+      // A file can be caught while it is being replaced. As in client-go, the last credentials serve meanwhile.
+      const last = this.#route?.credentials;
+      if (!last || refused || access !== this.#source || last.expiresAt !== undefined) throw error;
+      return last;
+    });
+    const { server } = access;
+    const { protocol, port } = server;
     const { ownAgent, tls } = credentials;
-    const { Agent, request: send } = server.protocol === "https:" ? https : http;
-    let agent = this.#route?.options.agent;
-    if (!agent || !isDeepStrictEqual(tls, this.#route?.credentials.tls)) {
-      // Requests in flight keep their connections, which are then closed and not reused.
-      if (agent) agent.maxFreeSockets = 0;
-      this.dropIdle();
-      agent =
-        ownAgent ?? new Agent({ keepAlive: true, maxFreeSockets: IDLE_CONNECTIONS, ...tlsOptions(tls) });
-    }
-    const { protocol, hostname, port } = urlToHttpOptions(server);
+    const agent = await this.#agentFor(access, credentials);
     // An agent that was given takes its TLS options from each request.
-    const options = { protocol, hostname, port, agent, ...(ownAgent && tlsOptions(tls)) };
+    const options = {
+      protocol,
+      hostname: hostOf(server),
+      port,
+      agent,
+      ...(ownAgent && tlsOptions(tls, server)),
+    };
+    const { request: send } = protocol === "https:" ? https : http;
+    this.#source = access;
     this.#route = {
       send,
       server,
       options,
       credentials,
-      expiresAt: performance.now() + CREDENTIALS_MAX_AGE_MS,
+      expiresAt: performance.now() + maxAgeOf(credentials),
     };
     return this.#route;
   }
+
+  /** The present pool, unless its connections were made in another way than new ones would be. */
+  async #agentFor({ server, proxy }: Access, { tls, ownAgent }: Credentials): Promise<http.Agent> {
+    const last = this.#route;
+    const lastWay = [last?.server.origin, this.#source?.proxy, last?.credentials.tls];
+    if (last && isDeepStrictEqual([server.origin, proxy, tls], lastWay)) return last.options.agent;
+    // Requests in flight keep their connections, which are then closed and not reused.
+    if (last) last.options.agent.maxFreeSockets = 0;
+    this.dropIdle();
+    if (ownAgent) return ownAgent;
+    if (proxy) return new (await import("./tunnels.js")).TunnelAgent(server, proxy, tls, POOL);
+    return new (server.protocol === "https:" ? https : http).Agent({ ...POOL, ...tlsOptions(tls, server) });
+  }
 }
 
-/** As text, the certificates would be parsed for each connection, and hashed to find each request's pool. */
-function tlsOptions({ servername, rejectUnauthorized = true, ...pem }: TlsOptions): https.AgentOptions {
-  return { secureContext: createSecureContext(pem), rejectUnauthorized, ...(servername && { servername }) };
+async function readCredentials(
+  access: Access,
+  refused: boolean,
+  reading: AbortController,
+): Promise<Credentials> {
+  const timer = setTimeout(
+    () => reading.abort(`no answer within ${PLUGIN_LIMIT_MS / 1000} s`),
+    PLUGIN_LIMIT_MS,
+  );
+  try {
+    const credentials = await unlessAborted(access.credentials(refused, reading.signal), reading.signal);
+    if (!credentials) throw new Error(`cannot get credentials: ${reading.signal.reason}`);
+    return credentials;
+  } finally {
+    clearTimeout(timer);
+  }
+}
+
+/** Credentials that come already expired mean a wrong clock, which must not cost a plugin's run for each request. */
+function maxAgeOf({ expiresAt = 0 }: Credentials): number {
+  const left = expiresAt - Date.now();
+  return left > 0 ? Math.min(left, CREDENTIALS_MAX_AGE_MS) : CREDENTIALS_MAX_AGE_MS;
 }

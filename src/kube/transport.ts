@@ -125,13 +125,15 @@ export class HttpTransport implements Transport {
   ): Promise<T> {
     const { method = "GET", signal, guard } = request;
     const isRaw = "text" in request;
-    const body = isRaw ? request.text : request.body === undefined ? undefined : serialize(request.body);
+    const text = isRaw ? request.text : request.body === undefined ? undefined : serialize(request.body);
+    // With a body that is a string, Node would encode the headers as UTF-8, and without one as Latin-1.
+    const body = text && Buffer.from(text);
     const refuse = isRaw ? request.refusal : refusal;
     const silenceMs = request.isList ? LIST_SILENCE_MS : SILENCE_MS;
     const headers = {
       accept: "application/json",
       "user-agent": "oncrd",
-      ...(body && { "content-type": "application/json", "content-length": Buffer.byteLength(body) }),
+      ...(body && { "content-type": "application/json", "content-length": body.length }),
       ...route.credentials.headers,
       ...request.headers,
     };

@@ -13,7 +13,7 @@ import {
   text,
   wholeNumber,
 } from "../input/validation.js";
-import { type AccessOptions, isInPod } from "../kube/credentials/host.js";
+import { type AccessOptions, checkKubeconfigPath, isInPod } from "../kube/credentials/host.js";
 import { DNS_LABEL, isDnsName } from "../kube/resource.js";
 import { parseLabelSelector } from "../kube/selectors.js";
 import { parseAddress } from "../servers/http-server.js";
@@ -92,7 +92,7 @@ const address = parsedBy(parseAddress);
 
 export const optionChecks: Record<keyof ManagerOptions, Check> = {
   controllers: must("an array", Array.isArray),
-  kubeconfig: text,
+  kubeconfig: checkKubeconfigPath,
   context: text,
   namespace: oneOrMany(namespace),
   disable: oneOrMany(label("the name of a controller, group or task")),

@@ -1,7 +1,7 @@
 import { writeFileSync } from "node:fs";
-import { join } from "node:path";
+import { delimiter, join } from "node:path";
 import { InputError } from "../input/validation.js";
-import { hostAccess } from "../kube/credentials/host.js";
+import { findKubeconfigs, hostAccess } from "../kube/credentials/host.js";
 import { HttpTransport } from "../kube/transport.js";
 import { type Connection, requester } from "./connection.js";
 import { runKubectl } from "./kubectl.js";
@@ -15,11 +15,16 @@ export function asksForExistingCluster(value = ""): boolean {
 
 /** Connects to kubectl's current context, through a copy: switching context later changes nothing. */
 export async function connectToExistingCluster(folder: string): Promise<Connection> {
-  const view = await runKubectl(["config", "view", "--minify", "--flatten", "--output=json"]).catch(
-    (error: Error) => {
-      throw new InputError(`There is no existing cluster to use. Check KUBECONFIG.\n${error.message}`);
-    },
-  );
+  let view: string;
+  try {
+    // kubectl would quote a KUBECONFIG that holds a kubeconfig's text.
+    const KUBECONFIG = findKubeconfigs().join(delimiter);
+    view = await runKubectl(["config", "view", "--minify", "--flatten", "--output=json"], { KUBECONFIG });
+  } catch (error) {
+    throw new InputError(
+      `There is no existing cluster to use. Check KUBECONFIG.\n${(error as Error).message}`,
+    );
+  }
   const kubeconfig = join(folder, "kubeconfig");
   writeFileSync(kubeconfig, view, { mode: 0o600 });
   const [{ cluster }] = (JSON.parse(view) as { clusters: [Pick<Connection, "cluster">] }).clusters;

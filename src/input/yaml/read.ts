@@ -33,10 +33,10 @@ export function readDocuments(source: Source, rules: Rules): YamlDocument[] {
  * The first document of a configuration file, whatever follows it. Scalars are YAML 1.2's, so a
  * namespace called `no` stays a name. Throws a `YamlError`.
  */
-export function readConfiguration(source: Source): unknown {
+export function readConfiguration(source: Source, rules: Rules = LENIENT): unknown {
   const units: Unit[] = [];
   // The parser reports stray text at the end of a document only after that document.
-  for (const unit of unitsOf(source, LENIENT)) if (unit !== PAUSE && units.push(unit) === 2) break;
+  for (const unit of unitsOf(source, rules)) if (unit !== PAUSE && units.push(unit) === 2) break;
   const document = units[0] && compose(source, units[0], { merge: true });
   try {
     return document?.toJS() ?? null;

@@ -1,11 +1,16 @@
 import { createPrivateKey, X509Certificate } from "node:crypto";
-import { readFile } from "node:fs/promises";
+import { createReadStream } from "node:fs";
 import type { Agent, OutgoingHttpHeaders } from "node:http";
+import { decodeText } from "../../input/text.js";
+
+/** For a token, a key, a bundle of certificates or a plugin's answer. */
+export const CREDENTIAL_LIMIT_MIB = 1;
 
 export interface TlsOptions {
   readonly ca?: string | undefined;
   readonly cert?: string | undefined;
   readonly key?: string | undefined;
+  /** The name or address that the server's certificate must have. Default: the server's own. */
   readonly servername?: string | undefined;
   readonly rejectUnauthorized?: boolean | undefined;
 }
@@ -13,26 +18,72 @@ export interface TlsOptions {
 export interface Credentials {
   readonly headers: OutgoingHttpHeaders;
   readonly tls: TlsOptions;
-  /** Makes the connections in place of the usual pool, as a proxy's agent does. */
+  /** When they stop working, on the clock of `Date.now()`, if that is known. */
+  readonly expiresAt?: number | undefined;
+  /** Makes the connections in place of the usual pool. */
   readonly ownAgent?: Agent | undefined;
+}
+
+export interface ProxyChoice {
+  /** It may hold a password. */
+  readonly url: string;
+  /** Connect directly if the proxy gives no tunnel. */
+  readonly optional: boolean;
 }
 
 /** How to reach one cluster. */
 export interface Access {
   readonly server: URL;
+  readonly proxy?: ProxyChoice | undefined;
   /** The pod's namespace, or the context's. */
   readonly namespace: string;
   /** A kubeconfig's entry for the cluster. While it stays the same, a member is the same cluster. */
   readonly clusterEntry?: object;
-  /** Reads them afresh. `refused` says that the last ones got a 401, so a plugin's cache is no good. */
-  credentials(refused: boolean): Promise<Credentials>;
+  /**
+   * Reads them afresh. `refused` says that the last ones got a 401, so a plugin's cache is no good.
+   * `signal` ends a plugin that is running.
+   */
+  credentials(refused: boolean, signal?: AbortSignal): Promise<Credentials>;
+}
+
+/** A URL's host as a socket wants it: an IPv6 address has no brackets. */
+export function hostOf({ hostname }: URL): string {
+  return hostname.replace(/^\[|\]$/g, "");
+}
+
+/** All of a stream, or `undefined` as soon as it passes the limit. A pipe has no size to ask for. */
+export async function readAtMost(
+  stream: AsyncIterable<Buffer>,
+  limitMiB: number,
+): Promise<Buffer | undefined> {
+  const chunks: Buffer[] = [];
+  let size = 0;
+  for await (const chunk of stream) {
+    size += chunk.length;
+    if (size > limitMiB * 2 ** 20) return undefined;
+    chunks.push(chunk);
+  }
+  return Buffer.concat(chunks);
 }
 
 /** A file's text, trimmed. An empty token would make every request an anonymous one. */
 export async function readFilled(path: string): Promise<string> {
-  const text = (await readFile(path, "utf8")).trim();
+  const bytes = await readAtMost(createReadStream(path), CREDENTIAL_LIMIT_MIB);
+  if (!bytes) throw new Error(`${path} is over ${CREDENTIAL_LIMIT_MIB} MiB, so it is not a credential`);
+  const text = decodeText(bytes).trim();
   if (!text) throw new Error(`${path} is empty`);
   return text;
+}
+
+/** The value of an Authorization header. */
+export function bearer(token: string): string {
+  if (/[^ -~]/.test(token)) throw new Error("the token has a line break or a character that is not ASCII");
+  return `Bearer ${token}`;
+}
+
+/** The same, for a name and a password. */
+export function basic(username: string, password: string): string {
+  return `Basic ${Buffer.from(`${username}:${password}`).toString("base64")}`;
 }
 
 /** TLS itself accepts an empty file, or a key of another type, and then fails every handshake. */

@@ -1,18 +1,21 @@
 import { X509Certificate } from "node:crypto";
-import { readFileSync } from "node:fs";
+import { closeSync, openSync, readSync } from "node:fs";
+import { decodeText } from "../../input/text.js";
 import { isRecord } from "../../input/validation.js";
-import { checkKeyPair } from "./access.js";
-import type { ClusterEntry, UserEntry } from "./authenticate.js";
+import { bearer, CREDENTIAL_LIMIT_MIB, checkKeyPair } from "./access.js";
+import { providerFlaw } from "./auth-provider.js";
+import { providerOf } from "./authenticate.js";
+import type { ClusterEntry, ExecEntry, UserEntry } from "./entries.js";
+import { isProxyUrl } from "./proxies.js";
 
 type Entries = Readonly<Record<string, unknown>>;
 
+const LIMIT_BYTES = CREDENTIAL_LIMIT_MIB * 2 ** 20;
 const TEXT_FIELD =
   /^(server|tls-server-name|proxy-url|(certificate|client)-.*|token.*|username|password|as|as-uid)$/;
 
 const isTexts = (value: unknown): boolean =>
   Array.isArray(value) && value.every((each) => typeof each === "string");
-const isUrl = (value: string | undefined, scheme: RegExp): boolean =>
-  value !== undefined && scheme.test(value) && URL.canParse(value);
 
 /** Why a cluster and a user cannot work, if they cannot. It quotes no value, as any may be a credential. */
 export function flawIn(cluster: ClusterEntry, user: UserEntry): string | undefined {
@@ -37,8 +40,9 @@ function wrongType(entry: Entries): string | undefined {
 }
 
 function clusterFlaw(cluster: ClusterEntry): string | undefined {
-  if (!isUrl(cluster.server, /^https?:\/\//)) return "server must be an https:// URL";
-  if (cluster["proxy-url"] && !isUrl(cluster["proxy-url"], /^(https?|socks5h?):\/\//))
+  const server = cluster.server ?? "";
+  if (!(/^https?:\/\//i.test(server) && URL.canParse(server))) return "server must be an https:// URL";
+  if (cluster["proxy-url"] && !isProxyUrl(cluster["proxy-url"]))
     return "proxy-url must be an http://, https:// or socks5:// URL";
   const ca = contentOf(cluster, "certificate-authority");
   if (ca === undefined) return undefined;
@@ -53,11 +57,29 @@ function clusterFlaw(cluster: ClusterEntry): string | undefined {
 }
 
 function userFlaw(user: UserEntry): string | undefined {
-  if (user.exec && !user.exec.command) return "exec has no command";
-  if (/[^ -~]/.test(user.token?.trim() ?? ""))
-    return "the token has a line break or a character that is not ASCII";
+  bearer(user.token?.trim() ?? "");
   if (user.token && user.username) return "it has both a token and a username. Keep one.";
-  for (const field of ["tokenFile", "token-file"]) contentOf(user, field);
+  if (!user.token?.trim()) contentOf(user, "tokenFile");
+  if (
+    !user.as &&
+    (user["as-uid"] || user["as-groups"]?.length || Object.keys(user["as-user-extra"] ?? {})[0])
+  )
+    return "as-uid, as-groups and as-user-extra need a user in as";
+  const provider = providerOf(user);
+  return (user.exec && execFlaw(user.exec)) || (provider && providerFlaw(provider)) || certificateFlaw(user);
+}
+
+function execFlaw({ command, args, env, interactiveMode }: ExecEntry): string | undefined {
+  if (!command || typeof command !== "string") return "exec has no command";
+  if (args && !Array.isArray(args)) return "exec's args must be a list";
+  if (env && !(Array.isArray(env) && env.every((each) => each?.name)))
+    return "exec's env must be a list of names and values";
+  if (interactiveMode && !["Never", "IfAvailable", "Always"].includes(interactiveMode))
+    return "exec's interactiveMode must be Never, IfAvailable or Always";
+  return undefined;
+}
+
+function certificateFlaw(user: UserEntry): string | undefined {
   const [cert, key] = [contentOf(user, "client-certificate"), contentOf(user, "client-key")];
   if (cert === undefined) return undefined;
   if (key === undefined) return "the client-certificate has no client-key";
@@ -70,9 +92,26 @@ function contentOf(entry: Entries, field: string): string | undefined {
   const [path, data] = [entry[field], entry[`${field}-data`]];
   if (path && data) throw new Error(`it has both ${field} and ${field}-data. Keep one.`);
   if (!path) return data ? Buffer.from(String(data), "base64").toString() : undefined;
+  let bytes: Buffer;
   try {
-    return readFileSync(String(path), "utf8");
+    bytes = readStart(String(path), LIMIT_BYTES + 1);
   } catch (error) {
-    throw new Error(`cannot read the ${field}: ${(error as Error).message}`);
+    // Node's message quotes the path, and a key or a token is easily put in a path's place.
+    const { code } = error as NodeJS.ErrnoException;
+    throw new Error(
+      `cannot read the ${field} (${code}). It must be the path of a file, from the kubeconfig's folder.`,
+    );
+  }
+  if (bytes.length > LIMIT_BYTES) throw new Error(`the ${field} is over ${CREDENTIAL_LIMIT_MIB} MiB`);
+  return decodeText(bytes);
+}
+
+function readStart(path: string, maxBytes: number): Buffer {
+  const bytes = Buffer.allocUnsafe(maxBytes);
+  const file = openSync(path, "r");
+  try {
+    return bytes.subarray(0, readSync(file, bytes));
+  } finally {
+    closeSync(file);
   }
 }

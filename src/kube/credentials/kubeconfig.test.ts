@@ -1,12 +1,13 @@
 import { mkdtempSync, rmSync, writeFileSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
-import { afterAll, expect, test } from "vitest";
+import { afterAll, afterEach, expect, test, vi } from "vitest";
 import { InputError } from "../../input/validation.js";
 import { hostAccess } from "./host.js";
 
 const folder = mkdtempSync(join(tmpdir(), "oncrd-kubeconfig-"));
 afterAll(() => rmSync(folder, { recursive: true }));
+afterEach(() => void vi.unstubAllEnvs());
 
 const text = (cluster = "server: https://127.0.0.1:6443", user = "token: s3cret") => `current-context: prod
 contexts:
@@ -72,6 +73,13 @@ test.for([
   ["the token has a line break", withUser('token: "s3cret\\nmore"')],
   ["both a token and a username", withUser("token: s3cret, username: me")],
   ["as-groups must be a list", withUser("as: me, as-groups: s3cret")],
+  ["cannot read the client-key (ENOENT)", withUser("client-key: s3cret")],
+  ["the tokenFile is over 1 MiB", withUser("tokenFile: /dev/zero")],
+  ["is over 16 MiB", `${text()}#${"s3cret".repeat(3e6)}`],
+  ["nested more than 200 levels deep", `users: ${"[".repeat(1e6)}s3cret`],
+  ["args must be a list", withUser("exec: { command: a, args: s3cret }")],
+  ["env must be a list of names", withUser("exec: { command: a, env: { A: s3cret } }")],
+  ["interactiveMode must be", withUser("exec: { command: a, interactiveMode: s3cret }")],
   ["exec has no command", withUser("exec: { args: [s3cret] }")],
 ])("a flawed kubeconfig is refused by name, with no value quoted: %s", async ([why, content]) => {
   const error = await read(content).catch((thrown) => thrown);
@@ -79,6 +87,26 @@ test.for([
   expect(error.message).toContain(why);
   expect(error.message).toContain(join(folder, "config"));
   expect(error.message).not.toContain("s3cret");
+});
+
+test.for([
+  ["YAML", text()],
+  ["YAML on one line", text().replace(/\s+/g, " ")],
+  ["JSON", JSON.stringify({ users: [{ user: { token: "s3cret" } }] })],
+  ["base64", btoa(text())],
+])("%s in a path's place is refused in one line that quotes none of it", async ([, content]) => {
+  const advice =
+    "names no file, and seems to hold a kubeconfig's text. Write that to a file, and give its path.";
+  await expect(hostAccess({ kubeconfig: content })).rejects.toThrow(
+    new InputError(`the kubeconfig option ${advice}`),
+  );
+  vi.stubEnv("KUBECONFIG", content);
+  await expect(hostAccess({})).rejects.toThrow(new InputError(`KUBECONFIG ${advice}`));
+});
+
+test("a path that is missing is named", async () => {
+  const kubeconfig = "/absent/My Clusters/prod-eu.yaml";
+  await expect(hostAccess({ kubeconfig })).rejects.toThrow(`no kubeconfig at ${kubeconfig}.`);
 });
 
 test("a context whose name is a number can be chosen", async () => {

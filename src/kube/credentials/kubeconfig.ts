@@ -1,11 +1,12 @@
-import { readFile } from "node:fs/promises";
+import { createReadStream } from "node:fs";
 import { dirname, resolve } from "node:path";
 import { InputError, isRecord } from "../../input/validation.js";
-import { readConfiguration } from "../../input/yaml/read.js";
-import { Source, YamlError } from "../../input/yaml/source.js";
-import type { Access } from "./access.js";
-import { type ClusterEntry, kubeconfigCredentials, type UserEntry } from "./authenticate.js";
+import { YamlError } from "../../input/yaml/source.js";
+import { type Access, readAtMost } from "./access.js";
+import { kubeconfigCredentials } from "./authenticate.js";
+import { type ClusterEntry, inKubectlForm, readDocument, type UserEntry } from "./entries.js";
 import { flawIn } from "./flaws.js";
+import { isLoopback, proxyFromEnvironment } from "./proxies.js";
 
 type Section = "cluster" | "user" | "context";
 type Entries = Record<string, unknown>;
@@ -22,8 +23,8 @@ const UNSAFE_FIELDS = ["exec", "auth-provider", ...PATH_FIELDS];
 
 /** Parsing all that a Secret can hold would block every controller for seconds, and cost the lease. */
 const UNTRUSTED_LIMIT_KIB = 64;
-/** kubectl sends no credentials over plain HTTP. Here they may go to this machine, but no further. */
-const LOOPBACK = /^(localhost|127(\.\d+){3}|\[::1\])$/;
+/** Room for some two thousand clusters, each with its certificates. */
+const LIMIT_MIB = 16;
 
 /** Merges files as kubectl does: the first that has a name wins, and paths are relative to their own file. */
 export async function accessFromFiles(
@@ -32,9 +33,10 @@ export async function accessFromFiles(
 ): Promise<Access> {
   const sources: Kubeconfig[] = [];
   for (const path of paths) {
-    const bytes = await readFile(path).catch((error: Error) => {
+    const bytes = await readAtMost(createReadStream(path), LIMIT_MIB).catch((error: Error) => {
       throw new InputError(`cannot read the kubeconfig ${path}: ${error.message}`);
     });
+    if (!bytes) throw tooLarge(path, `${LIMIT_MIB} MiB`);
     sources.push(parse(bytes, path));
   }
   return accessFrom(sources, context, withAbsolutePaths);
@@ -43,19 +45,22 @@ export async function accessFromFiles(
 /** `trusted: false` refuses all that is not in the text itself. */
 export function accessFromText(text: string, { trusted }: { trusted: boolean }): Access {
   if (!trusted && text.length > UNTRUSTED_LIMIT_KIB * 1024)
-    throw new InputError(
-      `the kubeconfig is over ${UNTRUSTED_LIMIT_KIB} KiB. Keep only the context that is used.`,
-    );
+    throw tooLarge("the kubeconfig", `${UNTRUSTED_LIMIT_KIB} KiB`);
+  if (text.length > LIMIT_MIB * 2 ** 20) throw tooLarge("the kubeconfig", `${LIMIT_MIB} MiB`);
   return accessFrom([parse(text, "the kubeconfig")], undefined, trusted ? (entry) => entry : refuseUnsafe);
+}
+
+function tooLarge(name: string, limit: string): InputError {
+  return new InputError(`${name} is over ${limit}. Keep only the context that is used.`);
 }
 
 function parse(content: Uint8Array | string, name: string): Kubeconfig {
   let config: unknown;
   try {
-    config = readConfiguration(new Source(name, content)) ?? {};
+    config = readDocument(name, content) ?? {};
   } catch (error) {
     if (!(error instanceof YamlError)) throw error;
-    if (!error.code) throw new InputError(`${name} has ${error.problem}`);
+    if (!error.code) throw new InputError(`cannot read ${name}: ${error.problem}`);
     const cause = error.code.toLowerCase().replaceAll("_", " ");
     throw new InputError(`${name} is not valid YAML at line ${error.line} (${cause})`);
   }
@@ -86,19 +91,26 @@ function accessFrom(
   if (!contextName) throw new InputError(`there is no current-context in ${where}. Set one.`);
   const context = find("context", contextName);
   const cluster = find("cluster", context.cluster) as ClusterEntry;
-  const user = (context.user ? find("user", context.user) : {}) as UserEntry;
+  const user = inKubectlForm(context.user ? find("user", context.user) : {});
   // What is wrong now is a mistake to report, not an outage to wait out.
   const flaw = flawIn(cluster, user);
   if (flaw)
     throw new InputError(`cannot use the context ${JSON.stringify(contextName)} in ${where}: ${flaw}`);
   const server = new URL(String(cluster.server));
-  const inTheClear = server.protocol === "http:" && !LOOPBACK.test(server.hostname);
+  // kubectl sends no credentials over plain HTTP. Here they may go to this machine, but no further.
+  const inTheClear = server.protocol === "http:" && !isLoopback(server);
+  const proxyUrl = cluster["proxy-url"];
   return {
     server,
+    proxy: proxyUrl ? { url: proxyUrl, optional: false } : proxyFromEnvironment(server, process.env),
     namespace: String(context.namespace || "default"),
     clusterEntry: cluster,
-    credentials: kubeconfigCredentials(cluster, inTheClear ? {} : user),
+    credentials: kubeconfigCredentials(cluster, inTheClear ? withoutCredentials(user) : user),
   };
+}
+
+function withoutCredentials(user: UserEntry): UserEntry {
+  return Object.fromEntries(Object.entries(user).filter(([field]) => /^as(-|$)/.test(field)));
 }
 
 function withAbsolutePaths(entry: Entries, { name }: Kubeconfig): Entries {

@@ -1,0 +1,62 @@
+import { readConfiguration } from "../../input/yaml/read.js";
+import { LENIENT, STRICT } from "../../input/yaml/rules.js";
+import { Source } from "../../input/yaml/source.js";
+
+type Texts<Field extends string> = { readonly [F in Field]?: string };
+
+export type ClusterEntry = Texts<
+  "server" | "certificate-authority" | "certificate-authority-data" | "tls-server-name" | "proxy-url"
+> & {
+  readonly "insecure-skip-tls-verify"?: boolean;
+  readonly "disable-compression"?: boolean;
+  readonly extensions?: readonly ({ readonly name?: string; readonly extension?: unknown } | null)[] | null;
+};
+
+export type ExecEntry = Texts<"apiVersion" | "command" | "installHint" | "interactiveMode"> & {
+  readonly args?: readonly unknown[] | null;
+  readonly env?: readonly { readonly name: string; readonly value?: unknown }[] | null;
+  readonly provideClusterInfo?: boolean;
+};
+
+export interface ProviderEntry {
+  readonly name?: string;
+  readonly config?: Readonly<Record<string, unknown>> | null;
+}
+
+export type UserEntry = Texts<
+  | `client-${"certificate" | "key"}${"" | "-data"}`
+  | "token"
+  | "tokenFile"
+  | "username"
+  | "password"
+  | "as"
+  | "as-uid"
+> & {
+  readonly "as-groups"?: string[];
+  readonly "as-user-extra"?: Record<string, string[]>;
+  readonly "auth-provider"?: ProviderEntry;
+  readonly exec?: ExecEntry;
+};
+
+/** What a plugin or an auth-provider gives. */
+export interface Identity {
+  readonly token?: string | undefined;
+  readonly cert?: string | undefined;
+  readonly key?: string | undefined;
+  readonly expiresAt?: number | undefined;
+}
+
+/** Moves what client-node's kubeconfigs keep in other places to where kubectl has it. */
+export function inKubectlForm(user: Readonly<Record<string, unknown>>): UserEntry {
+  const { config } = (user["auth-provider"] ?? {}) as ProviderEntry;
+  const tokenFile = user.tokenFile || user["token-file"] || config?.tokenFile;
+  return { ...user, tokenFile: tokenFile ?? null, exec: user.exec ?? config?.exec } as UserEntry;
+}
+
+/** The parser takes hundreds of bytes for a token, so a limit on a file's size does not bound it. */
+const RULES = { ...LENIENT, maxDepth: STRICT.maxDepth, maxDocumentTokens: 500_000 };
+
+/** A kubeconfig or a plugin's answer, either of which may be YAML or JSON. Throws a `YamlError`. */
+export function readDocument(name: string, content: Uint8Array | string): unknown {
+  return readConfiguration(new Source(name, content), RULES);
+}

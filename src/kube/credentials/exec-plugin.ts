@@ -1,0 +1,64 @@
+import { isatty } from "node:tty";
+import { isRecord } from "../../input/validation.js";
+import { checkKeyPair } from "./access.js";
+import type { ClusterEntry, ExecEntry, Identity } from "./entries.js";
+import { askProgram } from "./program.js";
+
+const CLUSTER_EXTENSION = "client.authentication.k8s.io/exec";
+
+/** Runs a credential plugin by client-go's protocol. `ca` is the text of the cluster's authority. */
+export async function runPlugin(
+  exec: ExecEntry,
+  cluster: ClusterEntry,
+  ca: string | undefined,
+  signal: AbortSignal | undefined,
+): Promise<Identity> {
+  const { apiVersion, command = "", installHint } = exec;
+  try {
+    const interactive = isInteractive(exec.interactiveMode, isatty(0));
+    const spec = { interactive, cluster: exec.provideClusterInfo ? clusterInfo(cluster, ca) : undefined };
+    const env = {
+      ...process.env,
+      ...Object.fromEntries((exec.env ?? []).map(({ name, value }) => [name, String(value ?? "")])),
+      KUBERNETES_EXEC_INFO: JSON.stringify({ apiVersion, kind: "ExecCredential", spec }),
+    };
+    const args = exec.args?.map(String);
+    return identityIn(await askProgram({ command, args, env, interactive, installHint, signal }));
+  } catch (error) {
+    // What follows a space may be arguments that were put in the wrong field, and a secret among them.
+    const name = command.replace(/\s.*/s, " …");
+    throw new Error(`cannot get credentials from ${name}: ${(error as Error).message}`);
+  }
+}
+
+export function isInteractive(mode: string | undefined, hasTerminal: boolean): boolean {
+  if (mode === "Always" && !hasTerminal)
+    throw new Error("its interactiveMode is Always, and standard input is not a terminal");
+  return hasTerminal && mode !== "Never";
+}
+
+function clusterInfo(cluster: ClusterEntry, ca: string | undefined): object {
+  return {
+    server: cluster.server,
+    "tls-server-name": cluster["tls-server-name"] || undefined,
+    "insecure-skip-tls-verify": cluster["insecure-skip-tls-verify"] || undefined,
+    "certificate-authority-data": ca && Buffer.from(ca).toString("base64"),
+    "proxy-url": cluster["proxy-url"] || undefined,
+    "disable-compression": cluster["disable-compression"] || undefined,
+    config: cluster.extensions?.find((each) => each?.name === CLUSTER_EXTENSION)?.extension,
+  };
+}
+
+function identityIn({ status }: Record<string, unknown>): Identity {
+  if (!isRecord(status)) throw new Error("its answer is not an ExecCredential");
+  const [token, cert, key, expiry] = [
+    status.token,
+    status.clientCertificateData,
+    status.clientKeyData,
+    status.expirationTimestamp,
+  ].map((value) => (typeof value === "string" && value.trim()) || undefined);
+  if (!cert !== !key) throw new Error("its answer has only one of a certificate and its key");
+  if (cert && key) checkKeyPair(cert, key);
+  else if (!token) throw new Error("its answer has neither a token nor a certificate");
+  return { token, cert, key, expiresAt: expiry === undefined ? undefined : Date.parse(expiry) || 0 };
+}
