@@ -26,6 +26,16 @@ import { type Cluster, startCluster } from "oncrd/testing";
 export const start: () => Promise<Cluster> = startCluster;
 console.log(new Manager({ controllers: bundled }).constructor.name, bundled.map(({ name }) => name).join());`;
 
+const MODELS = `
+import type { V1ConfigMap } from "@kubernetes/client-node";
+import { defineController, resource } from "oncrd";
+
+export default defineController({
+  name: "maps",
+  for: resource<V1ConfigMap>("configmaps"),
+  reconcile: (map, { log }) => log.info("read", { size: map.data?.size?.trim() }),
+});`;
+
 const { devDependencies } = JSON.parse(readFileSync(join(ROOT, "package.json"), "utf8"));
 
 let cluster: Cluster;
@@ -71,6 +81,11 @@ describe.each([
     expect(await run(user, "node", "out/exports.js")).toMatch(/^Manager .*mirror/);
   });
 
+  test("client-node's models are there for a project that does not ask for them", async () => {
+    writeFileSync(join(user, "models.ts"), MODELS);
+    await tsc("--noEmit", "models.ts");
+  });
+
   test("a user's mistake is a type error", async () => {
     writeFileSync(join(user, "mistake.ts"), CONTROLLER.replace("spec.size.", "spec.colour."));
     await expect(tsc("--noEmit", "mistake.ts")).rejects.toThrow("Property 'colour' does not exist");
@@ -86,4 +101,17 @@ describe.each([
     );
     expect(readdirSync(join(user, "fresh")).sort()).toEqual([...expected, "vendor"].sort());
   });
+});
+
+test.for(["1.4", "2"])("a project that has client-node %s ends with one copy", async (version, context) => {
+  const { path, remove } = temporaryFolder();
+  context.onTestFinished(remove);
+  writeFileSync(join(path, "package.json"), "{}");
+  await run(path, "npm", "install", "--package-lock-only", `@kubernetes/client-node@${version}`);
+  // The lockfile says what would be installed.
+  await run(path, "npm", "install", "--package-lock-only", await pack(path));
+  const { packages } = JSON.parse(readFileSync(join(path, "package-lock.json"), "utf8"));
+  const copies = Object.keys(packages).filter((folder) => folder.endsWith("/@kubernetes/client-node"));
+  expect(packages["node_modules/oncrd"].dependencies).toHaveProperty(["@kubernetes/client-node"]);
+  expect(copies.map((folder) => packages[folder].version)).toEqual([expect.stringMatching(`^${version}\\.`)]);
 });
