@@ -14,8 +14,26 @@ interface Given {
 export type Member = Given &
   ({ readonly access: Access; readonly flaw?: never } | { readonly access?: never; readonly flaw: string });
 
-/** `read` is passed in, as it is loaded only when there can be members. */
-export function readMember(name: string, given: Given, read: typeof accessFromText | undefined): Member {
+type Kubeconfigs = ReadonlyMap<string, string | undefined>;
+/** It is passed in, as it is loaded only when there can be members. */
+type Read = typeof accessFromText | undefined;
+
+/** The members of both sources, where code wins. A `known` one whose kubeconfig is unchanged is not read again. */
+export function readMembers(
+  { fromSecrets, fromCode }: { fromSecrets: Kubeconfigs; fromCode: Kubeconfigs },
+  known: ReadonlyMap<string, Member>,
+  read: Read,
+): Map<string, Member> {
+  const members = new Map<string, Member>();
+  for (const [name, kubeconfig] of new Map([...fromSecrets, ...fromCode])) {
+    const [last, trusted] = [known.get(name), fromCode.has(name)];
+    const isUnchanged = last && last.kubeconfig === kubeconfig && last.trusted === trusted;
+    members.set(name, isUnchanged ? last : readMember(name, { kubeconfig, trusted }, read));
+  }
+  return members;
+}
+
+function readMember(name: string, given: Given, read: Read): Member {
   const { kubeconfig, trusted } = given;
   try {
     if (name === "host")

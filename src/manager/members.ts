@@ -10,7 +10,7 @@ import { superviseItem } from "../supervisor/group.js";
 import type { Logger } from "../telemetry/logger.js";
 import type { ConnectedClusters } from "./connected-clusters.js";
 import { controllersOf } from "./items.js";
-import { identityOf, isSameCluster, type Member, readMember } from "./member-access.js";
+import { identityOf, isSameCluster, type Member, readMembers } from "./member-access.js";
 import { followMemberSecrets, type MemberSecrets } from "./member-secrets.js";
 import type { Settings } from "./options.js";
 
@@ -104,21 +104,12 @@ export async function superviseMembers(options: MembersOptions, signal: AbortSig
     ([{ kubeconfigs: fromSecrets, problem }, fromCode]) => {
       if (problem && problem.message !== state$.value.problem?.message)
         log.warn(problem.message, { reason: problem.reason });
-      const entries = (from: MemberSecrets["kubeconfigs"], trusted: boolean): [string, Member][] =>
-        [...from]
-          .filter(([name]) => trusted || !fromCode.has(name))
-          .map(([name, kubeconfig]) => {
-            const known = state$.value.members.get(name);
-            const isKnown = known && known.kubeconfig === kubeconfig && known.trusted === trusted;
-            return [
-              name,
-              isKnown ? known : readMember(name, { kubeconfig, trusted }, kubeconfigs?.accessFromText),
-            ];
-          });
-      state$.next({
-        members: new Map([...entries(fromSecrets, false), ...entries(fromCode, true)]),
-        problem,
-      });
+      const members = readMembers(
+        { fromSecrets, fromCode },
+        state$.value.members,
+        kubeconfigs?.accessFromText,
+      );
+      state$.next({ members, problem });
     },
   );
 
