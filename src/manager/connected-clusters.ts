@@ -7,10 +7,12 @@ import { hostAccess } from "../kube/credentials/host.js";
 import { HttpTransport } from "../kube/transport.js";
 import type { Logger } from "../telemetry/logger.js";
 import type { Settings } from "./options.js";
+import { Outages } from "./outages.js";
 import { type ShownInformer, showInformer } from "./status-view.js";
 
 interface ClusterListener {
-  onInformersChanged(): void;
+  /** The informers or the outages have changed. */
+  onStatusChanged(): void;
   /** A loop that a cluster depends on has ended with an error. */
   onFatal(error: unknown): void;
 }
@@ -18,6 +20,7 @@ interface ClusterListener {
 /** The clusters that a manager is connected to: its host, and the members of the moment. */
 export class ConnectedClusters {
   readonly host: Cluster;
+  readonly outages = new Outages(() => this.#listener.onStatusChanged());
   readonly #transports = new Map<Cluster, HttpTransport>();
   readonly #shown = new WeakMap<Informer, ShownInformer>();
   readonly #settings: Settings;
@@ -76,6 +79,7 @@ export class ConnectedClusters {
       await following;
       this.#transports.get(cluster)?.close();
       this.#transports.delete(cluster);
+      this.outages.forget(cluster);
     }
   }
 
@@ -89,10 +93,11 @@ export class ConnectedClusters {
     const log = this.#log.child({ cluster: name });
     const onInformersChanged = (informer: Informer): void => {
       this.#shown.delete(informer);
-      this.#listener.onInformersChanged();
+      this.#listener.onStatusChanged();
     };
     const cluster = new Cluster({ name, transport, namespaces, log, ...this.#listener, onInformersChanged });
     this.#transports.set(cluster, transport);
+    this.outages.follow(cluster);
     return cluster;
   }
 }

@@ -65,7 +65,7 @@ export class Manager {
     this.#log = createLog(options);
     this.#board = new Board(this.#log);
     this.#clusters = new ConnectedClusters(this.#settings, this.#log, {
-      onInformersChanged: () => this.#board.changed$.next(),
+      onStatusChanged: () => this.#board.changed$.next(),
       onFatal: (error) => this.#fatal.abort(error),
     });
     this.#leadership$ = new BehaviorSubject<Leadership>(options.leaderElect ? "standby" : "pending");
@@ -204,10 +204,10 @@ export class Manager {
   }
 
   #view(withHistory = false): StatusView {
-    const controllers = this.#board.sorted.map((row) =>
-      withHistory ? { ...row.status, history: row.history } : row.status,
-    );
-    return { leader: this.#leads, controllers, informers: this.#clusters.informers };
+    const controllers = this.#board.sorted.map((row) => (withHistory ? row.statusWithHistory : row.status));
+    const departed = withHistory ? [...this.#board.departed.values()] : undefined;
+    const { informers, outages } = this.#clusters;
+    return { leader: this.#leads, controllers, informers, outages: outages.all, departed };
   }
 
   #isElected(): boolean {

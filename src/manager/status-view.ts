@@ -2,7 +2,13 @@ import { isDeepStrictEqual } from "node:util";
 import type { Informer } from "../cache/informer.js";
 import type { Store } from "../cache/store.js";
 import { withoutUndefined } from "../supervisor/board.js";
-import type { ControllerStatus, InformerStatus, Status } from "../supervisor/status.js";
+import type {
+  ControllerStatus,
+  InformerStatus,
+  Outage,
+  RowWithHistory,
+  Status,
+} from "../supervisor/status.js";
 
 export interface ShownInformer {
   /** With no objects, as their count is no change of the status. */
@@ -15,6 +21,8 @@ export interface StatusView {
   readonly leader: boolean;
   readonly controllers: readonly ControllerStatus[];
   readonly informers: readonly ShownInformer[];
+  readonly outages: readonly Outage[];
+  readonly departed?: readonly RowWithHistory[] | undefined;
 }
 
 export function showInformer({ spec, store, users }: Informer, cluster: string | undefined): ShownInformer {
@@ -38,6 +46,7 @@ export function isSameView(a: StatusView, b: StatusView): boolean {
     a.leader === b.leader &&
     a.controllers.length === b.controllers.length &&
     a.informers.length === b.informers.length &&
+    isSame(a.outages, b.outages) &&
     a.controllers.every((row, index) => isSame(row, b.controllers[index])) &&
     a.informers.every(({ status }, index) => isSame(status, b.informers[index]?.status))
   );
@@ -48,7 +57,7 @@ function isSame(a: object, b: object | undefined): boolean {
 }
 
 /** A document that its receiver may change. */
-export function documentOf({ leader, controllers, informers }: StatusView): Status {
+export function documentOf({ leader, controllers, informers, outages, departed }: StatusView): Status {
   return {
     leader,
     controllers: controllers.map((row) => (row.missing ? { ...row, missing: [...row.missing] } : { ...row })),
@@ -57,5 +66,7 @@ export function documentOf({ leader, controllers, informers }: StatusView): Stat
       objects: store.objects.size,
       users: [...status.users],
     })),
+    ...(outages.length > 0 && { outages: outages.map((outage) => ({ ...outage })) }),
+    ...(departed?.length && { departed }),
   };
 }

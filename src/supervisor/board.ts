@@ -3,9 +3,10 @@ import { Subject } from "rxjs";
 import type { Report } from "../definitions/report.js";
 import { type Log, stackOf } from "../telemetry/logger.js";
 import type { WorkStats } from "../telemetry/work-stats.js";
-import type { ControllerStatus } from "./status.js";
+import type { ControllerStatus, PastState, RowWithHistory } from "./status.js";
 
 const HISTORY_LENGTH = 20;
+const MOST_DEPARTED = 50;
 const TROUBLE = ["Forbidden", "ListFailed", "LeaseLost"];
 
 export type RowName = Pick<ControllerStatus, "name" | "instance" | "cluster">;
@@ -17,7 +18,9 @@ export class Row {
   readonly log: Log;
   readonly stats: WorkStats | undefined;
   /** The latest states, the oldest first. */
-  readonly history: (Report & { since: string })[] = [];
+  readonly history: PastState[] = [];
+  /** The states of the row that had this name before. */
+  inherited: readonly PastState[] = [];
   readonly #board: Board;
   #missing: readonly string[] = [];
   #starts = 0;
@@ -39,8 +42,12 @@ export class Row {
     return this.#status;
   }
 
+  get statusWithHistory(): RowWithHistory {
+    return { ...this.status, history: [...this.inherited, ...this.history].slice(-HISTORY_LENGTH) };
+  }
+
   #describe(): ControllerStatus {
-    const { since, ...report } = this.history.at(-1) as Report & { since: string };
+    const { since, ...report } = this.history.at(-1) as PastState;
     const missing = this.#missing.length > 0 ? this.#missing : undefined;
     // A change of reason alone does not reset the time in a state.
     const entered = this.history[this.history.findLastIndex(({ state }) => state !== report.state) + 1];
@@ -85,9 +92,11 @@ export class Row {
     this.#board.changed$.next();
   }
 
-  close(): void {
+  /** With `remember`, its history stays among the board's departed rows. */
+  close({ remember = false } = {}): void {
     const last = this.history.at(-1);
     if (!this.#board.remove(this)) return;
+    if (remember) this.#board.remember(this);
     if (last?.state === "stopping") this.log.info("stopped", { reason: last.reason });
     this.#board.changed$.next();
   }
@@ -100,6 +109,8 @@ export class Board {
   readonly sorted: Row[] = [];
   /** Those that wait for an answer or a list that has not failed yet. */
   readonly syncing = new Set<Row>();
+  /** The latest rows that went by themselves, the oldest first, under their `sortKey`. */
+  readonly departed = new Map<string, RowWithHistory>();
   readonly changed$ = new Subject<void>();
   /** Emits a row when it enters another state. */
   readonly entered$ = new Subject<Row>();
@@ -119,6 +130,22 @@ export class Board {
     if (this.rows.has(row)) return;
     this.rows.add(row);
     this.sorted.splice(placeAmong(this.sorted, row), 0, row);
+    row.inherited = this.departed.get(row.sortKey)?.history ?? [];
+    this.departed.delete(row.sortKey);
+  }
+
+  remember({ id, sortKey, statusWithHistory: { reason, message, starts, history } }: Row): void {
+    // Whatever state it went in, it does nothing from now until it comes back.
+    const last = withoutUndefined<PastState>({
+      state: "waiting",
+      reason,
+      message,
+      since: new Date().toISOString(),
+    });
+    const ended = history.at(-1)?.state === "waiting" ? history : [...history, last].slice(-HISTORY_LENGTH);
+    this.departed.set(sortKey, withoutUndefined({ ...id, ...last, starts, history: ended }));
+    const [oldest] = this.departed.keys();
+    if (oldest !== undefined && this.departed.size > MOST_DEPARTED) this.departed.delete(oldest);
   }
 
   /** Returns whether it was on the board. */

@@ -46,6 +46,8 @@ interface Attempt {
   readonly kinds: CachedKinds;
   readonly stop: AbortController;
   stopMessage?: string;
+  /** What `onStart` last threw, until it succeeds. */
+  startError?: string | undefined;
 }
 
 /** What a controller can do now, and why it cannot do more. */
@@ -55,6 +57,12 @@ type Readiness =
 
 const SYNCING: Report = { state: "starting", reason: "Syncing" };
 const AWAITING_CATALOG: Report = { ...SYNCING, message: "the cluster has not listed its CRDs" };
+
+function runningOnStart(lastError: string | undefined): Report {
+  if (lastError === undefined) return { state: "starting", message: "onStart is running" };
+  const message = `onStart is running again. It last threw: ${lastError}`;
+  return { state: "starting", reason: "StartFailed", message };
+}
 
 /** Keeps one controller, or one instance of it, doing what its plan says until `signal` fires. */
 export function superviseController(
@@ -103,7 +111,9 @@ class ControllerLoop {
       const plan = this.#plan$.value;
       if (plan.action !== "wait") await this.#attempt(plan);
     }
-    this.#row.close();
+    const { instance, cluster } = this.#row.id;
+    // These rows go by themselves, with a CRD or a member cluster, and someone may ask why.
+    this.#row.close({ remember: instance !== undefined || cluster !== undefined });
   }
 
   /** Keeps the row up to date for as long as it is subscribed to. */
@@ -149,7 +159,8 @@ class ControllerLoop {
       try {
         await this.#runOnce(attempt, term, can);
       } catch (error) {
-        const message = `onStart threw: ${messageOf(error)}`;
+        attempt.startError = messageOf(error);
+        const message = `onStart threw: ${attempt.startError}`;
         this.#row.set({ state: "failed", reason: "StartFailed", message }, { error });
         await sleep(nextDelayMs(), stop.signal);
       }
@@ -204,9 +215,10 @@ class ControllerLoop {
     const onRunning = (): void => {
       if (this.#plannedAt !== undefined) this.#stats.startTime.observe(performance.now() - this.#plannedAt);
       this.#plannedAt = undefined;
+      attempt.startError = undefined;
       subscribe(this.#changes(kinds), stopping, show);
     };
-    if (controller.onStart) row.set({ state: "starting", message: "onStart is running" });
+    if (controller.onStart) row.set(runningOnStart(attempt.startError));
     const own = {
       controller,
       kinds,

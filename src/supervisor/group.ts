@@ -6,7 +6,7 @@ import { Barrier } from "./barrier.js";
 import { superviseDefinition } from "./controllers.js";
 import type { Environment } from "./environment.js";
 import { followFacts } from "./facts.js";
-import { type Facts, firmest, notReady, plan, type Requirement, requirement } from "./plan.js";
+import { type Facts, notReady, plan, type Requirement, requirement, together } from "./plan.js";
 
 /** Supervises a group's controllers, each of which runs only while all of them can. */
 async function superviseGroup(group: Group, outer: Environment, signal: AbortSignal): Promise<void> {
@@ -46,7 +46,7 @@ async function superviseGroup(group: Group, outer: Environment, signal: AbortSig
     const others = [...members].filter(([name]) => name !== own).map(([, { obstacle$ }]) => obstacle$);
     return combineLatest([own$, ...others]).pipe(
       map(([ofGroup, ...obstacles]) => {
-        const unmet = firmest([
+        const unmet = together([
           "unmet" in ofGroup ? notReady(group.name, ofGroup.unmet) : undefined,
           ...obstacles,
         ]);

@@ -1,7 +1,7 @@
 import { describe, expect, test } from "vitest";
 import { declarationsOf } from "../definitions/declarations.js";
 import { resource } from "../kube/resource.js";
-import { plan, stopCause } from "./plan.js";
+import { plan, stopCause, together } from "./plan.js";
 
 const [A, B] = ["as.example.com", "bs.example.com"];
 const UNKNOWN = { state: "unknown" };
@@ -34,7 +34,7 @@ const LABELLED = served({ labels: { on: "yes" } });
 const finalizing = (definition) => ({ ...definition, finalizer: "example.com/cleanup" });
 
 /** Facts are written as [the entry of A, the entry of B, the others]. */
-const entriesOf = ([a, b = ABSENT]) => new Map(Object.entries({ [A]: a, [B]: b }));
+const entriesOf = ([a, b = ABSENT]) => new Map(Object.entries({ [A]: a, [B]: b, configmaps: V1 }));
 
 function planOf(definition, facts) {
   const declared = declarationsOf(definition);
@@ -99,6 +99,27 @@ describe("plan", () => {
     expect(`${action} ${why?.reason ?? `${pins.primary.served.name} ${pins.primary.served.version}`}`).toBe(
       expected,
     );
+  });
+});
+
+describe("the message of a plan", () => {
+  const [NO_A, NO_B] = [`${A} is not installed`, `${B} is not installed`];
+  const gated = { ...both, for: "configmaps" };
+  test.for([
+    ["one missing kind", one, [ABSENT], NO_A],
+    ["two missing kinds", both, [ABSENT], `${NO_A}; ${NO_B}`],
+    ["the second of two", both, [V1], NO_B],
+    ["two that are not the reconciled kind", gated, [ABSENT], `${NO_A}; ${NO_B}`],
+    ["two causes", both, [ABSENT, UNESTABLISHED], `${NO_A}; ${B} is not yet Established`],
+    ["a missing kind and an answer that is on its way", both, [ABSENT, UNKNOWN], NO_A],
+    ["a choice", either, [ABSENT], `any one of these is enough (${NO_A}; ${NO_B})`],
+  ])("for %s", ([, definition, facts, expected]) => {
+    expect(planOf(definition, facts).why.message).toBe(expected);
+  });
+
+  test("names ten obstacles and counts the rest", () => {
+    const obstacles = [..."abcdefghijkl"].map((message) => ({ state: "waiting", message }));
+    expect(together(obstacles).message).toBe("a; b; c; d; e; f; g; h; i; j; and 2 more");
   });
 });
 

@@ -26,10 +26,18 @@ export type Plan =
   | { readonly action: "finalize"; readonly why: Report; readonly pins: Pins }
   | { readonly action: "run"; readonly pins: Pins };
 
+/** Each controller of a large group would otherwise name all the others. */
+const MOST_NAMED = 10;
+
 /** What a controller should be doing. */
 export function plan(declarations: Declarations, hasFinalizer: boolean, facts: Facts): Plan {
   const primary = firstServed(declarations.primary, facts.entries);
-  if ("reason" in primary) return { action: "wait", why: { state: "waiting", ...primary } };
+  if ("reason" in primary) {
+    const why: Obstacle = { state: "waiting", ...primary };
+    if (isPending(why)) return { action: "wait", why };
+    const others = unserved(declarations.required.map((each) => firstServed(each, facts.entries)));
+    return { action: "wait", why: together([why, ...others]) ?? why };
+  }
   const own = requirement(declarations.required, facts);
   const group = facts.group ?? { met: new Map() };
   const mismatch = declarations.each && mismatchOf(declarations.each, primary.served.name, facts.entries);
@@ -48,10 +56,7 @@ export function plan(declarations: Declarations, hasFinalizer: boolean, facts: F
 /** Whether all of these are served and the condition holds. */
 export function requirement(required: readonly Alternatives[], { entries, condition }: Facts): Requirement {
   const choices = required.map((alternatives) => firstServed(alternatives, entries));
-  const failed = choices
-    .filter((choice) => "reason" in choice)
-    .map((why) => ({ state: "waiting" as const, ...why }));
-  const unmet = firmest([...failed, condition]);
+  const unmet = firmest([together(unserved(choices)), condition]);
   if (unmet) return { unmet };
   return {
     met: new Map(choices.flatMap((choice) => ("served" in choice ? [[choice.resource, choice.served]] : []))),
@@ -59,8 +64,20 @@ export function requirement(required: readonly Alternatives[], { entries, condit
 }
 
 /** The first obstacle that will not pass in a moment, or else the first. */
-export function firmest(obstacles: readonly (Obstacle | undefined)[]): Obstacle | undefined {
+function firmest(obstacles: readonly (Obstacle | undefined)[]): Obstacle | undefined {
   return obstacles.find((each) => each && !isPending(each)) ?? obstacles.find(Boolean);
+}
+
+/** The firmest obstacle, with the messages of all that will not pass in a moment. */
+export function together(obstacles: readonly (Obstacle | undefined)[]): Obstacle | undefined {
+  const first = firmest(obstacles);
+  const messages = [
+    ...new Set(obstacles.flatMap((each) => (each?.message && !isPending(each) ? [each.message] : []))),
+  ];
+  if (!first || messages.length < 2) return first;
+  const more = messages.length - MOST_NAMED;
+  const named = [...messages.slice(0, MOST_NAMED), ...(more > 0 ? [`and ${more} more`] : [])];
+  return { ...first, message: named.join("; ") };
 }
 
 export function isPending({ reason, stuck }: Obstacle): boolean {
@@ -87,7 +104,12 @@ function firstServed(alternatives: Alternatives, entries: Facts["entries"]): Pin
     failed.push(choice);
   }
   const reason = failed.find((each) => each.reason !== "CRDNotFound")?.reason ?? "CRDNotFound";
-  return { reason, message: failed.map(({ message }) => message).join("; ") };
+  const messages = failed.map(({ message }) => message).join("; ");
+  return { reason, message: failed.length > 1 ? `any one of these is enough (${messages})` : messages };
+}
+
+function unserved(choices: readonly (Pins["primary"] | NotServed)[]): Obstacle[] {
+  return choices.filter((choice) => "reason" in choice).map((why) => ({ state: "waiting", ...why }));
 }
 
 function mismatchOf(

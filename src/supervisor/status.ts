@@ -31,9 +31,36 @@ export interface InformerStatus {
   readonly users: readonly string[];
 }
 
+/** An API server that is not answering. */
+export interface Outage {
+  /** The member cluster. Unset for the host. */
+  readonly cluster?: string;
+  /** The latest error. */
+  readonly message: string;
+  readonly since: string;
+}
+
 /** The document at `/statusz`. */
 export interface Status {
   readonly leader: boolean;
   readonly controllers: readonly ControllerStatus[];
   readonly informers: readonly InformerStatus[];
+  /** Unset while every API server answers. */
+  readonly outages?: readonly Outage[];
+}
+
+export interface PastState extends Report {
+  readonly since: string;
+}
+
+export interface RowWithHistory extends ControllerStatus {
+  /** The oldest first. */
+  readonly history: readonly PastState[];
+}
+
+/** The document at `/statusz?history`. */
+export interface StatusWithHistory extends Status {
+  readonly controllers: readonly RowWithHistory[];
+  /** Rows that went with their CRD or their member cluster. `since` is when. */
+  readonly departed?: readonly RowWithHistory[];
 }

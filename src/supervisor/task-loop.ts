@@ -45,21 +45,21 @@ export async function superviseTask(
   );
   const isOver = (): boolean => signal.aborted || environment.shutdown.aborted;
   const nextDelayMs = startBackoff();
+  let lastError: string | undefined;
   while (!isOver()) {
     const term = await first(term$, signal);
     if (!term || term.ended.aborted || isOver()) continue;
     const stop = untilRestart(environment, task.name, signal);
     const stopping = childOf(stop.signal, term.ended).signal;
-    row.set({ state: "running" });
+    row.set({ state: "running", message: lastError && `its last run threw: ${lastError}` });
+    lastError = undefined;
     try {
       await showingStop(row, { stopping, outer: signal }, () =>
         runTask(task, environment, row, { term, stopping }),
       );
     } catch (error) {
-      row.set(
-        { state: "failed", reason: "StartFailed", message: `it threw: ${messageOf(error)}` },
-        { error },
-      );
+      lastError = messageOf(error);
+      row.set({ state: "failed", reason: "StartFailed", message: `it threw: ${lastError}` }, { error });
       await sleep(nextDelayMs(), stopping);
     }
     release(stop);
