@@ -37,6 +37,7 @@ export class Exchange {
   #upstream: ClientRequest | undefined;
   #held: Promise<void> | undefined;
   #cutting = false;
+  #rewritten: IncomingHttpHeaders = {};
 
   constructor(incoming: IncomingMessage, response: ServerResponse, link: Link, target: RequestOptions) {
     this.#incoming = incoming;
@@ -67,7 +68,7 @@ export class Exchange {
   async start(fault: Fault | undefined, released: Promise<void> | undefined): Promise<void> {
     if (fault) this.suffer(fault, released);
     if (fault?.type === "hold") await released;
-    const passesOn = !fault || ["hold", "holdResponse", "cut"].includes(fault.type);
+    const passesOn = !fault || ["hold", "holdResponse", "cut", "rewrite"].includes(fault.type);
     if (passesOn && this.record.open) await this.#forward().catch(() => this.#fail());
   }
 
@@ -80,13 +81,17 @@ export class Exchange {
     else if (fault.type === "reset") this.#link.reset();
     else if (fault.type === "silence") this.#link.silence();
     else if (fault.type === "cut") this.#cutting = true;
+    else if (fault.type === "rewrite") this.#rewritten = fault.headers;
     else this.#held = released;
   }
 
   async #forward(): Promise<void> {
     const { method, url: path, headers, watch } = this.record;
     const answer = await new Promise<IncomingMessage>((resolve, reject) => {
-      this.#upstream = request({ ...this.#target, method, path, headers: endToEnd(headers) }, resolve);
+      this.#upstream = request(
+        { ...this.#target, method, path, headers: { ...endToEnd(headers), ...this.#rewritten } },
+        resolve,
+      );
       this.#incoming.pipe(this.#upstream.on("error", reject));
     });
     await this.#held;

@@ -8,6 +8,7 @@ export interface StatusFields {
 
 export type Fault =
   | { type: "answer"; code: number; headers: Record<string, string>; body: string }
+  | { type: "rewrite"; headers: Record<string, string> }
   | { type: "errorEvent"; status: object }
   | { type: "hold" | "holdResponse" | "reset" | "silence" | "cut" | "end" };
 
@@ -41,6 +42,8 @@ export const faults = {
     type: "errorEvent",
     status: statusOf(code, fields),
   }),
+  /** Passes the request on with these headers in place of its own. */
+  rewrite: (headers: Record<string, string>): Fault => ({ type: "rewrite", headers }),
   /** Keeps the request from the server until it is released. */
   hold: (): Fault => ({ type: "hold" }),
   /** Lets the server answer now, but keeps the answer, or a watch's further events, until released. */

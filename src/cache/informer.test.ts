@@ -146,3 +146,15 @@ test("a relist announces an object that a new schema shows differently at the sa
   await transport.only("get").answer(page([{ ...item("a", "1"), spec: { added: true } }, item("b", "2")]));
   expect(changes).toEqual(["a 1>1"]);
 });
+
+test("a 429 on a later page costs that page, and on the first is shown", async () => {
+  const { transport, informer, held } = start();
+  await transport.only("get").fail(429);
+  expect(informer.problem.reason).toBe("ListFailed");
+  await transport.untilNextRequest();
+  await transport.only("get").answer(page([item("a", "1")], "next"));
+  await transport.only("get").fail(429);
+  await transport.untilNextRequest();
+  await transport.only("get").answer(page([item("b", "2")]));
+  expect(held()).toBe("a1,b2");
+});

@@ -4,6 +4,7 @@ import { hasCode } from "../kube/errors.js";
 import { idOf, type KubeObject, revisionOf } from "../kube/objects.js";
 import { listPages } from "../kube/pages.js";
 import type { Resource } from "../kube/resource.js";
+import { retryingLaterPages } from "../kube/retries.js";
 import { acceptHeader, collectionPath, type Served, selectorQuery, withKind } from "../kube/served.js";
 import type { Transport } from "../kube/transport.js";
 import type { WarningLog } from "../kube/warnings.js";
@@ -84,7 +85,7 @@ export class Informer {
         onWarning: warnOf("list"),
         signal,
       };
-      const resourceVersion = await listPages(transport, request, ({ items }) => {
+      const resourceVersion = await listPages(retryingLaterPages(transport), request, ({ items }) => {
         for (const item of items ?? []) {
           const id = idOf(item.metadata);
           const object = this.#trimmed(item);
@@ -101,6 +102,7 @@ export class Informer {
       {
         list,
         log: logs?.log,
+        listOnly: served.listOnly,
         hasSchema: !isBuiltIn(served.name),
         watch: { ...target, headers: acceptHeader(resource), onWarning: warnOf("watch") },
         onEvent: (event) => this.#apply(event),

@@ -19,7 +19,7 @@ function start(query = { labelSelector: "a=b" }) {
   const source = {
     list: () => transport.request({ path: "/things", signal }),
     watch: { path: "/things", query },
-    log: { warn: (_, fields) => warnings.push(fields) },
+    log: { info() {}, warn: (_, fields) => warnings.push(fields) },
     onEvent: ({ type }) => events.push(type),
     onFailure: (failure) => failures.push(failure && `${failure.verb} ${failure.error.code}`),
   };
@@ -248,4 +248,19 @@ test("a stop during a check leaves nothing", async () => {
   stop.abort();
   await running;
   expect([transport.open, vi.getTimerCount()]).toEqual([[], 0]);
+});
+
+test("after a 405 it lists again, from 1 s to 15 s apart, and that ends an earlier failure", async () => {
+  fixJitter(0);
+  const { transport, failures } = await watching();
+  await transport.only("watch").fail(503);
+  await transport.untilNextRequest();
+  const delays = [];
+  while (delays.length < 6) {
+    await transport.only("watch").fail(405);
+    delays.push(await transport.untilNextRequest());
+    await transport.only("get").answer("");
+  }
+  expect(delays).toEqual([1000, 2000, 4000, 8000, 15_000, 15_000]);
+  expect(failures).toEqual(["watch 503", undefined]);
 });

@@ -26,6 +26,8 @@ export interface ListWatch<T> {
    * has been pruning objects by the old schema. Only a new list sets those right.
    */
   readonly hasSchema?: boolean;
+  /** Set if it is known to have no watch. Otherwise a 405 tells. */
+  readonly listOnly?: boolean | undefined;
   /** Whether more is known, by another way, than the watch has told. A restore may have undone that unseen. */
   isAhead?(): boolean;
   readonly log?: Logger | undefined;
@@ -37,6 +39,8 @@ export interface ListWatch<T> {
 const AFTER_ERROR: Backoff = { firstMs: 250, longestMs: 15_000 };
 /** For what is to be expected around a change of a CRD, and is over within tens of milliseconds. */
 const AFTER_HICCUP: Backoff = { firstMs: 10, longestMs: 15_000 };
+/** Between the lists of what cannot be watched. */
+const BETWEEN_POLLS: Backoff = { firstMs: 1000, longestMs: 15_000 };
 /** This many hiccups in a row take over two seconds, and are a failure. */
 const HICCUPS = 8;
 /** An error inside a stream follows its 200 at once, so a watch that has been open this long works. */
@@ -64,6 +68,7 @@ export async function listAndWatch<T extends { metadata?: { resourceVersion?: st
   let failure: Failure | undefined;
   let errors = 0;
   let hiccups = 0;
+  let polls = 0;
   let hasWatched = false;
 
   function report(next: Failure | undefined): void {
@@ -90,7 +95,7 @@ export async function listAndWatch<T extends { metadata?: { resourceVersion?: st
     const onResponse = (): void => {
       hasWatched = true;
       cancelTimer = after(STEADY_MS, () => {
-        [steady, errors, hiccups] = [true, 0, 0];
+        [steady, errors, hiccups, polls] = [true, 0, 0, 0];
         report(undefined);
       });
       if (step !== "check" || Number.isNaN(from)) return;
@@ -132,12 +137,27 @@ export async function listAndWatch<T extends { metadata?: { resourceVersion?: st
     if (!steady && !wentBack) throw new EndedEarly("the server ended the watch at once");
   }
 
+  /** Takes the place of a watch where there is none, which is no failure. */
+  async function awaitNextList(): Promise<void> {
+    if (polls === 0 && !signal.aborted)
+      source.log?.info("this kind cannot be watched, so it is listed every few seconds", {
+        path: source.watch.path,
+      });
+    [step, errors, hiccups] = ["list", 0, 0];
+    report(undefined);
+    await sleep(jittered(backoffMs(BETWEEN_POLLS, polls++)), signal);
+  }
+
   while (!signal.aborted) {
     if (step === "check" && source.isAhead?.()) step = "list";
     const verb = step === "list" ? "list" : "watch";
     try {
-      await (verb === "list" ? list() : watch());
+      await (verb === "list" ? list() : source.listOnly ? awaitNextList() : watch());
     } catch (error) {
+      if (verb === "watch" && hasCode(error, 405)) {
+        await awaitNextList();
+        continue;
+      }
       // A server that is restarting refuses for a moment what it has always allowed.
       const stray = hasWatched && hasCode(error, 403) && hiccups < HICCUPS;
       step = stepAfter(step, error, stray);

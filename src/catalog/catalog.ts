@@ -7,12 +7,13 @@ import type { Unavailable } from "../kube/client/options.js";
 import { hasCode } from "../kube/errors.js";
 import { failureOf } from "../kube/request-summary.js";
 import { type Resource, splitName } from "../kube/resource.js";
+import { requestWithRetries } from "../kube/retries.js";
 import type { Served } from "../kube/served.js";
-import type { Transport } from "../kube/transport.js";
+import type { ApiRequest, Transport } from "../kube/transport.js";
 import type { Logger } from "../telemetry/logger.js";
 import { fetchCrd } from "./crds/fetch.js";
 import { CrdWatcher } from "./crds/watcher.js";
-import { Discovery } from "./discovery.js";
+import { Discovery } from "./discovery/discovery.js";
 import { choose, type Entry, servedOrUnavailable } from "./entry.js";
 import { Hints } from "./hints.js";
 import { hasCrd, judgeEntry } from "./judge.js";
@@ -95,7 +96,8 @@ export class Catalog {
     for (const name of [...this.#followed.keys()]) this.#publish(name);
     this.changed$.next(undefined);
     const knowsCrds = this.#mode.state === "polling" || this.#watcher.names;
-    if (knowsCrds && this.discovery.entries.length > 0 && !this.answered$.value) this.answered$.next(true);
+    const hasDiscovered = this.discovery.complete || this.discovery.entries.length > 0;
+    if (knowsCrds && hasDiscovered && !this.answered$.value) this.answered$.next(true);
   }
 
   /** Tells the followers of a name if its entry has changed. */
@@ -186,9 +188,10 @@ export class Catalog {
   }
 
   async #lookUp(name: string, signal: AbortSignal): Promise<Entry> {
+    const transport = { request: <T>(request: ApiRequest) => requestWithRetries<T>(this.transport, request) };
     if (!isBuiltIn(name) && this.#mode.state === "watching") {
       try {
-        const { entry } = await fetchCrd(this.transport, name, signal);
+        const { entry } = await fetchCrd(transport, name, signal);
         if (entry.state !== "absent") {
           this.#used.add(name);
           this.#watcher.want(name);
@@ -196,12 +199,16 @@ export class Catalog {
         }
         if (this.#isCrd(name)) return entry;
       } catch (error) {
-        if (!hasCode(error, 403)) throw error;
+        if (!hasCode(error, 403, 404)) throw error;
       }
     }
     // An aggregated API may have been registered since the last poll.
     const known = this.discovery;
-    const discovery = await known.refreshed(this.transport, signal);
+    const discovery = await known.refreshed({
+      transport,
+      signal,
+      isWanted: (group) => group === splitName(name).group,
+    });
     if (known.complete && discovery !== known) this.#pollNow$.next();
     return discovery.get(name);
   }
@@ -212,7 +219,8 @@ export class Catalog {
       subscribe(this.#pollNow$, pause.signal, () => pause.abort());
       let outcome: ModeEvent = { type: "discoveryAnswered", askedWhile: this.#mode.state };
       try {
-        this.discovery = await this.discovery.refreshed(this.transport, signal);
+        const isWanted = (group: string): boolean => this.#awaitsDiscoveryOf(group);
+        this.discovery = await this.discovery.refreshed({ transport: this.transport, signal, isWanted });
         failures = 0;
       } catch (error) {
         outcome = { type: "discoveryFailed", error };
@@ -229,13 +237,23 @@ export class Catalog {
     }
   }
 
+  /** Whether a followed name of this group depends on discovery, and may change at any time. */
+  #awaitsDiscoveryOf(group: string): boolean {
+    const isSettled = (name: string): boolean =>
+      isBuiltIn(name)
+        ? this.peek(name).state === "served"
+        : this.#mode.state === "watching" && this.#isCrd(name);
+    return [...this.#followed.keys()].some((name) => splitName(name).group === group && !isSettled(name));
+  }
+
   #needsPolling(): boolean {
+    const isUnknown = (name: string): boolean => isBuiltIn(name) && this.peek(name).state === "unknown";
     const isAggregated = (name: string): boolean =>
       !isBuiltIn(name) && !this.#isCrd(name) && this.discovery.get(name).state !== "absent";
     return (
       this.#mode.state !== "watching" ||
       !this.discovery.complete ||
-      [...this.#followed.keys()].some(isAggregated)
+      [...this.#followed.keys()].some((name) => isAggregated(name) || isUnknown(name))
     );
   }
 
@@ -248,8 +266,10 @@ export class Catalog {
   #advance(event: ModeEvent): void {
     const before = this.#mode;
     this.#mode = nextMode(before, event);
-    if (this.#mode.hasPolled && !before.hasPolled)
-      this.#log.info("may not get, list and watch CRDs, so polling discovery every second");
+    if (this.#mode.hasPolled && !before.hasPolled) {
+      const cause = this.#watcher.notServed ? "the server has no CRDs" : "may not get, list and watch CRDs";
+      this.#log.info(`${cause}, so polling discovery every second`);
+    }
     const [earlier, outage] = [outageOf(before), this.outage];
     if (outage && !earlier) this.#log.warn("the API server is not answering; retrying", { error: outage });
     if (!outage && earlier) this.#log.info("the API server is answering again");

@@ -12,7 +12,11 @@ export interface ServedEntry {
   readonly namespaced: boolean;
   readonly terminating: boolean;
   /** The served versions, the default one first. */
-  readonly versions: readonly { readonly name: string; readonly hasStatusSubresource: boolean }[];
+  readonly versions: readonly {
+    readonly name: string;
+    readonly hasStatusSubresource: boolean;
+    readonly listOnly?: boolean;
+  }[];
 }
 
 /** What a cluster says of one name, `plural.group`. */
@@ -67,7 +71,7 @@ export function choose(resource: Resource, entry: Entry): Served | NotServed {
   const { group } = splitName(name);
   const { incarnation, kind, namespaced, terminating } = entry;
   const apiVersion = group ? `${group}/${version.name}` : version.name;
-  const { hasStatusSubresource } = version;
+  const { hasStatusSubresource, listOnly } = version;
   return {
     name,
     incarnation,
@@ -78,6 +82,7 @@ export function choose(resource: Resource, entry: Entry): Served | NotServed {
     namespaced,
     terminating,
     hasStatusSubresource,
+    listOnly,
   };
 }
 

@@ -1,6 +1,6 @@
 import { expect, test } from "vitest";
 import { NO_CRD } from "./crds/fetch.js";
-import { Discovery } from "./discovery.js";
+import { Discovery } from "./discovery/discovery.js";
 import { judgeEntry } from "./judge.js";
 import { FIRST_MODE } from "./mode.js";
 
@@ -14,7 +14,7 @@ const because = (cause) => ({ state: "unknown", cause });
 function listing(names, { ready = true, stale = [] } = {}) {
   const document = (listed) => ({
     entries: new Map(listed.map((name) => [name, DISCOVERED])),
-    staleGroups: new Set(stale),
+    staleGroups: new Map(stale.map((group) => [group, "it is down"])),
   });
   return new Discovery([document(["pods"]), document(names)], ready);
 }
@@ -22,7 +22,7 @@ function listing(names, { ready = true, stale = [] } = {}) {
 const [lists, lacks, starting] = [listing([WIDGETS, JOBS]), listing([]), listing([], { ready: false })];
 const [refused, polling] = ["refused", "polling"].map((state) => ({ state }));
 const stale = listing([], { stale: ["example.com"] });
-const STALE = because(expect.stringContaining("aggregated API of its group is not answering"));
+const STALE = because("it is down");
 const TWO_VERSIONS = { ...DISCOVERED, versions: [{ name: "v2" }, { name: "v1" }] };
 const down = new Error("down");
 

@@ -1,7 +1,7 @@
 import { isBuiltIn } from "../kube/built-in.js";
 import { splitName } from "../kube/resource.js";
 import { messageOf } from "../telemetry/logger.js";
-import type { Discovery } from "./discovery.js";
+import type { Discovery } from "./discovery/discovery.js";
 import { type Entry, succeed } from "./entry.js";
 import { type Mode, outageOf } from "./mode.js";
 

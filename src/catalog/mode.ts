@@ -8,7 +8,7 @@ export type Mode = {
   readonly hasPolled: boolean;
 } & (
   | { readonly state: "watching"; readonly watchError: unknown }
-  /** The CRD watcher gets 403, and discovery has not answered since. */
+  /** The CRD watcher gets 403 or finds no CRDs served, and discovery has not answered since. */
   | { readonly state: "refused" }
   /** Discovery stands in for the CRD watcher. */
   | { readonly state: "polling" }

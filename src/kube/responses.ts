@@ -24,6 +24,10 @@ export function textReader<T>(
   finish: (text: string, bytes: Buffer) => T,
   limit = RESPONSE_LIMIT_BYTES,
 ): BodyReader<T> {
+  return bytesReader((bytes) => finish(bytes.toString(), bytes), limit);
+}
+
+function bytesReader<T>(finish: (bytes: Buffer) => T, limit: number): BodyReader<T> {
   const chunks: Buffer[] = [];
   let size = 0;
   return {
@@ -32,11 +36,30 @@ export function textReader<T>(
       if (size > limit) throw new TooLargeError("a response", limit);
       chunks.push(chunk);
     },
-    end() {
-      const bytes = chunks.length === 1 ? (chunks[0] as Buffer) : Buffer.concat(chunks);
-      return finish(bytes.toString(), bytes);
-    },
+    end: () => finish(chunks.length === 1 ? (chunks[0] as Buffer) : Buffer.concat(chunks)),
   };
+}
+
+/** Hands `reader` the body as it was before the server compressed it. The limit holds for both sizes. */
+export function gzipReader<T>(reader: BodyReader<T>, limit = RESPONSE_LIMIT_BYTES): BodyReader<T> {
+  return bytesReader((compressed) => {
+    if (compressed.length > 0) reader.write(inflate(compressed, limit));
+    return reader.end();
+  }, limit);
+}
+
+function inflate(compressed: Buffer, limit: number): Buffer {
+  const { gunzipSync, constants } = process.getBuiltinModule("node:zlib");
+  try {
+    // The last four bytes claim the size. One buffer that is large enough saves a copy of the whole.
+    const claimed = Math.min(compressed.readUInt32LE(compressed.length - 4), limit);
+    const chunkSize = Math.max(claimed + 1, constants.Z_DEFAULT_CHUNK);
+    return gunzipSync(compressed, { chunkSize, maxOutputLength: limit });
+  } catch (error) {
+    if ((error as NodeJS.ErrnoException).code === "ERR_BUFFER_TOO_LARGE")
+      throw new TooLargeError("a response", limit);
+    throw new Error("the server's answer is not valid gzip", { cause: error });
+  }
 }
 
 /** Reads a watch: one JSON document on each line, however the bytes are split. */

@@ -36,3 +36,14 @@ export async function requestWithRetries<T>(
     }
   }
 }
+
+/**
+ * For a list that is retried as a whole, and shows its failures: a later page is retried by itself,
+ * or a long list on a busy server would begin again for ever.
+ */
+export function retryingLaterPages(transport: Pick<Transport, "request">): Pick<Transport, "request"> {
+  return {
+    request: (request) =>
+      request.query?.continue ? requestWithRetries(transport, request) : transport.request(request),
+  };
+}

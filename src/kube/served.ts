@@ -15,6 +15,8 @@ export interface Served {
   readonly namespaced: boolean;
   readonly terminating: boolean;
   readonly hasStatusSubresource: boolean;
+  /** Discovery says that it can be listed, but not watched. */
+  readonly listOnly?: boolean | undefined;
 }
 
 /** Whether what was cached for one is good for the other. */

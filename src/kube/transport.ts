@@ -3,7 +3,7 @@ import { onAbort, unlessAborted } from "../async/signals.js";
 import { Connections, type Route } from "./connections.js";
 import type { Access } from "./credentials/access.js";
 import { hasCode } from "./errors.js";
-import { type BodyReader, lineReader, parseJson, refusal, textReader } from "./responses.js";
+import { type BodyReader, gzipReader, lineReader, parseJson, refusal, textReader } from "./responses.js";
 import { RoundedIntegers } from "./rounded-integers.js";
 import { parseWarnings } from "./warnings.js";
 
@@ -134,6 +134,8 @@ export class HttpTransport implements Transport {
       accept: "application/json",
       "user-agent": "oncrd",
       ...(body && { "content-type": "application/json", "content-length": body.length }),
+      // A kubeconfig's `disable-compression` overrides it, by way of the credentials' headers.
+      ...(request.isList && { "accept-encoding": "gzip" }),
       ...route.credentials.headers,
       ...request.headers,
     };
@@ -189,9 +191,10 @@ export class HttpTransport implements Transport {
         if (warning) for (const text of parseWarnings(warning)) request.onWarning?.(text);
         const succeeded = code >= 200 && code < 300;
         if (succeeded) request.onResponse?.(response);
-        const reader = succeeded
+        const plain = succeeded
           ? read(response)
           : textReader((text) => raise(refuse(code, text, response.headers["retry-after"])));
+        const reader = response.headers["content-encoding"] === "gzip" ? gzipReader(plain) : plain;
         response.on("data", step(reader.write));
         const finish = step(() => {
           resolve(reader.end());

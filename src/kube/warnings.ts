@@ -1,3 +1,4 @@
+import { RecentMap } from "../async/recent-map.js";
 import { digestOf } from "../input/digest.js";
 import type { Logger } from "../telemetry/logger.js";
 import { formatRequest, type RequestSummary } from "./request-summary.js";
@@ -20,8 +21,7 @@ export function parseWarnings(header: string): string[] {
 /** Logs the warnings of one cluster, each once for a controller and a resource. */
 export class WarningLog {
   readonly #log: Logger;
-  /** Digests, the one that was seen longest ago first. */
-  readonly #seen = new Set<string>();
+  readonly #seen = new RecentMap<string, true>(REMEMBERED);
 
   constructor(log: Logger) {
     this.#log = log;
@@ -30,11 +30,9 @@ export class WarningLog {
   add(controller: string, request: RequestSummary, text: string): void {
     const warning = shown(text, request);
     const digest = digestOf(controller, request.resource, warning);
-    const isRepeat = this.#seen.delete(digest);
-    this.#seen.add(digest);
+    const isRepeat = this.#seen.has(digest);
+    this.#seen.set(digest, true);
     if (isRepeat) return;
-    const [oldest] = this.#seen;
-    if (oldest && this.#seen.size > REMEMBERED) this.#seen.delete(oldest);
     this.#log.warn(`the API server warns: ${warning}`, { controller, request: formatRequest(request) });
   }
 }

@@ -93,7 +93,8 @@ export function startTriggers(
 /** Whether an update is one that neither a filter nor a backoff may hold back. */
 function mustBeSeen(previous: KubeObject, current: KubeObject, finalizer: string | undefined): boolean {
   // Content that differs within one version was pruned or defaulted by another schema, which no filter expects.
-  if (previous.metadata.resourceVersion === current.metadata.resourceVersion) return true;
+  const { resourceVersion } = current.metadata;
+  if (resourceVersion && resourceVersion === previous.metadata.resourceVersion) return true;
   // Nor does one expect a restore of etcd to take an object back.
   if (revisionOf(current.metadata.resourceVersion) < revisionOf(previous.metadata.resourceVersion))
     return true;

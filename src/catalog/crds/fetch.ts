@@ -21,7 +21,7 @@ export interface Crd extends KubeObject {
 
 /** Reads one CRD and keeps the little that matters of it. */
 export async function fetchCrd(
-  transport: Transport,
+  transport: Pick<Transport, "request">,
   name: string,
   signal: AbortSignal,
 ): Promise<{ entry: Entry; revision: number }> {

@@ -1,6 +1,7 @@
 import { type Failure, listAndWatch } from "../../cache/list-watch.js";
 import { revisionOf } from "../../kube/objects.js";
 import { listPages, type Page } from "../../kube/pages.js";
+import { retryingLaterPages } from "../../kube/retries.js";
 import type { Transport } from "../../kube/transport.js";
 import type { Logger } from "../../telemetry/logger.js";
 import { CRDS_PATH } from "./fetch.js";
@@ -46,8 +47,10 @@ export function watchCrdNames(
     {
       async list() {
         const listed: string[] = [];
-        const version = await listPages<Table>(transport, { ...request, signal }, (page) =>
-          listed.push(...namesIn(page)),
+        const version = await listPages<Table>(
+          retryingLaterPages(transport),
+          { ...request, signal },
+          (page) => listed.push(...namesIn(page)),
         );
         names = new Set(listed);
         if (!signal.aborted) listener.onList(names, revisionOf(version));

@@ -43,6 +43,8 @@ export class CrdWatcher {
   /** Of the list or the watch. */
   #watchError: unknown;
   #queue: WorkQueue | undefined;
+  /** Whether the server has no CRDs at all: it has answered their list with 404, and never with more. */
+  notServed = false;
   /** `names` is true as of this revision. */
   revision = Number.NaN;
   /** `undefined` until the first list. */
@@ -55,7 +57,7 @@ export class CrdWatcher {
 
   /** Whether the list, the watch or any fetch is being refused. */
   get forbidden(): boolean {
-    return this.#refused.size > 0 || hasCode(this.#watchError, 403);
+    return this.notServed || this.#refused.size > 0 || hasCode(this.#watchError, 403);
   }
 
   /** What is keeping it from an answer, for this CRD or for all. */
@@ -170,6 +172,7 @@ export class CrdWatcher {
 
   #onWatchError(error: unknown): void {
     const earlier = this.#watchError;
+    this.notServed = error !== undefined && (this.notServed || (!this.names && hasCode(error, 404)));
     this.#watchError = standingError(earlier, error);
     if (this.#watchError !== earlier) this.#listener.onChange();
   }

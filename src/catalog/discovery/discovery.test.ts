@@ -1,5 +1,5 @@
 import { expect, test } from "vitest";
-import { ApiError } from "../kube/errors.js";
+import { ApiError } from "../../kube/errors.js";
 import { Discovery } from "./discovery.js";
 
 const NAME = "widgets.example.com";
@@ -23,7 +23,8 @@ function serving(groups, isReady = () => true) {
   }
   return {
     paths,
-    refresh: (from = new Discovery()) => from.refreshed({ request }, new AbortController().signal),
+    refresh: (from = new Discovery()) =>
+      from.refreshed({ transport: { request }, signal: new AbortController().signal }),
   };
 }
 
@@ -62,7 +63,5 @@ test("a poll that finds nothing new costs two 304s", async () => {
 });
 
 test("an answer in another format is an error, not an empty cluster", async () => {
-  await expect(serving(() => null).refresh()).rejects.toThrow(
-    "/apis did not answer with aggregated discovery",
-  );
+  await expect(serving(() => null).refresh()).rejects.toThrow("/apis did not answer with discovery");
 });
