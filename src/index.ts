@@ -12,6 +12,7 @@ export type {
   TaskContext,
 } from "./definitions/context.js";
 export { defineController, defineGroup, defineTask, generationChanged, watch } from "./definitions/define.js";
+export type { ExplainedObject, ExplainQuery, Explanation, ObjectCounts } from "./definitions/explanation.js";
 export type { Reason, Report, State, StopReason } from "./definitions/report.js";
 export { TerminalError } from "./definitions/terminal-error.js";
 export type { Controller, Group, PolicyRule, Result, Task, Watch } from "./definitions/types.js";

@@ -8,7 +8,7 @@ import { scenarios, scenariosOf } from "./scenarios.js";
 import { CHANGES_OF_KIND, LATE_LISTS, QUEUES, RESTORES } from "./themes.js";
 
 const REQUEUES_ARE_FRESH = {
-  file: "run/keys.ts",
+  file: "run/causes.ts",
   right: 'requeue: "due",\n  retry: "due",',
   wrong: 'requeue: "fresh", retry: "fresh",',
 };
@@ -89,8 +89,8 @@ const BUGS = [
     edits: [
       {
         file: "run/triggers.ts",
-        right: 'keys.changed(id, "changed", { previous, current });',
-        wrong: 'keys.enqueue(id, "changed");',
+        right: "keys.changed(id, cause);\n    else",
+        wrong: "keys.enqueue(id, cause); else",
       },
     ],
     caughtAs: /^guarantee 9: \S+ retried \S+ \d+ ms before its backoff/,
@@ -98,7 +98,9 @@ const BUGS = [
   },
   {
     bug: "a failing key deaf to the changes of others",
-    edits: [{ file: "run/keys.ts", right: "!record?.echoes?.explains(change)", wrong: "!record?.failure" }],
+    edits: [
+      { file: "run/keys.ts", right: "record?.failure && isDoingOf(id, cause)", wrong: "record?.failure" },
+    ],
     caughtAs: /^guarantee 11: .*(is changed and gets no turn|before the change of)/,
     among: scenariosOf(QUEUES),
   },

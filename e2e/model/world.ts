@@ -4,6 +4,7 @@ import { superviseEach } from "../../src/async/supervise-each.js";
 import type { Informer } from "../../src/cache/informer.js";
 import { Cluster } from "../../src/cluster/cluster.js";
 import type { Controller, Group } from "../../src/definitions/types.js";
+import { HistoryBudget } from "../../src/run/history-budget.js";
 import { Board } from "../../src/supervisor/board.js";
 import type { Environment, Leadership } from "../../src/supervisor/environment.js";
 import { superviseItem } from "../../src/supervisor/group.js";
@@ -91,6 +92,10 @@ export class World implements Truth {
       maxRetries: Number.POSITIVE_INFINITY,
       // A resync would make up for a change that had been missed.
       resyncPeriodMs: 0,
+      stuckAfterMs: 60_000,
+      // So small that records lose their histories all the time.
+      historyBudget: new HistoryBudget(4),
+      tracing: undefined,
       disabled: new Set(),
       onAbandoned: ({ log }, work) => log.warn(`abandoned ${work}`),
     };

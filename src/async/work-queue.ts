@@ -48,6 +48,11 @@ export class WorkQueue {
     return fresh.size + due.size + backlog.size;
   }
 
+  /** Whether a key waits for a worker, or will once its present one is done. */
+  has(key: string): boolean {
+    return this.#active.get(key) !== undefined || PRIORITIES.some((each) => this.#lines[each].has(key));
+  }
+
   add(key: string, priority: Priority = "fresh"): void {
     if (this.closed.aborted) return;
     if (this.#active.has(key)) {

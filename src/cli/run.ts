@@ -1,10 +1,10 @@
 import { unlessAborted } from "../async/signals.js";
 import { namesOf, unknownName } from "../manager/items.js";
-import { Manager } from "../manager/manager.js";
-import { type ManagerOptions, settingsOf } from "../manager/options.js";
+import { settingsOf } from "../manager/options.js";
 import { createLog } from "../telemetry/logger.js";
 import { asUsage, type readFlags, UsageError } from "./flags.js";
 import { loadItems } from "./load.js";
+import { ProcessManager } from "./process-manager.js";
 
 /** How long the process is given to end by itself, once everything of ours has stopped. */
 const LINGER_MS = 1000;
@@ -17,7 +17,7 @@ export async function run(
   const { disabled } = asUsage(() => settingsOf(options, nameOf));
   const log = createLog(options);
   const shutdown = new AbortController();
-  let manager: Manager | undefined;
+  let manager: ProcessManager | undefined;
 
   for (const signal of ["SIGTERM", "SIGINT"] as const) {
     process.on(signal, () => {
@@ -43,7 +43,7 @@ export async function run(
     const names = controllers.flatMap(namesOf);
     const stray = [...disabled].find((name) => !names.includes(name));
     if (stray) throw new UsageError(`${nameOf("disable")}: ${unknownName(stray, names)}`);
-    manager = new Manager({ ...options, controllers } satisfies ManagerOptions);
+    manager = new ProcessManager({ ...options, controllers }, log);
     await manager.run(shutdown.signal);
   } finally {
     setTimeout(() => {

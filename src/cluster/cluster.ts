@@ -46,7 +46,9 @@ export class Cluster {
     });
   }
 
-  client(options: Pick<ClientOptions, "fieldManager" | "signal" | "guard" | "finalizing">): Client {
+  client(
+    options: Pick<ClientOptions, "fieldManager" | "signal" | "guard" | "finalizing" | "observe">,
+  ): Client {
     const { transport, warnings, namespaces, catalog } = this;
     return createClient({
       transport,

@@ -107,6 +107,10 @@ export class Source {
     return undefined;
   }
 
+  get size(): number {
+    return this.#informers.reduce((sum, { store }) => sum + store.objects.size, 0);
+  }
+
   *ids(): Iterable<string> {
     for (const { store } of this.#informers) yield* store.objects.keys();
   }

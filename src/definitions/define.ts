@@ -178,6 +178,7 @@ const controllerFields = fields(
     finalize: callable,
     finalizeOnLeave: boolean,
     deleted: callable,
+    onError: callable,
     onStart: callable,
     onStop: callable,
     rbac,

@@ -1,9 +1,11 @@
+export const OBJECT_PROBLEMS = ["failing", "stuck", "looping"] as const;
+
 /**
  * - `failing`: its last call threw or timed out.
  * - `stuck`: a call has run for `stuckAfterMs`.
  * - `looping`: 50 calls in a row were caused by nothing but the controller's own writes.
  */
-export type ObjectProblem = "failing" | "stuck" | "looping";
+export type ObjectProblem = (typeof OBJECT_PROBLEMS)[number];
 
 /** Of one running controller. An object counts under one problem at most. */
 export interface ObjectCounts extends Readonly<Record<ObjectProblem, number>> {

@@ -76,6 +76,8 @@ export interface ControllerBehaviour<T, State> {
   readonly finalizeOnLeave?: boolean;
   /** The object has gone or left the selector. A crash loses these calls; finalizers survive one. */
   deleted?(key: Key, context: Context<T, NoInfer<State>>): Awaitable<unknown>;
+  /** A `reconcile` or `finalize` has thrown or timed out. It has a working client, and does not change the retry. */
+  onError?(object: T, error: unknown, context: Context<T, NoInfer<State>>): Awaitable<unknown>;
   /** Called before the first reconcile. Write it above the other hooks, and `ctx.state` is inferred. */
   onStart?(context: Context<T, unknown>): Awaitable<State>;
   /** Called after the last reconcile, once for each `onStart` that resolved. */

@@ -28,7 +28,7 @@ export interface ApiRequest {
   readonly signal: AbortSignal;
   /** Called at the last moment before anything is sent. A throw cancels the request. */
   readonly guard?: (() => void) | undefined;
-  readonly onResponse?: (response: Pick<IncomingMessage, "headers">) => void;
+  readonly onResponse?: (response: Pick<IncomingMessage, "headers" | "statusCode">) => void;
   /** Called with each warning that comes with the answer, be that a success or not. */
   readonly onWarning?: (text: string) => void;
 }

@@ -7,6 +7,7 @@ import type { Controller, Group, Task } from "../definitions/types.js";
 import type { Webhook } from "../definitions/webhook.js";
 import { Election } from "../leases/election.js";
 import { Lease } from "../leases/lease.js";
+import { HistoryBudget } from "../run/history-budget.js";
 import type { Term } from "../run/lifetime.js";
 import { type Handler, listenReadOnly, type Serving } from "../servers/http-server.js";
 import { serveWebhooks } from "../servers/webhooks/server.js";
@@ -15,6 +16,7 @@ import type { Environment, Leadership } from "../supervisor/environment.js";
 import { superviseItem } from "../supervisor/group.js";
 import { superviseTask } from "../supervisor/task-loop.js";
 import { type Log, messageOf } from "../telemetry/logger.js";
+import { loadTracing } from "../telemetry/tracing.js";
 import type { ConnectedClusters } from "./connected-clusters.js";
 import { controllersOf, type Item, type Items, runsInMembers } from "./items.js";
 import { superviseMembers } from "./members.js";
@@ -97,6 +99,7 @@ async function start(parts: Parts, stages: Stages, limits: Limits): Promise<void
   const { settings, log, items, clusters, board, leadership$, restarts$, shutdown } = parts;
   const { host } = clusters;
   const { namespace } = await clusters.hostAccess();
+  const tracing = settings.tracing ? await loadTracing(log) : undefined;
   const serving = (signal: AbortSignal): Serving => ({ signal, deadline, onUnanswered, log });
 
   await stages.addServer("probes", (signal) =>
@@ -145,6 +148,9 @@ async function start(parts: Parts, stages: Stages, limits: Limits): Promise<void
     graceMs,
     maxRetries,
     resyncPeriodMs,
+    stuckAfterMs: settings.stuckAfterMs,
+    historyBudget: new HistoryBudget(),
+    tracing,
     disabled,
     namespace,
     shutdown: shutdown.signal,

@@ -13,21 +13,24 @@ import {
   takeWhile,
 } from "rxjs";
 import { childOf, first, onAbort } from "../async/signals.js";
-import { STATES } from "../definitions/report.js";
-import { callable, InputError, must } from "../input/validation.js";
+import type { ExplainQuery, Explanation } from "../definitions/explanation.js";
+import { callable, InputError, isRecord, must } from "../input/validation.js";
 import type { Client } from "../kube/client/types.js";
+import { type Key, type KeyLike, keyOf } from "../kube/objects.js";
 import { abortError } from "../kube/transport.js";
 import { type Handler, respond } from "../servers/http-server.js";
 import { type HealthCheck, Probe, probeRoutes } from "../servers/probes.js";
 import { Board } from "../supervisor/board.js";
 import type { Leadership } from "../supervisor/environment.js";
+import { checkQuery, explain } from "../supervisor/explain.js";
 import type { Status } from "../supervisor/status.js";
 import { createLog, type Log } from "../telemetry/logger.js";
-import { createRegistry, type Snapshot } from "../telemetry/metrics.js";
+import { createRegistry } from "../telemetry/metrics.js";
 import { ConnectedClusters } from "./connected-clusters.js";
-import { type Item, Items, namesOf, runsInMembers, unknownName } from "./items.js";
+import { controllersOf, type Item, Items, namesOf, runsInMembers, unknownName } from "./items.js";
 import { runStages } from "./lifecycle.js";
 import { type ManagerOptions, type Settings, settingsOf } from "./options.js";
+import { snapshotOf } from "./snapshot.js";
 import { documentOf, isSameView, type StatusView } from "./status-view.js";
 
 /** Runs controllers, groups, tasks and webhooks against one cluster. Constructing one starts nothing. */
@@ -91,14 +94,26 @@ export class Manager {
     this.#readiness.add("catalog", () => this.#clusters.host.catalog.answered$.value);
     this.#readiness.add("shutdown", () => !this.#shutdown.signal.aborted);
     this.addMetricsHandler("/metrics", async (_, response) =>
-      respond(response, 200, await this.metrics.metrics(), { "content-type": this.metrics.contentType }),
+      respond(response, 200, await this.scrape(), { "content-type": this.metrics.contentType }),
     );
   }
 
   /** The prom-client registry behind `/metrics`. */
   get metrics(): Registry {
-    this.#registry ??= createRegistry(() => this.#snapshot());
+    this.#registry ??= createRegistry(() =>
+      snapshotOf({
+        board: this.#board,
+        clusters: this.#clusters,
+        settings: this.#settings,
+        leads: this.#leads,
+      }),
+    );
     return this.#registry;
+  }
+
+  /** @internal What `/metrics` answers with. */
+  protected scrape(): Promise<string> {
+    return this.metrics.metrics();
   }
 
   /**
@@ -123,9 +138,10 @@ export class Manager {
         restarts$: this.#restarts$,
         shutdown: this.#shutdown,
         writes: this.#writes,
-        probeRoutes: probeRoutes([this.#health, this.#readiness], (withHistory) =>
-          documentOf(this.#view(withHistory)),
-        ),
+        probeRoutes: probeRoutes([this.#health, this.#readiness], {
+          status: (withHistory) => documentOf(this.#view(withHistory)),
+          explain: (query) => this.explain(query),
+        }),
         metricsRoutes: (path) => this.#metricsHandlers.get(path),
       }).finally(() => this.#fatal.signal.throwIfAborted());
     } finally {
@@ -177,6 +193,20 @@ export class Manager {
     return documentOf(this.#view());
   }
 
+  /**
+   * The document of `/statusz/objects`: why an object was reconciled, how that went and what comes next.
+   * With no name, the objects that have a problem.
+   */
+  explain(key: ExplainQuery | { readonly metadata: Key } = {}): Explanation {
+    const query = isRecord(key) && "metadata" in key && isRecord(key.metadata) ? keyOf(key as KeyLike) : key;
+    checkQuery(query, "explain:");
+    const controllers = new Map(this.#items.all.flatMap(controllersOf).map((each) => [each.name, each]));
+    const { controller } = query as ExplainQuery;
+    if (controller !== undefined && !controllers.has(controller))
+      throw new InputError(unknownName(controller, [...controllers.keys()]));
+    return explain(this.#board.sorted, controllers, query as ExplainQuery);
+  }
+
   addHealthCheck(name: string, check: HealthCheck): void {
     this.#health.add(name, check);
   }
@@ -205,9 +235,10 @@ export class Manager {
 
   #view(withHistory = false): StatusView {
     const controllers = this.#board.sorted.map((row) => (withHistory ? row.statusWithHistory : row.status));
+    const inspectors = this.#board.sorted.map(({ inspector }) => inspector);
     const departed = withHistory ? [...this.#board.departed.values()] : undefined;
     const { informers, outages } = this.#clusters;
-    return { leader: this.#leads, controllers, informers, outages: outages.all, departed };
+    return { leader: this.#leads, controllers, inspectors, informers, outages: outages.all, departed };
   }
 
   #isElected(): boolean {
@@ -221,28 +252,5 @@ export class Manager {
     );
     for (const { id } of this.#board.syncing) if (this.#namesInHost.has(id.name)) return false;
     return true;
-  }
-
-  #snapshot(): Snapshot {
-    const { leaderElect, leaderElectionId: name = "" } = this.#settings;
-    return {
-      controllers: [...this.#board.rows].map(({ status, stats }) => ({
-        // Prometheus gives every target a label called "instance".
-        labels: {
-          controller: status.name,
-          [stats ? "crd" : "part"]: status.instance,
-          cluster: status.cluster,
-        },
-        states: STATES.map((state) => [state, state === status.state]),
-        starts: status.starts,
-        stats,
-      })),
-      informers: this.#clusters.informers.map(({ status: { resource, version, cluster }, store }) => ({
-        labels: { resource, version, cluster },
-        objects: store.objects.size,
-      })),
-      requests: this.#clusters.requestCounts,
-      election: leaderElect ? { name, leader: this.#leads } : undefined,
-    };
   }
 }

@@ -49,6 +49,10 @@ export interface ManagerOptions extends AccessOptions, LogOptions {
   readonly maxRetries?: number | undefined;
   /** How often every object is reconciled although nothing changed. Default: 10 h. 0 is never. */
   readonly resyncPeriodMs?: number | undefined;
+  /** How long a call may run before its object is reported as stuck. Default: 1 min. */
+  readonly stuckAfterMs?: number | undefined;
+  /** Whether to make OpenTelemetry spans, with the SDK that the program has registered. */
+  readonly tracing?: boolean | undefined;
   /** Default: `:9443`, once a webhook is registered. */
   readonly webhookBindAddress?: string | undefined;
   /** Holds `tls.crt` and `tls.key`. Default: `k8s-webhook-server/serving-certs` in the temporary folder. */
@@ -69,6 +73,7 @@ const DEFAULTS = {
   gracefulShutdownTimeoutMs: 30_000,
   maxRetries: Number.POSITIVE_INFINITY,
   resyncPeriodMs: 36_000_000,
+  stuckAfterMs: 60_000,
   webhookBindAddress: ":9443",
 };
 
@@ -110,6 +115,8 @@ export const optionChecks: Record<keyof ManagerOptions, Check> = {
   gracefulShutdownTimeoutMs: notNegative,
   maxRetries: (value, path) => value === Number.POSITIVE_INFINITY || wholeNumber(0)(value, path),
   resyncPeriodMs: notNegative,
+  stuckAfterMs: positive,
+  tracing: boolean,
   webhookBindAddress: address,
   webhookCertDir: text,
   memberSecretSelector: parsedBy((selector) => {

@@ -1,6 +1,7 @@
 import { isDeepStrictEqual } from "node:util";
 import type { Informer } from "../cache/informer.js";
 import type { Store } from "../cache/store.js";
+import type { Inspector } from "../run/inspector.js";
 import { withoutUndefined } from "../supervisor/board.js";
 import type {
   ControllerStatus,
@@ -20,6 +21,8 @@ export interface ShownInformer {
 export interface StatusView {
   readonly leader: boolean;
   readonly controllers: readonly ControllerStatus[];
+  /** For each of those. Their counts are no change of the status. */
+  readonly inspectors: readonly (Inspector | undefined)[];
   readonly informers: readonly ShownInformer[];
   readonly outages: readonly Outage[];
   readonly departed?: readonly RowWithHistory[] | undefined;
@@ -57,10 +60,21 @@ function isSame(a: object, b: object | undefined): boolean {
 }
 
 /** A document that its receiver may change. */
-export function documentOf({ leader, controllers, informers, outages, departed }: StatusView): Status {
+export function documentOf({
+  leader,
+  controllers,
+  inspectors,
+  informers,
+  outages,
+  departed,
+}: StatusView): Status {
   return {
     leader,
-    controllers: controllers.map((row) => (row.missing ? { ...row, missing: [...row.missing] } : { ...row })),
+    controllers: controllers.map((row, index) => {
+      const own = row.missing ? { ...row, missing: [...row.missing] } : { ...row };
+      const objects = inspectors[index]?.counts;
+      return objects ? Object.assign(own, { objects }) : own;
+    }),
     informers: informers.map(({ status, store }) => ({
       ...status,
       objects: store.objects.size,

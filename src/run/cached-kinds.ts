@@ -9,6 +9,7 @@ import type { Availability } from "../definitions/availability.js";
 import type { Declarations, Secondary } from "../definitions/declarations.js";
 import { InputError } from "../input/validation.js";
 import type { Unavailable } from "../kube/client/options.js";
+import { idOf, type KubeObject } from "../kube/objects.js";
 import { acceptedVersions, type Resource, type ResourceRef, toResource } from "../kube/resource.js";
 import type { Served } from "../kube/served.js";
 
@@ -116,6 +117,15 @@ export class CachedKinds {
 
   caches(name: string): boolean {
     return this.#all.some(({ resource }) => resource.name === name);
+  }
+
+  /** Whether each of its caches of a resource has this very version of an object. */
+  holds(name: string, { metadata }: KubeObject): boolean {
+    return this.#all.every(
+      (source) =>
+        source.resource.name !== name ||
+        source.get(idOf(metadata))?.metadata.resourceVersion === metadata.resourceVersion,
+    );
   }
 
   /** Whether any of its objects of this resource lack all but their metadata. */

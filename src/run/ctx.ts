@@ -6,19 +6,25 @@ import type { ClientOptions } from "../kube/client/options.js";
 import type { KeyLike, KubeObject } from "../kube/objects.js";
 import { resolved } from "../kube/served.js";
 import type { Logger } from "../telemetry/logger.js";
+import type { Span } from "../telemetry/tracing.js";
 import { createCache, idIn } from "./cache-reader.js";
+import type { Echoes } from "./echoes.js";
 import { Recorder } from "./events.js";
 import type { Keys } from "./keys.js";
 import type { RunOptions } from "./options.js";
+import { observeRequest } from "./requests.js";
 import { refuseSetStatus, StatusWriter } from "./set-status.js";
 import { StoredForms } from "./stored-forms.js";
+import type { Turn } from "./turn.js";
 
 type Mutable<T> = { -readonly [K in keyof T]: T[K] };
 
 /** One call of a hook about one key. */
 export interface HookCall {
-  readonly id: string;
-  readonly hook: "reconcile" | "finalize" | "deleted";
+  readonly turn: Turn;
+  readonly span: Span | undefined;
+  /** Whether the hook is `finalize`. */
+  readonly finalizing: boolean;
   /** What the hook's own copy is made from. `deleted` has none. */
   readonly object: KubeObject | undefined;
   readonly log: Logger;
@@ -33,14 +39,16 @@ export class ContextFactory {
   readonly recorder: Recorder;
   readonly #run: RunOptions;
   readonly #keys: Keys;
+  readonly #echoes: Echoes;
   readonly #common: CommonOptions;
   #storedForms = new StoredForms();
 
-  constructor(run: RunOptions, keys: Keys, signal: AbortSignal) {
+  constructor(run: RunOptions, keys: Keys, echoes: Echoes, signal: AbortSignal) {
     const { controller, cluster, kinds, log, stopping } = run;
     const { primary } = kinds;
     this.#run = run;
     this.#keys = keys;
+    this.#echoes = echoes;
     this.#common = commonOptions(run);
     const clients = this.#clients(signal);
     this.recorder = new Recorder(clients.client, controller.name, log, signal);
@@ -76,7 +84,12 @@ export class ContextFactory {
   #clients(signal: AbortSignal, call?: HookCall): Pick<Context, "client" | "host" | "setStatus"> {
     const { controller, cluster, host, kinds } = this.#run;
     const fieldManager = controller.name;
-    const finalizing = call?.hook === "finalize";
+    const { turn, span, finalizing = false } = call ?? {};
+    const onPrimaryWrite = (object: KubeObject, gone: boolean): void => {
+      this.#keys.wrote(object, gone);
+      status?.noteWrite(object);
+    };
+    const cache = { kinds, echoes: this.#echoes, onPrimaryWrite };
     const { guard, resolve, nameOfKind, cachesMetadataOf, sources, history } = this.#common;
     // Spelled out, as a spread that adds fields costs more than all the rest of a reconcile.
     const options: ClientOptions = {
@@ -93,19 +106,23 @@ export class ContextFactory {
       history,
       finalizing,
       subject: call?.object,
-      onWrite: (served, object, gone, body) => {
-        if (call && kinds.caches(served.name)) this.#keys.sent(call.id, { object, gone, body });
-        if (served.name !== kinds.primary.resource.name) return;
-        this.#keys.wrote(object, gone);
-        status?.noteWrite(object);
-      },
+      observe: (served, request) => observeRequest({ turn, span, cache }, served, request),
     };
     const status =
       call?.object && new StatusWriter(options, kinds.primary, call.object, () => this.#storedForms);
     const client = createClient(options);
     return {
       client,
-      host: host === cluster ? client : host.client({ fieldManager, signal, guard, finalizing }),
+      host:
+        host === cluster
+          ? client
+          : host.client({
+              fieldManager,
+              signal,
+              guard,
+              finalizing,
+              observe: (served, request) => observeRequest({ turn, span, cache: undefined }, served, request),
+            }),
       setStatus: status ? (fields) => status.set(fields) : refuseSetStatus,
     };
   }

@@ -1,4 +1,5 @@
-import { expect, test, vi } from "vitest";
+import { expect, test } from "vitest";
+import { changeOf } from "./changes.js";
 import { Echoes } from "./echoes.js";
 
 const at = (resourceVersion, { metadata, ...fields } = {}) => ({
@@ -40,39 +41,55 @@ const CASES = [
   ["a label that a relist merged with its write", write(failed, status), { ...labelled, metadata: { ...labelled.metadata, resourceVersion: "0" } }, failed, false],
 ];
 
-test.for(CASES)("whether a key caused %s, in either order", ([, sent, previous, current, own]) => {
+const origin = { id: "a" };
+
+/** Begins a write, and returns what answers it. */
+function begin(echoes, sent) {
+  const since = echoes.begin();
+  return (isCached = false) => {
+    echoes.end();
+    echoes.sent({ ...sent, origin, since, isCached });
+  };
+}
+
+function hear(echoes, previous, current) {
+  const cause = {};
+  echoes.hear(changeOf(previous, current), cause);
+  return cause;
+}
+
+test.for(CASES)("whether a run caused %s, in either order", ([, sent, previous, current, own]) => {
   const [answerFirst, eventFirst] = [new Echoes(), new Echoes()];
-  answerFirst.sent(sent);
-  answerFirst.hear({ previous, current });
-  eventFirst.hear({ previous, current });
-  eventFirst.sent(sent);
-  expect([answerFirst.heardOthers, eventFirst.heardOthers]).toEqual([!own, !own]);
+  begin(answerFirst, sent)();
+  const late = hear(answerFirst, previous, current);
+  const answer = begin(eventFirst, sent);
+  const early = hear(eventFirst, previous, current);
+  answer(true);
+  expect([late.origin, early.origin]).toEqual(own ? [origin, origin] : [undefined, undefined]);
 });
 
-test("an event that comes turns later is still known, and one that has come is forgotten", () => {
+test("each listener that hears of an own write is told", () => {
   const echoes = new Echoes();
-  const change = { previous: before, current: failed };
-  echoes.sent(write(failed, status));
-  for (const _ of [1, 2, 3]) echoes.beginTurn();
-  expect(echoes.explains(change)).toBe(true);
-  echoes.beginTurn();
-  expect(echoes.explains(change)).toBe(false);
+  const answer = begin(echoes, write(failed, status));
+  const causes = [hear(echoes, before, failed), hear(echoes, before, failed)];
+  answer();
+  causes.push(hear(echoes, before, failed));
+  expect(causes).toEqual([{ origin }, { origin }, { origin }]);
+});
+
+test("an event that came before a write began is not that write's, although it is answered with its version", () => {
+  const echoes = new Echoes();
+  begin(echoes, deletion);
+  const created = hear(echoes, undefined, failed);
+  begin(echoes, write(failed, {}))(true);
+  expect(created.origin).toBeUndefined();
 });
 
 test("a change that there was no room to keep is someone else's", () => {
   const echoes = new Echoes();
-  for (let n = 0; n < 100; n++) echoes.hear({ previous: before, current: failed });
-  echoes.hear({ previous: failed, current: at("3") });
-  echoes.sent(write(failed, status));
-  expect(echoes.heardOthers).toBe(true);
-});
-
-test("a write whose event a filter has dropped is forgotten after a minute", () => {
-  const clock = vi.spyOn(performance, "now").mockReturnValue(0);
-  const echoes = new Echoes();
-  echoes.sent(write(failed, status));
-  clock.mockReturnValue(60_001);
-  echoes.beginTurn();
-  clock.mockRestore();
-  expect(echoes.explains({ previous: before, current: failed })).toBe(false);
+  const answer = begin(echoes, write(failed, status));
+  const cause = hear(echoes, before, failed);
+  for (let n = 0; n < 1000; n++) hear(echoes, before, at(`${10 + n}`));
+  answer(true);
+  expect(cause.origin).toBeUndefined();
 });

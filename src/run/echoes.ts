@@ -1,82 +1,83 @@
-import { isDeepStrictEqual } from "node:util";
 import { RecentMap } from "../async/recent-map.js";
 import { isRecord } from "../input/validation.js";
 import type { KubeObject } from "../kube/objects.js";
+import type { Cause, Origin } from "./causes.js";
+import { type Change, type Difference, stampOf } from "./changes.js";
 
-/** Past these, a change counts as someone else's. That costs one early retry, and loses nothing. */
-const MOST_WRITES = 1000;
-const MOST_UNEXPLAINED = 100;
-const LATEST_ECHO_MS = 60_000;
-
-export interface Change {
-  readonly previous: KubeObject | undefined;
-  readonly current: KubeObject | undefined;
-}
+/** Past this many of either, a change counts as someone else's. That costs one early retry, and loses nothing. */
+const REMEMBERED = 1000;
 
 /** A write as the server answered it. A delete sends no body. */
 export interface Sent {
   readonly object: KubeObject;
   readonly gone: boolean;
   readonly body: unknown;
+  readonly origin: Origin;
+  /** What `begin` returned for it. */
+  readonly since: number;
+  /** Whether the cache has this version already, so that no event for it is still to come. */
+  readonly isCached: boolean;
 }
 
 /** Whether a change to the version that a write was answered with is all that write's doing. */
-type Claim = (previous: KubeObject, current: KubeObject) => boolean;
+type Claim = (change: Change) => boolean;
 
-/** Tells the events that one key's hooks caused from all others. An event can overtake its write's answer. */
+const ALWAYS: Claim = () => true;
+
+/** Tells the events that one run's writes caused from all others. An event can overtake its write's answer. */
 export class Echoes {
   /** Under the stamp of the event that each will cause. */
-  readonly #writes = new RecentMap<string, { readonly claims: Claim; readonly at: number; heard: boolean }>(
-    MOST_WRITES,
-  );
-  #unexplained: Change[] = [];
-  #overflowed = false;
+  readonly #writes = new RecentMap<string, { readonly origin: Origin; claims: Claim }>(REMEMBERED);
+  /** The events that came while a write was under way, under their stamps. */
+  readonly #early = new RecentMap<
+    string,
+    { readonly change: Change; readonly causes: Cause[]; readonly at: number }
+  >(REMEMBERED);
+  #underWay = 0;
+  #begun = 0;
 
-  /** Whether anyone else has changed something since `beginTurn`. */
-  get heardOthers(): boolean {
-    return this.#overflowed || this.#unexplained.length > 0;
+  /** A write is about to be sent. Call `end` once it has been answered or has failed. */
+  begin(): number {
+    this.#underWay++;
+    return ++this.#begun;
   }
 
-  /** Keeps only the writes of earlier turns whose events may still come. Those that a filter drops never do. */
-  beginTurn(): void {
-    const now = performance.now();
-    for (const [stamp, { heard, at }] of this.#writes)
-      if (heard || now - at > LATEST_ECHO_MS) this.#writes.delete(stamp);
-    this.#unexplained = [];
-    this.#overflowed = false;
+  end(): void {
+    this.#underWay--;
   }
 
-  sent({ object, gone, body }: Sent): void {
+  sent({ object, gone, body, origin, since, isCached }: Sent): void {
     const stamp = stampOf(object, gone);
     // A second write with the same answer changed nothing.
     if (this.#writes.has(stamp)) return;
-    this.#writes.set(stamp, { claims: claimOf(body), at: performance.now(), heard: false });
-    if (this.#unexplained.length > 0)
-      this.#unexplained = this.#unexplained.filter((each) => !this.explains(each));
+    const early = this.#early.get(stamp);
+    const overtook = early !== undefined && early.at >= since;
+    if (isCached && !overtook) return;
+    const claims = claimOf(body);
+    if (!isCached) this.#writes.set(stamp, { origin, claims });
+    if (!overtook || !claims(early.change)) return;
+    this.#early.delete(stamp);
+    for (const cause of early.causes) cause.origin = origin;
   }
 
-  /** A change has come during a turn. */
-  hear(change: Change): void {
-    if (this.explains(change)) return;
-    if (this.#unexplained.length < MOST_UNEXPLAINED) this.#unexplained.push(change);
-    else this.#overflowed = true;
+  /** Gives the cause its `origin` if the change is an own write's, now or when that write's answer comes. */
+  hear(change: Change, cause: Cause): void {
+    const write = this.#writes.get(change.stamp);
+    if (write?.claims(change)) {
+      cause.origin = write.origin;
+      // Another listener may hear of it too.
+      write.claims = ALWAYS;
+    } else if (this.#underWay > 0) {
+      const early = this.#early.get(change.stamp);
+      if (early) early.causes.push(cause);
+      else this.#early.set(change.stamp, { change, causes: [cause], at: this.#begun });
+    }
   }
-
-  explains({ previous, current }: Change): boolean {
-    const write = this.#writes.get(stampOf((current ?? previous) as KubeObject, !current));
-    if (!write) return false;
-    write.heard = true;
-    return !previous || !current || write.claims(previous, current);
-  }
-}
-
-function stampOf({ metadata }: KubeObject, gone: boolean): string {
-  return `${metadata.uid} ${gone ? "gone" : metadata.resourceVersion}`;
 }
 
 /** The version alone does not tell: an idle write is answered with someone else's, and a relist merges versions. */
 function claimOf(body: unknown): Claim {
-  if (!isRecord(body)) return () => true;
+  if (!isRecord(body)) return ALWAYS;
   const { apiVersion: _, kind, metadata, stringData, ...content } = body;
   const pinned = isRecord(metadata) && metadata.resourceVersion;
   if (pinned) return pinnedTo(pinned);
@@ -93,19 +94,20 @@ function claimOf(body: unknown): Claim {
 
 // These two are apart from `claimOf`, so that a claim does not keep its body alive.
 function pinnedTo(resourceVersion: unknown): Claim {
-  return ({ metadata }) => metadata.resourceVersion === resourceVersion;
+  return ({ event, from }) => event !== "changed" || from === resourceVersion;
 }
 
 function within(names: unknown, removes: boolean): Claim {
-  const differsOnlyIn = (named: unknown, before: unknown, after: unknown, depth: number): boolean => {
-    if (named === undefined)
-      return (removes && depth > 1 && after === undefined) || isDeepStrictEqual(before, after);
-    if (!isRecord(named) || !isRecord(before) || !isRecord(after)) return true;
-    return Object.keys({ ...before, ...after }).every((key) =>
-      differsOnlyIn(named[key], before[key], after[key], depth + 1),
-    );
-  };
-  return (previous, current) => differsOnlyIn(names, previous, current, 0);
+  function isNamed({ path, removed }: Difference): boolean {
+    let named = names;
+    for (const [depth, step] of path.entries()) {
+      if (!isRecord(named)) return true;
+      named = named[step];
+      if (named === undefined) return removes && removed && depth > 0 && depth === path.length - 1;
+    }
+    return true;
+  }
+  return ({ differences }) => differences.every(isNamed);
 }
 
 /** The fields of a value, without their values. */

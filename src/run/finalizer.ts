@@ -19,30 +19,24 @@ export function hasFinalizer(object: KubeObject | undefined, name: string | unde
 export class Finalizer {
   readonly #name: string;
   readonly #resource: Resource;
-  readonly #client: Client;
   /** Whether it follows objects out of the selector. Otherwise they may be another operator's. */
   readonly findsStrays: boolean;
 
   /** A controller's finalizer, if it has one. */
-  static of(
-    { finalizer, finalizeOnLeave = true }: Controller,
-    resource: Resource,
-    client: Client,
-  ): Finalizer | undefined {
-    return finalizer ? new Finalizer(finalizer, finalizeOnLeave, resource, client) : undefined;
+  static of({ finalizer, finalizeOnLeave = true }: Controller, resource: Resource): Finalizer | undefined {
+    return finalizer ? new Finalizer(finalizer, finalizeOnLeave, resource) : undefined;
   }
 
-  private constructor(name: string, finalizeOnLeave: boolean, resource: Resource, client: Client) {
+  private constructor(name: string, finalizeOnLeave: boolean, resource: Resource) {
     this.#name = name;
     this.#resource = resource;
-    this.#client = client;
     this.findsStrays = finalizeOnLeave && hasSelector(resource);
   }
 
   /** Resolves with false if the object has changed or gone, and so nothing was done. */
-  async add(object: KubeObject): Promise<boolean> {
+  async add(client: Client, object: KubeObject): Promise<boolean> {
     try {
-      await this.#write(object, [...(object.metadata.finalizers ?? []), this.#name]);
+      await this.#write(client, object, [...(object.metadata.finalizers ?? []), this.#name]);
       return true;
     } catch (error) {
       if (hasCode(error, 409) || isObjectNotFound(error)) return false;
@@ -51,13 +45,13 @@ export class Finalizer {
   }
 
   /** Resolves with whether that was the end of the object, as far as the cache will see. */
-  async remove(object: KubeObject): Promise<boolean> {
+  async remove(client: Client, object: KubeObject): Promise<boolean> {
     let latest: KubeObject | undefined = object;
     for (let attempt = 1; latest?.metadata.uid === object.metadata.uid; attempt++) {
       if (!latest || !hasFinalizer(latest, this.#name)) return false;
       try {
         const others = latest.metadata.finalizers?.filter((name) => name !== this.#name) ?? [];
-        const written = await this.#write(latest, others);
+        const written = await this.#write(client, latest, others);
         // A write that lets the object go stores no new version of it.
         return written.metadata.resourceVersion === latest.metadata.resourceVersion;
       } catch (error) {
@@ -65,18 +59,18 @@ export class Finalizer {
         if (!hasCode(error, 409) || attempt === REMOVE_ATTEMPTS) throw error;
         const staysInside = hasSelector(this.#resource) && !this.findsStrays;
         latest = await (staysInside
-          ? readSelected(this.#client, this.#resource, object.metadata)
-          : this.#client.get(this.#resource, object));
+          ? readSelected(client, this.#resource, object.metadata)
+          : client.get(this.#resource, object));
       }
     }
     return true;
   }
 
   /** The object, if it lives outside the selector with the finalizer on. The cache may just be late. */
-  async strayAt(key: Key): Promise<KubeObject | undefined> {
-    const object = await this.#client.get(this.#resource, key);
+  async strayAt(client: Client, key: Key): Promise<KubeObject | undefined> {
+    const object = await client.get(this.#resource, key);
     if (!object || !hasFinalizer(object, this.#name)) return undefined;
-    return (await readSelected(this.#client, this.#resource, key)) ? undefined : object;
+    return (await readSelected(client, this.#resource, key)) ? undefined : object;
   }
 
   /** Finds every object that has the finalizer, whatever the selector says. */
@@ -99,8 +93,8 @@ export class Finalizer {
   }
 
   /** A merge patch replaces the whole list, so the resourceVersion is what protects others' finalizers. */
-  #write(object: KubeObject, finalizers: string[]): Promise<KubeObject> {
+  #write(client: Client, object: KubeObject, finalizers: string[]): Promise<KubeObject> {
     const { resourceVersion } = object.metadata;
-    return this.#client.patch(this.#resource, object, { metadata: { resourceVersion, finalizers } });
+    return client.patch(this.#resource, object, { metadata: { resourceVersion, finalizers } });
   }
 }

@@ -2,6 +2,7 @@ import { setFlagsFromString } from "node:v8";
 import { runInNewContext } from "node:vm";
 import { beforeEach, expect, test, vi } from "vitest";
 import { WorkQueue } from "../async/work-queue.js";
+import { HistoryBudget } from "./history-budget.js";
 import { Keys } from "./keys.js";
 import { nextStep } from "./step.js";
 
@@ -10,22 +11,24 @@ beforeEach(() => {
   return () => vi.useRealTimers();
 });
 
-const FAILED = { type: "failed", error: new Error("no"), givesUp: false };
+const FAILED = { type: "failed", error: { error: "no" }, givesUp: false };
 const DONE = { type: "done" };
 const at = (resourceVersion, uid = "first") => ({ metadata: { name: "a", uid, resourceVersion } });
 
-function open(unshownWrites = new Map()) {
+function open(unshownWrites = new Map(), budget = new HistoryBudget()) {
   const stop = new AbortController();
   const queue = new WorkQueue(stop.signal);
   const cache = new Map();
   const primary = { served: { namespaced: false }, revision: 0, get: (id) => cache.get(id) };
-  const keys = new Keys(queue, primary, unshownWrites);
+  const keys = new Keys(queue, primary, unshownWrites, budget);
   /** Gives the next key a turn that ends so, or that is held if it must be. Returns the key. */
   function turn(outcome = DONE) {
     const id = queue.take();
     if (!id) return undefined;
-    const step = nextStep(keys.begin(id), cache.get(id), { mode: "running" });
-    keys.end(id, step === "awaitWrite" ? { type: "held" } : outcome);
+    const record = keys.begin(id);
+    const step = nextStep(record, cache.get(id), { mode: "running" });
+    if (step !== "awaitWrite") record.turn.step = "reconcile";
+    keys.end(record.turn, step === "awaitWrite" ? { type: "held" } : outcome);
     queue.done(id);
     return step === "awaitWrite" ? `${id} is held` : id;
   }
@@ -70,28 +73,151 @@ test("a change does not wait for a delay, and its turn cancels the delay", () =>
   expect([turn(), vi.getTimerCount()]).toEqual(["a", 0]);
 });
 
+const byOthers = () => ({ type: "changed", event: "changed" });
+/** The event of a write that was made in this turn. */
+const echoOf = ({ id, ownInARow }) => ({ ...byOthers(), origin: { write: {}, id, ownInARow } });
+
 test("a key's own write does not cut its backoff short, and anyone else's change does", () => {
+  const { keys, turn } = open();
+  keys.enqueue("a", "created");
+  turn(FAILED);
+  keys.changed("a", echoOf({ id: "a" }));
+  expect(turn()).toBeUndefined();
+  for (const cause of [byOthers(), echoOf({ id: "b" }), echoOf({})]) {
+    keys.changed("a", cause);
+    expect(turn(FAILED)).toBe("a");
+  }
+});
+
+test.for([
+  ["its own writes", 0, undefined],
+  ["its own writes and another's change", 1, "a"],
+])("whether a failing turn is followed at once by another, after hundreds of %s", ([, others, next]) => {
   const { keys, queue, turn } = open();
   keys.enqueue("a", "created");
-  keys.begin(queue.take());
-  keys.sent("a", { object: at("2"), gone: false, body: {} });
-  keys.end("a", FAILED);
+  const working = keys.begin(queue.take()).turn;
+  for (let n = 0; n < 500; n++) {
+    // Each event overtakes its write's answer.
+    const cause = byOthers();
+    keys.changed("a", cause);
+    if (n !== 300 || others === 0) cause.origin = echoOf(working).origin;
+  }
+  keys.end(working, FAILED);
   queue.done("a");
-  keys.changed("a", "changed", { previous: at("1"), current: at("2") });
-  expect(turn()).toBeUndefined();
-  keys.changed("a", "changed", { previous: at("2"), current: at("3") });
-  expect(turn()).toBe("a");
+  expect(turn()).toBe(next);
 });
 
 test("after a success, its own write is a change like any other", () => {
   const { keys, queue, turn } = open();
   keys.enqueue("a", "created");
-  keys.begin(queue.take());
-  keys.sent("a", { object: at("2"), gone: false, body: {} });
-  keys.changed("a", "changed", { previous: at("1"), current: at("2") });
-  keys.end("a", DONE);
+  const working = keys.begin(queue.take()).turn;
+  keys.changed("a", echoOf(working));
+  keys.end(working, DONE);
   queue.done("a");
   expect([turn(), turn()]).toEqual(["a", undefined]);
+});
+
+/** Runs turns of which each one's write sets off `next(id)`, and returns the keys that are then looping. */
+function chain({ keys, queue }, turns, next) {
+  for (let n = 0; n < turns; n++) {
+    const working = keys.begin(queue.take()).turn;
+    working.step = "reconcile";
+    keys.end(working, DONE);
+    queue.done(working.id);
+    for (const id of [next(working.id)].flat()) keys.changed(id, echoOf(working));
+  }
+  return [...keys.records].filter(([, { trouble }]) => trouble?.type === "looping").map(([id]) => id);
+}
+
+test("a key loops from the 50th turn in a row that only own writes cause, until anything else causes one", () => {
+  const opened = open();
+  opened.keys.enqueue("a", "created");
+  expect(chain(opened, 1 + 49, () => "a")).toEqual([]);
+  expect(chain(opened, 1, () => "a")).toEqual(["a"]);
+  opened.keys.changed("a", byOthers());
+  expect(chain(opened, 1, () => "a")).toEqual([]);
+});
+
+test("a loop is over 5 s after its last turn, but not while the key waits for a worker", () => {
+  const opened = open();
+  opened.keys.enqueue("a", "created");
+  chain(opened, 60, () => "a");
+  vi.advanceTimersByTime(60_000);
+  expect(chain(opened, 0)).toEqual(["a"]);
+  expect(chain(opened, 1, () => [])).toEqual(["a"]);
+  vi.advanceTimersByTime(5000);
+  expect(chain(opened, 0)).toEqual([]);
+});
+
+test("keys that loop are found although there is no room for their histories", () => {
+  const opened = open(new Map(), new HistoryBudget(2));
+  for (let n = 0; n < 20; n++) opened.keys.enqueue(`o${n}`, "created");
+  expect(chain(opened, 20 * 51, (id) => id)).toHaveLength(20);
+});
+
+test("two keys that set each other off loop, and a change that passes once through many keys does not", () => {
+  const pair = open();
+  pair.keys.enqueue("a", "created");
+  expect(chain(pair, 102, (id) => (id === "a" ? "b" : "a")).sort()).toEqual(["a", "b"]);
+  const row = open();
+  row.keys.enqueue("0", "created");
+  expect(chain(row, 200, (id) => `${Number(id) + 1}`)).toEqual([]);
+});
+
+test("a key that only ever follows another's occasional write does not loop", () => {
+  const opened = open();
+  for (let n = 0; n < 100; n++) {
+    opened.keys.changed("a", byOthers());
+    expect(chain(opened, 2, (id) => (id === "a" ? "b" : []))).toEqual([]);
+  }
+});
+
+const historiesIn = ({ records }) =>
+  Object.fromEntries([...records].map(([id, { history }]) => [id, history.length]));
+
+test("a key keeps 10 turns and 3 dropped changes, and a busy one pushes out no other's", () => {
+  const { keys, turn } = open(new Map(), new HistoryBudget(14));
+  keys.enqueue("quiet", "created");
+  turn();
+  for (let n = 0; n < 100; n++) {
+    keys.enqueue("busy", "changed");
+    turn();
+    keys.dropped("busy", byOthers());
+  }
+  expect(historiesIn(keys)).toEqual({ quiet: 1, busy: 13 });
+});
+
+test("all runs share one bound, under which keys in trouble keep their histories longest", () => {
+  const budget = new HistoryBudget(3);
+  const [first, second] = [open(new Map(), budget), open(new Map(), budget)];
+  const play = ({ keys, turn }, ids, outcome) => {
+    for (const id of ids) {
+      keys.enqueue(id, "created");
+      turn(outcome);
+    }
+  };
+  play(first, "ab", FAILED);
+  play(first, "cd", DONE);
+  play(second, "efghi", DONE);
+  expect([historiesIn(first.keys), historiesIn(second.keys)]).toEqual([
+    { a: 1, b: 1 },
+    { g: 1, h: 1, i: 1 },
+  ]);
+  play(second, "jklmn", FAILED);
+  expect(historiesIn(first.keys)).toEqual({ a: 0, b: 1 });
+  expect(first.keys.records.get("a").failure).toMatchObject({ error: { error: "no" }, count: 1 });
+});
+
+test("a run that has ended leaves nothing under that bound", () => {
+  const budget = new HistoryBudget(1);
+  const [ended, next] = [open(new Map(), budget), open(new Map(), budget)];
+  const forget = vi.spyOn(ended.keys, "forget");
+  for (const { keys, turn, stop } of [ended, next]) {
+    keys.enqueue("a", "created");
+    turn();
+    stop.abort();
+  }
+  expect(forget).not.toHaveBeenCalled();
 });
 
 test("a key whose write was lost has another turn, and waits only for what the server has", () => {
@@ -109,9 +235,9 @@ test("once the queue has closed no timer is left, or set", () => {
   const { keys, queue, stop, turn } = open();
   for (const id of "ab") keys.enqueue(id, "created");
   turn(FAILED);
-  keys.begin(queue.take());
+  const working = keys.begin(queue.take()).turn;
   stop.abort();
-  keys.end("b", { type: "done", requeueAfterMs: 1 });
+  keys.end(working, { type: "done", requeueAfterMs: 1 });
   expect(vi.getTimerCount()).toBe(0);
 });
 
@@ -152,7 +278,7 @@ test("writes that no event will ever show are forgotten once the cache has passe
     keys.wrote({ metadata: { name: `o${n}`, resourceVersion: `${n}` } }, false);
     primary.revision = n;
   }
-  expect(keys.unshownWrites).toEqual([]);
+  expect(keys.settleWrites()).toEqual([]);
 });
 
 /** 600 keys that have failed once, and a way to work on them for a time. */
@@ -217,11 +343,16 @@ test("a healthy key's record takes at most 150 bytes while it is queued, and non
   const heapUsed = () => collect() ?? process.memoryUsage().heapUsed;
   // Just past a power of two, where a Map has the most room to spare.
   const ids = Array.from({ length: 2 ** 16 + 1 }, (_, n) => `${n}`);
-  const keys = new Keys({ closed: new AbortController().signal, add() {} }, {}, new Map());
+  const keys = new Keys(
+    { closed: new AbortController().signal, add() {} },
+    {},
+    new Map(),
+    new HistoryBudget(),
+  );
   const before = heapUsed();
   for (const id of ids) keys.enqueue(id, "created");
   const queued = heapUsed();
-  for (const id of ids) keys.begin(id) && keys.end(id, DONE);
+  for (const id of ids) keys.end(keys.begin(id).turn, DONE);
   const rested = heapUsed();
   expect((queued - before) / ids.length).toBeLessThanOrEqual(150);
   expect((rested - before) / ids.length).toBeLessThan(10);

@@ -1,98 +1,67 @@
 import { onAbort } from "../async/signals.js";
 import { after, type Backoff, backoffMs } from "../async/time.js";
-import { outranks, type Priority, type WorkQueue } from "../async/work-queue.js";
+import type { WorkQueue } from "../async/work-queue.js";
 import type { Source } from "../cluster/source.js";
+import type { CauseType, ExplainedError } from "../definitions/explanation.js";
 import { idOf, type KubeObject } from "../kube/objects.js";
-import { type Change, Echoes, type Sent } from "./echoes.js";
+import { type Cause, isDoingOf, NO_CAUSES, ownInARow, priorityOf, withCause } from "./causes.js";
+import type { HistoryBudget, Holder } from "./history-budget.js";
+import { type Delay, KeyRecord } from "./key-record.js";
 import { isBehind, latestWrite, type OwnWrite } from "./own-write.js";
 import { RetryLimit } from "./retry-limit.js";
+import { type HistoryEntry, Turn } from "./turn.js";
 
 const RETRY: Backoff = { firstMs: 5, longestMs: 1_000_000 };
 /** Enough for a change to get past a conflict while many other keys are failing. */
 const URGENT_RETRIES = 3;
-
-/** Each reason for which a key is queued, with its place in the queue. */
-const PRIORITIES = {
-  created: "fresh",
-  changed: "fresh",
-  deleted: "fresh",
-  owned: "fresh",
-  watched: "fresh",
-  enqueued: "fresh",
-  requeue: "due",
-  retry: "due",
-  listed: "backlog",
-  resync: "backlog",
-  /** The availability of another kind has changed. */
-  kind: "backlog",
-} as const satisfies Record<string, Priority>;
-
-export type Cause = keyof typeof PRIORITIES;
-
-/** All that a run knows of one key, apart from its object. A key with nothing to note has no record. */
-export class KeyRecord {
-  /** Why it is queued, unless by a pass over every object, or why it was when `write` held it back. */
-  cause: Cause | undefined = undefined;
-  /** Its object has gone from the cache, and the `deleted` hook has yet to be told. */
-  owedDeleted = false;
-  /** Its object may be living outside the selector with the finalizer on. */
-  mayBeStray = false;
-  /** The controller's last write to its object, until the cache shows that. */
-  write: OwnWrite | undefined = undefined;
-  /** Set while its last turn has failed. */
-  failure: Failure | undefined = undefined;
-  /** What its hooks wrote, during a turn and for as long as they fail. */
-  echoes: Echoes | undefined = undefined;
-  /** Set while it waits for a requeue or a retry. */
-  cancelDelay: (() => void) | undefined = undefined;
-  /** Set while a worker has it. */
-  turn: TurnInProgress | undefined = undefined;
-
-  /** The failures that the next one adds to. After giving up, a change gets all of its retries anew. */
-  get failures(): number {
-    return this.failure && !this.failure.gaveUp ? this.failure.count : 0;
-  }
-}
-
-interface Failure {
-  readonly error: unknown;
-  /** Of its failures in a row. */
-  readonly count: number;
-  readonly gaveUp: boolean;
-  /** How many more of its retries are urgent, as they follow a fresh change. */
-  readonly urgentRetries: number;
-}
-
-interface TurnInProgress {
-  readonly cause: Cause;
-  readonly startedAt: number;
-  /** The cause of a change that has come meanwhile, and may be the turn's own doing. */
-  changedBy: Cause | undefined;
-}
+/** Of the changes during one turn whose origin is not known yet. */
+const MOST_HEARD = 100;
+/** This many turns in a row that only own writes have caused are a loop, until none has come for a while. */
+export const LOOP_TURNS = 50;
+const LOOP_ENDS_MS = 5000;
 
 /** How a turn ended. */
 export type Outcome =
   | { readonly type: "done"; readonly requeueAfterMs?: number | undefined }
   | { readonly type: "held" }
-  | { readonly type: "failed"; readonly error: unknown; readonly givesUp: boolean };
+  | {
+      readonly type: "failed";
+      readonly error: ExplainedError;
+      readonly givesUp: boolean;
+      readonly timedOut?: boolean;
+    };
 
 /** The records of one run's keys. Every key enters the queue through here. */
-export class Keys {
+export class Keys implements Holder {
   readonly #records = new Map<string, KeyRecord>();
   readonly #queue: WorkQueue;
   readonly #primary: Source;
+  readonly #budget: HistoryBudget;
   readonly #retries = new RetryLimit((id) => this.#due(id, "retry"));
-  #lastPass: Cause = "listed";
+  #lastPass = withCause(NO_CAUSES, "listed");
   #onUnshownWrite: (() => void) | undefined;
 
-  constructor(queue: WorkQueue, primary: Source, unshownWrites: ReadonlyMap<string, OwnWrite>) {
+  constructor(
+    queue: WorkQueue,
+    primary: Source,
+    unshownWrites: ReadonlyMap<string, OwnWrite>,
+    budget: HistoryBudget,
+  ) {
     this.#queue = queue;
     this.#primary = primary;
+    this.#budget = budget;
     for (const [id, write] of unshownWrites) this.#recordOf(id).write = write;
     onAbort(queue.closed, () => {
-      for (const record of this.#records.values()) cancelDelay(record);
+      for (const record of this.#records.values()) {
+        record.cancelTimers();
+        for (const entry of record.history) budget.delete(entry);
+      }
       this.#onUnshownWrite?.();
     });
+  }
+
+  get records(): ReadonlyMap<string, Readonly<KeyRecord>> {
+    return this.#records;
   }
 
   /** When each turn in progress began. */
@@ -104,43 +73,35 @@ export class Keys {
     return this.#collect(({ owedDeleted }) => owedDeleted || undefined).map(([id]) => id);
   }
 
-  get unshownWrites(): [string, OwnWrite][] {
-    // A write to an object outside the selector is followed by no event of its own.
-    for (const id of this.#records.keys()) this.cacheChanged(id);
-    return this.#collect(({ write }) => write);
+  /** Why a key that is queued is so. */
+  causesOf(id: string): readonly Cause[] {
+    const causes = this.#records.get(id)?.causes;
+    return causes?.length ? causes : this.#lastPass;
   }
 
-  enqueue(id: string, cause: Cause): void {
+  enqueue(id: string, cause: Cause | CauseType): void {
     if (this.#queue.closed.aborted) return;
     const record = this.#recordOf(id);
-    record.cause = moreUrgent(record.cause, cause);
-    this.#queue.add(id, PRIORITIES[cause]);
+    record.causes = withCause(record.causes, cause);
+    this.#queue.add(id, priorityOf(record.causes));
   }
 
   /** Queues a key for a change, unless it is failing and made that change itself. */
-  changed(id: string, cause: Cause, change: Change): void {
+  changed(id: string, cause: Cause): void {
     const record = this.#records.get(id);
-    if (record?.turn) {
-      record.turn.changedBy ??= cause;
-      record.echoes ??= new Echoes();
-      record.echoes.hear(change);
-    } else if (!record?.echoes?.explains(change)) {
-      this.enqueue(id, cause);
-    }
+    if (record?.turn) record.turn.heard = withCause(record.turn.heard, cause, MOST_HEARD);
+    else if (!(record?.failure && isDoingOf(id, cause))) this.enqueue(id, cause);
   }
 
-  /** A hook that was called for this key has written an object of a cached kind. */
-  sent(id: string, sent: Sent): void {
-    const record = this.#records.get(id);
-    if (!record?.turn && !record?.failure) return;
-    record.echoes ??= new Echoes();
-    record.echoes.sent(sent);
+  /** The filter has dropped a change. */
+  dropped(id: string, cause: Cause): void {
+    if (!cause.origin) this.#remember({ id, at: Date.now(), cause });
   }
 
   /** A pass over every object. Its cause is noted once, and not in a record for each. */
-  enqueueAll(cause: "listed" | "resync" | "kind"): void {
-    this.#lastPass = cause;
-    for (const id of this.#primary.ids()) this.#queue.add(id, PRIORITIES[cause]);
+  enqueueAll(cause: Cause | CauseType): void {
+    this.#lastPass = withCause(NO_CAUSES, cause);
+    for (const id of this.#primary.ids()) this.#queue.add(id, "backlog");
   }
 
   /** Notes work that a key needs although the cache has no object for it. */
@@ -161,9 +122,15 @@ export class Keys {
     return this.#records.get(id)?.write === write;
   }
 
+  /** Forgets each write that the cache has passed, as one outside the selector has no event. Returns the rest. */
+  settleWrites(): [string, OwnWrite][] {
+    for (const id of this.#records.keys()) this.cacheChanged(id);
+    return this.#collect(({ write }) => write);
+  }
+
   /** Resolves once there is a write that the cache has yet to show, or the queue has closed. */
   async untilWriteIsUnshown(): Promise<void> {
-    if (this.#queue.closed.aborted || this.unshownWrites.length > 0) return;
+    if (this.#queue.closed.aborted || this.settleWrites().length > 0) return;
     await new Promise<void>((resolve) => {
       this.#onUnshownWrite = resolve;
     });
@@ -184,71 +151,106 @@ export class Keys {
     const cached = this.#primary.get(id);
     if (cached ? isBehind(cached, record.write) : this.#primary.revision < record.write.revision) return;
     record.write = undefined;
-    if (record.cause) this.enqueue(id, record.cause);
-    this.#dropIfEmpty(id, record);
+    if (record.causes.length > 0) this.#queue.add(id, priorityOf(record.causes));
+    else if (record.isEmpty) this.#records.delete(id);
   }
 
   /** A worker has taken the key, which answers every cause so far. */
-  begin(id: string): KeyRecord {
+  begin(id: string): KeyRecord & { turn: Turn } {
+    const causes = this.causesOf(id);
     const record = this.#recordOf(id);
-    cancelDelay(record);
-    record.turn = {
-      cause: record.cause ?? this.#lastPass,
-      startedAt: performance.now(),
-      changedBy: undefined,
-    };
-    record.cause = undefined;
-    record.echoes?.beginTurn();
-    return record;
+    record.cancelTimers();
+    record.causes = NO_CAUSES;
+    record.turn = new Turn(id, causes, ownInARow(id, causes, record.lastTurn?.ownInARow ?? 0));
+    return record as KeyRecord & { turn: Turn };
   }
 
   /** Notes how a turn ended, and sees to the next if one is needed. */
-  end(id: string, outcome: Outcome): void {
+  end(turn: Turn, outcome: Outcome): void {
+    const { id, heard } = turn;
     const record = this.#recordOf(id);
-    const { cause, changedBy } = record.turn as TurnInProgress;
     record.turn = undefined;
+    turn.heard = NO_CAUSES;
+    turn.durationMs = performance.now() - turn.startedAt;
     // A turn that is held is no success, so the failures stand.
-    if (outcome.type === "held") this.#hold(id, record, cause);
-    else if (outcome.type === "failed") this.#fail(id, record, cause, outcome);
-    else this.#succeed(id, record, outcome.requeueAfterMs);
-    if (changedBy && (!record.failure || record.echoes?.heardOthers)) this.enqueue(id, changedBy);
-    if (!record.failure) record.echoes = undefined;
-    this.#dropIfEmpty(id, record);
+    if (outcome.type === "held") this.#hold(turn, record);
+    else if (outcome.type === "failed") this.#fail(turn, record, outcome);
+    else this.#succeed(turn, record, outcome.requeueAfterMs);
+    if (!record.failure || heard.some((cause) => !isDoingOf(id, cause)))
+      for (const cause of heard) this.enqueue(id, cause);
+    if (turn.step) this.#remember(turn);
+    if (record.isEmpty) this.#records.delete(id);
   }
 
-  #hold(id: string, record: KeyRecord, cause: Cause): void {
-    record.cause = moreUrgent(record.cause, cause);
+  isInTrouble(id: string): boolean {
+    const record = this.#records.get(id);
+    // A turn that outlasts so many others may well be stuck.
+    return Boolean(record?.trouble ?? record?.turn);
+  }
+
+  forget(entry: HistoryEntry): void {
+    const record = this.#recordOf(entry.id);
+    record.forget(entry);
+    if (record.isEmpty) this.#records.delete(entry.id);
+  }
+
+  #remember(entry: HistoryEntry): void {
+    if (this.#queue.closed.aborted) return;
+    const pushedOut = this.#recordOf(entry.id).remember(entry);
+    if (pushedOut) this.#budget.delete(pushedOut);
+    this.#budget.add(entry, this);
+  }
+
+  #hold(turn: Turn, record: KeyRecord): void {
+    // A `deleted` may have been called before it was held.
+    turn.outcome = "success";
+    record.causes = record.causes.reduce((causes, cause) => withCause(causes, cause), turn.causes);
     // The cache may have caught up meanwhile.
-    if (!record.write) this.enqueue(id, cause);
+    if (!record.write) this.#queue.add(turn.id, priorityOf(record.causes));
   }
 
-  #fail(id: string, record: KeyRecord, cause: Cause, { error, givesUp }: Outcome & { type: "failed" }): void {
+  #fail(turn: Turn, record: KeyRecord, { error, givesUp, timedOut }: Outcome & { type: "failed" }): void {
     const earlier = record.failures;
     const urgentRetries =
-      PRIORITIES[cause] === "fresh" ? URGENT_RETRIES : (record.failure?.urgentRetries ?? 0) - 1;
-    record.failure = { error, count: earlier + 1, gaveUp: givesUp, urgentRetries };
-    if (!givesUp) this.#delay(id, record, "retry", backoffMs(RETRY, earlier));
+      priorityOf(turn.causes) === "fresh" ? URGENT_RETRIES : (record.failure?.urgentRetries ?? 0) - 1;
+    turn.outcome = timedOut ? "timeout" : "error";
+    turn.error = error;
+    record.trouble = { type: "failing", error, count: earlier + 1, gaveUp: givesUp, urgentRetries };
+    if (!givesUp) this.#delay(turn.id, record, "retry", backoffMs(RETRY, earlier));
   }
 
-  #succeed(id: string, record: KeyRecord, requeueAfterMs: number | undefined): void {
+  #succeed(turn: Turn, record: KeyRecord, requeueAfterMs: number | undefined): void {
     if (record.failure) this.#retries.recovered();
-    record.failure = undefined;
-    if (requeueAfterMs !== undefined) this.#delay(id, record, "requeue", requeueAfterMs);
+    turn.outcome = requeueAfterMs === undefined ? "success" : "requeue";
+    record.trouble = undefined;
+    if (turn.ownInARow >= LOOP_TURNS) this.#loop(turn, record);
+    if (requeueAfterMs !== undefined) this.#delay(turn.id, record, "requeue", requeueAfterMs);
     // It had given way to a namesake's `finalize`.
-    else if (record.owedDeleted) this.enqueue(id, "deleted");
+    else if (record.owedDeleted) this.enqueue(turn.id, "deleted");
   }
 
-  #delay(id: string, record: KeyRecord, cause: Cause, ms: number): void {
+  #loop({ id, causes }: Turn, record: KeyRecord): void {
     if (this.#queue.closed.aborted) return;
-    record.cancelDelay = after(ms, () => {
+    const cancel = after(LOOP_ENDS_MS, () => {
+      if (record.causes.length === 0) record.trouble = undefined;
+      if (record.isEmpty) this.#records.delete(id);
+    });
+    record.trouble = { type: "looping", cause: causes.at(-1) as Cause, cancel };
+  }
+
+  #delay(id: string, record: KeyRecord, cause: Delay["cause"], ms: number): void {
+    if (this.#queue.closed.aborted) return;
+    const dueAt = Date.now() + ms;
+    const cancel = after(ms, () => {
       if (cause !== "retry") return this.#due(id, cause);
-      record.cancelDelay = () => this.#retries.delete(id);
+      record.delay = { cause, dueAt, cancel: () => this.#retries.delete(id) };
       this.#retries.add(id, (record.failure?.urgentRetries ?? 0) > 0);
     });
+    record.delay = { cause, dueAt, cancel };
   }
 
-  #due(id: string, cause: Cause): void {
-    this.#recordOf(id).cancelDelay = undefined;
+  #due(id: string, cause: Delay["cause"]): void {
+    this.#recordOf(id).delay = undefined;
     this.enqueue(id, cause);
   }
 
@@ -261,12 +263,6 @@ export class Keys {
     return record;
   }
 
-  #dropIfEmpty(id: string, record: KeyRecord): void {
-    const { cause, owedDeleted, mayBeStray, write, failure, cancelDelay, turn } = record;
-    if (!(cause || owedDeleted || mayBeStray || write || failure || cancelDelay || turn))
-      this.#records.delete(id);
-  }
-
   #collect<T>(pick: (record: KeyRecord) => T | undefined): [string, T][] {
     const found: [string, T][] = [];
     for (const [id, record] of this.#records) {
@@ -275,13 +271,4 @@ export class Keys {
     }
     return found;
   }
-}
-
-function moreUrgent(first: Cause | undefined, second: Cause): Cause {
-  return !first || outranks(PRIORITIES[second], PRIORITIES[first]) ? second : first;
-}
-
-function cancelDelay(record: KeyRecord): void {
-  record.cancelDelay?.();
-  record.cancelDelay = undefined;
 }

@@ -22,7 +22,7 @@ export async function lookForLostWrites(
   // The last run may have left some.
   let since = performance.now() - BETWEEN_LOOKS.firstMs;
   for (let looks = 0; !stopping.aborted; ) {
-    const doubtful = keys.unshownWrites.filter(([id, { at }]) => at <= since && primary.get(id));
+    const doubtful = keys.settleWrites().filter(([id, { at }]) => at <= since && primary.get(id));
     looks = doubtful.length > 0 ? looks + 1 : 0;
     for (const [id, write] of doubtful) {
       if (stopping.aborted) return;

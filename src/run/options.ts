@@ -1,8 +1,10 @@
 import type { Cluster } from "../cluster/cluster.js";
 import type { Controller } from "../definitions/types.js";
 import type { Log } from "../telemetry/logger.js";
+import type { Tracing } from "../telemetry/tracing.js";
 import type { WorkStats } from "../telemetry/work-stats.js";
 import type { CachedKinds } from "./cached-kinds.js";
+import type { HistoryBudget } from "./history-budget.js";
 import type { Limits } from "./lifetime.js";
 import type { OwnWrite } from "./own-write.js";
 
@@ -20,6 +22,7 @@ export interface RunOptions extends Limits {
   readonly log: Log;
   readonly maxRetries: number;
   readonly resyncPeriodMs: number;
-  /** Called between `onStart` and the first reconcile. */
-  onRunning(): void;
+  readonly stuckAfterMs: number;
+  readonly historyBudget: HistoryBudget;
+  readonly tracing: Tracing | undefined;
 }

@@ -1,35 +1,39 @@
-import { randomUUID } from "node:crypto";
-import { childOf, unlessAborted } from "../async/signals.js";
-import { after } from "../async/time.js";
+import type { Context } from "../definitions/context.js";
 import { TerminalError } from "../definitions/terminal-error.js";
 import type { Result } from "../definitions/types.js";
 import { copy, type KubeObject, parseId } from "../kube/objects.js";
 import { splitName } from "../kube/resource.js";
-import type { Logger } from "../telemetry/logger.js";
+import type { Log } from "../telemetry/logger.js";
+import type { Span } from "../telemetry/tracing.js";
 import type { ContextFactory } from "./ctx.js";
+import { explainError } from "./error-text.js";
 import { FailureLog } from "./failure-log.js";
 import type { Finalizer } from "./finalizer.js";
-import type { KeyRecord, Keys, Outcome } from "./keys.js";
+import type { KeyRecord } from "./key-record.js";
+import type { Keys, Outcome } from "./keys.js";
 import type { RunOptions } from "./options.js";
 import { nextStep, type Rules, type Step } from "./step.js";
+import { TimeoutError, withTimeout } from "./timeout.js";
+import type { Turn } from "./turn.js";
+import { reportTurn, startSpan } from "./turn-report.js";
 import { judgeFailure } from "./verdict.js";
 
 const DONE: Outcome = { type: "done" };
 /** The event of a conflict normally comes at once, but a restore of etcd can undo it. */
 const AFTER_CONFLICT: Outcome = { type: "done", requeueAfterMs: 5000 };
-const STEPS_WITH_HOOKS: ReadonlySet<Step> = new Set(["reconcile", "finalize", "finalizeStray", "deleted"]);
 
-/** One worker's time with one key. */
-interface Turn {
-  readonly id: string;
+/** What a turn needs only while it lasts. */
+interface Work {
+  readonly turn: Turn;
   readonly record: KeyRecord;
-  readonly log: Logger;
-  /** Fires at `timeoutMs`, or when the run's time is up. */
-  readonly signal: AbortSignal;
+  readonly log: Log;
   /** It began during the stop, so no retry can follow. */
   readonly isLast: boolean;
   /** The last step that did any work. */
   step: Step;
+  span: Span | undefined;
+  /** What `reconcile` or `finalize` was called for, until that has returned. */
+  inHook: KubeObject | undefined;
 }
 
 /** Takes the steps that a key needs, and tells its record how they ended. */
@@ -50,29 +54,30 @@ export class Reconciler {
 
   /** Never rejects. */
   async work(id: string): Promise<void> {
-    const { controller, log, stopping } = this.#run;
-    const startedAt = performance.now();
     const { signal } = this.#contexts.shared;
-    const limit = controller.timeoutMs === undefined ? undefined : childOf(signal);
-    const turn: Turn = {
-      id,
-      record: this.#keys.begin(id),
-      log: log.lazyChild(() => ({ ...parseId(id), reconcileID: randomUUID() })),
-      signal: limit?.signal ?? signal,
-      isLast: stopping.aborted,
-      step: "nothing",
-    };
-    let outcome: Outcome;
+    const record = this.#keys.begin(id);
+    const { turn } = record;
+    const ids = (): object => ({
+      reconcileID: turn.reconcileId,
+      trace_id: turn.traceId,
+      span_id: work.span?.spanId,
+    });
+    const log = this.#run.log.lazyChild(() => ({ ...parseId(id), ...ids() }));
+    const isLast = this.#run.stopping.aborted;
+    const work: Work = { turn, record, log, isLast, step: "nothing", span: undefined, inHook: undefined };
+    let outcome = DONE;
     try {
-      const steps = this.#takeSteps(turn);
-      outcome = await (limit ? this.#timed(steps, limit) : steps);
+      outcome = await this.#timed((limit) => this.#takeSteps(work, limit));
     } catch (error) {
-      // Abandoned work leaves no trace.
-      if (signal.aborted) return;
-      outcome = this.#failed(turn, error);
+      if (!signal.aborted) {
+        outcome = this.#failed(work, error);
+        await this.#callOnError(work, error);
+      }
     }
-    this.#keys.end(id, outcome);
-    if (STEPS_WITH_HOOKS.has(turn.step)) this.#count(outcome, performance.now() - startedAt);
+    // Abandoned work leaves no trace but its span.
+    if (signal.aborted) return work.span?.end({}, "abandoned");
+    this.#keys.end(turn, outcome);
+    reportTurn(this.#run, turn, work.span, log);
   }
 
   /** Makes the calls of `deleted` that are still owed at a stop, once each. */
@@ -93,81 +98,120 @@ export class Reconciler {
   }
 
   /** Settles what is owed for an earlier object of this name, and then takes one step for the present one. */
-  async #takeSteps(turn: Turn): Promise<Outcome> {
+  async #takeSteps(work: Work, signal: AbortSignal): Promise<Outcome> {
     const { controller, kinds } = this.#run;
-    const { id, record, log, signal } = turn;
+    const { turn, record } = work;
     while (!signal.aborted) {
-      const object = kinds.primary.get(id);
+      const object = kinds.primary.get(turn.id);
       const step = nextStep(record, object, this.#rules);
       if (step === "nothing") break;
       if (step === "awaitWrite") return { type: "held" };
-      turn.step = step;
+      work.step = step;
       // A debt is struck out first, so that a namesake that goes during the step leaves one of its own.
       if (step === "finalizeStray") {
         record.mayBeStray = false;
-        const kept = await this.#finalizeStray(turn);
+        const kept = await this.#finalizeStray(work, signal);
         if (!kept) continue;
         record.mayBeStray = true;
         return outcomeOf(kept);
       }
       if (step === "deleted") {
         record.owedDeleted = false;
-        const context = this.#contexts.forCall({ id, hook: step, object: undefined, log, signal });
-        await controller.deleted?.(parseId(id), context);
+        await this.#call(work, step, undefined, signal, (context) =>
+          controller.deleted?.(parseId(turn.id), context),
+        );
         continue;
       }
       if (!object) break;
-      if (step === "finalize") return outcomeOf(await this.#finalize(turn, object));
-      // The event of this write brings the key back.
-      if (step === "addFinalizer") return (await this.#finalizer?.add(object)) ? DONE : AFTER_CONFLICT;
-      const context = this.#contexts.forCall({ id, hook: step, object, log, signal });
-      return outcomeOf(await controller.reconcile(copy(object), context));
+      if (step === "finalize") return outcomeOf(await this.#finalize(work, object, signal));
+      if (step === "addFinalizer") {
+        const added = await this.#call(work, step, object, signal, ({ client }) =>
+          this.#finalizer?.add(client, object),
+        );
+        // The event of this write brings the key back.
+        return added ? DONE : AFTER_CONFLICT;
+      }
+      work.inHook = object;
+      return outcomeOf(
+        await this.#call(work, step, object, signal, (context) =>
+          controller.reconcile(copy(object), context),
+        ),
+      );
     }
     return DONE;
   }
 
-  async #finalizeStray(turn: Turn): Promise<Result> {
-    const stray = await this.#finalizer?.strayAt(parseId(turn.id));
-    if (!stray || turn.signal.aborted) return;
-    return this.#run.stopping.aborted ? { requeueAfterMs: 0 } : this.#finalize(turn, stray);
+  async #finalizeStray(work: Work, signal: AbortSignal): Promise<Result> {
+    const stray = await this.#finalizer?.strayAt(this.#contexts.shared.client, parseId(work.turn.id));
+    if (!stray || signal.aborted) return;
+    return this.#run.stopping.aborted ? { requeueAfterMs: 0 } : this.#finalize(work, stray, signal);
   }
 
   /** Resolves with nothing once the finalizer is off. */
-  async #finalize({ id, log, signal }: Turn, object: KubeObject): Promise<Result> {
-    const context = this.#contexts.forCall({ id, hook: "finalize", object, log, signal });
-    const result = await this.#run.controller.finalize?.(copy(object), context);
-    if (signal.aborted) return;
-    if (result?.requeueAfterMs !== undefined) return result;
-    if (await this.#finalizer?.remove(object)) this.#keys.wrote(object, true);
+  #finalize(work: Work, object: KubeObject, signal: AbortSignal): Promise<Result> {
+    return this.#call(work, "finalize", object, signal, async (context) => {
+      const { client } = context;
+      work.inHook = object;
+      const result = await this.#run.controller.finalize?.(copy(object), context);
+      if (signal.aborted) return;
+      if (result?.requeueAfterMs !== undefined) return result;
+      work.inHook = undefined;
+      if (await this.#finalizer?.remove(client, object)) this.#keys.wrote(object, true);
+    });
   }
 
-  /** Rejects as soon as the time is up, whether or not the hook takes notice. */
-  async #timed(steps: Promise<Outcome>, limit: AbortController): Promise<Outcome> {
-    const { controller, stats } = this.#run;
-    const cancel = after(controller.timeoutMs ?? 0, () => {
-      stats.timeouts++;
-      limit.abort("Timeout");
-    });
+  /** Never rejects. It has a time limit of its own, as the hook may have used up the turn's. */
+  async #callOnError(work: Work, error: unknown): Promise<void> {
+    const { controller } = this.#run;
+    const { inHook: object, turn, log } = work;
+    if (!controller.onError || !object) return;
     try {
-      const outcome = await unlessAborted(steps, limit.signal);
-      if (!outcome || limit.signal.aborted) throw new Error("it took longer than timeoutMs");
-      return outcome;
-    } finally {
-      cancel();
-      limit.abort("Returned");
+      await this.#timed(async (signal) =>
+        this.#call(work, turn.step, object, signal, (context) =>
+          controller.onError?.(copy(object), error, context),
+        ),
+      );
+    } catch (own) {
+      if (!this.#contexts.shared.signal.aborted)
+        this.#failures.add(log, parseId(turn.id), "onError failed", own);
     }
   }
 
-  #count(outcome: Outcome, tookMs: number): void {
-    const { results, reconcileTime, workTime } = this.#run.stats;
-    const requeued = outcome.type === "done" && outcome.requeueAfterMs !== undefined;
-    if (outcome.type !== "failed") results[requeued ? "requeue_after" : "success"]++;
-    reconcileTime.observe(tookMs);
-    workTime.observe(tookMs);
+  /** Does one step's work with a `ctx` of its own, within the turn's span. */
+  #call<T>(
+    work: Work,
+    step: Turn["step"],
+    object: KubeObject | undefined,
+    signal: AbortSignal,
+    body: (context: Context) => T,
+  ): T {
+    const { turn, log } = work;
+    turn.step = step;
+    work.span ??= startSpan(this.#run, turn);
+    const { span } = work;
+    turn.traceId = span?.traceId;
+    const context = this.#contexts.forCall({
+      turn,
+      span,
+      finalizing: step === "finalize",
+      object,
+      log,
+      signal,
+    });
+    return span ? span.within(() => body(context)) : body(context);
   }
 
-  #failed({ id, record, step, log, isLast }: Turn, error: unknown): Outcome {
+  /** The signal fires at `timeoutMs`, or when the run's time is up. */
+  #timed<T>(body: (signal: AbortSignal) => Promise<T>): Promise<T> {
+    const { timeoutMs } = this.#run.controller;
+    const { signal } = this.#contexts.shared;
+    return timeoutMs === undefined ? body(signal) : withTimeout(timeoutMs, signal, body);
+  }
+
+  #failed({ turn, record, step, log, isLast }: Work, error: unknown): Outcome {
     const { kinds, stats, maxRetries } = this.#run;
+    const { id } = turn;
+    const timedOut = error instanceof TimeoutError;
     const key = parseId(id);
     const { givesUp, expected, message } = judgeFailure({
       step,
@@ -177,16 +221,20 @@ export class Reconciler {
       failures: record.failures,
       maxRetries: isLast ? 0 : maxRetries,
     });
-    if (step === "finalizeStray") record.mayBeStray = true;
+    if (step === "finalizeStray") {
+      record.mayBeStray = true;
+      turn.step = "finalize";
+    }
     if (step === "deleted" && !givesUp) record.owedDeleted = true;
     // A namesake may be waiting behind it.
     if (step === "deleted" && givesUp) this.#keys.enqueue(id, "deleted");
     stats.results.error++;
     if (error instanceof TerminalError) stats.terminalErrors++;
+    if (timedOut) stats.timeouts++;
     if (!givesUp) stats.retries++;
     if (expected) log.debug(message, { error });
     else this.#failures.add(log, key, message, error);
-    return { type: "failed", error, givesUp };
+    return { type: "failed", error: explainError(error), givesUp, timedOut };
   }
 }
 

@@ -2,7 +2,9 @@ import { childOf, onAbort, release } from "../async/signals.js";
 import { WorkQueue } from "../async/work-queue.js";
 import { runWorkers } from "../async/workers.js";
 import { ContextFactory } from "./ctx.js";
+import { Echoes } from "./echoes.js";
 import { Finalizer } from "./finalizer.js";
+import { Inspector } from "./inspector.js";
 import { Keys } from "./keys.js";
 import { runWithin } from "./lifetime.js";
 import { lookForLostWrites } from "./lost-writes.js";
@@ -13,13 +15,17 @@ import { startTriggers } from "./triggers.js";
 
 /**
  * Runs a controller from `onStart` to `onStop`, and rejects if `onStart` throws. Resolves with what
- * had to be abandoned, if anything did.
+ * had to be abandoned, if anything did. `onRunning` is called between `onStart` and the first reconcile.
  */
-export async function runController(run: RunOptions): Promise<string | undefined> {
+export async function runController(
+  run: RunOptions,
+  onRunning: (inspector: Inspector) => void,
+): Promise<string | undefined> {
   const { controller, kinds, unshownWrites, stats, log, stopping } = run;
   const open = childOf(stopping);
   const queue = new WorkQueue(open.signal, stats);
-  const keys = new Keys(queue, kinds.primary, unshownWrites);
+  const keys = new Keys(queue, kinds.primary, unshownWrites, run.historyBudget);
+  const echoes = new Echoes();
   let describeWork = (): string | undefined => controller.onStart && "onStart";
   let callOnStop: (() => Promise<void>) | undefined;
   let timeUpAt = Number.POSITIVE_INFINITY;
@@ -28,7 +34,7 @@ export async function runController(run: RunOptions): Promise<string | undefined
   });
 
   async function body(signal: AbortSignal): Promise<void> {
-    const contexts = new ContextFactory(run, keys, signal);
+    const contexts = new ContextFactory(run, keys, echoes, signal);
     try {
       await callHooks(contexts, signal);
     } finally {
@@ -40,9 +46,9 @@ export async function runController(run: RunOptions): Promise<string | undefined
 
   async function callHooks(contexts: ContextFactory, signal: AbortSignal): Promise<void> {
     const { shared } = contexts;
-    const finalizer = Finalizer.of(controller, kinds.primary.resource, shared.client);
+    const finalizer = Finalizer.of(controller, kinds.primary.resource);
     const reconciler = new Reconciler(run, keys, contexts, finalizer);
-    startTriggers(run, keys, finalizer, shared);
+    startTriggers(run, keys, echoes, finalizer, shared);
     shared.state = await controller.onStart?.(shared);
 
     callOnStop = async () => {
@@ -55,7 +61,7 @@ export async function runController(run: RunOptions): Promise<string | undefined
       }
     };
     describeWork = () => (keys.active.size > 0 ? `work on ${[...keys.active.keys()].join(", ")}` : undefined);
-    if (!stopping.aborted) run.onRunning();
+    if (!stopping.aborted) onRunning(new Inspector(run, keys, queue));
     await Promise.all([
       runWorkers(queue, controller, (id) => reconciler.work(id)),
       lookForLostWrites(run, keys, shared.client),
@@ -81,6 +87,6 @@ export async function runController(run: RunOptions): Promise<string | undefined
     release(open);
     stats.current = undefined;
     unshownWrites.clear();
-    for (const [id, write] of keys.unshownWrites) unshownWrites.set(id, write);
+    for (const [id, write] of keys.settleWrites()) unshownWrites.set(id, write);
   }
 }

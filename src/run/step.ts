@@ -1,6 +1,6 @@
 import type { KubeObject } from "../kube/objects.js";
 import { hasFinalizer } from "./finalizer.js";
-import type { KeyRecord } from "./keys.js";
+import type { KeyRecord } from "./key-record.js";
 import { isBehind } from "./own-write.js";
 
 export type Step =

@@ -1,10 +1,14 @@
 import { onAbort, subscribe } from "../async/signals.js";
 import { after, jittered } from "../async/time.js";
 import type { OnChange } from "../cache/informer.js";
+import type { Source } from "../cluster/source.js";
 import type { MapContext } from "../definitions/context.js";
 import type { Watch } from "../definitions/types.js";
-import { freeze, groupOfApiVersion, idOf, type KubeObject, keyOf, revisionOf } from "../kube/objects.js";
+import { freeze, groupOfApiVersion, idOf, isNewer, type KubeObject, keyOf } from "../kube/objects.js";
 import { idIn } from "./cache-reader.js";
+import type { Cause } from "./causes.js";
+import { changeOf, fieldsOf } from "./changes.js";
+import type { Echoes } from "./echoes.js";
 import { type Finalizer, hasFinalizer } from "./finalizer.js";
 import type { Keys } from "./keys.js";
 import type { RunOptions } from "./options.js";
@@ -13,6 +17,7 @@ import type { RunOptions } from "./options.js";
 export function startTriggers(
   run: RunOptions,
   keys: Keys,
+  echoes: Echoes,
   finalizer: Finalizer | undefined,
   { cache, has, log, signal }: MapContext & { signal: AbortSignal },
 ): void {
@@ -30,17 +35,33 @@ export function startTriggers(
     }
   }
 
+  /** `other` is given unless the change is of a key's own object. */
+  function causeOf(
+    previous: KubeObject | undefined,
+    current: KubeObject | undefined,
+    other?: { type: "owned" | "watched"; source: Source },
+  ): Cause {
+    const change = changeOf(previous, current);
+    const cause: Cause = {
+      type: other?.type ?? change.event,
+      resource: other?.source.resource.name,
+      object: other && keyOf((current ?? previous) as KubeObject),
+      event: change.event,
+      fields: change.event === "changed" ? fieldsOf(change) : undefined,
+      origin: undefined,
+    };
+    echoes.hear(change, cause);
+    return cause;
+  }
+
   const onPrimary: OnChange = (id, previous, current) => {
     keys.cacheChanged(id);
-    if (!current) {
-      if (controller.deleted && !finalizeOnly) keys.owe(id, "owedDeleted");
-      if (finalizer?.findsStrays) keys.owe(id, "mayBeStray");
-      keys.enqueue(id, "deleted");
-    } else if (!previous || mustBeSeen(previous, current, controller.finalizer)) {
-      keys.enqueue(id, previous ? "changed" : "created");
-    } else if (passesFilter(previous, current)) {
-      keys.changed(id, "changed", { previous, current });
-    }
+    if (!current && controller.deleted && !finalizeOnly) keys.owe(id, "owedDeleted");
+    if (!current && finalizer?.findsStrays) keys.owe(id, "mayBeStray");
+    const cause = causeOf(previous, current);
+    if (!previous || !current || mustBeSeen(previous, current, controller.finalizer)) keys.enqueue(id, cause);
+    else if (passesFilter(previous, current)) keys.changed(id, cause);
+    else keys.dropped(id, cause);
   };
 
   function ownerOf({ metadata }: KubeObject): string[] {
@@ -67,8 +88,10 @@ export function startTriggers(
     const concerned = (object: KubeObject | undefined): string[] =>
       !object ? [] : via === "owner" ? ownerOf(object) : mappedFrom(object, via);
     source.listen((_, previous, current) => {
-      for (const id of new Set([...concerned(previous), ...concerned(current)]))
-        keys.changed(id, via === "owner" ? "owned" : "watched", { previous, current });
+      const ids = new Set([...concerned(previous), ...concerned(current)]);
+      if (ids.size === 0) return;
+      const cause = causeOf(previous, current, { type: via === "owner" ? "owned" : "watched", source });
+      for (const id of ids) keys.changed(id, cause);
     }, stopping);
   }
 
@@ -76,8 +99,8 @@ export function startTriggers(
   subscribe(kinds.changed$, stopping, () => {
     const before = signatures;
     ({ signatures } = kinds);
-    if ([...signatures].some(([kind, now]) => now !== undefined && now !== before.get(kind)))
-      keys.enqueueAll("kind");
+    const [kind] = [...signatures].find(([each, now]) => now !== undefined && now !== before.get(each)) ?? [];
+    if (kind) keys.enqueueAll({ type: "kind", resource: ("resource" in kind ? kind.resource : kind).name });
   });
 
   let cancelResync: (() => void) | undefined;
@@ -96,8 +119,7 @@ function mustBeSeen(previous: KubeObject, current: KubeObject, finalizer: string
   const { resourceVersion } = current.metadata;
   if (resourceVersion && resourceVersion === previous.metadata.resourceVersion) return true;
   // Nor does one expect a restore of etcd to take an object back.
-  if (revisionOf(current.metadata.resourceVersion) < revisionOf(previous.metadata.resourceVersion))
-    return true;
+  if (isNewer(previous.metadata, current.metadata)) return true;
   if (current.metadata.deletionTimestamp) return !previous.metadata.deletionTimestamp;
   return finalizer !== undefined && !(hasFinalizer(previous, finalizer) && hasFinalizer(current, finalizer));
 }

@@ -1,10 +1,10 @@
 import { childOf, unlessAborted } from "../async/signals.js";
 import { after } from "../async/time.js";
 import { callable, InputError, must } from "../input/validation.js";
-import type { Status } from "../supervisor/status.js";
 import { type Logger, messageOf } from "../telemetry/logger.js";
 import { type Handler, queryOf, respond } from "./http-server.js";
 import { serveStatusPage } from "./status-page.js";
+import { type StatusDocuments, statusRoute } from "./status-routes.js";
 
 /** Fails by throwing, rejecting or returning `false`. */
 export type HealthCheck = () => unknown;
@@ -74,14 +74,9 @@ export class Probe {
 }
 
 /** The routes of the probe server. */
-export function probeRoutes(probes: readonly Probe[], status: (withHistory: boolean) => Status) {
+export function probeRoutes(probes: readonly Probe[], documents: StatusDocuments) {
   return (path: string): Handler | undefined => {
     if (path === "/") return serveStatusPage;
-    if (path === "/statusz") {
-      const headers = { "content-type": "application/json" };
-      return (request, response) =>
-        respond(response, 200, JSON.stringify(status(queryOf(request).has("history"))), headers);
-    }
-    return probes.map((probe) => probe.handlerOf(path)).find(Boolean);
+    return statusRoute(path, documents) ?? probes.map((probe) => probe.handlerOf(path)).find(Boolean);
   };
 }

@@ -1,6 +1,7 @@
 import { isDeepStrictEqual } from "node:util";
 import { Subject } from "rxjs";
 import type { Report } from "../definitions/report.js";
+import type { Inspector } from "../run/inspector.js";
 import { type Log, stackOf } from "../telemetry/logger.js";
 import type { WorkStats } from "../telemetry/work-stats.js";
 import type { ControllerStatus, PastState, RowWithHistory } from "./status.js";
@@ -21,6 +22,8 @@ export class Row {
   readonly history: PastState[] = [];
   /** The states of the row that had this name before. */
   inherited: readonly PastState[] = [];
+  /** From a controller's first reconcile until its run has ended. */
+  inspector: Inspector | undefined;
   readonly #board: Board;
   #missing: readonly string[] = [];
   #starts = 0;

@@ -16,6 +16,7 @@ import type { Declarations } from "../definitions/declarations.js";
 import type { Report } from "../definitions/report.js";
 import type { Controller } from "../definitions/types.js";
 import { CachedKinds } from "../run/cached-kinds.js";
+import type { Inspector } from "../run/inspector.js";
 import type { Term } from "../run/lifetime.js";
 import { UnshownWrites } from "../run/own-write.js";
 import { runController } from "../run/run.js";
@@ -201,7 +202,6 @@ class ControllerLoop {
   /** Rejects if `onStart` throws. */
   async #runOnce(attempt: Attempt, term: Term, mode: "run" | "finalize"): Promise<void> {
     const { controller } = this.#supervised;
-    const { cluster, host, graceMs, deadline, maxRetries, resyncPeriodMs } = this.#environment;
     const { kinds } = attempt;
     const row = this.#row;
     const stop = childOf(attempt.stop.signal, term.ended);
@@ -212,7 +212,8 @@ class ControllerLoop {
       else if (can === "run") stop.abort("Restart");
       else if (can === "finalize") row.set({ ...why, state: "finalizing" });
     };
-    const onRunning = (): void => {
+    const onRunning = (inspector: Inspector): void => {
+      row.inspector = inspector;
       if (this.#plannedAt !== undefined) this.#stats.startTime.observe(performance.now() - this.#plannedAt);
       this.#plannedAt = undefined;
       attempt.startError = undefined;
@@ -225,14 +226,15 @@ class ControllerLoop {
       unshownWrites: this.#unshownWrites.of(kinds.pins.primary.served),
       stats: this.#stats,
       log: row.log,
-      onRunning,
+      term,
+      stopping,
+      finalizeOnly: mode === "finalize",
     };
-    const shared = { cluster, host, graceMs, deadline, maxRetries, resyncPeriodMs };
     try {
       const abandoned = await showingStop(
         row,
         { stopping, outer: this.#signal, message: () => attempt.stopMessage },
-        () => runController({ ...own, ...shared, term, stopping, finalizeOnly: mode === "finalize" }),
+        () => runController({ ...this.#environment, ...own }, onRunning),
       );
       if (abandoned) this.#environment.onAbandoned(row, abandoned);
     } catch (error) {
@@ -241,6 +243,7 @@ class ControllerLoop {
       stop.abort("StartFailed");
       throw error;
     } finally {
+      row.inspector = undefined;
       release(stop);
     }
   }

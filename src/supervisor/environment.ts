@@ -2,7 +2,9 @@ import type { BehaviorSubject, Observable } from "rxjs";
 import { childOf, onAbort, subscribe } from "../async/signals.js";
 import type { Cluster } from "../cluster/cluster.js";
 import type { Report } from "../definitions/report.js";
+import type { HistoryBudget } from "../run/history-budget.js";
 import type { Term } from "../run/lifetime.js";
+import type { Tracing } from "../telemetry/tracing.js";
 import type { Board, Row } from "./board.js";
 
 /** The term in which to work. Without one: `standby` if there is an election, else `pending`. */
@@ -21,6 +23,9 @@ export interface Environment {
   readonly graceMs: number;
   readonly maxRetries: number;
   readonly resyncPeriodMs: number;
+  readonly stuckAfterMs: number;
+  readonly historyBudget: HistoryBudget;
+  readonly tracing: Tracing | undefined;
   readonly disabled: ReadonlySet<string>;
   /** Told of work that outlasted its stop. */
   onAbandoned(row: Row, work: string): void;

@@ -4,7 +4,9 @@ import { createRegistry } from "./metrics.js";
 import { WorkStats } from "./work-stats.js";
 
 function registryOf(stats) {
-  const controllers = [{ labels: { controller: "a", crd: undefined }, states: [], starts: 1, stats }];
+  const controllers = [
+    { labels: { controller: "a", crd: undefined }, states: [], starts: 1, problems: [], stats },
+  ];
   const requests = [new Map([["200 GET host", 1]]), new Map([["200 GET host", 2]])];
   return { controllers, registry: createRegistry(() => ({ controllers, informers: [], requests })) };
 }

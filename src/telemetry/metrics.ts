@@ -15,6 +15,8 @@ export interface Snapshot {
     readonly starts: number;
     /** A task has none. */
     readonly stats: WorkStats | undefined;
+    /** How many of its objects have each problem. */
+    readonly problems: readonly (readonly [string, number])[];
   }[];
   readonly informers: readonly { readonly labels: Labels; readonly objects: number }[];
   /** Counts under `code method host`. */
@@ -36,6 +38,7 @@ const LABEL_NAMES = [
   "cluster",
   "result",
   "state",
+  "problem",
   "code",
   "method",
   "host",
@@ -82,6 +85,8 @@ const DEFINITIONS: readonly Definition[] = [
     controllers.flatMap(({ labels, states }) => states.map(([state, isIn]): Sample => [{ ...labels, state }, Number(isIn)]))],
   ["oncrd_controller_starts_total", "counter", "Entries into running.", ({ controllers }) => controllers.map(({ labels, starts }) => [labels, starts])],
   ["oncrd_controller_start_seconds", "histogram", "From the event that allowed a start to running.", perController((stats) => stats.startTime)],
+  ["oncrd_objects_in_trouble", "gauge", "Objects that are failing, stuck or looping.", ({ controllers }) =>
+    controllers.flatMap(({ labels, problems }) => problems.map(([problem, count]): Sample => [{ ...labels, problem }, count]))],
   ["oncrd_cached_objects", "gauge", "Objects in the shared cache.", ({ informers }) => informers.map(({ labels, objects }) => [labels, objects])],
 ];
 

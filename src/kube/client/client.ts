@@ -93,10 +93,11 @@ async function remove(options: ClientOptions, resource: Resource, key: Identity)
   const body = { propagationPolicy: "Background", preconditions: key.uid ? { uid: key.uid } : undefined };
   try {
     const request = { method: "DELETE", path: at.pathOf(key), body } as const;
-    const answer = await at.send<KubeObject & { details?: { uid?: string } }>(request);
+    const observer = options.observe?.(at.served, request);
+    const answer = await at.send<KubeObject & { details?: { uid?: string } }>(request, observer);
     const lingers = answer.metadata?.deletionTimestamp !== undefined;
     const uid = answer.details?.uid ?? answer.metadata?.uid;
-    options.onWrite?.(at.served, lingers ? answer : { metadata: { ...key, uid } }, !lingers, undefined);
+    observer?.wrote(lingers ? answer : { metadata: { ...key, uid } }, !lingers);
   } catch (error) {
     // The conflict is with a namesake, so the object that was meant has gone.
     if (isObjectNotFound(error) || (key.uid && hasCode(error, 409) && error.message.includes(key.uid)))

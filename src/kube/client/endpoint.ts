@@ -7,7 +7,7 @@ import { requestWithRetries } from "../retries.js";
 import { acceptHeader, collectionPath, type Served, segment, withKind } from "../served.js";
 import { type ApiRequest, abortError } from "../transport.js";
 import { conditionsIn, statusOf } from "./merge-conditions.js";
-import type { ClientOptions, Unavailable } from "./options.js";
+import type { ClientOptions, ClientRequest, Unavailable } from "./options.js";
 import { summarize } from "./summarize.js";
 
 export const MERGE_PATCH = "application/merge-patch+json";
@@ -21,8 +21,6 @@ export type Identity = {
   uid?: string;
   resourceVersion?: string;
 };
-
-type Request = Pick<ApiRequest, "method" | "path" | "query" | "headers" | "body" | "isList">;
 
 /** What a write adds to the history. */
 interface WriteNotes {
@@ -81,16 +79,23 @@ export class Endpoint {
     return { ...object, apiVersion: object.apiVersion ?? apiVersion, kind: object.kind ?? kind };
   }
 
-  async send<T>(request: Request): Promise<T> {
+  async send<T>(request: ClientRequest, observer = this.options.observe?.(this.served, request)): Promise<T> {
     const { options, served } = this;
     const { transport, signal, warnings, fieldManager } = options;
     const { method, path, query, headers, body, isList } = request;
     const guard = options.guard && (() => options.guard?.(method ?? "GET"));
     const onWarning = (text: string): void => warnings.add(fieldManager, summarize(served, request), text);
+    let code: number | undefined;
+    const onResponse: ApiRequest["onResponse"] = ({ statusCode }) => {
+      code = statusCode;
+    };
     try {
-      const whole = { method, path, query, headers, body, isList, signal, guard, onWarning };
-      return await requestWithRetries<T>(transport, whole);
+      const whole = { method, path, query, headers, body, isList, signal, guard, onResponse, onWarning };
+      const answer = await requestWithRetries<T>(transport, whole);
+      observer?.ended(code, false);
+      return answer;
     } catch (error) {
+      observer?.ended(error instanceof ApiError ? error.code : undefined, true);
       const isKindGone = hasCode(error, 404) && !isObjectNotFound(error);
       throw failureOf(
         summarize(served, request),
@@ -135,16 +140,22 @@ export class Endpoint {
     throw this.conflict(this.statusPathOf(key), { message });
   }
 
-  async write(request: Request, type?: string, { through, edited }: WriteNotes = {}): Promise<KubeObject> {
+  async write(
+    request: ClientRequest,
+    type?: string,
+    { through, edited }: WriteNotes = {},
+  ): Promise<KubeObject> {
     const { options, served } = this;
     const headers = { ...acceptHeader(this.resource), ...(type && { "content-type": type }) };
     const query = { fieldManager: options.fieldManager, ...request.query };
-    const object = this.receive(await this.send({ ...request, query, headers }));
+    const whole = { method: request.method, path: request.path, body: request.body, query, headers };
+    const observer = options.observe?.(served, whole);
+    const object = this.receive(await this.send(whole, observer));
     if (request.query?.dryRun || !object.metadata) return object;
     // Without the subresource, any write can set conditions.
     const carried = edited || served.hasStatusSubresource ? [] : conditionsIn(statusOf(request.body));
     options.history.wrote(object, edited ?? carried?.map(({ type }) => type) ?? [], through);
-    options.onWrite?.(served, object, false, request.body);
+    observer?.wrote(object, false);
     return object;
   }
 }

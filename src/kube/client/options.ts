@@ -1,7 +1,7 @@
 import type { KubeObject } from "../objects.js";
 import type { Resource } from "../resource.js";
 import type { Served } from "../served.js";
-import type { Transport } from "../transport.js";
+import type { ApiRequest, Transport } from "../transport.js";
 import type { WarningLog } from "../warnings.js";
 import type { History } from "./history.js";
 
@@ -43,9 +43,15 @@ export interface ClientOptions {
   readonly finalizing?: boolean;
   /** Several clients may share one. */
   readonly history: History;
-  /**
-   * Told what each write returned, but for a dry run. `gone` says that the object no longer exists.
-   * `sent` is the request's body, or `undefined` for a delete.
-   */
-  onWrite?(served: Served, object: KubeObject, gone: boolean, sent: unknown): void;
+  /** Told of each request just before it is sent. */
+  observe?: ((served: Served, request: ClientRequest) => RequestObserver | undefined) | undefined;
+}
+
+export type ClientRequest = Pick<ApiRequest, "method" | "path" | "query" | "headers" | "body" | "isList">;
+
+export interface RequestObserver {
+  /** `code` is unset if the server gave no answer. */
+  ended(code: number | undefined, failed: boolean): void;
+  /** Then, what a write that is no dry run has returned. `gone` says that the object no longer exists. */
+  wrote(object: KubeObject, gone: boolean): void;
 }

@@ -1,0 +1,40 @@
+import { createRequire } from "node:module";
+import type { Registry } from "prom-client";
+import { Manager } from "../manager/manager.js";
+import type { ManagerOptions } from "../manager/options.js";
+import type { Logger } from "../telemetry/logger.js";
+
+/** A Manager that has the process to itself, and so also serves what modules put in prom-client's default registry. */
+export class ProcessManager extends Manager {
+  readonly #log: Logger;
+
+  constructor(options: ManagerOptions, log: Logger) {
+    super(options);
+    this.#log = log;
+  }
+
+  protected override async scrape(): Promise<string> {
+    let text = await super.scrape();
+    // A name that comes twice would spoil the whole scrape, and `collectDefaultMetrics` repeats many of ours.
+    const taken = new Set(this.metrics.getMetricsAsArray().map(({ name }) => name));
+    for (const registry of defaultRegistries()) {
+      for (const { name } of registry.getMetricsAsArray()) {
+        if (taken.has(name)) continue;
+        taken.add(name);
+        try {
+          text += `\n${await registry.getSingleMetricAsString(name)}\n`;
+        } catch (error) {
+          this.#log.warn("cannot collect a metric", { metric: name, error });
+        }
+      }
+    }
+    return text;
+  }
+}
+
+/** Of each copy that is loaded, as a module's may not be ours. */
+function defaultRegistries(): Registry[] {
+  return Object.entries(createRequire(import.meta.url).cache)
+    .filter(([path]) => /[\\/]prom-client[\\/]index\.js$/.test(path))
+    .map(([, loaded]) => loaded?.exports.register);
+}

@@ -1,0 +1,92 @@
+import { outranks, type Priority } from "../async/work-queue.js";
+import type { CauseType, ExplainedWrite } from "../definitions/explanation.js";
+import type { Key } from "../kube/objects.js";
+import type { Change } from "./changes.js";
+
+/** How many causes of one turn keep their details. */
+export const MOST_CAUSES = 8;
+
+/** Each reason for which a key is queued, with its place in the queue. */
+const PRIORITIES: Record<CauseType, Priority> = {
+  created: "fresh",
+  changed: "fresh",
+  deleted: "fresh",
+  owned: "fresh",
+  watched: "fresh",
+  enqueued: "fresh",
+  requeue: "due",
+  retry: "due",
+  listed: "backlog",
+  resync: "backlog",
+  kind: "backlog",
+};
+
+/** One reason for a turn. All the keys that an event concerns share it. */
+export interface Cause {
+  readonly type: CauseType;
+  /** The kind that it is about, unless that is the reconciled one. */
+  readonly resource?: string | undefined;
+  readonly object?: Key | undefined;
+  readonly event?: Change["event"] | undefined;
+  readonly fields?: readonly string[] | undefined;
+  /** Set once it is known to be the controller's own doing, which may be after its key was queued. */
+  origin?: Origin | undefined;
+}
+
+/** One of the controller's own writes. */
+export interface Origin {
+  readonly write: ExplainedWrite;
+  /** The key in whose turn it was made. One by `onStart` has none. */
+  readonly id: string | undefined;
+  /** That turn's `ownInARow`. */
+  readonly ownInARow: number;
+}
+
+export const NO_CAUSES: readonly Cause[] = [];
+
+/** For each type, the list of one cause with no details. Sharing these keeps a queued key small. */
+const BARE = Object.fromEntries(
+  Object.keys(PRIORITIES).map((type) => [type, [{ type }]]),
+) as unknown as Readonly<Record<CauseType, readonly [Cause]>>;
+
+/** Past `most`, an own write gives way if another stands for it. Or else the new cause loses its details. */
+export function withCause(
+  causes: readonly Cause[],
+  given: Cause | CauseType,
+  most = MOST_CAUSES,
+): readonly Cause[] {
+  if (causes.length === 0) return typeof given === "string" ? BARE[given] : [given];
+  const cause = typeof given === "string" ? BARE[given][0] : given;
+  if (causes.includes(cause)) return causes;
+  const all = [...causes, cause];
+  if (causes.length < most || typeof given === "string") return all;
+  const spare = all.findLastIndex(
+    ({ origin }, index) => origin && all.findIndex((other) => isDoingOf(origin.id, other)) < index,
+  );
+  return spare < 0 ? withCause(causes, cause.type) : all.toSpliced(spare, 1);
+}
+
+export function priorityOf(causes: readonly Cause[]): Priority {
+  let priority: Priority = "backlog";
+  for (const { type } of causes) if (outranks(PRIORITIES[type], priority)) priority = PRIORITIES[type];
+  return priority;
+}
+
+/** Whether a turn of this very key brought it about. */
+export function isDoingOf(id: string | undefined, { origin }: Cause): boolean {
+  return origin !== undefined && origin.id === id;
+}
+
+/**
+ * How many turns of a key in a row, this one included, nothing but the controller's own writes have caused.
+ * Each write passes its turn's count on, so a key that sets off itself needs no history for it. Through another
+ * key's write it grows no faster than this key's own turns, of which the last had `before`.
+ */
+export function ownInARow(id: string, causes: readonly Cause[], before: number): number {
+  let most = 0;
+  for (const { origin } of causes) {
+    if (!origin) return 0;
+    most = Math.max(most, origin.id === id ? origin.ownInARow : Math.min(origin.ownInARow, before));
+  }
+  return most + 1;
+}

@@ -1,0 +1,189 @@
+import type { WorkQueue } from "../async/work-queue.js";
+import type {
+  ExplainedCause,
+  ExplainedObject,
+  ExplainedReconcile,
+  ObjectCounts,
+  ObjectProblem,
+} from "../definitions/explanation.js";
+import { idOf, type Key, parseId } from "../kube/objects.js";
+import type { Cause } from "./causes.js";
+import { KeyRecord } from "./key-record.js";
+import type { Keys } from "./keys.js";
+import type { RunOptions } from "./options.js";
+import { Turn } from "./turn.js";
+
+type Situation = Pick<ExplainedObject, "state" | "message" | "nextAt" | "nextCauses">;
+
+/** Reads a run's records for people. Fields with nothing to say are `undefined`. */
+export class Inspector {
+  readonly #run: RunOptions;
+  readonly #keys: Keys;
+  readonly #queue: WorkQueue;
+
+  constructor(run: RunOptions, keys: Keys, queue: WorkQueue) {
+    this.#run = run;
+    this.#keys = keys;
+    this.#queue = queue;
+  }
+
+  get resource(): string {
+    return this.#run.kinds.primary.resource.name;
+  }
+
+  get counts(): ObjectCounts {
+    const counts = {
+      total: this.#run.kinds.primary.size,
+      queued: this.#queue.depth,
+      failing: 0,
+      stuck: 0,
+      looping: 0,
+    };
+    for (const record of this.#keys.records.values()) {
+      const problem = this.#problemOf(record);
+      if (problem) counts[problem]++;
+    }
+    return counts;
+  }
+
+  /** The keys that have a problem: stuck ones first, as each holds a worker, and last those with no history. */
+  get troubled(): Key[] {
+    const ranks: string[][] = [[], [], []];
+    for (const [id, record] of this.#keys.records) {
+      const problem = this.#problemOf(record);
+      if (problem) ranks[problem === "stuck" ? 0 : record.lastTurn ? 1 : 2]?.push(id);
+    }
+    return ranks.flat().map(parseId);
+  }
+
+  /** The keys of this name that it has an object or a record for. With no namespace, those in any. */
+  find({ namespace, name }: Key): Key[] {
+    const { primary } = this.#run.kinds;
+    const { records } = this.#keys;
+    const id = idOf({ namespace, name });
+    if (primary.get(id) || records.has(id)) return [{ namespace, name }];
+    if (namespace) return [];
+    const suffix = `/${name}`;
+    return [...new Set([...primary.ids(), ...records.keys()].filter((each) => each.endsWith(suffix)))]
+      .sort()
+      .map(parseId);
+  }
+
+  explain(key: Key): Omit<ExplainedObject, "controller"> {
+    const id = idOf(key);
+    const record = this.#keys.records.get(id) ?? new KeyRecord();
+    const { trouble, failure, turn, history } = record;
+    const loop = trouble?.type === "looping" ? trouble.cause : undefined;
+    const filtered = history.flatMap((entry) =>
+      entry instanceof Turn || entry.cause.origin
+        ? []
+        : [{ at: timeOf(entry.at), fields: entry.cause.fields ?? [] }],
+    );
+    return {
+      resource: this.resource,
+      namespace: key.namespace,
+      name: key.name,
+      ...this.#situationOf(key, record),
+      problem: this.#problemOf(record),
+      ...failure?.error,
+      failures: failure?.count,
+      loop: loop?.origin && { write: loop.origin.write, fields: loop.fields ?? [] },
+      filtered: filtered.length > 0 ? filtered.reverse() : undefined,
+      reconciles: [...history, turn]
+        .flatMap((each) => (each instanceof Turn ? explainTurn(each) : []))
+        .reverse(),
+    };
+  }
+
+  #problemOf({ turn, trouble }: Readonly<KeyRecord>): ObjectProblem | undefined {
+    return turn && performance.now() - turn.startedAt >= this.#run.stuckAfterMs ? "stuck" : trouble?.type;
+  }
+
+  #situationOf(key: Key, record: Readonly<KeyRecord>): Situation {
+    const id = idOf(key);
+    const { turn, delay, causes } = record;
+    const isQueued = this.#queue.has(id);
+    const next = [...(isQueued ? this.#keys.causesOf(id) : causes), ...(turn?.heard ?? [])];
+    const nextCauses = next.length > 0 ? next.map(explainCause) : undefined;
+    if (turn) return { state: "working", message: "a worker has it", nextCauses };
+    if (this.#queue.closed.aborted) return { state: "idle", message: "the controller is stopping" };
+    if (isQueued)
+      return {
+        state: "queued",
+        message: `it waits for a worker, in a queue of ${this.#queue.depth}`,
+        nextCauses,
+      };
+    if (nextCauses)
+      return {
+        state: "queued",
+        message: "it waits for the cache to show the controller's last write to it",
+        nextCauses,
+      };
+    if (delay) {
+      const isOverdue = delay.dueAt < Date.now();
+      const retry = isOverdue
+        ? "its retry is due, and waits under the limit on all of the controller's retries"
+        : "it waits to be retried";
+      const message = delay.cause === "retry" ? retry : "it waits out the requeueAfterMs of its last call";
+      // A delay can be infinite.
+      const nextAt = Number.isNaN(new Date(delay.dueAt).getTime()) ? undefined : timeOf(delay.dueAt);
+      return { state: "delayed", message, nextAt, nextCauses: [{ type: delay.cause }] };
+    }
+    const object = this.#run.kinds.primary.get(id);
+    if (!object) return { state: "notCached", message: this.#whyNotCached(key) };
+    return { state: "idle", message: this.#whyIdle(record, Boolean(object.metadata.deletionTimestamp)) };
+  }
+
+  #whyIdle({ failure }: Readonly<KeyRecord>, isDeleting: boolean): string {
+    const { controller, finalizeOnly, resyncPeriodMs } = this.#run;
+    if (finalizeOnly) return "the controller only finalizes for now, and its row says why";
+    if (isDeleting && controller.finalizer)
+      return "it is being deleted, and the controller's finalizer is off";
+    const waits = `waits for a change${resyncPeriodMs > 0 ? " or the next resync" : ""}`;
+    return failure ? `it is not retried, and ${waits}` : `it ${waits}`;
+  }
+
+  #whyNotCached({ namespace }: Key): string {
+    const { cluster, kinds } = this.#run;
+    const { resource, problem } = kinds.primary;
+    const { namespaced } = kinds.pins.primary.served;
+    if (namespace && !namespaced) return `${resource.name} have no namespace. Give the name alone`;
+    const namespaces = namespaced ? cluster.namespaces : [];
+    const limits = [
+      namespaces.length > 0 &&
+        `in the ${namespaces.length > 1 ? "namespaces" : "namespace"} ${namespaces.join(", ")}`,
+      resource.labelSelector && `with the labels ${resource.labelSelector}`,
+      resource.fieldSelector && `with the fields ${resource.fieldSelector}`,
+    ].filter(Boolean);
+    const holds =
+      limits.length > 0 ? `only ${resource.name} ${limits.join(" and ")}` : `all ${resource.name}`;
+    return `it is not in the cache, which holds ${holds}${problem ? `. That may be out of date: ${problem.message}` : ""}`;
+  }
+}
+
+function explainTurn(turn: Turn): ExplainedReconcile[] {
+  const { step, outcome, traceId } = turn;
+  if (!step) return [];
+  return [
+    {
+      id: turn.reconcileId,
+      at: timeOf(turn.at),
+      durationMs: Math.round(outcome === "running" ? performance.now() - turn.startedAt : turn.durationMs),
+      step,
+      outcome,
+      ...turn.error,
+      causes: turn.causes.map(explainCause),
+      writes: turn.writes ?? [],
+      omittedWrites: turn.omittedWrites || undefined,
+      traceId,
+    },
+  ];
+}
+
+function explainCause({ type, resource, object, event, fields, origin }: Cause): ExplainedCause {
+  return { type, resource, ...object, event: object && event, fields, own: event && origin !== undefined };
+}
+
+function timeOf(ms: number): string {
+  return new Date(ms).toISOString();
+}

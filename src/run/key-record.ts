@@ -1,0 +1,94 @@
+import type { ExplainedError } from "../definitions/explanation.js";
+import { type Cause, NO_CAUSES } from "./causes.js";
+import type { OwnWrite } from "./own-write.js";
+import { type HistoryEntry, Turn } from "./turn.js";
+
+const MOST_TURNS = 10;
+const MOST_DROPPED = 3;
+const NO_HISTORY: readonly HistoryEntry[] = [];
+
+export interface Failure {
+  readonly type: "failing";
+  readonly error: ExplainedError;
+  /** Of its failures in a row. */
+  readonly count: number;
+  readonly gaveUp: boolean;
+  /** How many more of its retries are urgent, as they follow a fresh change. */
+  readonly urgentRetries: number;
+}
+
+export interface Loop {
+  readonly type: "looping";
+  /** One of those that caused its last turn. */
+  readonly cause: Cause;
+  /** Of the timer that ends it, if no further turn comes. */
+  cancel(): void;
+}
+
+export interface Delay {
+  readonly cause: "requeue" | "retry";
+  /** A time of `Date.now()`. */
+  readonly dueAt: number;
+  cancel(): void;
+}
+
+/** All that a run knows of one key, apart from its object. A key with nothing to note has no record. */
+export class KeyRecord {
+  /** Why it is queued, unless by a pass over every object, or why it was when `write` held it back. */
+  causes = NO_CAUSES;
+  /** Its object has gone from the cache, and the `deleted` hook has yet to be told. */
+  owedDeleted = false;
+  /** Its object may be living outside the selector with the finalizer on. */
+  mayBeStray = false;
+  /** The controller's last write to its object, until the cache shows that. */
+  write: OwnWrite | undefined = undefined;
+  /** What was wrong with its last turn. */
+  trouble: Failure | Loop | undefined = undefined;
+  /** Set while it waits for a requeue or a retry. */
+  delay: Delay | undefined = undefined;
+  /** Set while a worker has it. */
+  turn: Turn | undefined = undefined;
+  /** Its latest turns that have ended, and changes that the filter dropped. The oldest first. */
+  history = NO_HISTORY;
+
+  get failure(): Failure | undefined {
+    return this.trouble?.type === "failing" ? this.trouble : undefined;
+  }
+
+  /** The failures that the next one adds to. After giving up, a change gets all of its retries anew. */
+  get failures(): number {
+    return this.failure && !this.failure.gaveUp ? this.failure.count : 0;
+  }
+
+  get lastTurn(): Turn | undefined {
+    return this.history.findLast((entry) => entry instanceof Turn);
+  }
+
+  get isEmpty(): boolean {
+    const { causes, owedDeleted, mayBeStray, write, trouble, delay, turn, history } = this;
+    return (
+      causes.length + history.length === 0 &&
+      !(owedDeleted || mayBeStray || write || trouble || delay || turn)
+    );
+  }
+
+  /** Returns the entry that it has pushed out, if any. */
+  remember(entry: HistoryEntry): HistoryEntry | undefined {
+    const isTurn = entry instanceof Turn;
+    const alike = this.history.filter((each) => each instanceof Turn === isTurn);
+    const oldest = alike.length === (isTurn ? MOST_TURNS : MOST_DROPPED) ? alike[0] : undefined;
+    if (oldest) this.forget(oldest);
+    this.history = this.history.concat(entry);
+    return oldest;
+  }
+
+  forget(entry: HistoryEntry): void {
+    this.history = this.history.length === 1 ? NO_HISTORY : this.history.filter((each) => each !== entry);
+  }
+
+  cancelTimers(): void {
+    this.delay?.cancel();
+    this.delay = undefined;
+    if (this.trouble?.type === "looping") this.trouble.cancel();
+  }
+}

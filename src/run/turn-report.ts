@@ -1,0 +1,45 @@
+import { idOf, parseId } from "../kube/objects.js";
+import type { Log } from "../telemetry/logger.js";
+import type { Span } from "../telemetry/tracing.js";
+import type { Cause } from "./causes.js";
+import type { RunOptions } from "./options.js";
+import type { Turn } from "./turn.js";
+
+/** The span of a turn that has just taken up its `step`, if tracing is on. */
+export function startSpan({ tracing, controller, cluster, kinds }: RunOptions, turn: Turn): Span | undefined {
+  if (!tracing) return undefined;
+  const { namespace, name } = parseId(turn.id);
+  return tracing(`${turn.step} ${controller.name}`, {
+    "k8s.namespace.name": namespace,
+    "oncrd.object.name": name,
+    "oncrd.resource": kinds.primary.resource.name,
+    "oncrd.controller": controller.name,
+    "oncrd.cluster": cluster.name,
+    "oncrd.reconcile.id": turn.reconcileId,
+    "oncrd.reconcile.causes": turn.causes.map(formatCause),
+  });
+}
+
+/** Tells the metrics, the trace and the log of a turn that has ended. */
+export function reportTurn({ stats }: RunOptions, turn: Turn, span: Span | undefined, log: Log): void {
+  const { step, outcome, durationMs, causes, error } = turn;
+  if (!step) return;
+  span?.end({ "oncrd.reconcile.outcome": outcome }, error?.error);
+  const fields = (): object => ({
+    step,
+    outcome,
+    durationMs: Math.round(durationMs),
+    causes: causes.map(formatCause),
+  });
+  log.lazyChild(fields).debug("reconciled");
+  if (step === "addFinalizer") return;
+  if (!error) stats.results[outcome === "requeue" ? "requeue_after" : "success"]++;
+  stats.reconcileTime.observe(durationMs);
+  stats.workTime.observe(durationMs);
+}
+
+/** As in `owned deployments.apps shop/web changed: spec.replicas (own)`. */
+function formatCause({ type, resource, object, event, fields, origin }: Cause): string {
+  const words = [type, resource, object && idOf(object), object && event].filter(Boolean).join(" ");
+  return `${words}${fields?.length ? `: ${fields.join(", ")}` : ""}${origin ? " (own)" : ""}`;
+}

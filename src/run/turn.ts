@@ -1,0 +1,58 @@
+import { randomUUID } from "node:crypto";
+import type { ExplainedError, ExplainedReconcile, ExplainedWrite } from "../definitions/explanation.js";
+import { type Cause, NO_CAUSES } from "./causes.js";
+
+const MOST_WRITES = 16;
+
+/** One worker's time with one key. It stays in the key's history, so it holds no object and no error. */
+export class Turn {
+  /** The key's. */
+  readonly id: string;
+  readonly causes: readonly Cause[];
+  /** How many turns in a row nothing but the controller's own writes have caused. */
+  readonly ownInARow: number;
+  readonly at = Date.now();
+  readonly startedAt = performance.now();
+  /** The latest step that a person would call work. A turn with none is left out of the history. */
+  step: ExplainedReconcile["step"] | undefined = undefined;
+  outcome: ExplainedReconcile["outcome"] = "running";
+  durationMs = 0;
+  error: ExplainedError | undefined = undefined;
+  writes: ExplainedWrite[] | undefined = undefined;
+  omittedWrites = 0;
+  traceId: string | undefined = undefined;
+  /** The changes that have come meanwhile, and may be its own doing. */
+  heard = NO_CAUSES;
+  #reconcileId: string | undefined = undefined;
+
+  constructor(id: string, causes: readonly Cause[], ownInARow: number) {
+    this.id = id;
+    this.causes = causes;
+    this.ownInARow = ownInARow;
+  }
+
+  /** Made when it is first needed, as most turns are never logged or asked about. */
+  get reconcileId(): string {
+    this.#reconcileId ??= randomUUID();
+    return this.#reconcileId;
+  }
+
+  /** Past the limit the newest takes the last place, as it is the likeliest to have failed. */
+  wrote(write: ExplainedWrite): void {
+    this.writes ??= [];
+    if (this.writes.length === MOST_WRITES) {
+      this.writes.pop();
+      this.omittedWrites++;
+    }
+    this.writes.push(write);
+  }
+}
+
+/** A change that the controller's `filter` dropped. */
+export interface Dropped {
+  readonly id: string;
+  readonly at: number;
+  readonly cause: Cause;
+}
+
+export type HistoryEntry = Turn | Dropped;

@@ -1,0 +1,89 @@
+import { declarationsOf } from "../definitions/declarations.js";
+import type { ExplainedObject, ExplainQuery, Explanation } from "../definitions/explanation.js";
+import type { Controller } from "../definitions/types.js";
+import { type Check, fields, must, text } from "../input/validation.js";
+import type { Key } from "../kube/objects.js";
+import type { Row } from "./board.js";
+
+const MOST_OBJECTS = 100;
+
+const nameLike = must(
+  "a name of at most 253 characters, with no slash or space",
+  (value) => typeof value === "string" && /^[^/\s\p{Cc}]{1,253}$/u.test(value),
+);
+
+export const checkQuery = fields({
+  name: must(
+    "a name of at most 1,024 characters, with no slash. Give a namespace apart",
+    // Those of roles, for one, may hold almost anything.
+    (value) => typeof value === "string" && /^[^/]{1,1024}$/.test(value),
+  ),
+  namespace: nameLike,
+  controller: nameLike,
+  instance: nameLike,
+  cluster: text,
+} satisfies Record<keyof ExplainQuery, Check>);
+
+/** One object of one row, not yet explained. */
+type Subject = readonly [Row, Key];
+
+/** What the rows of these controllers know of an object or, with no name, of those that have a problem. */
+export function explain(
+  rows: readonly Row[],
+  controllers: ReadonlyMap<string, Controller>,
+  { name, namespace, controller, instance, cluster }: ExplainQuery,
+): Explanation {
+  const chosen = rows.filter(
+    ({ id }) =>
+      controllers.has(id.name) &&
+      (controller ?? id.name) === id.name &&
+      (instance ?? id.instance) === id.instance &&
+      (cluster ?? id.cluster ?? "host") === (id.cluster ?? "host"),
+  );
+  const subjects = name === undefined ? troubled(chosen, namespace) : named(chosen, { namespace, name });
+  const objects = subjects.slice(0, MOST_OBJECTS).map(([row, key]): ExplainedObject => {
+    const { name: controller, instance, cluster } = row.id;
+    const known =
+      row.inspector?.explain(key) ?? notRunning(row, key, controllers.get(controller) as Controller);
+    return { controller, instance, cluster, ...known };
+  });
+  // As JSON carries it: with no field that is unset, and nothing shared with the records.
+  return JSON.parse(JSON.stringify({ objects, omitted: subjects.length - objects.length || undefined }));
+}
+
+/** The rows take turns, so that one with many cannot crowd out the others. */
+function troubled(rows: readonly Row[], namespace: string | undefined): Subject[] {
+  return rows
+    .flatMap((row) =>
+      (row.inspector?.troubled ?? [])
+        .filter((key) => (namespace ?? key.namespace) === key.namespace)
+        .map((key, place) => ({ row, key, place })),
+    )
+    .sort((a, b) => a.place - b.place)
+    .map(({ row, key }) => [row, key]);
+}
+
+/** First the rows that know the object. Once there is one, those that run on another kind have nothing to add. */
+function named(rows: readonly Row[], key: Key): Subject[] {
+  const found = rows.flatMap((row) => (row.inspector?.find(key) ?? []).map((each): Subject => [row, each]));
+  const knowing = new Set(found.map(([row]) => row));
+  const kinds = new Set(found.map(([row]) => row.inspector?.resource));
+  const others = rows.filter(
+    (row) => !knowing.has(row) && (!row.inspector || kinds.size === 0 || kinds.has(row.inspector.resource)),
+  );
+  return [...found, ...others.map((row): Subject => [row, key])];
+}
+
+function notRunning({ status }: Row, key: Key, controller: Controller): Omit<ExplainedObject, "controller"> {
+  const { state, reason, message, instance } = status;
+  const [only, alternative] = declarationsOf(controller).primary;
+  const is = state === "standby" ? "is on standby" : state === "failed" ? "has failed" : `is ${state}`;
+  const why = message ?? reason;
+  return {
+    resource: instance ?? (alternative ? undefined : only?.name),
+    ...key,
+    state: "notRunning",
+    message: `the controller ${is}${why ? `: ${why}` : ""}`,
+    reconciles: [],
+  };
+}
