@@ -1,6 +1,9 @@
 import { ApiError, defineController } from "oncrd";
 import { waitFor } from "oncrd/testing";
 import { expect } from "vitest";
+import { hostAccess } from "../../src/kube/credentials/host.js";
+import { requestWithRetries } from "../../src/kube/retries.js";
+import { HttpTransport } from "../../src/kube/transport.js";
 import { gate, startSuite } from "../authoring/support.js";
 import { faults } from "../support/proxy.js";
 
@@ -109,4 +112,18 @@ test("a 5xx with Retry-After is sent again ten times, and one without it never",
   proxy.inject(isToConfigMaps, faults.status(503), { times: 1 });
   await expect(create("b")).rejects.toMatchObject({ code: 503 });
   expect(await scope.configMaps.get("b")).toBeUndefined();
+});
+
+test("a write is not sent again once its guard refuses", async ({ scope, onTestFinished }) => {
+  const proxy = await scope.proxy();
+  const transport = new HttpTransport(() => hostAccess({ kubeconfig: proxy.kubeconfig }));
+  onTestFinished(() => transport.close());
+  const { hits } = proxy.inject(isToConfigMaps, faults.status(503, {}, { "retry-after": "0" }));
+  function guard() {
+    if (hits.length === 2) throw new Error("the lease is lost");
+  }
+  const { signal } = new AbortController();
+  const request = { method: "POST", path: "/api/v1/configmaps", body: {}, guard, signal };
+  await expect(requestWithRetries(transport, request)).rejects.toThrow("the lease is lost");
+  expect(hits).toHaveLength(2);
 });
