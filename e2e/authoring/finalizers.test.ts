@@ -98,7 +98,9 @@ describe.concurrent("while its CRD is Terminating", () => {
 
       await serve(["v1", "v1beta2"]);
       await run.waitForState("c", "waiting", { reason: "CRDNotFound" });
-      expect([calls.slice(2).sort(), run.cached()]).toEqual([["finalize a", "finalize b"], []]);
+      // With no version served, the server may mark the objects only after the controller has seen them again.
+      const finalized = calls.filter((call) => call.startsWith("finalize"));
+      expect([finalized.sort(), run.cached()]).toEqual([["finalize a", "finalize b"], []]);
     },
   );
 });
