@@ -522,6 +522,16 @@ export const CASES: Record<string, Case> = {
   "a list and a context": { files: lists, list: ["config", "others", "first"], context: "two", gives: "dan" },
   "a list with a broken file": { files: lists, list: ["config", "broken"], gives: /not valid YAML/ },
   "a context that no file has": { context: "two", gives: /there is no context "two"/ },
+  "a flaw in another user": {
+    files: {
+      config: kubeconfigText(direct, { token }).replace(
+        '"users":[',
+        '"users":[{"name":"v","user":{"token":[]}},',
+      ),
+    },
+    gives: "admin",
+    but: ["a name that is twice in one file, or a flaw in a field that is not used", REFUSED],
+  },
   "a name that one file has twice": {
     files: lists,
     list: ["twice"],

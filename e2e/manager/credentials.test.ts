@@ -189,6 +189,8 @@ test("a kubeconfig in its path's place is shown by neither the CLI, a Manager no
   expect(code).not.toBe(0);
   expect(stderr).toMatch(/^.*KUBECONFIG names no file.*\n$/);
   expect(stderr).not.toContain(token);
+  const unquoted = await launch(context, MODULE, ["--kubeconfig", "args:", "-", "--key=s3cret"], {}).exited;
+  expect(unquoted.stderr).toContain("unknown option '--key'");
   expect(() => new Manager({ controllers: [], kubeconfig: Buffer.from(text) })).toThrow(
     /kubeconfig must be a string: the path of a file$/,
   );

@@ -9,6 +9,10 @@ const { version, description } = createRequire(import.meta.url)("oncrd/package.j
 const PATHS = ["<path...>", "modules, or folders of them, that export controllers"] as const;
 
 const program = new Command("oncrd").description(description).version(version).exitOverride();
+// An unknown option's value may be a secret, as when a kubeconfig's text is given without quotes.
+program.configureOutput({
+  outputError: (text, write) => write(text.replace(/(unknown option '[^=]*)=.*'/s, "$1'")),
+});
 
 addFlags(program.command("run"))
   .description("run controllers until SIGTERM or SIGINT; SIGHUP restarts them in place")

@@ -53,10 +53,14 @@ export function inKubectlForm(user: Readonly<Record<string, unknown>>): UserEntr
   return { ...user, tokenFile: tokenFile ?? null, exec: user.exec ?? config?.exec } as UserEntry;
 }
 
-/** The parser takes hundreds of bytes for a token, so a limit on a file's size does not bound it. */
+/** The parser takes hundreds of bytes for a token or a line, so a limit on a file's size does not bound it. */
+const MAX_LINES = 100_000;
 const RULES = { ...LENIENT, maxDepth: STRICT.maxDepth, maxDocumentTokens: 500_000 };
 
 /** A kubeconfig or a plugin's answer, either of which may be YAML or JSON. Throws a `YamlError`. */
 export function readDocument(name: string, content: Uint8Array | string): unknown {
-  return readConfiguration(new Source(name, content), RULES);
+  const source = new Source(name, content);
+  if (source.text.split("\n", MAX_LINES + 2).length > MAX_LINES + 1)
+    throw source.error(0, `more than ${MAX_LINES} lines. Split it.`);
+  return readConfiguration(source, RULES);
 }

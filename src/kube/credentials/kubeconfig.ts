@@ -23,8 +23,8 @@ const UNSAFE_FIELDS = ["exec", "auth-provider", ...PATH_FIELDS];
 
 /** Parsing all that a Secret can hold would block every controller for seconds, and cost the lease. */
 const UNTRUSTED_LIMIT_KIB = 64;
-/** Room for some two thousand clusters, each with its certificates. */
-const LIMIT_MIB = 16;
+/** Room for 600 clusters with client certificates. The parser can take 32 bytes of heap for each byte. */
+const LIMIT_MIB = 4;
 
 /** Merges files as kubectl does: the first that has a name wins, and paths are relative to their own file. */
 export async function accessFromFiles(

@@ -30,6 +30,7 @@ test.for([
   ["fd00:0::1", "[fd00::1]", true],
   ["[fd00::1]:6443", "[fd00::1]:6443", true],
   ["[fd00::1]:6443", "[fd00::1]", false],
+  ["fe80::1%eth0", "[fd00::1]", false],
   ["::/0", "10.0.0.1", false],
 ] as const)("NO_PROXY=%s covers %s: %s", ([NO_PROXY, host, covered]) => {
   expect(choose(host, { NO_PROXY })).toEqual(covered ? undefined : { url: HTTPS_PROXY, optional: false });
