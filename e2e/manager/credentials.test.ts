@@ -92,6 +92,17 @@ test("a token file is read again when the server refuses it, and after a minute 
   expect((await ask()).username).toBe(rotated.username);
 });
 
+test("a client certificate serves on while only one of its two files has been replaced", async () => {
+  const [before, after] = ["before", "after"].map((name) => issue(pki, name, "extendedKeyUsage=clientAuth"));
+  const user = { "client-certificate": "crt", "client-key": "key", token };
+  const kubeconfig = write(direct, user, { crt: before.cert, key: before.key });
+  const ask = session(kubeconfig);
+  await ask();
+  writeFileSync(join(dirname(kubeconfig), "crt"), after.cert);
+  advanceClocks(61_000);
+  expect((await ask()).username).toBe("admin");
+});
+
 test("a pod trusts an intermediate, ignores HTTPS_PROXY, and picks up its rotated token", async () => {
   const { token: issued, username } = await account("pod");
   // It leads to this machine, but is no loopback address, which would never have a proxy.

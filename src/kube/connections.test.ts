@@ -1,5 +1,5 @@
 import { once } from "node:events";
-import { type AddressInfo, createServer, type Socket } from "node:net";
+import { type AddressInfo, connect, createServer, type Socket } from "node:net";
 import { afterEach, expect, onTestFinished, test, vi } from "vitest";
 import { Connections } from "./connections.js";
 import type { Access, Credentials } from "./credentials/access.js";
@@ -110,4 +110,22 @@ test.for([
   else transport.close();
   await expect(request).rejects.toThrow(`the proxy ${scheme}://127.0.0.1:${port} gave no tunnel: ${why}`);
   await closed;
+});
+
+test("a proxy that may be left out is given 5 s, and an error tells of both ways", async () => {
+  const { port, connected } = await silentServer();
+  // Nothing listens on the port of a connection's own end, and nothing else can take it meanwhile.
+  const held = connect((await silentServer()).port, "127.0.0.1");
+  onTestFinished(() => void held.destroy());
+  await once(held, "connect");
+  const server = new URL(`https://127.0.0.1:${held.localPort}`);
+  const proxy = { url: `http://127.0.0.1:${port}`, optional: true };
+  const transport = new HttpTransport(async () => accessWith(async () => token("a"), { server, proxy }));
+  vi.useFakeTimers({ toFake: ["setTimeout", "clearTimeout"] });
+  const request = transport.request({ path: "/version", signal: new AbortController().signal });
+  await connected;
+  vi.advanceTimersByTime(5_000);
+  await expect(request).rejects.toThrow(
+    /it was silent for 5 s. Nor is the server reached directly: .*ECONNREFUSED/,
+  );
 });

@@ -9,9 +9,10 @@ import { basic, hostOf, type ProxyChoice, type TlsOptions } from "./credentials/
 import { tlsOptions } from "./tls.js";
 
 /** A request's own timeout begins only once it has a connection. */
-const TUNNEL_LIMIT_MS = 30_000;
+const LIMIT_MS = 30_000;
 /** With another way to try, there is less cause to wait. */
 const OPTIONAL_TUNNEL_LIMIT_MS = 5_000;
+const CLOSED = "the connection was closed";
 
 interface Target {
   readonly host: string;
@@ -45,37 +46,51 @@ export class TunnelAgent extends Agent {
   }
 
   override destroy(): void {
-    for (const opening of this.#opening) opening.abort("the connection was closed");
-    this.#opening.clear();
+    for (const opening of this.#opening) opening.abort(CLOSED);
     super.destroy();
   }
 
   async #open(request: ClientRequest): Promise<Socket> {
     const { optional } = this.#proxy;
     const url = new URL(this.#proxy.url);
-    const opening = new AbortController();
-    const { signal } = opening;
-    const limitMs = optional ? OPTIONAL_TUNNEL_LIMIT_MS : TUNNEL_LIMIT_MS;
-    const timer = setTimeout(() => opening.abort(`it was silent for ${limitMs / 1000} s`), limitMs);
-    this.#opening.add(opening);
-    try {
-      if (url.protocol.startsWith("socks")) return await socksTunnel(url, this.#target, signal);
+    const tunnel = await this.#attempt(optional ? OPTIONAL_TUNNEL_LIMIT_MS : LIMIT_MS, (signal) => {
+      if (url.protocol.startsWith("socks")) return socksTunnel(url, this.#target, signal);
       // kubectl checks a proxy's certificate as it would the server's. Failing that, Node's authorities may know it.
-      return await httpTunnel(url, this.#target, request, this.#tls, signal).catch((error) => {
+      return httpTunnel(url, this.#target, request, this.#tls, signal).catch((error) => {
         if (!/CERT|SIGNATURE/.test(error.code)) throw error;
         return httpTunnel(url, this.#target, request, {}, signal);
       });
+    });
+    if (typeof tunnel !== "string") return tunnel;
+    const refusal = `the proxy ${url.protocol}//${url.host} gave no tunnel: ${tunnel}`;
+    if (!optional || tunnel === CLOSED) throw new Error(refusal);
+    const direct = await this.#attempt(LIMIT_MS, (signal) => connected(this.#target, signal));
+    if (typeof direct !== "string") return direct;
+    throw new Error(`${refusal}. Nor is the server reached directly: ${direct}`);
+  }
+
+  /** The socket, or why there is none: only text, as a library's error may hold the proxy's password. */
+  async #attempt(limitMs: number, open: (signal: AbortSignal) => Promise<Socket>): Promise<Socket | string> {
+    const opening = new AbortController();
+    const timer = setTimeout(() => opening.abort(`it was silent for ${limitMs / 1000} s`), limitMs);
+    this.#opening.add(opening);
+    try {
+      return await open(opening.signal);
     } catch (error) {
-      const cause = signal.aborted ? signal.reason : messageOf(error);
-      opening.abort();
-      if (optional && this.#opening.has(opening)) return connect(this.#target);
-      // A new error, as a library's may hold the proxy's password.
-      throw new Error(`the proxy ${url.protocol}//${url.host} gave no tunnel: ${cause}`);
+      // This closes the socket, and keeps an earlier reason.
+      opening.abort(messageOf(error));
+      return opening.signal.reason;
     } finally {
       clearTimeout(timer);
       this.#opening.delete(opening);
     }
   }
+}
+
+async function connected(target: Target, signal: AbortSignal): Promise<Socket> {
+  const socket = connect({ ...target, signal });
+  await once(socket, "connect");
+  return socket;
 }
 
 async function httpTunnel(
@@ -107,8 +122,7 @@ async function httpTunnel(
 async function socksTunnel(url: URL, destination: Target, signal: AbortSignal): Promise<Socket> {
   const { SocksClient } = await import("socks");
   const address = { host: hostOf(url), port: Number(url.port) || 1080 };
-  const socket = connect({ ...address, signal });
-  await once(socket, "connect");
+  const socket = await connected(address, signal);
   const login = { userId: percentDecode(url.username), password: percentDecode(url.password) };
   const proxy = { ...address, ...login, type: 5 } as const;
   await SocksClient.createConnection({ command: "connect", proxy, destination, existing_socket: socket });

@@ -1,5 +1,5 @@
 import type { OutgoingHttpHeaders } from "node:http";
-import { type Access, basic, bearer, readFilled } from "./access.js";
+import { type Access, basic, bearer, checkKeyPair, readFilled } from "./access.js";
 import { askProvider, isKnownProvider } from "./auth-provider.js";
 import type { ClusterEntry, Identity, ProviderEntry, UserEntry } from "./entries.js";
 import { runPlugin } from "./exec-plugin.js";
@@ -50,6 +50,8 @@ async function writtenIdentity(user: UserEntry): Promise<Identity> {
   }
   const cert = await pemOf(user["client-certificate"], user["client-certificate-data"]);
   const key = cert && (await pemOf(user["client-key"], user["client-key-data"]));
+  // Two files are not replaced at the same moment.
+  if (cert && key) checkKeyPair(cert, key);
   return { token, cert, key };
 }
 

@@ -37,6 +37,7 @@ async function outputOf({ command, args = [], interactive, env, shell, signal }:
     killSignal: "SIGKILL",
     stdio: [interactive ? "inherit" : "ignore", "pipe", "inherit"],
   });
+  await once(child, "spawn");
   const read = async (): Promise<Buffer> => {
     const output = await readAtMost(child.stdout as Readable, CREDENTIAL_LIMIT_MIB);
     if (!output) throw new Error(`its answer is over ${CREDENTIAL_LIMIT_MIB} MiB`);
