@@ -187,6 +187,25 @@ test("a server's path prefix is kept on lists and watches", async (context) => {
   await waitFor(() => reconcile.mock.calls.length > 0);
 });
 
+test.for([
+  [false, "gzip"],
+  [true, undefined],
+] as const)("with disable-compression %s, a large list is encoded as %s", async ([disabled, encoding]) => {
+  await cluster.apply(configMap("large", "large", { text: "a".repeat(200_000) }));
+  const kubeconfig = write({ ...direct, "disable-compression": disabled }, { token });
+  const transport = new HttpTransport(() => hostAccess({ kubeconfig }));
+  onTestFinished(() => transport.close());
+  const onResponse = vi.fn();
+  const { signal } = new AbortController();
+  await transport.request({
+    path: "/api/v1/namespaces/default/configmaps",
+    isList: true,
+    signal,
+    onResponse,
+  });
+  expect(onResponse.mock.lastCall[0].headers["content-encoding"]).toBe(encoding);
+});
+
 test("the namespace is that of the first context of its name in KUBECONFIG", async () => {
   const first = JSON.stringify({ contexts: [{ name: "x", context: { cluster: "c", namespace: "one" } }] });
   vi.stubEnv("KUBECONFIG", [join(project({ first }), "first"), write(direct, { token })].join(delimiter));
