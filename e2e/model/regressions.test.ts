@@ -57,6 +57,19 @@ const CASES = {
       ["wait", 300],
     ],
   },
+  "a namesake is not held for a write to its predecessor that a restore has undone": {
+    items: ["plain", "always", "busy"],
+    crds: [WIDGETS],
+    steps: [
+      ["snapshot"],
+      ["breakLane", WIDGETS, "slow"],
+      ["wait", 61_000],
+      ["race", ["snapshot"], 0, ["restore", "closed"]],
+      ["race", ["deleteObject", WIDGETS, "a"], 0, ["healLane", WIDGETS]],
+      ["wait", 61_000],
+      ["putObject", WIDGETS, "a", true],
+    ],
+  },
   "a finalizer that a restore takes off before its event is put on again": {
     items: [],
     crds: [WIDGETS],

@@ -113,7 +113,7 @@ export class Keys implements Holder {
   wrote(object: KubeObject, gone: boolean): void {
     const id = idOf(this.#primary.served?.namespaced ? object.metadata : { name: object.metadata.name });
     const record = this.#recordOf(id);
-    record.write = latestWrite(record.write, object, gone);
+    record.write = latestWrite(record.write, object, gone, this.#primary.get(id));
     this.cacheChanged(id);
     if (record.write) this.#onUnshownWrite?.();
   }

@@ -6,6 +6,8 @@ export interface OwnWrite {
   readonly revision: number;
   /** Set if the write ended the object with this UID. Such a write has no revision of its own. */
   readonly endedUid: string | undefined;
+  /** The object's UID, if the cache had that very object by then. Any other that it shows is then a successor. */
+  readonly cachedUid: string | undefined;
   /** When it was answered. */
   readonly at: number;
 }
@@ -15,14 +17,18 @@ export function latestWrite(
   earlier: OwnWrite | undefined,
   { metadata }: KubeObject,
   gone: boolean,
+  cached?: KubeObject,
 ): OwnWrite {
   const at = performance.now();
-  if (gone) return { revision: earlier?.revision ?? 0, endedUid: metadata.uid, at };
+  const cachedUid = cached?.metadata.uid === metadata.uid ? metadata.uid : undefined;
+  if (gone) return { revision: earlier?.revision ?? 0, endedUid: metadata.uid, cachedUid, at };
   const revision = revisionOf(metadata.resourceVersion);
-  return earlier && revision < earlier.revision ? earlier : { revision, endedUid: undefined, at };
+  return earlier && revision < earlier.revision ? earlier : { revision, endedUid: undefined, cachedUid, at };
 }
 
-export function isBehind({ metadata }: KubeObject, { revision, endedUid }: OwnWrite): boolean {
+export function isBehind({ metadata }: KubeObject, { revision, endedUid, cachedUid }: OwnWrite): boolean {
+  // Its revision does not tell, as a restore of etcd can make it lower.
+  if (cachedUid !== undefined && metadata.uid !== cachedUid) return false;
   return (
     revisionOf(metadata.resourceVersion) < revision || (endedUid !== undefined && metadata.uid === endedUid)
   );
