@@ -18,13 +18,16 @@ export class YamlError extends Error {
   }
 }
 
+const STRIDE = 1024;
+
 /** A file's text, as the parser wants it, and the way from an offset back to a line. */
 export class Source {
   readonly name: string;
   readonly text: string;
   /** Some bytes were not UTF-8, and became U+FFFD. */
   readonly lossy: boolean;
-  #last = { offset: 0, line: 1 };
+  /** The number of the line at each multiple of `STRIDE`, as far as has been asked. */
+  readonly #lines = [1];
 
   constructor(name: string, content: Uint8Array | string) {
     const isText = typeof content === "string";
@@ -37,7 +40,7 @@ export class Source {
     this.lossy = !isText && encodingOf(content) === "utf-8" && !isUtf8(content);
   }
 
-  /** `file:line`. Cheap while offsets ascend. */
+  /** `file:line`. */
   locate(offset: number): string {
     return `${this.name}:${this.#lineNumberAt(offset)}`;
   }
@@ -52,9 +55,14 @@ export class Source {
 
   #lineNumberAt(offset: number): number {
     const end = Math.min(offset, this.text.length - 1);
-    let { offset: at, line } = end >= this.#last.offset ? this.#last : { offset: 0, line: 1 };
-    for (; at < end; at++) if (this.text[at] === "\n") line++;
-    this.#last = { offset: end, line };
+    const stride = Math.floor(end / STRIDE);
+    while (this.#lines.length <= stride) this.#lines.push(this.#count(this.#lines.length - 1, STRIDE));
+    return this.#count(stride, end % STRIDE);
+  }
+
+  #count(stride: number, length: number): number {
+    let line = this.#lines[stride] ?? 1;
+    for (let at = 0; at < length; at++) if (this.text[stride * STRIDE + at] === "\n") line++;
     return line;
   }
 }

@@ -1,5 +1,7 @@
 import { isAlias, isScalar, isSeq, type ParsedNode, type Scalar, type YAMLMap } from "yaml";
 import { isRecord } from "../validation.js";
+import type { Parts } from "./parts.js";
+import { dropsObject, type Repeat } from "./repeats.js";
 import type { Rules } from "./rules.js";
 import { resolvePlain } from "./scalars.js";
 import type { Source } from "./source.js";
@@ -13,14 +15,16 @@ const RESOLVED_TAGS = ["int", "float", "bool", "null"].map((name) => TAG + name)
 export class Values {
   readonly #source: Source;
   readonly #rules: Rules;
+  readonly #parts: Parts;
   readonly #offsets = new WeakMap<object, number>();
   /** An alias shares its anchor's value, so an expansion is counted without being made. */
   readonly #anchors = new Map<string, { value: unknown; bytes: number } | undefined>();
   #aliasBytes = 0;
 
-  constructor(source: Source, rules: Rules) {
+  constructor(source: Source, rules: Rules, parts: Parts) {
     this.#source = source;
     this.#rules = rules;
+    this.#parts = parts;
   }
 
   ofDocument(root: ParsedNode): unknown {
@@ -39,6 +43,7 @@ export class Values {
     if (node.anchor) this.#anchors.set(node.anchor, undefined);
     const before = this.#aliasBytes;
     let value: unknown;
+    if (!isScalar(node)) this.#parts.complete(node);
     if (isScalar(node)) value = this.#scalar(node, field);
     else if (isSeq(node)) value = node.items.map((item) => this.#convert(item));
     else value = this.#mapping(node);
@@ -82,6 +87,7 @@ export class Values {
   #mapping(node: YAMLMap.Parsed): Fields {
     const fields = new Map<string, unknown>();
     const written = new Set<string>();
+    const repeats: Repeat[] = [];
     for (const { key, value } of node.items) {
       const offset = (key ?? node).range[0];
       if (isScalar(key) && key.type === "PLAIN" && key.source === "<<") {
@@ -93,16 +99,24 @@ export class Values {
         continue;
       }
       const name = this.#key(key, offset);
-      // Elsewhere the last of two keys wins. Here that would drop a whole object, which would be pruned.
-      if (name === "kind" && written.has(name) && written.has("metadata")) {
-        throw this.#source.error(offset, 'a second "kind" in one object. Is a "---" missing above it?');
+      const later = this.#convert(value, name);
+      if (written.has(name)) {
+        const repeat = { key: name, offset, earlier: fields.get(name), later };
+        if (name === "kind" && written.has("metadata")) throw this.#missingSeparator(repeat);
+        repeats.push(repeat);
       }
       written.add(name);
-      fields.set(name, this.#convert(value, name));
+      fields.set(name, later);
     }
     const result = Object.fromEntries(fields);
+    const loss = repeats.find((repeat) => dropsObject(repeat, result));
+    if (loss) throw this.#missingSeparator(loss);
     this.#offsets.set(result, node.range[0]);
     return result;
+  }
+
+  #missingSeparator({ key, offset }: Repeat): Error {
+    return this.#source.error(offset, `a second "${key}" in one object. Is a "---" missing above it?`);
   }
 
   #key(node: ParsedNode | null, offset: number): string {
