@@ -20,12 +20,13 @@ import {
 } from "./endpoint.js";
 import type { ClientOptions, Unavailable } from "./options.js";
 import { writeStatus } from "./status.js";
-import type { ApplyOptions, Client, ListOptions } from "./types.js";
+import type { ApplyOptions, Client, DeleteOptions, ListOptions, WriteOptions } from "./types.js";
 
 type Body = { metadata?: Partial<Identity> };
 
 export function createClient(options: ClientOptions): Client {
-  const at = (ref: ResourceRef): Promise<Endpoint> => endpointOf(options, ref);
+  const at = (ref: ResourceRef, how?: WriteOptions): Promise<Endpoint> =>
+    endpointOf(how?.redactWarning ? { ...options, redactWarning: how.redactWarning } : options, ref);
   const client = {
     get: async (ref: ResourceRef, key: KeyLike) =>
       (await at(ref)).read(identityOf(key)).catch(unlessNotFound),
@@ -33,14 +34,15 @@ export function createClient(options: ClientOptions): Client {
     create: async (ref: ResourceRef, object: Body) => create(await at(ref), object),
     update: async (ref: ResourceRef, object: KubeObject) => update(await at(ref), object),
     apply: async (ref: ResourceRef, object: KubeObject, how?: ApplyOptions) =>
-      apply(await at(ref), object, how),
-    patch: async (ref: ResourceRef, key: KeyLike, changes: Body) =>
-      patch(await at(ref), identityOf(key), changes),
+      apply(await at(ref, how), object, how),
+    patch: async (ref: ResourceRef, key: KeyLike, changes: Body, how?: WriteOptions) =>
+      patch(await at(ref, how), identityOf(key), changes),
     patchStatus: async (ref: ResourceRef, key: KeyLike, status: unknown) =>
       writeStatus(await at(ref), key, status, MERGE_PATCH),
     applyStatus: async (ref: ResourceRef, key: KeyLike, status: unknown) =>
       writeStatus(await at(ref), key, status, APPLY_PATCH),
-    delete: async (ref: ResourceRef, key: KeyLike) => remove(options, resourceOf(ref), identityOf(key)),
+    delete: async (ref: ResourceRef, key: KeyLike, how?: DeleteOptions) =>
+      remove(options, resourceOf(ref), identityOf(key), how),
   };
   return client as Client;
 }
@@ -86,11 +88,25 @@ function patch(at: Endpoint, key: Identity, changes: Body): Promise<KubeObject> 
   return at.write({ method: "PATCH", path: at.pathOf(key), body }, MERGE_PATCH, { through: key });
 }
 
-async function remove(options: ClientOptions, resource: Resource, key: Identity): Promise<void> {
+async function remove(
+  options: ClientOptions,
+  resource: Resource,
+  key: Identity,
+  how?: DeleteOptions,
+): Promise<void> {
+  const resourceVersion = how?.ifUnchanged ? key.resourceVersion : undefined;
+  if (how?.ifUnchanged && !resourceVersion) {
+    throw new InputError(
+      `delete of ${resource.name}: "ifUnchanged" needs a resourceVersion. Pass the object.`,
+    );
+  }
   const isKindGone = (found: Served | Unavailable): boolean => "absent" in found && found.absent;
   if (isKindGone(await findServed(options, resource))) return;
   const at = await endpointOf(options, resource);
-  const body = { propagationPolicy: "Background", preconditions: key.uid ? { uid: key.uid } : undefined };
+  const body = {
+    propagationPolicy: "Background",
+    preconditions: key.uid || resourceVersion ? { uid: key.uid, resourceVersion } : undefined,
+  };
   try {
     const request = { method: "DELETE", path: at.pathOf(key), body } as const;
     const observer = options.observe?.(at.served, request);

@@ -84,7 +84,8 @@ export class Endpoint {
     const { transport, signal, warnings, fieldManager } = options;
     const { method, path, query, headers, body, isList } = request;
     const guard = options.guard && (() => options.guard?.(method ?? "GET"));
-    const onWarning = (text: string): void => warnings.add(fieldManager, summarize(served, request), text);
+    const onWarning = (text: string): void =>
+      warnings.add(fieldManager, summarize(served, request), options.redactWarning?.(text) ?? text);
     let code: number | undefined;
     const onResponse: ApiRequest["onResponse"] = ({ statusCode }) => {
       code = statusCode;

@@ -28,7 +28,17 @@ export interface ListOptions {
   readonly labels?: Labels | undefined;
 }
 
-export interface ApplyOptions {
+export interface WriteOptions {
+  /** Rewords each warning of the server's before it is logged, to take out what must not be. */
+  readonly redactWarning?: (text: string) => string;
+}
+
+export interface DeleteOptions {
+  /** Fail with 409 unless the object still has the key's `resourceVersion`. Default: false. */
+  readonly ifUnchanged?: boolean;
+}
+
+export interface ApplyOptions extends WriteOptions {
   /** Becomes the controlling owner, and gives the default namespace. Another owner's object is refused. */
   readonly owner?: DeepReadonly<KubeObject>;
   /** With `owner`: whether to take an existing object that has no controlling owner. Default: true. */
@@ -59,6 +69,7 @@ export interface Client {
     resource: R,
     key: KeyLike,
     patch: MergePatch<ObjectOf<R>>,
+    options?: WriteOptions,
   ): Promise<ObjectOf<R>>;
   /** A JSON merge patch of `status`. Works without a status subresource. */
   patchStatus<R extends ResourceRef>(
@@ -73,5 +84,5 @@ export interface Client {
     status: DeepPartial<StatusOf<ObjectOf<R>>>,
   ): Promise<ObjectOf<R>>;
   /** With background propagation. Succeeds if the object or its whole kind is gone. */
-  delete(resource: ResourceRef, key: KeyLike): Promise<void>;
+  delete(resource: ResourceRef, key: KeyLike, options?: DeleteOptions): Promise<void>;
 }
