@@ -22,12 +22,23 @@ export async function runStack(
 ): Promise<void> {
   const { name, log, signal } = stack;
   const wake = new Wake();
-  const input = { stack, kinds: new Kinds(context, wake.now), versions: new WeakMap() };
+  const input = {
+    stack,
+    kinds: new Kinds(context, wake.now),
+    versions: new WeakMap(),
+    brokenBefore: new Set<string>(),
+  };
   let failures = 0;
   /** The folder as it was when a pass left nothing to do. Until then, other stacks' files matter too. */
   let settled: Folder | undefined;
-  const subscription = snapshot$.subscribe(({ folders }) => {
-    if (settled && settled === folders.get(name)) return;
+  /** The folder as it was when it last declared every member. What is broken beside it holds none of them. */
+  let whole: Folder | undefined;
+  const noteBroken = ({ folders, signature }: Snapshot): void => {
+    if (signature && whole && whole === folders.get(name)) input.brokenBefore = digestsOfBroken(folders);
+  };
+  const subscription = snapshot$.subscribe((snapshot) => {
+    noteBroken(snapshot);
+    if (settled && settled === snapshot.folders.get(name)) return;
     failures = 0;
     wake.now();
   });
@@ -44,6 +55,11 @@ export async function runStack(
       input.kinds.dropUnused();
       context.report(name, outcome === "pruned" ? { state: "stopping", reason: "Removed" } : outcome.report);
       if (outcome === "pruned") pruned();
+      else if (outcome.isWhole) {
+        whole = snapshot.folders.get(name);
+        noteBroken(snapshot);
+        noteBroken(snapshot$.value);
+      }
 
       const again = outcome === "pruned" ? "resync" : outcome.again;
       if (again === "resync") settled = snapshot.folders.get(name);
@@ -56,4 +72,9 @@ export async function runStack(
     log.info("stack stopped", { cause: messageOf(signal.reason) });
     context.report(name, undefined);
   }
+}
+
+function digestsOfBroken(folders: Snapshot["folders"]): Set<string> {
+  const files = [...folders.values()].flatMap((folder) => folder.files);
+  return new Set(files.flatMap((file) => (file.state === "invalid" ? [file.digest] : [])));
 }

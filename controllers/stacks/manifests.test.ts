@@ -6,6 +6,7 @@ import { parseManifests } from "./manifests.js";
 
 const HEAD = "apiVersion: example.com/v1\nkind: Widget\nmetadata: {name: one}\n";
 const JSON_OBJECT = '{"apiVersion":"v1","kind":"ConfigMap","metadata":{"name":"one"}}';
+const LIST = `apiVersion: v1\nkind: List\nitems: [${JSON_OBJECT}]\n`;
 
 const parse = (content) => parseManifests(new Source("web/app.yaml", Buffer.from(content)));
 const specOf = async (yaml) => (await parse(`${HEAD}spec: ${yaml}`))[0].object.spec;
@@ -72,6 +73,8 @@ describe("a file as people save it", () => {
 
   test("may repeat a key, and the last wins", async () => {
     expect(await specOf("{a: 1, a: 2}")).toEqual({ a: 2 });
+    expect(await specOf("{kind: a, items: 1, items: 2}")).toEqual({ kind: "a", items: 2 });
+    expect(await parse(`${HEAD}metadata: {name: one, namespace: b}`)).toMatchObject([{ namespace: "b" }]);
   });
 
   test("loses the fields that the server added to an export", async () => {
@@ -127,6 +130,10 @@ describe("an error names the file, the line and the cause", () => {
     ],
     [HEAD.replace("kind: ", "kind:\u00a0"), "2: a no-break space"],
     [HEAD + HEAD, '5: a second "kind" in one object. Is a "---" missing'],
+    [LIST.replace("List", "list"), '1: it has items and no name, so its kind must be "List"'],
+    [LIST + LIST, '6: a second "items" in one object'],
+    [LIST + HEAD, '5: a second "kind" in one object'],
+    [`${HEAD}metadata: {name: two}`, '4: a second "metadata" in one object'],
     [`${HEAD}---\nkind: Widget`, "5: apiVersion is missing"],
     [`${HEAD}---\napiVersion: v1\nkind: Secret\nmeta`, "7: Implicit map keys need"],
     ["apiVersion: v1\nkind: List", "1: metadata.name is missing"],
@@ -144,6 +151,9 @@ describe("an error names the file, the line and the cause", () => {
     [`${HEAD}a: &a 1\n---\n${HEAD}b: *a`, "9: an alias has no finished anchor"],
     [`${HEAD}spec: &a [*a]`, "4: an alias has no finished anchor"],
     [`${HEAD}a0: &a0 ha\n${laughs}`, "22: aliases expand to more than 4 MiB"],
+    [HEAD.replace("one", "a".repeat(1025)), "1: metadata.name is longer than 1024 characters"],
+    [`${HEAD}spec: |\n${" a\n".repeat(500_001)}`, "5: a value has more than 500000 lines"],
+    [`${HEAD}spec: "${"a".repeat(3 * 2 ** 20)}"`, "4: a value has more than 3 MiB in quotes"],
     ["[".repeat(100_000), "1: nested more than 200 levels"],
     ["---\n".repeat(10_001), "10001: more than 10000 documents"],
     [`${HEAD}spec: [${"1,".repeat(400_000)}]`, "4: a document has more than 1000000 tokens"],

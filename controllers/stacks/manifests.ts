@@ -5,8 +5,8 @@ import { STRICT } from "../../src/input/yaml/rules.js";
 import type { Source } from "../../src/input/yaml/source.js";
 import { PART_OF } from "./applyset.js";
 
-/** One object of a stack. */
-export interface Manifest {
+/** One object of a stack. It is kept as JSON outside the heap, which takes a fraction of the memory. */
+export class Manifest {
   readonly apiVersion: string;
   readonly group: string;
   readonly kind: string;
@@ -15,7 +15,28 @@ export interface Manifest {
   readonly namespace: string | undefined;
   /** `file:line`. */
   readonly location: string;
-  readonly object: UntypedObject;
+  readonly #json: Buffer;
+
+  constructor(object: Checked, location: string) {
+    const kept = Object.entries(object.metadata).filter(([field]) => !SERVER_FIELDS.includes(field));
+    this.#json = Buffer.from(JSON.stringify({ ...object, metadata: Object.fromEntries(kept) }));
+    // From the copy, as a slice of the file's text would keep all of that alive.
+    const { apiVersion, kind, metadata } = this.object;
+    this.apiVersion = apiVersion;
+    this.group = apiVersion.slice(0, Math.max(0, apiVersion.indexOf("/")));
+    this.kind = kind;
+    this.name = metadata.name;
+    this.namespace = metadata.namespace || undefined;
+    this.location = location;
+  }
+
+  get object(): Checked {
+    return JSON.parse(this.#json.toString());
+  }
+
+  get bytes(): number {
+    return this.#json.length;
+  }
 }
 
 /** What `kubectl get -o yaml` adds. An apply that carries them fails, at once or after a re-creation. */
@@ -27,6 +48,9 @@ const SERVER_FIELDS = [
   "generation",
   "selfLink",
 ];
+
+/** Most kinds allow 253. These fields go into URLs, the status and indexes. */
+const MAX_NAME_LENGTH = 1024;
 
 /** The objects in a file, in order. Throws a `YamlError`. */
 export async function parseManifests(source: Source): Promise<Manifest[]> {
@@ -46,7 +70,11 @@ export async function parseManifests(source: Source): Promise<Manifest[]> {
     }
     const problem = problemOf(object);
     if (problem) throw source.error(offset, problem);
-    manifests.push(toManifest(object as Checked, source.locate(offset)));
+    try {
+      manifests.push(new Manifest(object as Checked, source.locate(offset)));
+    } catch (error) {
+      throw error instanceof RangeError ? source.error(offset, "aliases nest it too deeply") : error;
+    }
   }
 
   for await (const document of streamDocuments(source, STRICT)) {
@@ -57,8 +85,10 @@ export async function parseManifests(source: Source): Promise<Manifest[]> {
 
 type Checked = UntypedObject & { apiVersion: string; kind: string };
 
-function problemOf({ apiVersion, kind, metadata }: Record<string, unknown>): string | undefined {
+function problemOf({ apiVersion, kind, metadata, items }: Record<string, unknown>): string | undefined {
   const { name, namespace, labels, annotations } = isRecord(metadata) ? metadata : {};
+  if (Array.isArray(items) && name === undefined)
+    return 'it has items and no name, so its kind must be "List"';
   const optional = namespace === null || namespace === "" ? undefined : namespace;
   const required: [string, unknown, RegExp, string][] = [
     ["apiVersion", apiVersion, /^([a-z0-9][-a-z0-9.]*\/)?[a-z][-a-z0-9]*$/, 'look like "v1" or "apps/v1"'],
@@ -69,6 +99,7 @@ function problemOf({ apiVersion, kind, metadata }: Record<string, unknown>): str
   for (const [field, value, pattern, must] of required) {
     if (value === undefined || value === null) return `${field} is missing`;
     if (typeof value !== "string") return `${field} must be a string. Put it in quotes.`;
+    if (value.length > MAX_NAME_LENGTH) return `${field} is longer than ${MAX_NAME_LENGTH} characters`;
     if (!pattern.test(value)) return `${field} must ${must}`;
   }
   for (const [field, map] of Object.entries({ labels, annotations })) {
@@ -79,18 +110,4 @@ function problemOf({ apiVersion, kind, metadata }: Record<string, unknown>): str
   }
   if (isRecord(labels) && PART_OF in labels) return `the label ${PART_OF} is set by the stack. Remove it.`;
   return undefined;
-}
-
-function toManifest(object: Checked, location: string): Manifest {
-  const { apiVersion, kind, metadata } = object;
-  const kept = Object.entries(metadata).filter(([field]) => !SERVER_FIELDS.includes(field));
-  return {
-    apiVersion,
-    group: apiVersion.slice(0, Math.max(0, apiVersion.indexOf("/"))),
-    kind,
-    name: metadata.name,
-    namespace: metadata.namespace || undefined,
-    location,
-    object: { ...object, metadata: { ...Object.fromEntries(kept), name: metadata.name } },
-  };
 }

@@ -11,6 +11,8 @@ export interface StacksOptions {
   readonly pruneNamespaces?: boolean;
   /** Also prune CRDs, and so every object of their kinds. Default: false. */
   readonly pruneCRDs?: boolean;
+  /** Also prune when the directory or a subfolder has had no manifests since the start. Default: false. */
+  readonly pruneEmpty?: boolean;
   /** How long the whole directory must be unchanged before anything is pruned. Default: 5000. */
   readonly pruneDelayMs?: number;
   /** Rules for the kinds in the stacks, for `oncrd rbac`. */
@@ -27,6 +29,7 @@ const CHECKS: Record<keyof StacksOptions, [must: string, holds: (value: unknown)
   // The string "false", from an environment variable, must not turn these on.
   pruneNamespaces: ["true or false", isBoolean],
   pruneCRDs: ["true or false", isBoolean],
+  pruneEmpty: ["true or false", isBoolean],
   pruneDelayMs: ["0 or more", (value) => Number.isFinite(value) && Number(value) >= 0],
   rbac: ["an array", Array.isArray],
 };
@@ -51,6 +54,7 @@ export function settingsOf(options: StacksOptions): Settings {
     name: options.name ?? "stacks",
     pruneNamespaces: options.pruneNamespaces ?? false,
     pruneCRDs: options.pruneCRDs ?? false,
+    pruneEmpty: options.pruneEmpty ?? false,
     pruneDelayMs: options.pruneDelayMs ?? 5000,
     rbac: options.rbac ?? [],
   };

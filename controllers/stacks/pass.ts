@@ -7,15 +7,20 @@ import { prune } from "./cluster/prune.js";
 import type { Snapshot } from "./files/snapshots.js";
 import type { Manifest } from "./manifests.js";
 import { summarize } from "./messages.js";
-import { describes } from "./verdict.js";
+import type { Situation } from "./verdict.js";
 
 export type Outcome =
   /** `again` says when to look again if nothing changes first: at the resync, after a backoff, or in so many ms. */
-  | { readonly report: Report; readonly again: "resync" | "backoff" | number }
+  | {
+      readonly report: Report;
+      readonly again: "resync" | "backoff" | number;
+      /** The folder declares every member that is left. */
+      readonly isWhole?: true;
+    }
   /** The subfolder is gone, and nothing of its stack is left to prune. */
   | "pruned";
 
-type PassInput = Omit<ApplyInput, "parent" | "folders">;
+type PassInput = Omit<ApplyInput, "parent" | "folders"> & Pick<Situation, "brokenBefore">;
 
 export function failed(reason: "InvalidManifest" | "ApplyFailed", causes: readonly string[]): Outcome {
   const again = reason === "ApplyFailed" ? "backoff" : "resync";
@@ -30,7 +35,7 @@ export async function pass(input: PassInput, snapshot: Snapshot): Promise<Outcom
   if (snapshot.error) return failed("InvalidManifest", [snapshot.error]);
   if (folder?.errors.length) return failed("InvalidManifest", folder.errors);
   const manifests = folder?.manifests ?? [];
-  const isSurplus = surplusTest(manifests, stack.namespace);
+  const isSurplus = (member: Identity): boolean => !folder?.declarations.of(member, stack.namespace);
 
   const parent = await Parent.read(stack);
   const parentName = `ConfigMap ${parent.key.namespace}/${parent.key.name}`;
@@ -71,8 +76,7 @@ export async function pass(input: PassInput, snapshot: Snapshot): Promise<Outcom
     const pending = noting("PrunePending", `to prune: ${summarize(surplus.map(formatIdentity))}`);
     const restMs = snapshot.since + stack.settings.pruneDelayMs - performance.now();
     if (restMs > 0) return { report: pending, again: restMs };
-    const waiting = applied.waiting.map(({ manifest }) => manifest);
-    const { held, failures, isOutdated } = await prune(stack, surplus, snapshot, waiting);
+    const { held, failures, isOutdated } = await prune(stack, surplus, snapshot, input.brokenBefore);
     if (failures.length > 0) return failed("ApplyFailed", failures);
     if (isOutdated) return { report: pending, again: "backoff" };
     if (held.length > 0)
@@ -92,17 +96,14 @@ export async function pass(input: PassInput, snapshot: Snapshot): Promise<Outcom
   // Nothing announces the end of an object's deletion.
   return {
     report: base,
+    isWhole: true,
     again: applied.waiting.some(({ reason }) => reason === "Terminating") ? "backoff" : "resync",
   };
 }
 
-function surplusTest(manifests: readonly Manifest[], namespace: string): (member: Identity) => boolean {
-  return (member) => !manifests.some((manifest) => describes(manifest, member, namespace));
-}
-
 function recordedPlaceOf({ group, kind, name, namespace }: Manifest, parent: Parent): Identity[] {
-  if (!parent.kinds.some((each) => each.group === group && each.kind === kind)) return [];
-  return [{ group, kind, name, namespace: parent.namespaces.find((each) => each === namespace) }];
+  if (!parent.hasKind({ group, kind })) return [];
+  return [{ group, kind, name, namespace: parent.hasNamespace(namespace) ? namespace : undefined }];
 }
 
 function reportOn({ objects, waiting }: Applied): Report {

@@ -3,6 +3,7 @@ import { BehaviorSubject } from "rxjs";
 import { listParents } from "./cluster/parent.js";
 import { followDirectory, type Snapshot } from "./files/snapshots.js";
 import { runStack } from "./loop.js";
+import type { Manifest } from "./manifests.js";
 import type { Settings } from "./options.js";
 
 /** Keeps a loop for each subfolder, and for each stack whose subfolder has gone until it is pruned. */
@@ -16,7 +17,15 @@ export async function runStacks(settings: Settings, context: TaskContext): Promi
   const wanted$ = new BehaviorSubject<ReadonlyMap<string, true>>(new Map());
   const want = (): void => wanted$.next(new Map([...names].map((name) => [name, true])));
   // No loop starts before the first real snapshot, so none ever sees this one.
-  const snapshot$ = new BehaviorSubject<Snapshot>({ folders: new Map(), error: "not read yet", since: 0 });
+  const snapshot$ = new BehaviorSubject<Snapshot>({
+    folders: new Map(),
+    strays: [],
+    unfilled: new Set(),
+    error: "not read yet",
+    since: 0,
+    events: () => 0,
+  });
+  const applied = new WeakSet<Manifest>();
 
   function publish(snapshot: Snapshot): void {
     const { error: message, folders } = snapshot;
@@ -31,7 +40,16 @@ export async function runStacks(settings: Settings, context: TaskContext): Promi
     const pruned = (): void => {
       if (!snapshot$.value.folders.has(name) && names.delete(name)) want();
     };
-    const stack = { name, owner, settings, client, namespace, signal, log: log.child({ instance: name }) };
+    const stack = {
+      name,
+      owner,
+      settings,
+      applied,
+      client,
+      namespace,
+      signal,
+      log: log.child({ instance: name }),
+    };
     return runStack(stack, context, snapshot$, pruned);
   }
 

@@ -1,4 +1,5 @@
 import type { Client, Logger } from "oncrd";
+import type { Manifest } from "./manifests.js";
 import type { Settings } from "./options.js";
 
 /** What one stack's loop works with. */
@@ -9,6 +10,8 @@ export interface Stack {
   /** The operator's: where the parent is, and the default for manifests. */
   readonly namespace: string;
   readonly settings: Settings;
+  /** The manifests whose objects are in the cluster. All stacks share it. */
+  readonly applied: WeakSet<Manifest>;
   readonly client: Client;
   readonly log: Logger;
   /** Fires when the loop is to stop. No request starts after it. */

@@ -1,7 +1,8 @@
 import { expect, test } from "vitest";
 import { CREATED, formatIdentity } from "./applyset.js";
 import { toFolder } from "./files/folder.js";
-import { verdictOn } from "./verdict.js";
+import { TOP } from "./files/scan.js";
+import { judgeOf } from "./verdict.js";
 
 const web = { group: "apps", kind: "Deployment", namespace: "ops", name: "web" };
 const prod = { group: "", kind: "Namespace", name: "prod" };
@@ -20,15 +21,34 @@ const declaring = (identity) => ({
   state: "parsed",
   manifests: [{ ...identity, location: "x.yaml:1" }],
 });
-const broken = (text) => ({ entry, state: "invalid", error: "", text });
+const unapplied = (identity) => declaring({ ...identity, isRefused: true });
+const broken = (text, digest = "old") => ({
+  entry,
+  state: "invalid",
+  error: "",
+  content: Buffer.from(text),
+  digest,
+});
 
-function actionOn(identity, { own, other, metadata, ...situation } = {}) {
+function situationOf({ own, other, stray, ...rest }) {
+  return {
+    stack: "own",
+    namespace: "ops",
+    folders: new Map([
+      ["own", toFolder("own", own ? [own] : [])],
+      ["other", toFolder("other", other ? [other] : [])],
+    ]),
+    strays: stray ? [stray] : [],
+    unfilled: new Set(),
+    applied: { has: ({ isRefused }) => !isRefused },
+    brokenBefore: new Set(["old"]),
+    ...rest,
+  };
+}
+
+function actionOn(identity, { metadata, ...situation }) {
   const object = { metadata: { annotations: { [CREATED]: formatIdentity(identity) }, ...metadata } };
-  const folders = new Map([
-    ["own", toFolder("own", own ? [own] : [])],
-    ["other", toFolder("other", other ? [other] : [])],
-  ]);
-  return verdictOn({ ...identity, object }, { namespace: "ops", folders, waiting: [], ...situation }).action;
+  return judgeOf([identity], situationOf(situation))({ ...identity, object }).action;
 }
 
 test.each([
@@ -50,9 +70,21 @@ test.each([
   ["that a broken file mentions", "hold", web, { other: broken("kind: Deployment\nname: web: [") }],
   ["that a broken file does not mention", "delete", web, { other: broken("kind: Deployment\nname: api: [") }],
   ["while a file cannot be read", "hold", web, { other: { entry, state: "unreadable", error: "" } }],
-  ["whose group is now mistyped", "hold", web, { waiting: [{ ...web, group: "app" }] }],
-  ["whose kind is now mistyped", "hold", web, { waiting: [{ ...web, kind: "Deploymnet" }] }],
-  ["while an unrelated namesake waits", "delete", web, { waiting: [{ ...widget, name: "web" }] }],
+  ["while a file has just broken", "hold", web, { other: broken("kind: Depl", "new") }],
+  ["whose group is now mistyped", "hold", web, { own: unapplied({ ...web, group: "app" }) }],
+  ["whose kind is mistyped in another stack", "hold", web, { other: unapplied({ ...web, kind: "Deploy" }) }],
+  ["with both mistyped", "hold", web, { other: unapplied({ ...web, group: "x.io", kind: "Deploymnet" }) }],
+  ["whose name is mistyped and refused", "hold", web, { other: unapplied({ ...web, name: "Web_" }) }],
+  ["whose namespace is mistyped", "hold", web, { other: unapplied({ ...web, namespace: "osp" }) }],
+  ["while an unrelated namesake waits", "delete", web, { own: unapplied({ ...widget, name: "web" }) }],
+  ["while another of its kind is refused", "delete", web, { other: unapplied({ ...web, name: "api" }) }],
+  ["that a file in no subfolder declares", "hold", web, { stray: declaring(web) }],
+  ["that a broken file in no subfolder mentions", "hold", web, { stray: broken("name:web") }],
+  ["beside another tool's file", "delete", web, { stray: broken("kind: Kustomization", "new") }],
+  ["while the directory is not filled", "hold", web, { unfilled: new Set([TOP]) }],
+  ["whose folder is not filled", "hold", web, { unfilled: new Set(["own"]) }],
+  ["while another folder is not filled", "delete", web, { unfilled: new Set(["other"]) }],
+  ["in an empty directory, with opt-in", "delete", web, { unfilled: new Set([TOP]), pruneEmpty: true }],
   ["that is a Namespace", "release", prod, { pruneCRDs: true }],
   ["that is a Namespace, with opt-in", "delete", prod, optedIn],
   ["that is the operator's Namespace", "release", { ...prod, name: "ops" }, optedIn],

@@ -1,7 +1,9 @@
-// Whether an object may be deleted. Every rule is here, as a function of values.
+// Whether an object may be deleted. Every rule is here or in claims.ts, as a function of values.
 import type { KubeObject } from "oncrd";
-import { CREATED, formatIdentity, type Identity, isCRD, isNamespace } from "./applyset.js";
-import type { Folder } from "./files/folder.js";
+import { CREATED, formatGroupKind, formatIdentity, type Identity, isCRD, isNamespace } from "./applyset.js";
+import { Claims } from "./claims.js";
+import { TOP } from "./files/scan.js";
+import type { Snapshot } from "./files/snapshots.js";
 import type { Manifest } from "./manifests.js";
 import type { Settings } from "./options.js";
 
@@ -10,73 +12,69 @@ export type Verdict =
   /** `release`: leave it in the cluster, and take it out of the stack. `hold`: decide later. */
   | { readonly action: "release" | "hold"; readonly because: string };
 
-/** What is known when an object has left its stack. */
-export interface Situation extends Pick<Settings, "pruneCRDs" | "pruneNamespaces"> {
+/** What is known when objects have left a stack. */
+export interface Situation
+  extends Pick<Settings, "pruneCRDs" | "pruneNamespaces" | "pruneEmpty">,
+    Pick<Snapshot, "folders" | "strays" | "unfilled"> {
+  readonly stack: string;
   /** The operator's. */
   readonly namespace: string;
-  readonly folders: ReadonlyMap<string, Folder>;
-  /** The stack's manifests that are not applied yet. */
-  readonly waiting: readonly Manifest[];
+  /** The manifests, of any stack, whose objects are in the cluster. */
+  readonly applied: Pick<WeakSet<Manifest>, "has">;
+  /** The digests of the files that already did not parse while the stack still declared all its members. */
+  readonly brokenBefore: ReadonlySet<string>;
 }
 
-export function describes(manifest: Manifest, object: Identity, defaultNamespace: string): boolean {
-  const isSameKind = manifest.kind === object.kind && manifest.group === object.group;
-  return isSameKind && hasKeyOf(manifest, object, defaultNamespace);
-}
+/** `defines` is the kind, if the member is a CRD. */
+type Judged = Identity & { readonly object: KubeObject; readonly defines?: string | undefined };
 
-function hasKeyOf(manifest: Manifest, { namespace, name }: Identity, defaultNamespace: string): boolean {
-  return manifest.name === name && (!namespace || namespace === (manifest.namespace ?? defaultNamespace));
-}
+/** Gives the verdict on any of `surplus`, the members that their own stack no longer declares. */
+export function judgeOf(surplus: readonly Identity[], situation: Situation): (member: Judged) => Verdict {
+  const { folders, strays, namespace, applied } = situation;
+  const files = [...[...folders.values()].flatMap((folder) => folder.files), ...strays];
+  const names = surplus.map(({ name }) => name);
+  const claims = new Claims(files, names, namespace, (manifest) => applied.has(manifest));
+  const doubt = reasonToHoldAll(situation);
+  const needs = needsOf(files.flatMap((file) => (file.state === "parsed" ? file.manifests : [])));
 
-/** The file of a folder that declares an object, or that might if it could be parsed. */
-export function claimOn(object: Identity, folder: Folder | undefined, namespace: string): string | undefined {
-  const manifest = folder?.manifests.find((each) => describes(each, object, namespace));
-  if (manifest) return `${manifest.location} declares it`;
-  return brokenMention(folder, [object.kind, object.name]);
-}
-
-function brokenMention(folder: Folder | undefined, words: readonly string[]): string | undefined {
-  for (const file of folder?.files ?? []) {
-    if (file.state === "unreadable") return `${file.entry.path} cannot be read, and may need it`;
-    if (file.state === "invalid" && words.every((word) => file.text.includes(word))) {
-      return `${file.entry.path} does not parse, and may need it`;
-    }
+  /** A manifest whose object would be deleted along with a Namespace or CRD. */
+  function dependentOf(member: Judged): string | undefined {
+    if (!isNamespace(member) && !isCRD(member)) return undefined;
+    const group = member.name.slice(member.name.indexOf(".") + 1);
+    const manifest = isCRD(member)
+      ? needs.kinds.get(formatGroupKind({ group, kind: member.defines ?? "" }))
+      : needs.namespaces.get(member.name);
+    if (manifest) return `${manifest.location} needs it`;
+    return isCRD(member) ? claims.brokenMention(group) : undefined;
   }
-  return undefined;
+
+  return (member) => {
+    const held = claims.on(member) ?? doubt;
+    if (held) return { action: "hold", because: held };
+    const kept = reasonToRelease(member, situation);
+    if (kept) return { action: "release", because: kept };
+    const needed = dependentOf(member);
+    return needed ? { action: "hold", because: needed } : { action: "delete" };
+  };
 }
 
-/** For a member that its own stack no longer declares. `defines` is the kind, if the member is a CRD. */
-export function verdictOn(
-  member: Identity & { readonly object: KubeObject; readonly defines?: string | undefined },
-  situation: Situation,
-): Verdict {
-  const held = reasonToHold(member, situation);
-  if (held) return { action: "hold", because: held };
-  const kept = reasonToRelease(member, situation);
-  if (kept) return { action: "release", because: kept };
-  const needed = dependentOf(member, situation);
-  return needed ? { action: "hold", because: needed } : { action: "delete" };
-}
-
-function reasonToHold(member: Identity, { namespace, folders, waiting }: Situation): string | undefined {
-  // In any stack, since the object may have moved into that file.
-  const blank = [...folders.values()].flatMap(({ files }) => files).find(({ state }) => state === "blank");
-  if (blank) return `${blank.entry.path} is empty, as if half-written. Delete it, or put a comment in it`;
-  for (const folder of folders.values()) {
-    const claim = claimOn(member, folder, namespace);
-    if (claim) return claim;
+function reasonToHoldAll(situation: Situation): string | undefined {
+  const { stack, folders, strays, unfilled, pruneEmpty, brokenBefore } = situation;
+  const empty = unfilled.has(TOP) ? "the directory" : unfilled.has(stack) ? `the folder ${stack}` : undefined;
+  if (empty && !pruneEmpty) {
+    return `${empty} has no manifests, as if not filled yet. Add a file with a comment to a subfolder, or set pruneEmpty`;
   }
-  // A slip in apiVersion or kind looks like a new object that waits for its CRD.
-  const successor = waiting.find(
-    (each) => hasKeyOf(each, member, namespace) && (each.kind === member.kind || each.group === member.group),
-  );
-  return successor && `${successor.location} may replace it, and is not applied yet`;
+  // In any stack, since an object may have moved into that file.
+  const files = [...folders.values()].flatMap((folder) => folder.files);
+  const blank = [...files, ...strays].find(({ state }) => state === "blank");
+  if (blank)
+    return `${blank.entry.path} is empty, as if half-written. Delete it, or leave only a comment in it`;
+  // Not among the strays, where other tools keep files that are no manifests.
+  const broken = files.find((file) => file.state === "invalid" && !brokenBefore.has(file.digest));
+  return broken && `${broken.entry.path} does not parse, and may have been cut short before it`;
 }
 
-function reasonToRelease(
-  member: Identity & { object: KubeObject },
-  situation: Situation,
-): string | undefined {
+function reasonToRelease(member: Judged, situation: Situation): string | undefined {
   const { annotations, ownerReferences } = member.object.metadata;
   if (annotations?.[CREATED] !== formatIdentity(member)) return "no stack created it";
   if (ownerReferences?.length) return "another object owns it";
@@ -86,23 +84,13 @@ function reasonToRelease(
   return undefined;
 }
 
-/** A manifest whose object would be deleted along with a Namespace or CRD. */
-function dependentOf(
-  member: Identity & { readonly defines?: string | undefined },
-  { folders }: Situation,
-): string | undefined {
-  if (!isNamespace(member) && !isCRD(member)) return undefined;
-  const group = member.name.slice(member.name.indexOf(".") + 1);
-  const needsIt = (manifest: Manifest): boolean =>
-    isCRD(member)
-      ? manifest.group === group && manifest.kind === (member.defines ?? manifest.kind)
-      : manifest.namespace === member.name;
-  for (const folder of folders.values()) {
-    const manifest = folder.manifests.find(needsIt);
-    const need = manifest
-      ? `${manifest.location} needs it`
-      : brokenMention(folder, [isCRD(member) ? group : member.name]);
-    if (need) return need;
+/** A manifest in each namespace, and one of each kind. An empty kind stands for any of its group. */
+function needsOf(manifests: readonly Manifest[]): Record<"namespaces" | "kinds", Map<string, Manifest>> {
+  const needs = { namespaces: new Map<string, Manifest>(), kinds: new Map<string, Manifest>() };
+  for (const manifest of manifests) {
+    const { group, kind, namespace } = manifest;
+    if (namespace) needs.namespaces.set(namespace, manifest);
+    for (const each of [kind, ""]) needs.kinds.set(formatGroupKind({ group, kind: each }), manifest);
   }
-  return undefined;
+  return needs;
 }

@@ -1,12 +1,15 @@
 import type { KubeObject, ResolvedResource, UntypedObject } from "oncrd";
-import { CREATED, formatIdentity, ID, type Identity, isCRD, isNamespace, PART_OF } from "../applyset.js";
+import { CREATED, formatIdentity, type Identity, isCRD, isNamespace, PART_OF } from "../applyset.js";
 import type { Folder } from "../files/folder.js";
 import type { Manifest } from "../manifests.js";
 import { messageOf } from "../messages.js";
+import { withoutValues } from "../redact.js";
 import type { Stack } from "../stack.js";
-import { claimOn, describes } from "../verdict.js";
+import { withLatest } from "./conflicts.js";
+import { takenOver, withoutStringData } from "./fields.js";
 import type { Kinds } from "./kinds.js";
-import { listParents, type Parent } from "./parent.js";
+import type { Parent } from "./parent.js";
+import { Rivals } from "./rivals.js";
 
 export interface Waiting {
   readonly manifest: Manifest;
@@ -30,10 +33,11 @@ export interface ApplyInput {
 
 /** Applies what can be applied. No object's failure or absent CRD holds back another. */
 export async function applyAll(input: ApplyInput, manifests: readonly Manifest[]): Promise<Applied> {
-  const { stack, kinds } = input;
+  const { stack, kinds, parent, folders } = input;
+  const rivals = new Rivals(stack, parent.id, folders);
   const objects: Applied["objects"][number][] = [];
   const waiting: Waiting[] = [];
-  const failures: string[] = [];
+  const failures = new Map<Manifest, string>();
   await kinds.follow([...manifests, ...manifests.map(({ group, kind }) => ({ group, kind }))], stack.signal);
 
   // Of two manifests for one object the last wins, as with kubectl.
@@ -52,16 +56,19 @@ export async function applyAll(input: ApplyInput, manifests: readonly Manifest[]
     else {
       const identity = identityOf(manifest, input);
       try {
-        const { metadata } = await applyOne(input, manifest, identity, served);
+        const { metadata } = await applyOne(input, rivals, manifest, identity, served);
         if (metadata.deletionTimestamp) waiting.push({ manifest, reason: "Terminating" });
         else objects.push({ identity, uid: metadata.uid });
       } catch (error) {
         stack.signal.throwIfAborted();
-        failures.push(`${manifest.location}: ${formatIdentity(identity)}: ${causeOf(error, manifest)}`);
+        failures.set(manifest, `${manifest.location}: ${formatIdentity(identity)}: ${messageOf(error)}`);
       }
     }
   }
-  return { objects, waiting, failures };
+  for (const manifest of manifests) stack.applied.add(manifest);
+  for (const manifest of [...failures.keys(), ...waiting.map((each) => each.manifest)])
+    stack.applied.delete(manifest);
+  return { objects, waiting, failures: [...failures.values()] };
 }
 
 function identityOf(manifest: Manifest, { kinds, stack }: ApplyInput): Identity {
@@ -74,6 +81,7 @@ function identityOf(manifest: Manifest, { kinds, stack }: ApplyInput): Identity 
 
 async function applyOne(
   input: ApplyInput,
+  rivals: Rivals,
   manifest: Manifest,
   identity: Identity,
   resource: ResolvedResource<UntypedObject>,
@@ -81,58 +89,52 @@ async function applyOne(
   const { stack, parent, versions } = input;
   const { namespace, name } = identity;
   stack.signal.throwIfAborted();
-  const live = await stack.client.get({ ...resource, metadataOnly: true }, { namespace, name });
-  const conflict = await conflictOver(identity, live, input);
+  const metadataOf = { ...resource, metadataOnly: true };
+  const live = await stack.client.get(metadataOf, { namespace, name });
+  const conflict = await rivals.conflictOver(identity, live);
   if (conflict) throw new Error(conflict);
   // After the read, so that a kind or namespace that is forbidden never enters the record.
   await parent.include(identity);
   if (live?.metadata.deletionTimestamp) return live;
   if (live?.metadata.resourceVersion && live.metadata.resourceVersion === versions.get(manifest)) return live;
 
-  const { object } = manifest;
+  const object = withoutStringData(manifest.object);
   const mark = formatIdentity(identity);
   const { [CREATED]: _exported, ...annotations } = object.metadata.annotations ?? {};
   if (!live || live.metadata.annotations?.[CREATED] === mark) annotations[CREATED] = mark;
   const labels = { ...object.metadata.labels, [PART_OF]: parent.id };
-  stack.signal.throwIfAborted();
-  const result = await stack.client.apply(resource, {
-    ...object,
-    metadata: { ...object.metadata, namespace, labels, annotations },
-  });
+  const body = { ...object, metadata: { ...object.metadata, namespace, labels, annotations } };
+  const redact = (text: string): string => withoutValues(text, body);
+  let result: KubeObject;
+  try {
+    if (live) await takeOverFields(stack, metadataOf, live, redact);
+    stack.signal.throwIfAborted();
+    result = await stack.client.apply(resource, body, { redactWarning: redact });
+  } catch (error) {
+    throw new Error(redact(messageOf(error)));
+  }
   versions.set(manifest, result.metadata.resourceVersion);
   const isChanged = result.metadata.resourceVersion !== live?.metadata.resourceVersion;
   if (isChanged) stack.log.info("applied", { object: mark, file: manifest.location });
   return result;
 }
 
-/** An object is in one ApplySet at most. It changes stacks only once the old one has let it go. */
-async function conflictOver(
-  identity: Identity,
-  live: KubeObject | undefined,
-  { stack, parent, folders }: ApplyInput,
-): Promise<string | undefined> {
-  const { [PART_OF]: holder, [ID]: ownId } = live?.metadata.labels ?? {};
-  if (ownId === parent.id) return "it is the stack's own record. Give it another name.";
-  if (holder === parent.id) return undefined;
-  if (!holder) {
-    // Two stacks would both find it free, so it goes to the first by name.
-    for (const [name, { manifests, errors }] of folders) {
-      if (name >= stack.name || errors.length > 0) continue;
-      const twin = manifests.find((each) => describes(each, identity, stack.namespace));
-      if (twin) return `${twin.location} declares it too. Keep it in one stack.`;
-    }
-    return undefined;
-  }
-  stack.signal.throwIfAborted();
-  const parents = await listParents(stack.client, stack.namespace);
-  const sibling = parents.find(({ id, owner }) => id === holder && owner === stack.owner)?.stack;
-  if (!sibling) return `it belongs to another ApplySet. To take it over, remove its label ${PART_OF}.`;
-  const claim = claimOn(identity, folders.get(sibling), stack.namespace);
-  return claim && `it belongs to the stack ${sibling}, and ${claim}. Keep it in one stack.`;
-}
-
-/** The server quotes a value of the wrong type, and a Secret's must not reach the log or the status. */
-function causeOf(error: unknown, { group, kind }: Manifest): string {
-  const message = messageOf(error);
-  return group === "" && kind === "Secret" ? message.replace(/, got .*/s, "") : message;
+function takeOverFields(
+  stack: Stack,
+  resource: ResolvedResource,
+  live: KubeObject,
+  redactWarning: (text: string) => string,
+): Promise<void> {
+  return withLatest(stack, resource, live, async (object) => {
+    const managedFields = takenOver(object, stack.settings.name);
+    if (!managedFields) return;
+    const { resourceVersion } = object.metadata;
+    stack.signal.throwIfAborted();
+    await stack.client.patch(
+      resource,
+      object,
+      { metadata: { resourceVersion, managedFields } },
+      { redactWarning },
+    );
+  });
 }

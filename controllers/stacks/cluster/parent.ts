@@ -44,6 +44,7 @@ export class Parent {
   readonly key: { readonly namespace: string; readonly name: string };
   readonly #stack: Stack;
   #object: KubeObject | undefined;
+  #recorded: Record<"kinds" | "namespaces", Set<string>> | undefined;
 
   private constructor(stack: Stack) {
     this.#stack = stack;
@@ -74,8 +75,17 @@ export class Parent {
     return [...new Set([this.key.namespace, ...this.#list(NAMESPACES)])];
   }
 
+  hasKind(kind: GroupKind): boolean {
+    return this.#sets.kinds.has(formatGroupKind(kind));
+  }
+
+  hasNamespace(namespace: string | undefined): boolean {
+    return namespace === undefined || this.#sets.namespaces.has(namespace);
+  }
+
   /** Widens the record. Done before an object is applied, so that a crash leaves no member unrecorded. */
   async include(member: Identity): Promise<void> {
+    if (this.hasKind(member) && this.hasNamespace(member.namespace)) return;
     await this.#write([...this.kinds, member], [...this.namespaces, member.namespace]);
   }
 
@@ -93,7 +103,12 @@ export class Parent {
 
   async delete(): Promise<void> {
     this.#stack.signal.throwIfAborted();
-    if (this.#object) await this.#stack.client.delete(ConfigMaps, this.#object);
+    if (this.#object) await this.#stack.client.delete(ConfigMaps, this.#object, { ifUnchanged: true });
+  }
+
+  get #sets(): Record<"kinds" | "namespaces", Set<string>> {
+    this.#recorded ??= { kinds: new Set(this.#list(GROUP_KINDS)), namespaces: new Set(this.namespaces) };
+    return this.#recorded;
   }
 
   #list(annotation: string): string[] {
@@ -120,6 +135,7 @@ export class Parent {
       : await client.create(ConfigMaps, {
           metadata: { ...this.key, annotations, labels: { [ID]: this.id } },
         });
+    this.#recorded = undefined;
   }
 }
 

@@ -1,10 +1,12 @@
 import { ApiError } from "oncrd";
 import { CREATED, formatIdentity, isCRD, isNamespace, PART_OF } from "../applyset.js";
-import { isCurrent, type Snapshot } from "../files/snapshots.js";
-import type { Manifest } from "../manifests.js";
+import { recheckOf } from "../files/recheck.js";
+import type { Snapshot } from "../files/snapshots.js";
 import { messageOf } from "../messages.js";
+import { withoutValues } from "../redact.js";
 import type { Stack } from "../stack.js";
-import { verdictOn } from "../verdict.js";
+import { judgeOf, type Situation } from "../verdict.js";
+import { withLatest } from "./conflicts.js";
 import type { Member } from "./members.js";
 
 export interface Pruned {
@@ -19,43 +21,55 @@ export async function prune(
   stack: Stack,
   surplus: readonly Member[],
   snapshot: Snapshot,
-  waiting: readonly Manifest[],
+  brokenBefore: Situation["brokenBefore"],
 ): Promise<Pruned> {
-  const { client, log, namespace, settings, signal } = stack;
-  const situation = { ...settings, namespace, folders: snapshot.folders, waiting };
+  const { client, log, name, namespace, settings, applied, signal } = stack;
+  const judge = judgeOf(surplus, { ...settings, ...snapshot, stack: name, namespace, applied, brokenBefore });
+  const isCurrent = recheckOf(settings.directory, snapshot);
   const held: string[] = [];
   const failures: string[] = [];
-  const takesOthers = (member: Member): number => Number(isCRD(member) || isNamespace(member));
+  let isOutdated = false;
 
-  for (const member of surplus.toSorted((one, other) => takesOthers(one) - takesOthers(other))) {
+  /** Each write is on condition that the object is still as it was judged. */
+  async function settle(member: Member): Promise<void> {
     const object = formatIdentity(member);
-    try {
-      const verdict = verdictOn({ ...member, defines: await kindDefinedBy(member, stack) }, situation);
-      if (verdict.action === "hold") {
-        held.push(`${object}: ${verdict.because}`);
-        continue;
-      }
-      if (verdict.action === "delete" && takesOthers(member) && held.length + failures.length > 0) {
-        held.push(`${object}: it may take along an object that is not pruned yet`);
-        continue;
-      }
-      // The watch can lag or miss a change, so the disk has the last word.
-      if (!(await isCurrent(settings.directory, snapshot))) return { held, failures, isOutdated: true };
-      signal.throwIfAborted();
-      if (verdict.action === "delete") {
-        await client.delete(member.resource, member.object);
-        log.info("pruned", { object });
-      } else {
-        await release(member, stack);
-        log.info("left in the cluster", { object, because: verdict.because });
-      }
-    } catch (error) {
-      signal.throwIfAborted();
-      failures.push(`cannot prune ${object}: ${messageOf(error)}`);
+    const verdict = judge({ ...member, defines: await kindDefinedBy(member, stack) });
+    if (verdict.action === "hold") return void held.push(`${object}: ${verdict.because}`);
+    if (verdict.action === "delete" && takesOthers(member) && held.length + failures.length > 0) {
+      return void held.push(`${object}: it may take along an object that is not pruned yet`);
+    }
+    isOutdated = !(await isCurrent());
+    if (isOutdated) return;
+    signal.throwIfAborted();
+    if (verdict.action === "delete") {
+      await client.delete(member.resource, member.object, { ifUnchanged: true });
+      log.info("pruned", { object });
+    } else {
+      await release(member, stack);
+      log.info("left in the cluster", { object, because: verdict.because });
     }
   }
-  return { held, failures, isOutdated: false };
+
+  for (const member of surplus.toSorted((one, other) => takesOthers(one) - takesOthers(other))) {
+    const listed = member.object.metadata;
+    try {
+      await withLatest(stack, member.resource, member.object, async (object) => {
+        const { uid, labels, deletionTimestamp } = object.metadata;
+        const isMember = uid === listed.uid && labels?.[PART_OF] === listed.labels?.[PART_OF];
+        if (isMember && !deletionTimestamp) await settle({ ...member, object });
+      });
+    } catch (error) {
+      signal.throwIfAborted();
+      failures.push(
+        `cannot prune ${formatIdentity(member)}: ${withoutValues(messageOf(error), member.object)}`,
+      );
+    }
+    if (isOutdated) break;
+  }
+  return { held, failures, isOutdated };
 }
+
+const takesOthers = (member: Member): number => Number(isCRD(member) || isNamespace(member));
 
 async function kindDefinedBy(
   member: Member,
@@ -68,7 +82,6 @@ async function kindDefinedBy(
 }
 
 async function release({ resource, object }: Member, { client }: Stack): Promise<void> {
-  // Refused if another stack has taken the object over since it was listed.
   const { resourceVersion } = object.metadata;
   try {
     await client.patch(resource, object, {

@@ -1,53 +1,53 @@
-import { readFile } from "node:fs/promises";
-import { join } from "node:path";
-import { Source, YamlError } from "../../../src/input/yaml/source.js";
+import { digestOf } from "../../../src/input/digest.js";
 import { PARENT_PREFIX } from "../applyset.js";
-import { type Manifest, parseManifests } from "../manifests.js";
-import { messageOf } from "../messages.js";
-import type { Entry } from "./scan.js";
-
-export type File = { readonly entry: Entry } & (
-  | { readonly state: "parsed"; readonly manifests: readonly Manifest[] }
-  /** Nothing but white space: what a failed or unfinished `command > file` leaves. */
-  | { readonly state: "blank" }
-  | { readonly state: "invalid"; readonly error: string; readonly text: string }
-  | { readonly state: "unreadable"; readonly error: string }
-);
+import type { Manifest } from "../manifests.js";
+import { Declarations } from "./declarations.js";
+import { type File, MAX_FILE_BYTES, readEntry, unreadable } from "./file.js";
+import type { Entry, Listing } from "./scan.js";
 
 /** What a stack's subfolder holds. */
 export interface Folder {
   readonly files: readonly File[];
   /** Those of the files that parse, in order. */
   readonly manifests: readonly Manifest[];
+  readonly declarations: Declarations;
   /** Why the stack cannot be applied. */
   readonly errors: readonly string[];
+  /** If it was too large: of its entries and the room that it had, so that it is not read again in vain. */
+  readonly refusal?: string;
 }
 
-const MAX_FILE_MIB = 8;
+/** What all folders together may keep in memory. */
+const MAX_TOTAL_MIB = 64;
+/** What a file or an object counts for at least. */
+const LEAST_BYTES = 1024;
 const LABEL = "[a-z0-9]([-a-z0-9]*[a-z0-9])?";
 const STACK_NAME = new RegExp(`^(?=.{1,${253 - PARENT_PREFIX.length}}$)${LABEL}(\\.${LABEL})*$`);
 
 export const isSame = (one: unknown, other: unknown): boolean =>
   JSON.stringify(one) === JSON.stringify(other);
 
-/** Reads the files that differ from `previous`, and returns `previous` itself if none does. */
-export async function readFolder(
+/** Reads the files that differ from `previous`. A folder in which none does keeps its identity. */
+export async function readFolders(
   directory: string,
-  name: string,
-  entries: readonly Entry[],
-  previous?: Folder,
-): Promise<Folder> {
-  const known = new Map(previous?.files.map((file) => [JSON.stringify(file.entry), file]));
-  const files: File[] = [];
-  for (const entry of entries) {
-    const file = known.get(JSON.stringify(entry));
-    files.push(file && file.state !== "unreadable" ? file : await read(directory, entry));
+  listings: ReadonlyMap<string, Listing>,
+  previous: ReadonlyMap<string, Folder>,
+  signal: AbortSignal,
+): Promise<Map<string, Folder>> {
+  const sized = [...listings].map(([name, { entries }]) => ({ name, entries, size: sum(entries, sizeOf) }));
+  const folders: [string, Folder][] = [];
+  let room = MAX_TOTAL_MIB * 2 ** 20;
+  // The smallest first, so that it is the largest that is refused.
+  for (const { name, entries, size } of sized.sort((one, other) => one.size - other.size)) {
+    const old = previous.get(name);
+    const refusal = digestOf(entries, room);
+    const isHopeless = size > room || old?.refusal === refusal;
+    const files = isHopeless ? undefined : await readFiles(directory, entries, old, room, signal);
+    const folder = files ? toFolder(name, files) : tooLarge(name, refusal);
+    folders.push([name, old && hasSameFiles(old, folder) ? old : folder]);
+    room -= sum(files ?? [], weightOf);
   }
-  const isUnchanged = (file: File, index: number): boolean =>
-    file === previous?.files[index] || (file.state === "unreadable" && isSame(file, previous?.files[index]));
-  return previous?.files.length === files.length && files.every(isUnchanged)
-    ? previous
-    : toFolder(name, files);
+  return new Map(folders.sort(([one], [other]) => (one < other ? -1 : 1)));
 }
 
 export function toFolder(name: string, files: readonly File[]): Folder {
@@ -57,28 +57,59 @@ export function toFolder(name: string, files: readonly File[]): Folder {
       `${name}: a stack's name takes lower-case letters, digits, "-" and ".". Rename the folder.`,
     );
   }
-  return {
-    files,
-    errors,
-    manifests: files.flatMap((file) => (file.state === "parsed" ? file.manifests : [])),
-  };
+  const manifests = files.flatMap((file) => (file.state === "parsed" ? file.manifests : []));
+  return { files, errors, manifests, declarations: new Declarations(manifests) };
 }
 
-async function read(directory: string, entry: Entry): Promise<File> {
-  const unreadable = (cause: string): File => ({
-    entry,
-    state: "unreadable",
-    error: `${entry.path}: ${cause}`,
-  });
-  if ("error" in entry) return unreadable(entry.error);
-  if (entry.size > MAX_FILE_MIB * 2 ** 20) return unreadable(`larger than ${MAX_FILE_MIB} MiB. Split it.`);
-  let source: Source | undefined;
-  try {
-    source = new Source(entry.path, await readFile(join(directory, entry.path)));
-    if (source.text.trim() === "") return { entry, state: "blank" };
-    return { entry, state: "parsed", manifests: await parseManifests(source) };
-  } catch (error) {
-    if (!source || !(error instanceof YamlError)) return unreadable(messageOf(error));
-    return { entry, state: "invalid", error: error.message, text: source.text };
+/** `undefined` if they need more than `room`, or on abort. */
+async function readFiles(
+  directory: string,
+  entries: readonly Entry[],
+  previous: Folder | undefined,
+  room: number,
+  signal: AbortSignal,
+): Promise<File[] | undefined> {
+  const known = new Map(previous?.files.map((file) => [file.entry.path, file]));
+  const files: File[] = [];
+  let weight = 0;
+  for (const entry of entries) {
+    const old = known.get(entry.path);
+    const isKnown = old && old.state !== "unreadable" && isSame(old.entry, entry);
+    const file = isKnown ? old : await readEntry(directory, entry);
+    weight += weightOf(file);
+    if (weight > room || signal.aborted) return undefined;
+    files.push(file);
   }
+  return files;
+}
+
+function tooLarge(name: string, refusal: string): Folder {
+  const error = `with it, the directory's manifests take more than ${MAX_TOTAL_MIB} MiB. Move some out.`;
+  return { ...toFolder(name, [unreadable({ path: name, error }, error)]), refusal };
+}
+
+function hasSameFiles(old: Folder, { files, refusal }: Folder): boolean {
+  const isKept = (file: File, index: number): boolean =>
+    file === old.files[index] ||
+    (file.state === "unreadable" &&
+      old.files[index]?.state === "unreadable" &&
+      isSame(file, old.files[index]));
+  return old.refusal === refusal && old.files.length === files.length && files.every(isKept);
+}
+
+function sizeOf(entry: Entry): number {
+  return Math.max(LEAST_BYTES, "size" in entry && entry.size <= MAX_FILE_BYTES ? entry.size : 0);
+}
+
+/** Aliases can make a file's objects larger than the file. */
+function weightOf(file: File): number {
+  const manifests = file.state === "parsed" ? file.manifests : [];
+  return Math.max(
+    sizeOf(file.entry),
+    sum(manifests, ({ bytes }) => Math.max(LEAST_BYTES, bytes)),
+  );
+}
+
+function sum<T>(items: readonly T[], of: (item: T) => number): number {
+  return items.reduce((total, item) => total + of(item), 0);
 }

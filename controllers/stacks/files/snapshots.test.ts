@@ -1,16 +1,22 @@
 import { execFileSync } from "node:child_process";
 import * as fs from "node:fs";
+import { readdir } from "node:fs/promises";
 import { tmpdir } from "node:os";
 import { dirname, join } from "node:path";
 import { watch } from "chokidar";
 import { expect, onTestFinished, test, vi } from "vitest";
-import { followDirectory, isCurrent } from "./snapshots.js";
+import { recheckOf } from "./recheck.js";
+import { scan, signatureOf } from "./scan.js";
+import { followDirectory } from "./snapshots.js";
 
 vi.mock("chokidar", { spy: true });
+vi.mock("node:fs/promises", { spy: true });
 
 const configMap = (name) => `apiVersion: v1\nkind: ConfigMap\nmetadata: {name: ${name}}\n`;
 // Shorter than the periodic rescan, so that only the watch can make these tests pass.
 const soon = (read) => expect.poll(read, { timeout: 20_000 });
+
+const isCurrent = (directory, snapshot) => recheckOf(directory, snapshot)();
 
 function sandbox() {
   const root = fs.mkdtempSync(join(tmpdir(), "oncrd-stacks-"));
@@ -140,6 +146,19 @@ test("a watch that fails is logged, closed and begun again", async () => {
   await soon(latest).toEqual({ web: ["a", "b"] });
 });
 
+test("only so many paths are watched, and one that goes makes room", async () => {
+  const { at, write } = sandbox();
+  write("web/a.yaml", configMap("a"));
+  vi.mocked(watch).mockClear();
+  follow(at(""));
+  await soon(() => vi.mocked(watch).mock.calls.length).toBe(1);
+  const [[root, { ignored }]] = vi.mocked(watch).mock.calls;
+  const answers = Array.from({ length: 20_001 }, (_, n) => ignored(join(root, `web/${n}`)));
+  expect([answers[0], answers.at(-1), ignored(join(root, "web/0"))]).toEqual([false, true, false]);
+  vi.mocked(watch).mock.results[0].value.emit("all", "unlink", join(root, "web/0"));
+  expect(ignored(join(root, "web/new"))).toBe(false);
+});
+
 test("a folder that keeps changing is not read, delays no other, and allows no prune", async () => {
   const { at, write } = sandbox();
   write("busy/a.yaml", configMap("a"));
@@ -162,4 +181,41 @@ test("a snapshot stops being current at once, before the watch has seen the chan
   expect(await isCurrent(at(""), snapshots[0])).toBe(true);
   write("web/a.yaml", configMap("b"));
   expect(await isCurrent(at(""), snapshots[0])).toBe(false);
+});
+
+test("a scan of many files answers for several deletes, but not past an event or for long", async () => {
+  const { at, write } = sandbox();
+  for (let n = 0; n < 100; n++) write(`web/${n}.yaml`, "# none");
+  const signature = signatureOf(await scan(at("")));
+  let [events, now] = [0, 0];
+  const clock = vi.spyOn(performance, "now").mockImplementation(() => now);
+  onTestFinished(() => clock.mockRestore());
+  const [stirred, late, spent] = [0, 1, 2].map((n) =>
+    recheckOf(at(""), { signature, events: () => (n === 0 ? events : 0) }),
+  );
+  for (const check of [stirred, late, spent]) expect(await check()).toBe(true);
+  write("web/new.yaml", "# none");
+  const answers = [];
+  for (let n = 0; n < 7; n++) answers.push(await spent());
+  expect(answers).toEqual([true, true, true, true, true, true, false]);
+  events++;
+  expect(await stirred()).toBe(false);
+  now += 1000;
+  expect(await late()).toBe(false);
+});
+
+test("a stack with too many files is refused, and leaves room for the others", async () => {
+  const { at, write } = sandbox();
+  for (const stack of ["many", "more", "web"]) write(`${stack}/a.yaml`, configMap("a"));
+  const names = Array.from({ length: 50_000 }, (_, n) => `${n}.yaml`);
+  vi.mocked(readdir).mockImplementation(async (path) =>
+    [at("many"), at("more")].includes(path) ? names : fs.readdirSync(path),
+  );
+  onTestFinished(() => vi.mocked(readdir).mockReset());
+  const { listings } = await scan(at(""));
+  expect([...listings.values()].flatMap(({ entries }) => entries)).toMatchObject([
+    { path: "many", error: "more than 50000 files and folders. Move some out." },
+    { path: "more" },
+    { path: "web/a.yaml" },
+  ]);
 });

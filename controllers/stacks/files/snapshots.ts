@@ -1,8 +1,10 @@
 import type { Logger } from "oncrd";
 import { sleep } from "../../../src/async/time.js";
 import { Wake } from "../wake.js";
-import { type Folder, isSame, readFolder } from "./folder.js";
-import { type Scan, scan, signatureOf } from "./scan.js";
+import type { File } from "./file.js";
+import { type Filling, fillingAfter } from "./filling.js";
+import { type Folder, isSame, readFolders } from "./folder.js";
+import { type Scan, scan, signatureOf, TOP } from "./scan.js";
 import { watchDirectory } from "./watch.js";
 
 /** How long a folder must rest before it is read, so that a file is not caught between two writes. */
@@ -14,13 +16,21 @@ const RESCAN_MS = 30_000;
 export interface Snapshot {
   /** A folder keeps its identity while it is unchanged, and its old contents while it is changing. */
   readonly folders: ReadonlyMap<string, Folder>;
-  /** Why the directory cannot be read. `folders` then says nothing. */
-  readonly error?: string;
+  /** The files that are in no subfolder. */
+  readonly strays: readonly File[];
+  readonly unfilled: Filling["unfilled"];
+  /** Why the directory cannot be read. The rest then says nothing. */
+  readonly error?: string | undefined;
   /** Of the scan that `folders` matches. Absent while any folder is changing. */
-  readonly signature?: string;
+  readonly signature?: string | undefined;
   /** When it was taken, by `performance.now()`. */
   readonly since: number;
+  /** How many events the watch has raised by now. */
+  events(): number;
 }
+
+/** With the files of the top level among its folders, as `TOP`. */
+type Reading = Pick<Snapshot, "folders" | "error" | "signature">;
 
 /** Publishes a snapshot of the directory, and another after each change. */
 export async function followDirectory(
@@ -30,60 +40,65 @@ export async function followDirectory(
   signal: AbortSignal,
 ): Promise<void> {
   const wake = new Wake();
-  const watching = watchDirectory(directory, wake.now, log, signal);
-  let last: Snapshot | undefined;
-  let strays: readonly string[] = [];
+  let events = 0;
+  const changed = (): void => {
+    events++;
+    wake.now();
+  };
+  const watching = watchDirectory(directory, changed, log, signal);
+  let last: Reading | undefined;
+  let filling: Filling | undefined;
+  let ignored: readonly string[] = [];
   while (!signal.aborted) {
     const scanned = await scan(directory);
-    if ("strays" in scanned && !isSame(scanned.strays, strays)) {
-      strays = scanned.strays;
-      if (strays.length > 0) log.warn("ignoring files that are in no subfolder", { files: strays });
+    filling = fillingAfter(scanned, filling);
+    const paths = scanned.listings.get(TOP)?.entries.map(({ path }) => path) ?? ignored;
+    if (paths.length > 0 && !isSame(paths, ignored)) {
+      log.warn("ignoring files that are in no subfolder", { files: paths });
     }
+    ignored = paths;
     await sleep(SETTLE_MS, signal);
-    const next = await read(directory, scanned, last, signal);
+    const next = await read(directory, scanned, last?.folders ?? new Map(), signal);
     if (signal.aborted) break;
     if (next && !(last && isUnchanged(last, next))) {
       last = next;
-      publish(next);
+      publish({
+        ...next,
+        folders: new Map([...next.folders].filter(([name]) => name !== TOP)),
+        strays: next.folders.get(TOP)?.files ?? [],
+        unfilled: filling.unfilled,
+        since: performance.now(),
+        events: () => events,
+      });
     }
     if (next?.signature) await wake.wait(RESCAN_MS, signal);
   }
   await watching;
 }
 
-/** Whether the files are still, at this moment, what the snapshot says. */
-export async function isCurrent(directory: string, { signature }: Snapshot): Promise<boolean> {
-  return signature === signatureOf(await scan(directory));
-}
-
 /** Reads what was scanned, and trusts only the folders that a second scan finds the same. */
 async function read(
   directory: string,
   before: Scan,
-  last: Snapshot | undefined,
+  last: Reading["folders"],
   signal: AbortSignal,
-): Promise<Snapshot | undefined> {
-  const folders = new Map<string, Folder>();
-  for (const [name, entries] of "folders" in before ? before.folders : []) {
-    if (signal.aborted) return undefined;
-    folders.set(name, await readFolder(directory, name, entries, last?.folders.get(name)));
-  }
+): Promise<Reading | undefined> {
+  if (signal.aborted) return undefined;
+  const folders = await readFolders(directory, before.listings, last, signal);
   const after = await scan(directory);
-  const [signature, since] = [signatureOf(after), performance.now()];
-  if (signature === signatureOf(before)) {
-    return { folders, signature, since, ...("error" in after && { error: after.error }) };
-  }
-  if ("error" in before || "error" in after) return undefined;
-  for (const name of new Set([...before.folders.keys(), ...after.folders.keys()])) {
-    if (isSame(before.folders.get(name), after.folders.get(name))) continue;
-    const old = last?.folders.get(name);
+  const signature = signatureOf(after);
+  if (signature === signatureOf(before)) return { folders, signature, error: after.error };
+  if (before.error || after.error) return undefined;
+  for (const name of new Set([...before.listings.keys(), ...after.listings.keys()])) {
+    if (isSame(before.listings.get(name), after.listings.get(name))) continue;
+    const old = last.get(name);
     if (old) folders.set(name, old);
     else folders.delete(name);
   }
-  return { folders, since };
+  return { folders };
 }
 
-function isUnchanged(last: Snapshot, next: Snapshot): boolean {
+function isUnchanged(last: Reading, next: Reading): boolean {
   return (
     last.signature === next.signature &&
     last.folders.size === next.folders.size &&

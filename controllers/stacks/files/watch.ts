@@ -8,6 +8,8 @@ import { Wake } from "../wake.js";
 import { isHidden } from "./scan.js";
 
 const ROOT_CHECK_MS = 1000;
+/** Each takes kilobytes, and links can lead to any number. The rest is left to the periodic scan. */
+const MAX_WATCHED = 20_000;
 const RETRY: Backoff = { firstMs: 1000, longestMs: 30_000 };
 
 /** Calls `changed` whenever something in the directory may have changed, also after a gap in the watch. */
@@ -42,13 +44,19 @@ async function watchUntilReplaced(
   const root = await rootOf(directory);
   const wake = new Wake();
   const errors: unknown[] = [];
+  const watched = new Set<string>();
+  const hasRoomFor = (path: string): boolean =>
+    (watched.size < MAX_WATCHED ? watched.add(path) : watched).has(path);
   const watcher = watch(root.path, {
     ignoreInitial: true,
     // A stack that cannot be read says so in its own row, and must not end the watch of the others.
     ignorePermissionErrors: true,
-    ignored: (path) => relative(root.path, path).split(sep).some(isHidden),
+    ignored: (path) => relative(root.path, path).split(sep).some(isHidden) || !hasRoomFor(path),
   })
-    .on("all", changed)
+    .on("all", (event, path) => {
+      if (event === "unlink" || event === "unlinkDir") watched.delete(path);
+      changed();
+    })
     .on("ready", changed)
     .on("error", (error) => {
       errors.push(error);

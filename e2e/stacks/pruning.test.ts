@@ -1,284 +1,12 @@
 import * as fs from "node:fs";
-import { tmpdir } from "node:os";
-import { dirname, join } from "node:path";
-import { type Cluster, startCluster, waitFor } from "oncrd/testing";
-import { afterAll, test as base, beforeAll, describe, expect } from "vitest";
-import { parse, stringify } from "yaml";
-import { stacks } from "../controllers/stacks/index.js";
-import { standInCRD } from "./support/crds.js";
-import { faults, isListOf, startProxy } from "./support/proxy.js";
+import { waitFor } from "oncrd/testing";
+import { describe, expect } from "vitest";
+import { stringify } from "yaml";
+import { standInCRD } from "../support/crds.js";
+import { faults, isListOf, startProxy } from "../support/proxy.js";
+import { configMap, namespaceCalled, object, PART_OF, secret, startSites } from "./support.js";
 
-const PART_OF = "applyset.kubernetes.io/part-of";
-
-const object = (apiVersion, kind, name, { metadata, ...fields } = {}) => ({
-  apiVersion,
-  kind,
-  metadata: { name, ...metadata },
-  ...fields,
-});
-const configMap = (name, fields) => object("v1", "ConfigMap", name, fields);
-const secret = (name, fields) => object("v1", "Secret", name, fields);
-const namespaceCalled = (name) => object("v1", "Namespace", name);
-
-let cluster: Cluster;
-let count = 0;
-beforeAll(async () => {
-  cluster = await startCluster();
-});
-afterAll(() => cluster?.stop());
-
-/** Gives each test an operator's namespace, an API group and a directory of its own. */
-const test = base.extend({
-  async site({ onTestFinished }, use) {
-    const namespace = `site-${count++}`;
-    const root = fs.mkdtempSync(join(tmpdir(), "oncrd-stacks-"));
-    const directory = join(root, "stacks");
-    const at = (path) => join(directory, path);
-    const running = [];
-    fs.mkdirSync(directory);
-    await cluster.apply(namespaceCalled(namespace));
-    onTestFinished(() => fs.rmSync(root, { recursive: true }));
-    const here = (each) => ({ ...each, metadata: { namespace, ...each.metadata } });
-    const get = (each) => cluster.get(here(each));
-
-    async function start({ kubeconfig = cluster.kubeconfig, within = namespace, flags, ...options } = {}) {
-      const config = parse(fs.readFileSync(kubeconfig, "utf8"));
-      config.contexts[0].context.namespace = within;
-      const path = join(root, `kubeconfig-${running.length}`);
-      fs.writeFileSync(path, stringify(config));
-      const controllers = [stacks({ directory, pruneDelayMs: 100, ...options })];
-      const operator = await cluster.runManager({ kubeconfig: path, controllers, ...flags });
-      running.push(operator);
-      const row = (name) => operator.manager.status().controllers.find(({ instance }) => instance === name);
-      const summary = (name) =>
-        row(name) && [row(name).state, row(name).reason, row(name).message].filter(Boolean).join(" | ");
-      return {
-        ...operator,
-        /** Waits until a stack's row, as `state | reason | message`, matches. */
-        says: (name, pattern) => waitUntil(() => expect(summary(name)).toMatch(pattern)),
-        /** Waits until a stack's loop has ended. */
-        forgot: (name) =>
-          waitUntil(() =>
-            expect(operator.logs).toContainEqual(
-              expect.objectContaining({ message: "stack stopped", instance: name, cause: "Removed" }),
-            ),
-          ),
-      };
-    }
-
-    await use({
-      namespace,
-      group: `${namespace}.example.com`,
-      directory,
-      at,
-      start,
-      get,
-      create: (each) => cluster.apply(here(each)),
-      uidOf: async (each) => (await waitFor(() => get(each))).metadata.uid,
-      gone: (each) => waitFor(async () => !(await get(each)), { description: `${each.metadata.name} to go` }),
-      remove: (path) => fs.rmSync(at(path), { recursive: true }),
-      write(path, ...documents) {
-        fs.mkdirSync(dirname(at(path)), { recursive: true });
-        const texts = documents.map((each) => (typeof each === "string" ? each : stringify(each)));
-        fs.writeFileSync(at(path), texts.join("---\n"));
-      },
-    });
-    await Promise.all(running.map((operator) => operator.stop()));
-  },
-});
-
-const waitUntil = (assertion) =>
-  waitFor(async () => {
-    await assertion();
-    return true;
-  });
-
-describe.concurrent("applying", () => {
-  test("a stack's Namespaces and CRDs go first, whatever the order of its files", async ({ site }) => {
-    const inner = `${site.namespace}-inner`;
-    const widget = object(`${site.group}/v1`, "Widget", "one", { metadata: { namespace: inner } });
-    site.write("web/a.yaml", widget, configMap("settings", { metadata: { namespace: inner } }));
-    site.write("web/z.yaml", standInCRD(`widgets.${site.group}`), namespaceCalled(inner));
-    const { says, logs } = await site.start();
-    await says("web", "running | 4 of 4");
-    expect(
-      logs.filter(({ message }) => message === "applied").map((line) => line.object.split(/[./]/)[0]),
-    ).toEqual([
-      "Namespace",
-      "CustomResourceDefinition",
-      expect.stringMatching(/Widget|ConfigMap/),
-      expect.stringMatching(/Widget|ConfigMap/),
-    ]);
-    expect((await site.get(widget)).metadata.managedFields).toMatchObject([
-      { manager: "stacks", operation: "Apply" },
-    ]);
-  });
-
-  test("an object waits for its CRD without holding back the rest, and returns after a reinstall", async ({
-    site,
-  }) => {
-    const crd = standInCRD(`monitors.${site.group}`);
-    const monitor = object(`${site.group}/v1`, "Monitor", "web");
-    site.write("web/a.yaml", monitor, configMap("settings"), secret("old"));
-    const { says } = await site.start();
-    await says("web", /^waiting \| CRDNotFound \| 2 of 3 .* web\/a.yaml:1: Monitor/);
-    site.write("web/a.yaml", monitor, configMap("settings"));
-    await site.gone(secret("old"));
-
-    await cluster.installCRD(crd);
-    const first = await site.uidOf(monitor);
-    await says("web", "running | 2 of 2");
-    await cluster.uninstallCRD(crd.metadata.name);
-    await says("web", "waiting | CRDNotFound");
-    await cluster.installCRD(crd);
-    expect(await site.uidOf(monitor)).not.toBe(first);
-  });
-
-  test("an object that the server refuses is named, holds back no other, and is tried again", async ({
-    site,
-  }) => {
-    const late = `${site.namespace}-late`;
-    site.write("web/a.yaml", configMap("first", { metadata: { namespace: late } }), configMap("second"));
-    const { says } = await site.start();
-    await says(
-      "web",
-      `failed | ApplyFailed | web/a.yaml:1: ConfigMap/${late}/first: namespaces "${late}" not found`,
-    );
-    expect(await site.get(configMap("second"))).toBeDefined();
-    await cluster.apply(namespaceCalled(late));
-    await says("web", "running | 2 of 2");
-  });
-
-  test("a Secret's value reaches neither the status nor the log", async ({ site }) => {
-    site.write("web/a.yaml", secret("a", { stringData: { pin: 73519046 } }));
-    site.write("api/a.yaml", secret("b", { data: { pin: "73519046!" } }));
-    site.write("job/a.yaml", secret("c", { stringData: "pin=73519046" }));
-    const { says, logs, manager } = await site.start();
-    for (const stack of ["web", "api", "job"]) await says(stack, "ApplyFailed");
-    await says("web", "stringData.pin");
-    expect(JSON.stringify([logs, manager.status()])).not.toMatch(/73519046|7\.3519046/);
-  });
-
-  test("files give the objects that kubectl apply gives", async ({ site }) => {
-    await cluster.installCRD(standInCRD(`samples.${site.group}`));
-    const sample = (name, spec) =>
-      `apiVersion: ${site.group}/v1\nkind: Sample\nmetadata: {name: ${name}}\nspec: ${spec}\n`;
-    const asJson = (name) => JSON.stringify(object(`${site.group}/v1`, "Sample", name, { spec: { a: 1.5 } }));
-    const files = {
-      "scalars.yaml": sample(
-        "a",
-        "{list: [0644, 0o17, 089, 0x1F, 1_000, 1e3, 1.10, 1:30, 2001-01-01, yes, N, yEs], on: off}",
-      ),
-      "windows.YML": `\uFEFF${sample("b", "\n  text: |\n    café\n    two").trimEnd()}`.replaceAll(
-        "\n",
-        "\r\n",
-      ),
-      "wide.yaml": Buffer.from(`\uFEFF${sample("c", "{text: café}")}`, "utf16le"),
-      "gaps.yaml": `---\n# nothing\n---\n---\n${sample("d", "{a: 1, a: 2}")}---\n`,
-      "merge.yaml": sample(
-        "e",
-        "{l: [&a {x: 1, z: 1}, &b {x: 2}, {<<: *a, x: 0}, {x: 0, <<: *a}, {<<: [*b, *a]}]}",
-      ),
-      "loose.yaml": sample("f", `\n  args: [\n  a,\n  b\n  ]\n  text: '{\n    "a": 1\n  }'`),
-      "list.yaml": `apiVersion: v1\nkind: List\nitems:\n- ${asJson("g")}\n- ${asJson("h")}\n`,
-      "stream.json": `${asJson("i")}\n${asJson("j")}\n`,
-    };
-    fs.mkdirSync(site.at("web"));
-    for (const [name, content] of Object.entries(files)) fs.writeFileSync(site.at(`web/${name}`), content);
-    const { says } = await site.start();
-    await cluster.kubectl(
-      "apply",
-      "--server-side",
-      ...Object.keys(files).map((name) => `-f=${site.at(`web/${name}`)}`),
-    );
-    await says("web", "running | 10 of 10");
-    const specsIn = async (namespace) =>
-      (await cluster.request("GET", `/apis/${site.group}/v1/namespaces/${namespace}/samples`)).items.map(
-        ({ spec }) => spec,
-      );
-    expect(await specsIn(site.namespace)).toEqual(await specsIn("default"));
-  });
-
-  test("the record in the cluster is an ApplySet that kubectl recognises", async ({ site }) => {
-    const role = object("rbac.authorization.k8s.io/v1", "ClusterRole", site.namespace);
-    site.write(
-      "web/a.yaml",
-      secret("a"),
-      role,
-      configMap(site.namespace, { metadata: { namespace: "kube-public" } }),
-    );
-    const { says } = await site.start();
-    await says("web", "running");
-    const { labels, annotations } = (await site.get(configMap("oncrd-stack-web"))).metadata;
-    expect(annotations).toEqual({
-      "applyset.kubernetes.io/tooling": "oncrd/v1.0.0",
-      "applyset.kubernetes.io/contains-group-kinds": "ClusterRole.rbac.authorization.k8s.io,ConfigMap,Secret",
-      "applyset.kubernetes.io/additional-namespaces": "kube-public",
-      "oncrd.dev/stack-owner": expect.stringContaining(`["stacks","${site.directory}","`),
-    });
-    expect((await site.get(secret("a"))).metadata).toMatchObject({
-      labels: { [PART_OF]: labels["applyset.kubernetes.io/id"] },
-      annotations: { "oncrd.dev/stack-created": `Secret/${site.namespace}/a` },
-    });
-
-    site.write(".by-hand.yaml", secret("b"));
-    process.env.KUBECTL_APPLYSET = "true";
-    const args = [
-      "apply",
-      "--server-side",
-      "--prune",
-      "--applyset=configmap/oncrd-stack-web",
-      `-n=${site.namespace}`,
-    ];
-    const byHand = () => cluster.kubectl(...args, `-f=${site.at(".by-hand.yaml")}`);
-    await expect(byHand()).rejects.toThrow('managed by tooling "oncrd"');
-    site.remove("web");
-    await site.gone(configMap("oncrd-stack-web"));
-    await byHand();
-    expect((await site.get(configMap("oncrd-stack-web"))).metadata.labels).toEqual(labels);
-  });
-
-  test("only the leader applies, and the next leader takes its stacks over", async ({ site }) => {
-    const flags = { leaderElect: true, leaderElectionId: "stacks", leaderElectRetryPeriodMs: 100 };
-    site.write("web/a.yaml", secret("a"));
-    const leader = await site.start({ flags });
-    await leader.says("web", "running");
-    const follower = await site.start({ flags });
-    await follower.waitForState("stacks", "standby");
-    site.write("web/a.yaml", secret("a"), secret("b"));
-    await leader.says("web", "running | 2 of 2");
-    expect(follower.logs.filter(({ instance }) => instance)).toEqual([]);
-    await leader.stop();
-    await follower.says("web", "running | 2 of 2");
-    site.remove("web");
-    await site.gone(secret("a"));
-  });
-
-  test("an object that is still being deleted is created again afterwards", async ({ site }) => {
-    const old = await site.create(secret("a", { metadata: { finalizers: ["example.com/hold"] } }));
-    await cluster.delete(old);
-    site.write("web/a.yaml", secret("a"));
-    const { says } = await site.start();
-    await says("web", "waiting | Terminating");
-    await site.create(secret("a"));
-    await says("web", "running | 1 of 1");
-    expect(await site.uidOf(secret("a"))).not.toBe(old.metadata.uid);
-  });
-
-  test("the documented rights are enough, and a forbidden kind leaves no trace", async ({ site }) => {
-    const rbac = [
-      { apiGroups: [""], resources: ["secrets"], verbs: ["get", "list", "create", "patch", "delete"] },
-    ];
-    const rules = stacks({ directory: "unused", rbac }).rbac;
-    const kubeconfig = await cluster.kubeconfigFor({ rules, namespace: site.namespace });
-    site.write("web/a.yaml", secret("a"), object("v1", "ServiceAccount", "b"));
-    const { says } = await site.start({ kubeconfig });
-    await says("web", /ApplyFailed .* forbidden/);
-    site.write("web/a.yaml", secret("c"));
-    await site.gone(secret("a"));
-    await says("web", "running | 1 of 1");
-  });
-});
+const { cluster, test } = await startSites();
 
 describe.concurrent("pruning", () => {
   test("stacks start, shrink and are pruned as their files and folders come and go", async ({ site }) => {
@@ -429,6 +157,77 @@ describe.concurrent("nothing is lost", () => {
     expect(await site.uidOf(secret("a"))).toBe(uid);
   });
 
+  test("to a volume that is not filled yet, unless pruneEmpty is set", async ({ site }) => {
+    site.write("web/a.yaml", secret("a"));
+    const first = await site.start();
+    await first.says("web", "running");
+    await first.stop();
+    site.remove("web");
+    for (const path of ["..data/web/a.yaml", "lost+found/a.yaml", "README.md", "api/.keep"])
+      site.write(path, "x");
+
+    const second = await site.start();
+    await second.says("web", /^stopping \| PruneHeld .* the directory has no manifests/);
+    fs.mkdirSync(site.at("web"));
+    site.write("api/a.yaml", secret("b"));
+    await second.says("web", /^running \| PruneHeld .* the folder web has no manifests/);
+    await second.stop();
+    expect(await site.get(secret("a"))).toBeDefined();
+
+    await site.start({ pruneEmpty: true });
+    await site.gone(secret("a"));
+  });
+
+  test("to Lists that were joined without ---, or to an export that failed", async ({ site }) => {
+    const list = (...items) => stringify({ apiVersion: "v1", kind: "List", items });
+    site.write("web/a.yaml", list(secret("a")), list(secret("b")));
+    const { says } = await site.start();
+    await says("web", "running | 2 of 2");
+    const uid = await site.uidOf(secret("a"));
+    site.write("web/a.yaml", list(secret("a")) + list(secret("b")));
+    await says("web", 'InvalidManifest | web/a.yaml:10: a second "items"');
+    site.write("web/a.yaml", "null\n");
+    await says("web", /PruneHeld .* web\/a.yaml is empty/);
+    expect(await site.uidOf(secret("a"))).toBe(uid);
+  });
+
+  test("when a mistyped manifest's folder is renamed, or its file is moved to the top", async ({ site }) => {
+    site.write("web/a.yaml", secret("a"));
+    site.write("api/a.yaml", secret("b"));
+    const { says, forgot } = await site.start();
+    const uid = await site.uidOf(secret("a"));
+    site.write("web/a.yaml", { ...secret("a"), kind: "Secert" });
+    await says("web", "may replace it");
+    fs.renameSync(site.at("web"), site.at("shop"));
+    await says("web", /^stopping \| PruneHeld .* shop\/a.yaml:1 may replace it/);
+    site.write("shop/b.yaml", secret("a"));
+    await forgot("web");
+    site.remove("shop/a.yaml");
+    fs.renameSync(site.at("shop/b.yaml"), site.at("b.yaml"));
+    await says("shop", /PruneHeld .*: b.yaml:1 declares it/);
+    expect(await site.uidOf(secret("a"))).toBe(uid);
+    site.remove("b.yaml");
+    await site.gone(secret("a"));
+  });
+
+  test("when an object is protected after it was judged", async ({ site, onTestFinished }) => {
+    const proxy = await startProxy(cluster);
+    onTestFinished(() => proxy.stop());
+    site.write("web/a.yaml", secret("protected"), secret("touched"));
+    const { says, forgot } = await site.start({ kubeconfig: proxy.kubeconfig });
+    await says("web", "running");
+    const deletion = proxy.inject(({ method }) => method === "DELETE", faults.hold());
+    site.remove("web");
+    await waitFor(() => deletion.hits.length);
+    const annotate = (...args) => cluster.kubectl("annotate", `-n=${site.namespace}`, "secret", ...args);
+    await annotate("protected", "oncrd.dev/stack-created-");
+    await annotate("touched", "note=1");
+    deletion.remove();
+    await forgot("web");
+    expect((await site.get(secret("protected"))).metadata.labels).toBeUndefined();
+    expect(await site.get(secret("touched"))).toBeUndefined();
+  });
+
   test("when a list fails", async ({ site, onTestFinished }) => {
     const proxy = await startProxy(cluster);
     onTestFinished(() => proxy.stop());
@@ -447,6 +246,7 @@ describe.concurrent("nothing is lost", () => {
   test("when an object moves to another stack, even into a broken file", async ({ site }) => {
     site.write("web/a.yaml", secret("moved"), secret("dropped"));
     const { says } = await site.start();
+    await says("web", "running");
     const uid = await site.uidOf(secret("moved"));
     site.write("api/a.yaml", secret("moved"));
     await says("api", "it belongs to the stack web, and web/a.yaml:1 declares it");

@@ -1,0 +1,62 @@
+import type { KubeObject } from "oncrd";
+import { ID, type Identity, PART_OF } from "../applyset.js";
+import { Claims } from "../claims.js";
+import type { Folder } from "../files/folder.js";
+import type { Stack } from "../stack.js";
+import { listParents } from "./parent.js";
+
+/** The other ApplySets, for one pass. An object is in one at most, and moves only once that has let it go. */
+export class Rivals {
+  readonly #stack: Stack;
+  readonly #id: string;
+  readonly #folders: ReadonlyMap<string, Folder>;
+  readonly #claims = new Map<string, Claims>();
+  /** This operator's stacks, by their IDs. */
+  #siblings: Map<string, string> | undefined;
+
+  constructor(stack: Stack, id: string, folders: ReadonlyMap<string, Folder>) {
+    this.#stack = stack;
+    this.#id = id;
+    this.#folders = folders;
+  }
+
+  /** Why the stack must not apply the object. */
+  async conflictOver(identity: Identity, live: KubeObject | undefined): Promise<string | undefined> {
+    const { [PART_OF]: holder, [ID]: ownId } = live?.metadata.labels ?? {};
+    if (ownId === this.#id) return "it is the stack's own record. Give it another name.";
+    if (holder === this.#id) return undefined;
+    if (!holder) return this.#twinOf(identity);
+    this.#siblings ??= await this.#listSiblings();
+    const sibling = this.#siblings.get(holder);
+    if (!sibling) return `it belongs to another ApplySet. To take it over, remove its label ${PART_OF}.`;
+    const claim = this.#claimsOf(sibling).on(identity);
+    return claim && `it belongs to the stack ${sibling}, and ${claim}. Keep it in one stack.`;
+  }
+
+  /** Two stacks would both find it free, so it goes to the first by name. */
+  #twinOf(identity: Identity): string | undefined {
+    for (const [name, { declarations, errors }] of this.#folders) {
+      if (name >= this.#stack.name || errors.length > 0) continue;
+      const twin = declarations.of(identity, this.#stack.namespace);
+      if (twin) return `${twin.location} declares it too. Keep it in one stack.`;
+    }
+    return undefined;
+  }
+
+  async #listSiblings(): Promise<Map<string, string>> {
+    const { client, namespace, owner, signal } = this.#stack;
+    signal.throwIfAborted();
+    const parents = await listParents(client, namespace);
+    return new Map(parents.filter((each) => each.owner === owner).map(({ id, stack }) => [id, stack]));
+  }
+
+  #claimsOf(sibling: string): Claims {
+    let claims = this.#claims.get(sibling);
+    if (!claims) {
+      const names = this.#folders.get(this.#stack.name)?.manifests.map(({ name }) => name) ?? [];
+      claims = new Claims(this.#folders.get(sibling)?.files ?? [], names, this.#stack.namespace);
+      this.#claims.set(sibling, claims);
+    }
+    return claims;
+  }
+}

@@ -1,0 +1,73 @@
+import { join } from "node:path";
+import { expect } from "vitest";
+import { stringify } from "yaml";
+import { project, startCli } from "../support/cli.js";
+import { object, secret, startSites } from "./support.js";
+
+const { cluster, test } = await startSites();
+
+const times = (count, text) => Array.from({ length: count }, (_, n) => text(n)).join("");
+// Its CRD is absent, so that what is read is not sent.
+const widget = (name, fields) => object("example.com/v1", "Widget", name, fields);
+const HEAD = stringify(widget("a"));
+const ITEM = stringify([
+  widget("NAME", {
+    spec: {
+      selector: { matchLabels: { app: "web" } },
+      template: {
+        metadata: { labels: { app: "web" } },
+        spec: { containers: [{ name: "web", image: "nginx:1.27", ports: [{ containerPort: 80 }] }] },
+      },
+    },
+  }),
+]);
+
+const STACKS = {
+  items: [`${HEAD}spec: [${"1,".repeat(300_000)}]`, "0 of 1 object applied"],
+  list: [`kind: List\nitems:\n${times(6000, (n) => ITEM.replace("NAME", `w${n}`))}`, "0 of 6000 objects"],
+  quoted: [`${HEAD}spec: [${`"${"a".repeat(1000)}",`.repeat(8000)}]`, "0 of 1 object applied"],
+  lines: [`${HEAD}spec: |\n${" a\n".repeat(2_700_000)}`, "a value has more than 500000 lines"],
+  commas: [`${HEAD}spec: [${",".repeat(400_000)}]`, "Unexpected , in flow sequence"],
+};
+
+test("large files are read or refused within the chart's memory, and other stacks go on", {
+  timeout: 300_000,
+}, async ({ site }) => {
+  for (const [name, [text]] of Object.entries(STACKS)) site.write(`${name}/a.yaml`, text);
+  for (let n = 0; n < 20; n++) {
+    site.write(`aliases/${n}.yaml`, `${HEAD}spec: [&a ${"a".repeat(20_000)}${", *a".repeat(200)}]`);
+  }
+  const own = (name) => secret(name, { metadata: { namespace: site.namespace } });
+  site.write("web/a.yaml", own("a"));
+  site.write("web/b.yaml", own("b"));
+  const options = JSON.stringify({ directory: site.directory, pruneDelayMs: 0 });
+  const folder = project({
+    "main.js": `import { stacks } from "oncrd/controllers";
+      process.on("exit", () => console.log(process.resourceUsage().maxRSS));
+      export default stacks(${options});`,
+  });
+  const cli = startCli(["run", join(folder, "main.js")], {
+    kubeconfig: cluster.kubeconfig,
+    nodeArgs: ["--max-old-space-size=256"],
+  });
+  const says = (name, text) =>
+    expect
+      .poll(async () => (await cli.status()).controllers.find(({ instance }) => instance === name)?.message, {
+        timeout: 200_000,
+        interval: 100,
+      })
+      .toContain(text);
+
+  await says("web", "2 of 2 objects applied");
+  await says("aliases", "the directory's manifests take more than 64 MiB");
+  for (const [name, [, message]] of Object.entries(STACKS)) await says(name, message);
+  site.remove("web/b.yaml");
+  await says("web", "aliases cannot be read, and may need it");
+  site.remove("aliases");
+  await site.gone(own("b"));
+
+  cli.process.kill("SIGTERM");
+  const { code, stdout } = await cli.exited;
+  expect(code).toBe(0);
+  expect(Number(stdout) / 1024).toBeLessThan(512);
+});
