@@ -1,9 +1,6 @@
-import { mkdtemp, readFile, rm, writeFile } from "node:fs/promises";
-import { tmpdir } from "node:os";
-import { dirname, join } from "node:path";
-import { fileURLToPath } from "node:url";
 import fc from "fast-check";
-import { expect, onTestFinished, test, vi } from "vitest";
+import { expect, test, vi } from "vitest";
+import { plant } from "../support/plant.js";
 import { scenarios, scenariosOf } from "./scenarios.js";
 import { CHANGES_OF_KIND, LATE_LISTS, QUEUES, RESTORES } from "./themes.js";
 
@@ -141,25 +138,9 @@ const BUGS = [
   },
 ];
 
-/** Has the next import of one file of the product get an altered copy. */
-async function plant({ file, right, wrong }) {
-  const original = fileURLToPath(new URL(`../../src/${file}`, import.meta.url));
-  const source = await readFile(original, "utf8");
-  expect(source.split(right), `src/${file} must contain "${right}" exactly once`).toHaveLength(2);
-  const folder = await mkdtemp(join(tmpdir(), "oncrd-planted-"));
-  const copy = join(folder, "planted.ts");
-  const imported = (_, path) => `from ${JSON.stringify(join(dirname(original), `${path}.ts`))}`;
-  await writeFile(copy, source.replace(right, wrong).replace(/from "(\.[^"]+)\.js"/g, imported));
-  vi.doMock(original, () => import(copy));
-  onTestFinished(async () => {
-    vi.doUnmock(original);
-    await rm(folder, { recursive: true });
-  });
-}
-
 async function playWith(edits) {
   vi.resetModules();
-  for (const edit of edits) await plant(edit);
+  for (const edit of edits) await plant({ ...edit, file: `src/${edit.file}` });
   return (await import("./play.js")).play;
 }
 
