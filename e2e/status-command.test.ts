@@ -3,9 +3,10 @@ import { createServer } from "node:http";
 import { defineTask } from "oncrd";
 import { certificateExpiry, ttl } from "oncrd/controllers";
 import { type Cluster, startCluster, waitFor } from "oncrd/testing";
-import { afterAll, beforeAll, expect, onTestFinished, test } from "vitest";
+import { afterAll, beforeAll, describe, expect, onTestFinished, test } from "vitest";
 import { runCli, startCli } from "./support/cli.js";
 import { standInCRD } from "./support/crds.js";
+import { troubled } from "./support/troubled.js";
 
 const MESSAGE = "one\ntwo \x1b[2J \x9b2J";
 const noisy = defineTask({
@@ -29,7 +30,7 @@ afterAll(() => cluster?.stop());
 
 async function run(controllers, healthProbeBindAddress = "127.0.0.1:0") {
   const running = await cluster.runManager({ controllers, healthProbeBindAddress });
-  await running.waitForState("ttl", "running");
+  await running.waitForState(controllers[0].name, "running");
   return { ...running, address: running.logs.find(({ server }) => server === "probes").address };
 }
 
@@ -43,11 +44,11 @@ async function serve(handle) {
 test("the table says why a controller is not running, and keeps a message as text", async () => {
   const { code, stdout } = await runCli(["status", `http://${address}`]);
   expect(code).toBe(0);
-  expect(stdout).toMatch(/^CONTROLLER +STATE +REASON +AGE +STARTS +MESSAGE\n/);
+  expect(stdout).toMatch(/^CONTROLLER +STATE +REASON +AGE +STARTS +OBJECTS +QUEUED +MESSAGE\n/);
   expect(stdout).toMatch(
-    /^certificate-expiry +waiting +CRDNotFound +\w+ +0 +certificates.cert-manager.io is not installed/m,
+    /^certificate-expiry +waiting +CRDNotFound +\w+ +0 +- +- +certificates.cert-manager.io is not installed/m,
   );
-  expect(stdout).toMatch(/^ttl +running +- +\w+ +1$/m);
+  expect(stdout).toMatch(/^ttl +running +- +\w+ +1 +0 +0$/m);
   expect(stdout).toContain("one\\ntwo \\u001b[2J \\u009b2J");
 });
 
@@ -124,4 +125,108 @@ test.for(["ftp://127.0.0.1", "not a URL"])("%j is refused with an example", asyn
   const { code, stderr } = await runCli(["status", url]);
   expect(code).not.toBe(0);
   expect(stderr).toContain(`"${url}" is not an HTTP address. Write one like http://127.0.0.1:8081.`);
+});
+
+test("an answer that never ends is refused at 16 MiB", async () => {
+  const url = await serve((_, response) => response.write(Buffer.alloc(17 * 2 ** 20, "[")));
+  expect(await runCli(["status", url], { nodeArgs: ["--max-old-space-size=256"] })).toMatchObject({
+    code: 1,
+    stderr: expect.stringContaining("answered with more than 16 MiB"),
+  });
+});
+
+test("--check fails for a failed row, and --json still prints the document", async () => {
+  const { code, stdout, stderr } = await runCli(["status", "--check", "--json", address]);
+  expect({ code, stderr }).toEqual({ code: 1, stderr: "error: the check failed: noisy/part has failed\n" });
+  expect(JSON.parse(stdout).leader).toBe(true);
+});
+
+test("--check does not go with --watch", async () => {
+  expect(await runCli(["status", "--check", "--watch", address])).toMatchObject({
+    code: 2,
+    stderr: expect.stringContaining("cannot be used with"),
+  });
+});
+
+test("an object that fails and recovers shows in --watch, --check and explain", async () => {
+  const shop = troubled(cluster, "shop");
+  await shop.create("web", { does: "succeed" });
+  const running = await run([shop.controller, certificateExpiry]);
+  onTestFinished(running.stop);
+  const cli = (...args) => runCli([...args, running.address]);
+  const counts = () => running.manager.status().controllers.find(({ name }) => name === "shop").objects;
+  const watch = startCli(["status", "--watch", "--json", running.address]);
+  await waitFor(() => watch.stdout);
+  expect(await cli("status", "--check")).toMatchObject({ code: 0, stderr: "" });
+
+  await shop.change("web", { does: "fail", error: MESSAGE });
+  await waitFor(() => counts().failing === 1 && watch.stdout.includes('"failing":1'));
+  const [check, list, story, json] = await Promise.all([
+    cli("status", "--check"),
+    cli("explain"),
+    cli("explain", "default/web"),
+    cli("explain", "--json", "--controller", "shop", "web"),
+  ]);
+  const escaped = "one\\ntwo \\u001b[2J \\u009b2J";
+  expect(check).toMatchObject({ code: 1, stderr: "error: the check failed: shop has 1 failing\n" });
+  expect(list.stdout).toContain(`shop         default/web   failing   ${escaped}`);
+  expect(story).toMatchObject({ code: 0, stderr: "" });
+  expect(story.stdout).toMatch(/^default\/web \(configmaps, controller shop\)\n {2}failing +its last/);
+  expect(story.stdout).toContain(`error      ${escaped}\n  caused by  connection refused\n`);
+  expect(JSON.parse(json.stdout).objects).toMatchObject([
+    { name: "web", problem: "failing", error: MESSAGE },
+  ]);
+
+  await shop.change("web", { does: "succeed" });
+  await waitFor(() => /"failing":1.*"name":"shop"[^\n]*"failing":0/s.test(watch.stdout));
+  expect((await cli("explain", "web")).stdout).toMatch(/because +it was changed: data\.does\n/);
+  expect((await cli("explain")).stdout).toBe("No object is failing, stuck or looping.\n");
+});
+
+describe("explain", () => {
+  test("says why no controller has an object", async () => {
+    const { code, stdout } = await runCli(["explain", "default/nothing", address]);
+    expect(code).toBe(0);
+    expect(stdout).toContain("No controller is reconciling default/nothing.");
+    expect(stdout).toMatch(/^ {2}ttl +.*oncrd\.dev\/expires=true/m);
+  });
+
+  test.for([
+    [["a/b/c"], "Write NAME or NAMESPACE/NAME"],
+    [["web", "--controller", "tll"], '"tll"'],
+  ])("refuses %j as a wrong command line", async ([args, message]) => {
+    expect(await runCli(["explain", ...args, address])).toMatchObject({
+      code: 2,
+      stdout: "",
+      stderr: expect.stringContaining(message),
+    });
+  });
+
+  test.for([
+    [403, "only loopback", "kubectl exec"],
+    [200, '{"objects":[{"name":"web"}]}', "something other than oncrd's objects"],
+  ])("says what to make of the answer %i %s", async ([status, body, message]) => {
+    const url = await serve((_, response) => response.writeHead(status).end(body));
+    expect(await runCli(["explain", "web", url])).toMatchObject({
+      code: 1,
+      stdout: "",
+      stderr: expect.stringContaining(message),
+    });
+  });
+});
+
+test("an oncrd that knows nothing of objects is said to be too old", async () => {
+  const controllers = [{ name: "ttl", state: "running", since: new Date().toISOString(), starts: 1 }];
+  const url = await serve((request, response) => {
+    if (request.url === "/statusz")
+      response.end(JSON.stringify({ leader: true, controllers, informers: [] }));
+    else response.writeHead(404).end("not found\n");
+  });
+  const [check, explain] = await Promise.all([
+    runCli(["status", "--check", url]),
+    runCli(["explain", "web", url]),
+  ]);
+  expect(check).toMatchObject({ code: 0, stderr: expect.stringContaining("only states were checked") });
+  expect(check.stdout).toMatch(/^ttl +running +- +\w+ +1 +- +-$/m);
+  expect(explain).toMatchObject({ code: 1, stderr: expect.stringContaining("too old to explain objects") });
 });

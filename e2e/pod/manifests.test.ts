@@ -1,8 +1,9 @@
 import { cpSync, readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import type { V1Pod } from "@kubernetes/client-node";
-import { afterAll, beforeAll, beforeEach, expect, test } from "vitest";
-import type { Cluster } from "../../src/testing/index.js";
+import { afterAll, beforeAll, beforeEach, expect, onTestFinished, test } from "vitest";
+import { type Cluster, waitFor } from "../../src/testing/index.js";
+import { spawnTethered } from "../../src/testing/tether.js";
 import { project, ROOT } from "../support/cli.js";
 import { standInCRD } from "../support/crds.js";
 import { IMAGE, oneNodeCluster, podsIn, printDiagnosis, statesOf, statusOf } from "./support.js";
@@ -105,6 +106,33 @@ test("controllers follow their CRDs under the service account's rights, and the 
   );
   expect((await podsIn(cluster, NAMESPACE))[0].status.containerStatuses[0].restartCount).toBe(0);
   expect(await kubectl("logs", pod.metadata.name)).not.toMatch(/forbidden|"level":"(warn|error)"/i);
+});
+
+test("objects are shown through kubectl exec and port-forward, and to the pod's network only as counts", async () => {
+  const oncrd = (...args) => kubectl("exec", "deployment/oncrd", "--", "oncrd", ...args);
+  await expect
+    .poll(() => oncrd("explain", "theme", "--controller", "mirror"))
+    .toMatch(
+      /^theme \(mirrors.oncrd.dev, controller mirror\)[\s\S]*wrote +\w+ configmaps kube-public\/theme: 20/,
+    );
+  await expect.poll(() => oncrd("status", "--check")).toMatch(/^mirror +running +- +\w+ +2 +1 /m);
+
+  const args = ["--namespace", NAMESPACE, "port-forward", "deployment/oncrd", ":8081"];
+  const forward = spawnTethered("kubectl", args, { output: "pipe" });
+  onTestFinished(() => void forward.kill());
+  let said = "";
+  forward.stdout.on("data", (text) => (said += text));
+  const [, local] = await waitFor(() => /Forwarding from (127\S+) /.exec(said));
+  const get = (address, path) => fetch(`http://${address}${path}`);
+  const OBJECTS = "/statusz/objects?name=theme&controller=mirror";
+  expect(await (await get(local, "/")).text()).toContain("Objects in trouble");
+  expect((await (await get(local, OBJECTS)).json()).objects).toMatchObject([{ name: "theme" }]);
+
+  const refused = await get(`${pod.status.podIP}:8081`, OBJECTS);
+  expect(refused.status).toBe(403);
+  expect(await refused.text()).not.toContain("theme");
+  const { objects } = (await statusOf(pod)).controllers.find(({ name }) => name === "mirror");
+  expect(objects).toMatchObject({ total: 1, failing: 0 });
 });
 
 test("each start and stop is an Event on the pod", async () => {

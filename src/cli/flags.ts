@@ -6,6 +6,9 @@ import { messageOf } from "../telemetry/logger.js";
 
 type Key = keyof ManagerOptions;
 
+/** Where `oncrd status` and `oncrd explain` ask. */
+export const DEFAULT_PROBE_URL = "http://127.0.0.1:8081";
+
 /** The command line is wrong, which ends the process with status 2. */
 export class UsageError extends InputError {}
 

@@ -1,8 +1,15 @@
 import { createRequire } from "node:module";
-import { Command, CommanderError } from "commander";
+import { Command, CommanderError, Option } from "commander";
 import { checkMemberSecrets } from "../manager/options.js";
 import { escapeControls, messageOf } from "../telemetry/logger.js";
-import { addFlags, asUsage, readFlags, UsageError, withExplicitBooleans } from "./flags.js";
+import {
+  addFlags,
+  asUsage,
+  DEFAULT_PROBE_URL,
+  readFlags,
+  UsageError,
+  withExplicitBooleans,
+} from "./flags.js";
 import { run } from "./run.js";
 
 const { version, description } = createRequire(import.meta.url)("oncrd/package.json");
@@ -27,14 +34,30 @@ addFlags(program.command("run"))
 program
   .command("status")
   .description("show what each controller of a running process is doing, and why")
-  .argument("[url]", "its --health-probe-bind-address", "http://127.0.0.1:8081")
+  .argument("[url]", "its --health-probe-bind-address", DEFAULT_PROBE_URL)
   .option("--watch", "follow it")
   .option("--json", "print the document of /statusz")
+  .addOption(
+    new Option("--check", "exit 1 if anything is failed, failing, stuck or looping").conflicts("watch"),
+  )
   .action(async (url: string, options) => {
     const interrupted = new AbortController();
     process.once("SIGINT", () => interrupted.abort()).once("SIGTERM", () => interrupted.abort());
     await (await import("./status/command.js")).status(url, options, interrupted.signal);
   });
+
+program
+  .command("explain")
+  .description("show why an object was reconciled or was not, what was written, and what comes next")
+  .argument("[object]", "NAME or NAMESPACE/NAME; with none, list the objects that have a problem")
+  .argument("[url]", `the process's --health-probe-bind-address (default: "${DEFAULT_PROBE_URL}")`)
+  .option("--controller <name>", "ask only this controller")
+  .option("--instance <crd>", "ask only the instance for this CRD")
+  .option("--cluster <name>", "ask only in this member cluster")
+  .option("--json", "print the document of /statusz/objects")
+  .action(async (object: string | undefined, url: string | undefined, options) =>
+    (await import("./explain/command.js")).explain(object, url, options),
+  );
 
 addFlags(program.command("rbac"), [
   "namespace",

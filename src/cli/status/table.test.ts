@@ -4,11 +4,19 @@ import { formatStatus } from "./table.js";
 
 const now = Date.parse("2026-01-10T00:00:00Z");
 const ago = (seconds) => new Date(now - seconds * 1000).toISOString();
+const HEALTHY = { total: 120, queued: 2, failing: 0, stuck: 0, looping: 0 };
 const status = {
   leader: true,
   informers: [],
   controllers: [
-    { name: "ttl", state: "running", since: ago(273_600), starts: 1, missing: ["a.example.com"] },
+    {
+      name: "ttl",
+      state: "running",
+      since: ago(273_600),
+      starts: 1,
+      missing: ["a.example.com"],
+      objects: HEALTHY,
+    },
     {
       name: "audit",
       instance: "b.example.com",
@@ -26,11 +34,11 @@ const status = {
 
 test("columns line up, and a message cannot start a line or steer the terminal", () => {
   expect(formatStatus(status, { now, colors: false }).split("\n")).toEqual([
-    "CONTROLLER               STATE      REASON      AGE     STARTS   MESSAGE",
-    "ttl                      running    -           3d4h    1        missing: a.example.com",
-    "audit/b.example.com@eu   waiting    Forbidden   5m12s   12       no\\nrights\\u001b[2J",
-    "slow                     stopping   Restart     1h1m    1",
-    "ahead                    disabled   -           0s      0",
+    "CONTROLLER               STATE      REASON      AGE     STARTS   OBJECTS   QUEUED   MESSAGE",
+    "ttl                      running    -           3d4h    1        120       2        missing: a.example.com",
+    "audit/b.example.com@eu   waiting    Forbidden   5m12s   12       -         -        no\\nrights\\u001b[2J",
+    "slow                     stopping   Restart     1h1m    1        -         -",
+    "ahead                    disabled   -           0s      0        -         -",
   ]);
 });
 
@@ -42,4 +50,34 @@ test("colour changes nothing of the layout", () => {
 
 test("a replica that does not lead says so", () => {
   expect(formatStatus({ ...status, leader: false }, { now, colors: false })).toMatch(/not the leader\.$/);
+});
+
+test("a controller whose objects have problems is red, counts them, and points to explain", () => {
+  const row = { ...status.controllers[0], objects: { ...HEALTHY, failing: 10_000, looping: 1 } };
+  const text = formatStatus({ ...status, controllers: [row] }, { now, colors: true });
+  expect(text).toContain("\x1b[31mrunning");
+  expect(text).toContain("10,000 failing, 1 looping; missing: a.example.com");
+  expect(text).toContain("oncrd explain");
+});
+
+test("each outage has a line", () => {
+  const outages = [
+    { message: "connect ECONNREFUSED", since: ago(65) },
+    { cluster: "eu", message: "502\n<html>", since: ago(3) },
+  ];
+  expect(
+    formatStatus({ ...status, outages }, { now, colors: false })
+      .split("\n")
+      .slice(-2),
+  ).toEqual([
+    "The API server has not answered for 1m5s: connect ECONNREFUSED",
+    "The API server of eu has not answered for 3s: 502\\n<html>",
+  ]);
+});
+
+test("a very long text is cut, and widens no other row", () => {
+  const long = { ...status.controllers[2], instance: "i".repeat(200), message: "m".repeat(100_000) };
+  const lines = formatStatus({ ...status, controllers: [long] }, { now, colors: false }).split("\n");
+  expect(lines[0]).toMatch(/^CONTROLLER {3}STATE/);
+  expect(lines[1]).toMatch(/ m{2000}… \(98,000 more characters\)$/);
 });

@@ -1,58 +1,51 @@
 import type { State } from "../../definitions/report.js";
 import type { ControllerStatus, Status } from "../../supervisor/status.js";
-import { escapeControls } from "../../telemetry/logger.js";
+import { type Cell, type Color, colored, type Display, formatColumns, plain } from "../terminal.js";
+import {
+  describeMissing,
+  describeOutage,
+  describeProblems,
+  isFailed,
+  problemsOf,
+  rowName,
+} from "../wording/rows.js";
+import { joined } from "../wording/text.js";
+import { ageOf } from "../wording/time.js";
 
-const HEADINGS = ["CONTROLLER", "STATE", "REASON", "AGE", "STARTS", "MESSAGE"];
-const STATE_COLUMN = HEADINGS.indexOf("STATE");
+const HEADINGS = ["CONTROLLER", "STATE", "REASON", "AGE", "STARTS", "OBJECTS", "QUEUED", "MESSAGE"];
 
-/** ANSI foreground colours. */
-const COLORS: Record<State, number> = {
-  waiting: 33,
-  starting: 36,
-  standby: 34,
-  running: 32,
-  finalizing: 35,
-  stopping: 36,
-  failed: 31,
-  disabled: 90,
-};
+const STATE_COLORS = new Map<State, Color>([
+  ["waiting", "yellow"],
+  ["starting", "cyan"],
+  ["standby", "blue"],
+  ["running", "green"],
+  ["finalizing", "magenta"],
+  ["stopping", "cyan"],
+  ["disabled", "gray"],
+]);
 
 /** The table of `oncrd status`. */
-export function formatStatus(status: Status, { now, colors }: { now: number; colors: boolean }): string {
-  const rows = [HEADINGS, ...status.controllers.map((row) => cellsOf(row, now).map(escapeControls))];
-  const widths = HEADINGS.map((_, column) => Math.max(...rows.map((cells) => cells[column]?.length ?? 0)));
-  const lines = rows.map((cells) => {
-    const padded = cells.map((cell, column) => {
-      const color = colors && column === STATE_COLUMN && Object.hasOwn(COLORS, cell) && COLORS[cell as State];
-      return (
-        (color ? `\x1b[${color}m${cell}\x1b[39m` : cell) + " ".repeat((widths[column] ?? 0) - cell.length)
-      );
-    });
-    return padded.join("   ").trimEnd();
-  });
-  return [...lines, ...(status.leader ? [] : ["", "This replica is not the leader."])].join("\n");
+export function formatStatus({ leader, controllers, outages = [] }: Status, display: Display): string {
+  const table = formatColumns([HEADINGS, ...controllers.map((row) => cellsOf(row, display.now))], display);
+  const notes = outages.map((outage) =>
+    colored(plain(describeOutage(outage, `for ${ageOf(outage.since, display.now)}`)), "red", display),
+  );
+  if (!leader) notes.push("This replica is not the leader.");
+  if (controllers.some((row) => problemsOf(row).length > 0))
+    notes.push('"oncrd explain" lists the objects that have a problem.');
+  return [...table, ...(notes.length > 0 ? ["", ...notes] : [])].join("\n");
 }
 
-function cellsOf(row: ControllerStatus, now: number): string[] {
-  const name = `${row.name}${row.instance ? `/${row.instance}` : ""}${row.cluster ? `@${row.cluster}` : ""}`;
-  const missing = row.missing?.length ? `missing: ${row.missing.join(", ")}` : undefined;
-  const message = [row.message, missing].filter(Boolean).join("; ");
+function cellsOf(row: ControllerStatus, now: number): Cell[] {
+  const problems = describeProblems(row);
   return [
-    name,
-    row.state,
-    row.reason || "-",
-    formatAge(now - Date.parse(row.since)),
+    rowName(row.name, row),
+    { text: row.state, color: problems || isFailed(row) ? "red" : STATE_COLORS.get(row.state) },
+    `${row.reason || "-"}`,
+    ageOf(row.since, now),
     `${row.starts}`,
-    message,
+    `${row.objects?.total ?? "-"}`,
+    `${row.objects?.queued ?? "-"}`,
+    joined("; ", problems, row.message, describeMissing(row)),
   ];
-}
-
-/** The two largest units, as in `5m12s` and `3d4h`. */
-function formatAge(milliseconds: number): string {
-  // The other machine's clock may be ahead of ours.
-  const seconds = Math.max(0, Math.floor(milliseconds / 1000));
-  const [minutes, hours] = [Math.floor(seconds / 60), Math.floor(seconds / 3600)];
-  if (minutes === 0) return `${seconds}s`;
-  if (hours === 0) return `${minutes}m${seconds % 60}s`;
-  return hours < 24 ? `${hours}h${minutes % 60}m` : `${Math.floor(hours / 24)}d${hours % 24}h`;
 }

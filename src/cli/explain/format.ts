@@ -1,0 +1,56 @@
+import type { ExplainedObject, Explanation } from "../../definitions/explanation.js";
+import { colored, type Display, formatColumns, plain } from "../terminal.js";
+import { objectName } from "../wording/causes.js";
+import { controllerOf, type Fact, gistOf, sortOut, storyOf, titleOf } from "../wording/story.js";
+import { counted, formatCount } from "../wording/text.js";
+
+const LABEL_WIDTH = "caused by".length;
+
+/** `oncrd explain NAME`: a story for each controller that knows the object, and why the others do not. */
+export function formatStories(name: string, { objects, omitted }: Explanation, display: Display): string {
+  const { known, others, unnamed } = sortOut(objects);
+  const parts = known.map((object) => formatStory(object, display));
+  const reasons = formatColumns(others, display).map((line) => `  ${line}`);
+  if (parts.length === 0) parts.push([`No controller is reconciling ${plain(name)}.`, ...reasons]);
+  else if (unnamed > 0)
+    parts.push([`${unnamed} other controllers do not have it. Add --controller NAME to see why.`]);
+  else if (others.length > 0) parts.push(["Other controllers do not have it:", ...reasons]);
+  if (omitted) parts.push([`${formatCount(omitted)} more are left out. Give a namespace or --controller.`]);
+  return parts.map((lines) => lines.join("\n")).join("\n\n");
+}
+
+/** `oncrd explain` with no name. */
+export function formatProblems({ objects, omitted }: Explanation, display: Display): string {
+  if (objects.length === 0) return "No object is failing, stuck or looping.";
+  const rows = objects.map((object) => [
+    controllerOf(object),
+    objectName(object),
+    { text: object.problem ?? "-", color: "red" as const },
+    gistOf(object),
+  ]);
+  const total = counted(objects.length + (omitted ?? 0), "object");
+  return [
+    ...formatColumns([["CONTROLLER", "OBJECT", "PROBLEM", "DETAIL"], ...rows], display),
+    "",
+    ...(omitted ? [`The list is cut: these are ${objects.length} of ${total} that have a problem.`] : []),
+    '"oncrd explain OBJECT" shows what happened to one.',
+  ].join("\n");
+}
+
+function formatStory(object: ExplainedObject, display: Display): string[] {
+  const { facts, episodes } = storyOf(object, display.now);
+  const formatFacts = (all: readonly Fact[], indent: string): string[] =>
+    all.map(([label, text]) => {
+      const color = label === object.problem ? "red" : "gray";
+      return `${indent}${colored(plain(label).padEnd(LABEL_WIDTH), color, display)}  ${plain(text)}`;
+    });
+  return [
+    plain(titleOf(object)),
+    ...formatFacts(facts, "  "),
+    ...episodes.flatMap((episode) => [
+      "",
+      `  ${colored(plain(episode.headline), episode.failed ? "red" : undefined, display)}`,
+      ...formatFacts(episode.facts, "    "),
+    ]),
+  ];
+}

@@ -1,0 +1,23 @@
+import type { Status } from "../../supervisor/status.js";
+import { describeProblems, isFailed, problemsOf, rowName } from "../wording/rows.js";
+
+const MOST_NAMED = 10;
+
+/** Why `--check` fails, if it does. */
+export function complaintOf({ controllers }: Status): string | undefined {
+  const complaints = controllers.flatMap((row) => {
+    const name = rowName(row.name, row);
+    if (isFailed(row)) return [`${name} has failed`];
+    return problemsOf(row).length > 0 ? [`${name} has ${describeProblems(row)}`] : [];
+  });
+  const more = complaints.length - MOST_NAMED;
+  return (
+    [...complaints.slice(0, MOST_NAMED), ...(more > 0 ? [`and ${more} more`] : [])].join("; ") || undefined
+  );
+}
+
+/** Changes when `--watch` has news. Counts change all the time, and would bury the changes of state. */
+export function newsIn({ leader, controllers, outages = [] }: Status): string {
+  const rows = controllers.map((row) => ({ ...row, objects: problemsOf(row) }));
+  return JSON.stringify([leader, rows, outages.map(({ cluster }) => cluster)]);
+}

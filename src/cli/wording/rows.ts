@@ -1,0 +1,39 @@
+import { OBJECT_PROBLEMS, type ObjectProblem } from "../../definitions/explanation.js";
+import type { Report } from "../../definitions/report.js";
+import type { ControllerStatus, Outage } from "../../supervisor/status.js";
+import { formatCount, joined } from "./text.js";
+
+type Counted = Pick<ControllerStatus, "objects">;
+
+/** As in `audit/widgets.example.com@eu`. */
+export function rowName(
+  name: string,
+  { instance, cluster }: Pick<ControllerStatus, "instance" | "cluster">,
+): string {
+  return `${name}${instance ? `/${instance}` : ""}${cluster ? `@${cluster}` : ""}`;
+}
+
+/** It is `starting` while a failed `onStart` is tried again, and may be `finalizing` after its condition threw. */
+export function isFailed({ state, reason }: Report): boolean {
+  return state === "failed" || reason === "StartFailed";
+}
+
+export function problemsOf({ objects }: Counted): ObjectProblem[] {
+  return OBJECT_PROBLEMS.filter((problem) => objects?.[problem]);
+}
+
+/** As in `3 failing, 1 stuck`. Empty if no object has a problem. */
+export function describeProblems(row: Counted): string {
+  return problemsOf(row)
+    .map((problem) => `${formatCount(row.objects?.[problem] ?? 0)} ${problem}`)
+    .join(", ");
+}
+
+export function describeMissing({ missing }: ControllerStatus): string {
+  return missing?.length ? `missing: ${missing.join(", ")}` : "";
+}
+
+/** `howLong` reads as `for 5m` or `since 10:00`. */
+export function describeOutage({ cluster, message }: Outage, howLong: string): string {
+  return `${joined(" of ", "The API server", cluster)} has not answered ${howLong}: ${message}`;
+}

@@ -1,0 +1,162 @@
+import type { ExplainedError, ExplainedObject, ExplainedReconcile } from "../../definitions/explanation.js";
+import { describeCauses, describeRequest, describeWrite, objectName } from "./causes.js";
+import { rowName } from "./rows.js";
+import { counted, joined } from "./text.js";
+import { ageOf, formatAge, formatDuration } from "./time.js";
+
+export type Fact = readonly [label: string, text: string];
+
+/** One reconcile, or several in a row that went the same way. */
+export interface Episode {
+  /** The id of its latest reconcile. */
+  readonly id: string;
+  readonly headline: string;
+  readonly failed: boolean;
+  readonly facts: readonly Fact[];
+}
+
+/** What one controller knows of one object, in words. */
+export interface Story {
+  readonly facts: readonly Fact[];
+  /** The newest first. */
+  readonly episodes: readonly Episode[];
+}
+
+const STEPS = {
+  reconcile: "reconcile",
+  finalize: "finalize",
+  deleted: "the deleted hook",
+  addFinalizer: "adding the finalizer",
+};
+
+const ENDINGS = {
+  success: "succeeded in",
+  requeue: "asked for a requeue after",
+  error: "failed after",
+  timeout: "timed out after",
+};
+
+const NO_HISTORY = "none: it has had no reconcile, or those of other objects have taken its place";
+
+/** Beside a story, many controllers that have nothing to do with the object are noise. */
+const MOST_OTHERS = 3;
+
+/** The entries about one name. */
+export interface Findings {
+  /** Those that have a story. */
+  readonly known: readonly ExplainedObject[];
+  /** The controllers that lack it, and why. Those with the same reason share a line. */
+  readonly others: readonly Fact[];
+  /** How many lack it, if they are not worth naming. */
+  readonly unnamed: number;
+}
+
+export function sortOut(objects: readonly ExplainedObject[]): Findings {
+  const known = objects.filter(isKnown);
+  const lacking = objects.filter((object) => !isKnown(object));
+  if (known.length > 0 && lacking.length > MOST_OTHERS) return { known, others: [], unnamed: lacking.length };
+  const others = [...new Set(lacking.map(({ message }) => message))].map((reason): Fact => {
+    const [first = "", ...more] = lacking.filter(({ message }) => message === reason).map(controllerOf);
+    return [joined(" and ", first, more.length > 1 ? `${more.length} more` : more[0]), reason];
+  });
+  return { known, others, unnamed: 0 };
+}
+
+function isKnown({ state }: ExplainedObject): boolean {
+  return state !== "notCached" && state !== "notRunning";
+}
+
+export function controllerOf(object: ExplainedObject): string {
+  return rowName(object.controller, object);
+}
+
+/** As in `shop/web (widgets.example.com, controller webapp)`. */
+export function titleOf(object: ExplainedObject): string {
+  return `${objectName(object)} (${joined(", ", object.resource, `controller ${controllerOf(object)}`)})`;
+}
+
+/** What is wrong, in one line for a list. */
+export function gistOf(object: ExplainedObject): string {
+  return (object.problem === "failing" && object.error) || describeProblem(object) || object.message;
+}
+
+export function storyOf(object: ExplainedObject, now: number): Story {
+  const { problem, message, filtered = [], reconciles } = object;
+  const facts = present([
+    [problem ?? "", describeProblem(object)],
+    ...errorFacts(object),
+    ["now", message],
+    ["next", describeNext(object, now)],
+    ...filtered.map(({ at, fields }): Fact => {
+      const change = joined(" of ", "a change", fields.join(", "));
+      return ["ignored", `${ageOf(at, now)} ago, the controller's filter dropped ${change}`];
+    }),
+    ["history", isKnown(object) && reconciles.length === 0 ? NO_HISTORY : ""],
+  ]);
+  return { facts, episodes: groupAlike(reconciles).map((alike) => episodeOf(alike, object, now)) };
+}
+
+function describeProblem({ problem, failures = 1, loop, reconciles: [latest] }: ExplainedObject): string {
+  if (problem === "failing") return `its last ${failures === 1 ? "call" : counted(failures, "call")} failed`;
+  if (problem === "stuck")
+    return joined(" after ", "a call has not returned", latest && formatDuration(latest.durationMs));
+  if (problem !== "looping") return "";
+  if (!loop) return "the controller's own writes keep causing the next reconcile";
+  const fields = loop.fields.join(", ") || "the object";
+  return `each reconcile causes the next, as "${describeRequest(loop.write)}" changes ${fields}`;
+}
+
+function describeNext({ nextAt, nextCauses = [], state }: ExplainedObject, now: number): string {
+  const why = describeCauses(nextCauses).join("; and ");
+  if (!nextAt && !why) return "";
+  const waitMs = Date.parse(nextAt ?? "") - now;
+  const soon = state === "working" ? "after this call" : "as soon as it gets its turn";
+  const when = state !== "queued" && waitMs > 0 ? `in ${formatAge(Math.ceil(waitMs / 1000) * 1000)}` : soon;
+  return joined(", because ", when, why);
+}
+
+/** The newest first. */
+type Alike = [ExplainedReconcile, ...ExplainedReconcile[]];
+
+/** A loop or a run of retries would otherwise fill the screen with copies. */
+function groupAlike(reconciles: readonly ExplainedReconcile[]): Alike[] {
+  const courseOf = ({ step, outcome, causes, writes, omittedWrites, error }: ExplainedReconcile): string =>
+    JSON.stringify([step, outcome, causes, writes, omittedWrites, error]);
+  const groups: Alike[] = [];
+  for (const reconcile of reconciles) {
+    const group = groups.at(-1);
+    if (group && courseOf(group[0]) === courseOf(reconcile)) group.push(reconcile);
+    else groups.push([reconcile]);
+  }
+  return groups;
+}
+
+function episodeOf([latest, ...earlier]: Alike, object: ExplainedObject, now: number): Episode {
+  const { id, at, step, outcome, durationMs, causes, writes, omittedWrites, error, traceId } = latest;
+  const ending =
+    outcome === "running"
+      ? "began, and has not ended"
+      : `${ENDINGS[outcome] ?? outcome} ${formatDuration(durationMs)}`;
+  const repeats = earlier.length > 0 && `like the ${earlier.length === 1 ? "one" : earlier.length} before it`;
+  return {
+    id,
+    headline: joined(", ", `${ageOf(at, now)} ago`, `${STEPS[step] ?? step} ${ending}`, repeats),
+    failed: outcome === "error" || outcome === "timeout",
+    facts: present([
+      ...describeCauses(causes).map((cause): Fact => ["because", cause]),
+      ...writes.map((write): Fact => ["wrote", describeWrite(write)]),
+      ["wrote", omittedWrites ? `and ${counted(omittedWrites, "more time")}` : ""],
+      ["wrote", writes.length === 0 && outcome !== "running" ? "nothing" : ""],
+      ...errorFacts(error && error === object.error ? { error: "as above" } : latest),
+      ["log", joined(" ", `reconcileID=${id}`, traceId && `trace=${traceId}`)],
+    ]),
+  };
+}
+
+function errorFacts({ error = "", errorCauses = [] }: ExplainedError): Fact[] {
+  return [["error", error], ...errorCauses.map((cause): Fact => ["caused by", cause])];
+}
+
+function present(facts: readonly Fact[]): Fact[] {
+  return facts.filter(([, text]) => text);
+}
