@@ -12,7 +12,7 @@ export default defineConfig({
     },
   },
   test: {
-    include: ["{src,controllers,e2e}/**/*.test.ts"],
+    include: ["{src,controllers,status-page,e2e}/**/*.test.ts"],
     exclude: ["e2e/pod/**", "e2e/package/**"],
     typecheck: {
       enabled: true,
