@@ -1,14 +1,16 @@
 import { once } from "node:events";
 import { delimiter, dirname } from "node:path";
 import { findProgram } from "../dist/src/testing/programs.js";
+import { probeAddress } from "./explain.js";
 import { dim, printState } from "./output.js";
 
 const quoted = (word) => (/^[\w./-]+$/.test(word) ? word : `'${word.replaceAll("'", "'\\''")}'`);
 
 /** Prints commands to try, then each change of state, until Ctrl-C. */
-export async function keep(cluster, { manager, logs }) {
+export async function keep(cluster, running) {
+  const { manager } = running;
   const interrupted = Promise.race([once(process, "SIGINT"), once(process, "SIGTERM")]);
-  const { address } = logs.find(({ message, server }) => message === "listening" && server === "probes");
+  const address = probeAddress(running);
   const programs = dirname(await findProgram("kubectl"));
   const onPath = process.env.PATH?.split(delimiter).includes(programs);
   console.log(`
@@ -20,6 +22,7 @@ The status page is at http://${address}. In another terminal, in this folder, tr
   kubectl label namespace team-b settings-
   kubectl get mirrors,configmaps --all-namespaces
   node dist/src/cli/main.js status http://${address}
+  node dist/src/cli/main.js explain settings http://${address}
 
 ${dim("Changes of state appear below. Ctrl-C stops the cluster and removes it.")}`);
 

@@ -1,5 +1,6 @@
 import controllers from "oncrd/controllers";
 import { startCluster, waitFor } from "oncrd/testing";
+import { explain } from "./explain.js";
 import { keep } from "./keep.js";
 import { dim, printState, printWork } from "./output.js";
 
@@ -76,6 +77,9 @@ async function tour(cluster, { manager, waitForState }) {
   await install(SERVICE_MONITOR, "reinstall");
   await waitFor(monitor, { description: "the ServiceMonitor to come back" });
   printWork("", "service-monitors", "made it again");
+  await use("change the Service's path", "service-monitors", "service-path", async () => {
+    return (await monitor()).spec.endpoints[0].path === "/stats" && "updated it";
+  });
   await use("give a ConfigMap 2s to live", "ttl", "scratch", async () => {
     return !(await cluster.get(file("examples/scratch.yaml"))) && "deleted it";
   });
@@ -100,13 +104,10 @@ try {
   const { gitVersion } = await cluster.request("GET", "/version");
   console.log(`Started etcd and kube-apiserver ${gitVersion} in ${seconds} s.\n`);
 
-  const stays = flags.includes("--keep");
-  const running = await cluster.runManager({
-    controllers,
-    healthProbeBindAddress: stays ? "127.0.0.1:0" : "0",
-  });
+  const running = await cluster.runManager({ controllers, healthProbeBindAddress: "127.0.0.1:0" });
   await tour(cluster, running);
-  if (stays) await keep(cluster, running);
+  await explain(running, "web", "service-monitors");
+  if (flags.includes("--keep")) await keep(cluster, running);
 } catch (error) {
   console.error(`The demo failed: ${error.message}`);
   process.exitCode = 1;

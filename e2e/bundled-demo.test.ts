@@ -13,6 +13,9 @@ test("the demo follows CRDs through install, uninstall and reinstall, in a clust
   expect(stdout).toMatch(/^install Mirror CRD +mirror +running +\d+ ms$/m);
   expect(stdout).toMatch(/^uninstall ServiceMonitor CRD +service-monitors +waiting CRDNotFound +\d+ ms$/m);
   expect(stdout).toContain("certificate-expiry 1, mirror 1, service-monitors 2, ttl 1");
+  expect(stdout).toMatch(
+    /^\$ oncrd explain web[\s\S]*it was changed: metadata\.annotations.*prometheus\.io\/path/m,
+  );
 });
 
 test("with --keep it stays up for kubectl, and Ctrl-C removes the cluster", async () => {
