@@ -86,7 +86,7 @@ export class ContextFactory {
     const fieldManager = controller.name;
     const { turn, span, finalizing = false } = call ?? {};
     const onPrimaryWrite = (object: KubeObject, gone: boolean): void => {
-      this.#keys.wrote(object, gone);
+      this.#keys.wrote(object, gone, call?.object);
       status?.noteWrite(object);
     };
     const cache = { kinds, echoes: this.#echoes, onPrimaryWrite };

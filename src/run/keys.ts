@@ -109,11 +109,17 @@ export class Keys implements Holder {
     this.#recordOf(id)[debt] = true;
   }
 
-  /** The controller has written an object of its own kind. `gone` says that this ended the object. */
-  wrote(object: KubeObject, gone: boolean): void {
+  /**
+   * The controller has written an object of its own kind. `gone` says that this ended the object, and
+   * `handed` is what the hook that wrote it was called with.
+   */
+  wrote(object: KubeObject, gone: boolean, handed?: KubeObject): void {
     const id = idOf(this.#primary.served?.namespaced ? object.metadata : { name: object.metadata.name });
     const record = this.#recordOf(id);
-    record.write = latestWrite(record.write, object, gone, this.#primary.get(id));
+    const wasCached = [handed, this.#primary.get(id)].some(
+      (each) => each?.metadata.uid === object.metadata.uid,
+    );
+    record.write = latestWrite(record.write, object, gone, wasCached);
     this.cacheChanged(id);
     if (record.write) this.#onUnshownWrite?.();
   }

@@ -6,7 +6,7 @@ export interface OwnWrite {
   readonly revision: number;
   /** Set if the write ended the object with this UID. Such a write has no revision of its own. */
   readonly endedUid: string | undefined;
-  /** The object's UID, if the cache had that very object by then. Any other that it shows is then a successor. */
+  /** The object's UID, if the cache has had that very object. Any other that it shows is then a successor. */
   readonly cachedUid: string | undefined;
   /** When it was answered. */
   readonly at: number;
@@ -17,10 +17,10 @@ export function latestWrite(
   earlier: OwnWrite | undefined,
   { metadata }: KubeObject,
   gone: boolean,
-  cached?: KubeObject,
+  wasCached = false,
 ): OwnWrite {
   const at = performance.now();
-  const cachedUid = cached?.metadata.uid === metadata.uid ? metadata.uid : undefined;
+  const cachedUid = wasCached ? metadata.uid : undefined;
   if (gone) return { revision: earlier?.revision ?? 0, endedUid: metadata.uid, cachedUid, at };
   const revision = revisionOf(metadata.resourceVersion);
   return earlier && revision < earlier.revision ? earlier : { revision, endedUid: undefined, cachedUid, at };
