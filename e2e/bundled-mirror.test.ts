@@ -138,6 +138,25 @@ test("a ConfigMap that takes an immutable copy's place just before it is replace
   expect(await read("swap-a", "swap")).toEqual(theirs);
 });
 
+test.for([
+  [
+    "replaced",
+    (name) => cluster.request("PATCH", pathOf(`${name}-a`, name), { immutable: true, data: null }),
+  ],
+  ["removed", (name) => cluster.apply(namespace(`${name}-a`))],
+])("a copy that somebody makes their own just before it is %s survives", async ([name, bringAbout]) => {
+  await mirrored(name);
+  const path = pathOf(`${name}-a`, name);
+  const held = proxy.inject((request) => request.method === "DELETE" && request.path === path, faults.hold());
+  onTestFinished(held.remove);
+  await bringAbout(name);
+  await waitFor(() => held.hits.length);
+  const theirs = await cluster.request("PATCH", path, { metadata: { ownerReferences: null } });
+  held.remove();
+  await expect.poll(async () => (await cluster.get(mirrorOf(name))).status.copies).toBe(1);
+  expect(await read(`${name}-a`, name)).toEqual(theirs);
+});
+
 test("a namespace gains and loses its copy with its labels, and with the selector", async () => {
   await mirrored("move");
   await cluster.apply([namespace("move-c", { wants: "move" }), namespace("move-a")]);

@@ -9,7 +9,8 @@ export async function removeCopy(mirror: Mirror, cached: KeyLike, { client }: Co
   const { namespace, resourceVersion, ownerReferences: owners = [] } = copy?.metadata ?? {};
   const ownerReferences = owners.filter(({ uid }) => uid !== mirror.metadata.uid);
   if (!copy || ownerReferences.length === owners.length) return;
-  if (namespace !== mirror.spec.source.namespace) return client.delete(ConfigMaps, copy);
+  if (namespace !== mirror.spec.source.namespace)
+    return client.delete(ConfigMaps, copy, { ifUnchanged: true });
   // A source that was restored from a copy still names the Mirror as its owner, and would go with it.
   const metadata = { resourceVersion, ownerReferences, labels: { [LABEL]: null } };
   await client.patch(ConfigMapNames, copy, { metadata });
@@ -17,7 +18,7 @@ export async function removeCopy(mirror: Mirror, cached: KeyLike, { client }: Co
 
 /**
  * Not an apply, which would take over a namesake and keep keys that others added. A create fails if the
- * name has been taken since we looked, and an update fails if the object has changed.
+ * name has been taken since we looked, and an update or a delete fails if the object has changed.
  */
 export async function writeCopy(
   mirror: Mirror,
@@ -50,8 +51,8 @@ export async function writeCopy(
     await client.update(ConfigMaps, { metadata, data, binaryData, immutable: existing.immutable });
     return "copied";
   }
-  // An immutable copy can only be made again. The delete carries its UID, so a later namesake is safe.
-  if (existing) await client.delete(ConfigMaps, existing);
+  // An immutable copy can only be made again.
+  if (existing) await client.delete(ConfigMaps, existing, { ifUnchanged: true });
   const metadata = { ...key, labels, annotations: existing?.metadata.annotations, ownerReferences };
   await client.create(ConfigMaps, { metadata, data, binaryData });
   return "copied";
