@@ -77,6 +77,8 @@ const BUGS = [
         right: "of({ name, incarnation }: Served): Map<string, OwnWrite> {",
         wrong: 'of(_, name = "", incarnation = "") {',
       },
+      // Its UID would give the other kind's object away.
+      { file: "run/keys.ts", right: "object, gone, wasCached);", wrong: "object, gone);" },
     ],
     caughtAs: /^guarantee 11: mover has a free worker/,
     among: scenariosOf(CHANGES_OF_KIND),
