@@ -134,13 +134,14 @@ export class Inspector {
     return { state: "idle", message: this.#whyIdle(record, Boolean(object.metadata.deletionTimestamp)) };
   }
 
-  #whyIdle({ failure }: Readonly<KeyRecord>, isDeleting: boolean): string {
+  #whyIdle({ failure, lastTurn }: Readonly<KeyRecord>, isDeleting: boolean): string {
     const { controller, finalizeOnly, resyncPeriodMs } = this.#run;
     if (finalizeOnly) return "the controller only finalizes for now, and its row says why";
     if (isDeleting && controller.finalizer)
       return "it is being deleted, and the controller's finalizer is off";
     const waits = `waits for a change${resyncPeriodMs > 0 ? " or the next resync" : ""}`;
-    return failure ? `it is not retried, and ${waits}` : `it ${waits}`;
+    if (failure) return `it is not retried, and ${waits}`;
+    return lastTurn ? `it ${waits}` : `it has been reconciled, and ${waits}`;
   }
 
   #whyNotCached({ namespace }: Key): string {

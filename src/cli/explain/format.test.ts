@@ -23,6 +23,16 @@ const ERROR = { error: "no database", errorCauses: ["no socket", "ECONNREFUSED"]
 const stories = (objects, omitted) => formatStories("shop/web", { objects, omitted }, display);
 
 describe("a story", () => {
+  test("is told of an object that has gone", () => {
+    const gone = { ...absent("webapp"), reconciles: [reconcile("a", 1, { step: "finalize" })] };
+    expect(stories([gone])).toContain("1s ago, finalize succeeded");
+  });
+
+  test("says that an object has not been reconciled yet", () => {
+    const queued = { ...idle, state: "queued", nextCauses: [{ type: "listed" }] };
+    expect(stories([queued])).toContain("none, as it has not been reconciled yet");
+  });
+
   test("tells the problem, what comes next, and each reconcile, with repeats folded", () => {
     const failed = { outcome: "error", ...ERROR };
     const object = {
@@ -106,7 +116,7 @@ describe("a story", () => {
     [
       "no history",
       {},
-      "history    none: it has had no reconcile, or those of other objects have taken its place",
+      "history    none is kept, as there is room only for the latest reconciles of all objects",
     ],
   ])("tells of %s", ([, fields, line]) => {
     expect(stories([{ ...idle, ...fields }]).split("\n")).toContain(`  ${line}`);

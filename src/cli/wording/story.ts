@@ -36,8 +36,6 @@ const ENDINGS = {
   timeout: "timed out after",
 };
 
-const NO_HISTORY = "none: it has had no reconcile, or those of other objects have taken its place";
-
 /** Beside a story, many controllers that have nothing to do with the object are noise. */
 const MOST_OTHERS = 3;
 
@@ -62,8 +60,9 @@ export function sortOut(objects: readonly ExplainedObject[]): Findings {
   return { known, others, unnamed: 0 };
 }
 
-function isKnown({ state }: ExplainedObject): boolean {
-  return state !== "notCached" && state !== "notRunning";
+/** An object that has gone may still have a history. */
+function isKnown({ state, reconciles }: ExplainedObject): boolean {
+  return reconciles.length > 0 || (state !== "notCached" && state !== "notRunning");
 }
 
 export function controllerOf(object: ExplainedObject): string {
@@ -91,9 +90,15 @@ export function storyOf(object: ExplainedObject, now: number): Story {
       const change = joined(" of ", "a change", fields.join(", "));
       return ["ignored", `${ageOf(at, now)} ago, the controller's filter dropped ${change}`];
     }),
-    ["history", isKnown(object) && reconciles.length === 0 ? NO_HISTORY : ""],
+    ["history", isKnown(object) && reconciles.length === 0 ? describeNoHistory(object) : ""],
   ]);
   return { facts, episodes: groupAlike(reconciles).map((alike) => episodeOf(alike, object, now)) };
+}
+
+function describeNoHistory({ nextCauses }: ExplainedObject): string {
+  return nextCauses?.some(({ type }) => type === "listed" || type === "created")
+    ? "none, as it has not been reconciled yet"
+    : "none is kept, as there is room only for the latest reconciles of all objects";
 }
 
 function describeProblem({ problem, failures = 1, loop, reconciles: [latest] }: ExplainedObject): string {
