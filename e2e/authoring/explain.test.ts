@@ -197,6 +197,29 @@ describe("an object in trouble", () => {
     expect([run.manager.explain(), emitted]).toEqual([{ objects: [] }, 1]);
   });
 
+  test.for([
+    ["secrets", "stringData", false],
+    ["configmaps", "data", true],
+  ])(
+    "has the server's refusal of %s without the value that it quotes",
+    async ([kind, field, isThrown], { scope }) => {
+      await scope.configMaps.create("a");
+      let thrown = new Error();
+      const run = await start(scope, {
+        async reconcile(_, { client }) {
+          thrown = await client
+            .apply(kind, { metadata: scope.key("b"), [field]: { pin: 48151623 } })
+            .catch((error) => error);
+          throw new TerminalError(`cannot apply: ${thrown.message}`, { cause: thrown });
+        },
+      });
+      const explained = await rested(run, "a");
+      expect(explained.error).toMatch(new RegExp(`^cannot apply: .*${field}.pin: expected string$`));
+      expect(JSON.stringify(explained)).not.toContain("48151623");
+      expect(JSON.stringify([thrown.message, thrown.stack, run.logs]).includes("48151623")).toBe(isThrown);
+    },
+  );
+
   test("is still failing once it is given up on, and no longer once it has gone", async ({ scope }) => {
     await scope.configMaps.create("a");
     const run = await start(scope, { reconcile: () => Promise.reject(new TerminalError("no")) });

@@ -24,7 +24,8 @@ test("each mistyped field is logged once, with the controller and the request", 
   const request = `create configmaps ${scope.namespace}/a`;
   expect(warningsIn(running)).toMatchObject([
     { level: "warn", controller: "typist", request, message: 'the API server warns: unknown field "dta"' },
-    { controller: "typist", request, message: 'the API server warns: unknown field "dä,\\"ta"' },
+    // A key that is no name may be a value that lost its way.
+    { controller: "typist", request, message: 'the API server warns: unknown field "…"' },
     { controller: "typist", request: `patch configmaps ${scope.namespace}/a` },
   ]);
 });
@@ -43,7 +44,7 @@ test("a refusal's warning is logged too, however long", async ({ scope }) => {
   proxy.inject("/configmaps", faults.status(422, {}, { warning: `299 - "${"x".repeat(20_000)}"` }));
   await expect(client.patch("configmaps", scope.key("a"), {})).rejects.toMatchObject({ code: 422 });
   const { message } = await waitFor(() => warningsIn(running)[0]);
-  expect(message).toBe(`the API server warns: ${"x".repeat(1024)}…`);
+  expect(message).toBe(`the API server warns: ${"x".repeat(1000)}…`);
 });
 
 test("a controller that only caches a deprecated version is told once", async ({ scope }) => {

@@ -1,9 +1,5 @@
 // The server, a policy or a webhook may quote any value of an object, and any value may be a credential.
-import type { KubeObject } from "oncrd";
-import { isRecord } from "../../src/input/validation.js";
-import { isSecret } from "./cluster/fields.js";
-
-type Quoted = KubeObject & { readonly data?: unknown };
+import { isRecord } from "./validation.js";
 
 const HIDDEN = "…";
 const MAX_LENGTH = 1000;
@@ -18,12 +14,15 @@ const STRING = String.raw`"(?:[^"\\]|\\.)*"`;
 /** What may be a piece of a value: anything in quotes, and a word with a digit. */
 const PIECE = new RegExp(String.raw`${STRING}|(?<!\w)'[^']*'|\b(?=\w*\d)\w{${SHORTEST},}`, "g");
 
-/** The server's words about an object, with the fields and the causes but none of the values. */
-export function withoutValues(message: string, object: Quoted): string {
+/**
+ * The server's words about an object or a patch, with the fields and the causes but none of the values.
+ * `known` are names that say which object is meant, where it does not say so itself.
+ */
+export function withoutValues(message: string, object: unknown, known: readonly unknown[] = []): string {
   if (LACKS_RIGHTS.test(message)) return message;
   const text = withoutQuotations(message);
   const shown = text.slice(0, MAX_LENGTH + HEAD);
-  const { values, names } = contentsOf(object);
+  const { values, names } = contentsOf(isRecord(object) ? object : {}, known);
   const isHidden = new Array<boolean>(shown.length).fill(false);
 
   for (const value of values) {
@@ -85,9 +84,15 @@ function endOfValue(text: string, start: number): number {
 }
 
 /** `values` in each form that they may be quoted in. `names` say which field or object is meant. */
-function contentsOf(object: Quoted): Record<"values" | "names", Set<string>> {
+function contentsOf(
+  object: Record<string, unknown>,
+  known: readonly unknown[],
+): Record<"values" | "names", Set<string>> {
   const values = new Set<string>();
-  const names = new Set([object.apiVersion ?? "", object.kind ?? "", object.metadata.namespace ?? ""]);
+  const namespace = isRecord(object.metadata) && object.metadata.namespace;
+  const names = new Set(
+    [object.apiVersion, object.kind, namespace, ...known].filter((each) => typeof each === "string"),
+  );
   const addText = (text: string): void => {
     values.add(text).add(JSON.stringify(text).slice(1, -1));
     // A message is cut at its first line break.
@@ -112,7 +117,9 @@ function contentsOf(object: Quoted): Record<"values" | "names", Set<string>> {
   }
 
   add(object, false);
-  const encoded = isSecret(object) && isRecord(object.data) ? Object.values(object.data) : [];
+  // A patch does not say that it is a Secret's.
+  const encoded =
+    (object.kind ?? "Secret") === "Secret" && isRecord(object.data) ? Object.values(object.data) : [];
   for (const each of encoded) addText(Buffer.from(String(each), "base64").toString());
   return { values, names };
 }

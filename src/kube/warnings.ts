@@ -4,7 +4,7 @@ import type { Logger } from "../telemetry/logger.js";
 import { formatRequest, type RequestSummary } from "./request-summary.js";
 
 const REMEMBERED = 1000;
-const LONGEST_TEXT = 1024;
+const LONGEST_TEXT = 1000;
 /** A code, an agent and a quoted text. Node joins several headers with commas, as one header may. */
 const WARNING = /(?:^|,) *(\d{3}) [^ ]+ "((?:[^"\\]|\\.)*)"/g;
 const WITHHELD = '(withheld, as it may quote the Secret. "kubectl apply --dry-run=server" shows it)';

@@ -1,5 +1,6 @@
 import type { ExplainedError } from "../definitions/explanation.js";
 import { clip } from "../input/text.js";
+import { messageWithoutValues } from "../kube/client/sent-values.js";
 import { messageOf } from "../telemetry/logger.js";
 
 const MESSAGE_BYTES = 500;
@@ -12,6 +13,12 @@ export function explainError(thrown: unknown): ExplainedError {
     if (chain.length > MOST_CAUSES || chain.includes(last.cause)) break;
     chain.push(last.cause);
   }
-  const [error, ...errorCauses] = chain.map((each) => clip(messageOf(each), MESSAGE_BYTES));
+  // An error often repeats the message of its cause.
+  const textOf = (own: unknown): string =>
+    chain.reduce<string>(
+      (text, each) => text.replace(messageOf(each), () => messageWithoutValues(each)),
+      messageOf(own),
+    );
+  const [error, ...errorCauses] = chain.map((each) => clip(textOf(each), MESSAGE_BYTES));
   return errorCauses.length > 0 ? { error, errorCauses } : { error };
 }

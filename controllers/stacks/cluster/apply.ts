@@ -1,9 +1,9 @@
 import type { KubeObject, ResolvedResource, UntypedObject } from "oncrd";
+import { withoutValues } from "../../../src/input/redact.js";
 import { CREATED, formatIdentity, type Identity, isCRD, isNamespace, PART_OF } from "../applyset.js";
 import type { Folder } from "../files/folder.js";
 import type { Manifest } from "../manifests.js";
 import { messageOf } from "../messages.js";
-import { withoutValues } from "../redact.js";
 import type { Stack } from "../stack.js";
 import { withLatest } from "./conflicts.js";
 import { takenOver, withoutStringData } from "./fields.js";
@@ -104,14 +104,13 @@ async function applyOne(
   if (!live || live.metadata.annotations?.[CREATED] === mark) annotations[CREATED] = mark;
   const labels = { ...object.metadata.labels, [PART_OF]: parent.id };
   const body = { ...object, metadata: { ...object.metadata, namespace, labels, annotations } };
-  const redact = (text: string): string => withoutValues(text, body);
   let result: KubeObject;
   try {
-    if (live) await takeOverFields(stack, metadataOf, live, redact);
+    if (live) await takeOverFields(stack, metadataOf, live);
     stack.signal.throwIfAborted();
-    result = await stack.client.apply(resource, body, { redactWarning: redact });
+    result = await stack.client.apply(resource, body);
   } catch (error) {
-    throw new Error(redact(messageOf(error)));
+    throw new Error(withoutValues(messageOf(error), body));
   }
   versions.set(manifest, result.metadata.resourceVersion);
   const isChanged = result.metadata.resourceVersion !== live?.metadata.resourceVersion;
@@ -119,22 +118,12 @@ async function applyOne(
   return result;
 }
 
-function takeOverFields(
-  stack: Stack,
-  resource: ResolvedResource,
-  live: KubeObject,
-  redactWarning: (text: string) => string,
-): Promise<void> {
+function takeOverFields(stack: Stack, resource: ResolvedResource, live: KubeObject): Promise<void> {
   return withLatest(stack, resource, live, async (object) => {
     const managedFields = takenOver(object, stack.settings.name);
     if (!managedFields) return;
     const { resourceVersion } = object.metadata;
     stack.signal.throwIfAborted();
-    await stack.client.patch(
-      resource,
-      object,
-      { metadata: { resourceVersion, managedFields } },
-      { redactWarning },
-    );
+    await stack.client.patch(resource, object, { metadata: { resourceVersion, managedFields } });
   });
 }

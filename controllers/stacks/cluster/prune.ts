@@ -1,9 +1,9 @@
 import { ApiError } from "oncrd";
+import { withoutValues } from "../../../src/input/redact.js";
 import { CREATED, formatIdentity, isCRD, isNamespace, PART_OF } from "../applyset.js";
 import { recheckOf } from "../files/recheck.js";
 import type { Snapshot } from "../files/snapshots.js";
 import { messageOf } from "../messages.js";
-import { withoutValues } from "../redact.js";
 import type { Stack } from "../stack.js";
 import { judgeOf, type Situation } from "../verdict.js";
 import { withLatest } from "./conflicts.js";

@@ -20,13 +20,12 @@ import {
 } from "./endpoint.js";
 import type { ClientOptions, Unavailable } from "./options.js";
 import { writeStatus } from "./status.js";
-import type { ApplyOptions, Client, DeleteOptions, ListOptions, WriteOptions } from "./types.js";
+import type { ApplyOptions, Client, DeleteOptions, ListOptions } from "./types.js";
 
 type Body = { metadata?: Partial<Identity> };
 
 export function createClient(options: ClientOptions): Client {
-  const at = (ref: ResourceRef, how?: WriteOptions): Promise<Endpoint> =>
-    endpointOf(how?.redactWarning ? { ...options, redactWarning: how.redactWarning } : options, ref);
+  const at = (ref: ResourceRef): Promise<Endpoint> => endpointOf(options, ref);
   const client = {
     get: async (ref: ResourceRef, key: KeyLike) =>
       (await at(ref)).read(identityOf(key)).catch(unlessNotFound),
@@ -34,9 +33,9 @@ export function createClient(options: ClientOptions): Client {
     create: async (ref: ResourceRef, object: Body) => create(await at(ref), object),
     update: async (ref: ResourceRef, object: KubeObject) => update(await at(ref), object),
     apply: async (ref: ResourceRef, object: KubeObject, how?: ApplyOptions) =>
-      apply(await at(ref, how), object, how),
-    patch: async (ref: ResourceRef, key: KeyLike, changes: Body, how?: WriteOptions) =>
-      patch(await at(ref, how), identityOf(key), changes),
+      apply(await at(ref), object, how),
+    patch: async (ref: ResourceRef, key: KeyLike, changes: Body) =>
+      patch(await at(ref), identityOf(key), changes),
     patchStatus: async (ref: ResourceRef, key: KeyLike, status: unknown) =>
       writeStatus(await at(ref), key, status, MERGE_PATCH),
     applyStatus: async (ref: ResourceRef, key: KeyLike, status: unknown) =>

@@ -8,6 +8,7 @@ import { acceptHeader, collectionPath, type Served, segment, withKind } from "..
 import { type ApiRequest, abortError } from "../transport.js";
 import { conditionsIn, statusOf } from "./merge-conditions.js";
 import type { ClientOptions, ClientRequest, Unavailable } from "./options.js";
+import { noteSentValues, withoutSentValues } from "./sent-values.js";
 import { summarize } from "./summarize.js";
 
 export const MERGE_PATCH = "application/merge-patch+json";
@@ -84,8 +85,10 @@ export class Endpoint {
     const { transport, signal, warnings, fieldManager } = options;
     const { method, path, query, headers, body, isList } = request;
     const guard = options.guard && (() => options.guard?.(method ?? "GET"));
-    const onWarning = (text: string): void =>
-      warnings.add(fieldManager, summarize(served, request), options.redactWarning?.(text) ?? text);
+    const onWarning = (text: string): void => {
+      const summary = summarize(served, request);
+      warnings.add(fieldManager, summary, withoutSentValues(text, summary, body));
+    };
     let code: number | undefined;
     const onResponse: ApiRequest["onResponse"] = ({ statusCode }) => {
       code = statusCode;
@@ -97,13 +100,13 @@ export class Endpoint {
       return answer;
     } catch (error) {
       observer?.ended(error instanceof ApiError ? error.code : undefined, true);
-      const isKindGone = hasCode(error, 404) && !isObjectNotFound(error);
-      throw failureOf(
-        summarize(served, request),
-        isKindGone
-          ? new ResourceUnavailableError(served.name, `${served.name} is not served as ${served.version}`)
-          : error,
-      );
+      const summary = summarize(served, request);
+      if (hasCode(error, 404) && !isObjectNotFound(error)) {
+        const message = `${served.name} is not served as ${served.version}`;
+        throw failureOf(summary, new ResourceUnavailableError(served.name, message));
+      }
+      if (error instanceof ApiError) noteSentValues(error, summary, body);
+      throw failureOf(summary, error);
     }
   }
 

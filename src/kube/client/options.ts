@@ -22,7 +22,6 @@ export interface ClientOptions {
   readonly transport: Transport;
   /** Told of the server's warnings, with `fieldManager` as the controller. */
   readonly warnings: WarningLog;
-  readonly redactWarning?: ((text: string) => string) | undefined;
   /** `live` asks the server, whatever is known already. */
   resolve(resource: Resource, signal: AbortSignal, live?: boolean): Promise<Served | Unavailable>;
   /** The resource whose objects are of this kind, if that is known with no request. */

@@ -28,17 +28,12 @@ export interface ListOptions {
   readonly labels?: Labels | undefined;
 }
 
-export interface WriteOptions {
-  /** Rewords each warning of the server's before it is logged, to take out what must not be. */
-  readonly redactWarning?: (text: string) => string;
-}
-
 export interface DeleteOptions {
   /** Fail with 409 unless the object still has the key's `resourceVersion`. Default: false. */
   readonly ifUnchanged?: boolean;
 }
 
-export interface ApplyOptions extends WriteOptions {
+export interface ApplyOptions {
   /** Becomes the controlling owner, and gives the default namespace. Another owner's object is refused. */
   readonly owner?: DeepReadonly<KubeObject>;
   /** With `owner`: whether to take an existing object that has no controlling owner. Default: true. */
@@ -69,7 +64,6 @@ export interface Client {
     resource: R,
     key: KeyLike,
     patch: MergePatch<ObjectOf<R>>,
-    options?: WriteOptions,
   ): Promise<ObjectOf<R>>;
   /** A JSON merge patch of `status`. Works without a status subresource. */
   patchStatus<R extends ResourceRef>(
