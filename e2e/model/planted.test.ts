@@ -97,9 +97,7 @@ const BUGS = [
   },
   {
     bug: "a failing key deaf to the changes of others",
-    edits: [
-      { file: "run/keys.ts", right: "record?.failure && isDoingOf(id, cause)", wrong: "record?.failure" },
-    ],
+    edits: [{ file: "run/keys.ts", right: "record?.madeWhileFailing(id, cause)", wrong: "record?.failure" }],
     caughtAs: /^guarantee 11: .*(is changed and gets no turn|before the change of)/,
     among: scenariosOf(QUEUES),
   },

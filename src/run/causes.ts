@@ -40,6 +40,8 @@ export interface Origin {
   readonly id: string | undefined;
   /** That turn's `ownInARow`. */
   readonly ownInARow: number;
+  /** When it was answered. */
+  readonly at: number;
 }
 
 export const NO_CAUSES: readonly Cause[] = [];
@@ -73,7 +75,7 @@ export function priorityOf(causes: readonly Cause[]): Priority {
 }
 
 /** Whether a turn of this very key brought it about. */
-export function isDoingOf(id: string | undefined, { origin }: Cause): boolean {
+function isDoingOf(id: string | undefined, { origin }: Cause): boolean {
   return origin !== undefined && origin.id === id;
 }
 

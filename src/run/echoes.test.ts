@@ -16,6 +16,8 @@ const status = { metadata: { resourceVersion: "1" }, status: { message: "no" } }
 const idle = { ...status, metadata: { resourceVersion: "2" } };
 const approved = at("2", { status: { old: true, approved: true } });
 const regenerated = at("2", { metadata: { generation: 2 } });
+const annotation = { metadata: { annotations: { a: "b" } } };
+const annotated = (version, generation) => at(version, { metadata: { ...annotation.metadata, generation } });
 const secret = (version, data) => ({ metadata: { uid: "1", resourceVersion: version }, data });
 const write = (object, body) => ({ object, body, gone: false });
 const deletion = { object: at(undefined), gone: true };
@@ -34,6 +36,8 @@ const CASES = [
   ["another's status that it was answered with", write(approved, idle), before, approved, false],
   ["another's status beside the field that it patched in vain", write(approved, { status: { old: true } }), before, approved, false],
   ["an edit of a spec that it does not cache", write(regenerated, { metadata: { labels: {} } }), before, regenerated, false],
+  ["its annotation of a Deployment, which is a new generation", write(annotated("2", 2), annotation), before, annotated("2", 2), true],
+  ["a new generation beside the annotation that it patched in vain", write(annotated("2", 2), annotation), annotated("1", 1), annotated("2", 2), false],
   ["its apply, with what that left out", write(failed, { kind: "Widget", status: { message: "no" } }), before, failed, true],
   ["a removal that its patch did not ask for", write(failed, { status: { message: "no" } }), before, failed, false],
   ["its stringData", write(secret("2"), { stringData: { a: "2" } }), secret("1", { a: "MQ==" }), secret("2", { a: "Mg==" }), true],

@@ -107,8 +107,15 @@ function within(names: unknown, removes: boolean): Claim {
     }
     return true;
   }
-  return ({ differences }) => differences.every(isNamed);
+  return ({ differences }) =>
+    // The annotations of a Deployment count towards its generation.
+    differences.every(
+      (each) => isNamed(each) || (isOf("generation", each) && differences.some(isAnnotation)),
+    );
 }
+
+const isOf = (field: string, { path }: Difference): boolean => path[0] === "metadata" && path[1] === field;
+const isAnnotation = (difference: Difference): boolean => isOf("annotations", difference);
 
 /** The fields of a value, without their values. */
 function namesIn(value: unknown): unknown {

@@ -10,6 +10,8 @@ const NO_HISTORY: readonly HistoryEntry[] = [];
 export interface Failure {
   readonly type: "failing";
   readonly error: ExplainedError;
+  /** When the first of its turns that have failed in a row began. */
+  readonly since: number;
   /** Of its failures in a row. */
   readonly count: number;
   readonly gaveUp: boolean;
@@ -70,6 +72,12 @@ export class KeyRecord {
       causes.length + history.length === 0 &&
       !(owedDeleted || mayBeStray || write || trouble || delay || turn)
     );
+  }
+
+  /** Whether the key's failing turns brought this about. An earlier write's event may be just what they lack. */
+  madeWhileFailing(id: string, { origin }: Cause): boolean {
+    const { failure } = this;
+    return failure !== undefined && origin?.id === id && origin.at >= failure.since;
   }
 
   /** Returns the entry that it has pushed out, if any. */

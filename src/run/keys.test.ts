@@ -75,7 +75,10 @@ test("a change does not wait for a delay, and its turn cancels the delay", () =>
 
 const byOthers = () => ({ type: "changed", event: "changed" });
 /** The event of a write that was made in this turn. */
-const echoOf = ({ id, ownInARow }) => ({ ...byOthers(), origin: { write: {}, id, ownInARow } });
+const echoOf = ({ id, ownInARow }) => ({
+  ...byOthers(),
+  origin: { write: {}, id, ownInARow, at: performance.now() },
+});
 
 test("a key's own write does not cut its backoff short, and anyone else's change does", () => {
   const { keys, turn } = open();
@@ -116,6 +119,22 @@ test("after a success, its own write is a change like any other", () => {
   queue.done("a");
   expect([turn(), turn()]).toEqual(["a", undefined]);
 });
+
+test.for(["during", "after"])(
+  "a key that is given up on still gets the event of a write from before it failed, %s that turn",
+  (when) => {
+    const { keys, queue, turn } = open();
+    const late = echoOf({ id: "a" });
+    vi.advanceTimersByTime(1);
+    keys.enqueue("a", "changed");
+    const working = keys.begin(queue.take()).turn;
+    if (when === "during") keys.changed("a", late);
+    keys.end(working, { ...FAILED, givesUp: true });
+    queue.done("a");
+    if (when === "after") keys.changed("a", late);
+    expect(turn()).toBe("a");
+  },
+);
 
 /** Runs turns of which each one's write sets off `next(id)`, and returns the keys that are then looping. */
 function chain({ keys, queue }, turns, next) {
@@ -162,6 +181,23 @@ test("two keys that set each other off loop, and a change that passes once throu
   const row = open();
   row.keys.enqueue("0", "created");
   expect(chain(row, 200, (id) => `${Number(id) + 1}`)).toEqual([]);
+});
+
+test("two keys loop although each one's turn begins before the other's write is answered", () => {
+  const { keys, queue } = open();
+  keys.enqueue("a", "created");
+  let working = keys.begin(queue.take()).turn;
+  for (let n = 0; n < 102; n++) {
+    const cause = byOthers();
+    keys.changed(working.id === "a" ? "b" : "a", cause);
+    const next = keys.begin(queue.take()).turn;
+    cause.origin = echoOf(working).origin;
+    working.step = "reconcile";
+    keys.end(working, DONE);
+    queue.done(working.id);
+    working = next;
+  }
+  expect([...keys.records.values()].map(({ trouble }) => trouble?.type)).toEqual(["looping", "looping"]);
 });
 
 test("a key that only ever follows another's occasional write does not loop", () => {

@@ -4,7 +4,7 @@ import type { WorkQueue } from "../async/work-queue.js";
 import type { Source } from "../cluster/source.js";
 import type { CauseType, ExplainedError } from "../definitions/explanation.js";
 import { idOf, type KubeObject } from "../kube/objects.js";
-import { type Cause, isDoingOf, NO_CAUSES, ownInARow, priorityOf, withCause } from "./causes.js";
+import { type Cause, NO_CAUSES, priorityOf, withCause } from "./causes.js";
 import type { HistoryBudget, Holder } from "./history-budget.js";
 import { type Delay, KeyRecord } from "./key-record.js";
 import { isBehind, latestWrite, type OwnWrite } from "./own-write.js";
@@ -86,11 +86,11 @@ export class Keys implements Holder {
     this.#queue.add(id, priorityOf(record.causes));
   }
 
-  /** Queues a key for a change, unless it is failing and made that change itself. */
+  /** Queues a key for a change, unless it made that change itself while failing. */
   changed(id: string, cause: Cause): void {
     const record = this.#records.get(id);
     if (record?.turn) record.turn.heard = withCause(record.turn.heard, cause, MOST_HEARD);
-    else if (!(record?.failure && isDoingOf(id, cause))) this.enqueue(id, cause);
+    else if (!record?.madeWhileFailing(id, cause)) this.enqueue(id, cause);
   }
 
   /** The filter has dropped a change. */
@@ -167,7 +167,7 @@ export class Keys implements Holder {
     const record = this.#recordOf(id);
     record.cancelTimers();
     record.causes = NO_CAUSES;
-    record.turn = new Turn(id, causes, ownInARow(id, causes, record.lastTurn?.ownInARow ?? 0));
+    record.turn = new Turn(id, causes, record.lastTurn?.ownInARow ?? 0);
     return record as KeyRecord & { turn: Turn };
   }
 
@@ -182,7 +182,7 @@ export class Keys implements Holder {
     if (outcome.type === "held") this.#hold(turn, record);
     else if (outcome.type === "failed") this.#fail(turn, record, outcome);
     else this.#succeed(turn, record, outcome.requeueAfterMs);
-    if (!record.failure || heard.some((cause) => !isDoingOf(id, cause)))
+    if (heard.some((cause) => !record.madeWhileFailing(id, cause)))
       for (const cause of heard) this.enqueue(id, cause);
     if (turn.step) this.#remember(turn);
     if (record.isEmpty) this.#records.delete(id);
@@ -221,7 +221,8 @@ export class Keys implements Holder {
       priorityOf(turn.causes) === "fresh" ? URGENT_RETRIES : (record.failure?.urgentRetries ?? 0) - 1;
     turn.outcome = timedOut ? "timeout" : "error";
     turn.error = error;
-    record.trouble = { type: "failing", error, count: earlier + 1, gaveUp: givesUp, urgentRetries };
+    const since = record.failure?.since ?? turn.startedAt;
+    record.trouble = { type: "failing", error, since, count: earlier + 1, gaveUp: givesUp, urgentRetries };
     if (!givesUp) this.#delay(turn.id, record, "retry", backoffMs(RETRY, earlier));
   }
 

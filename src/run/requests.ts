@@ -63,7 +63,7 @@ export function observeRequest(
       // With generateName, only the answer tells.
       write.name ??= object.metadata.name;
       if (!cache || since === undefined) return;
-      const origin = { write, id: turn?.id, ownInARow: turn?.ownInARow ?? 0 };
+      const origin = { write, id: turn?.id, ownInARow: turn?.ownInARow ?? 0, at: performance.now() };
       const body = request.method === "DELETE" ? undefined : request.body;
       const isCached = !gone && cache.kinds.holds(resource, object);
       cache.echoes.sent({ object, gone, body, origin, since, isCached });

@@ -1,6 +1,6 @@
 import { randomUUID } from "node:crypto";
 import type { ExplainedError, ExplainedReconcile, ExplainedWrite } from "../definitions/explanation.js";
-import { type Cause, NO_CAUSES } from "./causes.js";
+import { type Cause, NO_CAUSES, ownInARow } from "./causes.js";
 
 const MOST_WRITES = 16;
 
@@ -9,8 +9,6 @@ export class Turn {
   /** The key's. */
   readonly id: string;
   readonly causes: readonly Cause[];
-  /** How many turns in a row nothing but the controller's own writes have caused. */
-  readonly ownInARow: number;
   readonly at = Date.now();
   readonly startedAt = performance.now();
   /** The latest step that a person would call work. A turn with none is left out of the history. */
@@ -24,11 +22,21 @@ export class Turn {
   /** The changes that have come meanwhile, and may be its own doing. */
   heard = NO_CAUSES;
   #reconcileId: string | undefined = undefined;
+  /** The `ownInARow` of the key's turn before this. */
+  readonly #ownBefore: number;
 
-  constructor(id: string, causes: readonly Cause[], ownInARow: number) {
+  constructor(id: string, causes: readonly Cause[], ownBefore: number) {
     this.id = id;
     this.causes = causes;
-    this.ownInARow = ownInARow;
+    this.#ownBefore = ownBefore;
+  }
+
+  /**
+   * How many turns in a row nothing but the controller's own writes have caused. It can rise, as a turn may
+   * begin before another key's write that caused it has been answered.
+   */
+  get ownInARow(): number {
+    return ownInARow(this.id, this.causes, this.#ownBefore);
   }
 
   /** Made when it is first needed, as most turns are never logged or asked about. */
