@@ -44,6 +44,8 @@ test.for([
   ["namespace=a%0Ab", "namespace must be"],
   ["controller=%1B[2J", "controller must be"],
   ["controller=nobody", 'nothing is called "nobody"'],
+  ["instance=widgets", 'instance: nothing is called "widgets"'],
+  ["cluster=hots", 'cluster: nothing is called "hots". The names are: host.'],
   ["metadata=a", 'unknown field "metadata"'],
   ["__proto__=a", 'unknown field "__proto__"'],
 ])(

@@ -201,9 +201,18 @@ export class Manager {
     const query = isRecord(key) && "metadata" in key && isRecord(key.metadata) ? keyOf(key as KeyLike) : key;
     checkQuery(query, "explain:");
     const controllers = new Map(this.#items.all.flatMap(controllersOf).map((each) => [each.name, each]));
-    const { controller } = query as ExplainQuery;
-    if (controller !== undefined && !controllers.has(controller))
-      throw new InputError(unknownName(controller, [...controllers.keys()]));
+    const ids = this.#board.sorted.map(({ id }) => id);
+    const known = [
+      ["controller", Array.from(controllers.keys())],
+      ["instance", ids.flatMap(({ instance }) => instance ?? [])],
+      ["cluster", ids.map(({ cluster }) => cluster ?? "host").concat("host")],
+    ] as const;
+    // A mistyped name would otherwise read as "nothing is wrong".
+    for (const [field, names] of known) {
+      const name = (query as ExplainQuery)[field];
+      if (name !== undefined && !names.includes(name))
+        throw new InputError(`${field}: ${unknownName(name, [...new Set(names)])}`);
+    }
     return explain(this.#board.sorted, controllers, query as ExplainQuery);
   }
 
