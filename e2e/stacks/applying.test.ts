@@ -272,7 +272,7 @@ describe.concurrent("a value reaches neither the status nor the log", () => {
     [secret("a", { stringData: "pin=hunter2" }), ".stringData: expected map"],
     [
       "apiVersion: v1\nkind: Secret\nmetadata: {name: a}\nstringData: {password:hunter2!x}",
-      "data[password:…]",
+      "data[password:…]: Invalid value: a valid config key must consist of",
     ],
   ])("in the server's refusal %#", async ([manifest, field], { site }) => {
     site.write("web/a.yaml", manifest);

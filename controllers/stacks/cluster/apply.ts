@@ -6,7 +6,7 @@ import type { Manifest } from "../manifests.js";
 import { messageOf } from "../messages.js";
 import type { Stack } from "../stack.js";
 import { withLatest } from "./conflicts.js";
-import { takenOver, withoutStringData } from "./fields.js";
+import { isSecret, takenOver, withoutStringData } from "./fields.js";
 import type { Kinds } from "./kinds.js";
 import type { Parent } from "./parent.js";
 import { Rivals } from "./rivals.js";
@@ -104,14 +104,13 @@ async function applyOne(
   if (!live || live.metadata.annotations?.[CREATED] === mark) annotations[CREATED] = mark;
   const labels = { ...object.metadata.labels, [PART_OF]: parent.id };
   const body = { ...object, metadata: { ...object.metadata, namespace, labels, annotations } };
-  let result: KubeObject;
-  try {
-    if (live) await takeOverFields(stack, metadataOf, live);
-    stack.signal.throwIfAborted();
-    result = await stack.client.apply(resource, body);
-  } catch (error) {
-    throw new Error(withoutValues(messageOf(error), body));
-  }
+  const redacted = (error: unknown): Error => new Error(withoutValues(messageOf(error), body));
+  if (live) await takeOverFields(stack, metadataOf, live).catch((error) => Promise.reject(redacted(error)));
+  stack.signal.throwIfAborted();
+  const result = await stack.client.apply(resource, body).catch((error) => {
+    // The client has redacted a Secret's refusal, and a second pass would take the cause for a value.
+    throw isSecret(body) ? error : redacted(error);
+  });
   versions.set(manifest, result.metadata.resourceVersion);
   const isChanged = result.metadata.resourceVersion !== live?.metadata.resourceVersion;
   if (isChanged) stack.log.info("applied", { object: mark, file: manifest.location });
