@@ -1,7 +1,7 @@
 import { outranks, type Priority } from "../async/work-queue.js";
 import type { CauseType, ExplainedWrite } from "../definitions/explanation.js";
 import type { Key } from "../kube/objects.js";
-import type { Change } from "./changes.js";
+import type { Change, Difference } from "./changes.js";
 
 /** How many causes of one turn keep their details. */
 export const MOST_CAUSES = 8;
@@ -28,7 +28,7 @@ export interface Cause {
   readonly resource?: string | undefined;
   readonly object?: Key | undefined;
   readonly event?: Change["event"] | undefined;
-  readonly fields?: readonly string[] | undefined;
+  readonly differences?: readonly Difference[] | undefined;
   /** Set once it is known to be the controller's own doing, which may be after its key was queued. */
   origin?: Origin | undefined;
 }

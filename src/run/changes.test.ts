@@ -1,5 +1,5 @@
 import { expect, test } from "vitest";
-import { changeOf, fieldsOf } from "./changes.js";
+import { changeOf, differencesToShow, fieldsOf } from "./changes.js";
 
 const object = ({ metadata, ...fields }) => ({ metadata: { name: "a", ...metadata }, ...fields });
 const nested = (depth, leaf) => Array.from({ length: depth }).reduce((inner) => ({ a: inner }), leaf);
@@ -22,7 +22,7 @@ const CASES = [
 ];
 
 test.for(CASES)("a change names %s", ([, before, after, fields]) => {
-  expect(fieldsOf(changeOf(object(before), object(after)))).toEqual(fields);
+  expect(fieldsOf(differencesToShow(changeOf(object(before), object(after))))).toEqual(fields);
 });
 
 test("a change holds no value", () => {

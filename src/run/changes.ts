@@ -4,23 +4,27 @@ import type { KubeObject } from "../kube/objects.js";
 /** Past these, comparing stops: the rest of a change is unknown, and a deep one is named by its ancestor. */
 const MOST_DIFFERENCES = 200;
 const DEEPEST = 32;
+/** More than any key of a label, an annotation or a ConfigMap. */
+const LONGEST_KEY = 320;
 const SHOWN_FIELDS = 8;
 const PATH_BYTES = 120;
-/** They change with every write, and say nothing of it. */
-const BOOKKEEPING: readonly unknown[] = ["resourceVersion", "generation", "managedFields"];
+
+type Path = (string | number)[];
 
 export interface Difference {
-  readonly path: readonly (string | number)[];
+  readonly path: Readonly<Path>;
   readonly removed: boolean;
 }
 
 /** One event of one object. It holds none of the object's values. */
 export interface Change {
   readonly event: "created" | "changed" | "deleted";
-  /** What the write that caused it was answered with. */
-  readonly stamp: string;
-  /** The resourceVersion before it. */
+  readonly uid: string | undefined;
+  /** The resourceVersions before and after it. */
   readonly from: string | undefined;
+  readonly to: string | undefined;
+  readonly isNewGeneration: boolean;
+  /** Without the metadata that the server keeps for itself. */
   readonly differences: readonly Difference[];
 }
 
@@ -29,65 +33,84 @@ export function changeOf(previous: KubeObject | undefined, current: KubeObject |
   if (previous && current) compare(previous, current, [], differences);
   return {
     event: !previous ? "created" : current ? "changed" : "deleted",
-    stamp: stampOf((current ?? previous) as KubeObject, !current),
+    uid: (current ?? previous)?.metadata.uid,
     from: previous?.metadata.resourceVersion,
+    to: current?.metadata.resourceVersion,
+    isNewGeneration: previous?.metadata.generation !== current?.metadata.generation,
     differences,
   };
 }
 
-export function stampOf({ metadata }: KubeObject, gone: boolean): string {
-  return `${metadata.uid} ${gone ? "gone" : metadata.resourceVersion}`;
+/** As many as `fieldsOf` needs. It is always a copy, which has no spare room for a history to keep. */
+export function differencesToShow({ differences }: Change): readonly Difference[] {
+  return differences.slice(0, SHOWN_FIELDS + 1);
 }
 
-/** The paths to show a person. */
-export function fieldsOf({ differences }: Change): string[] {
-  const shown = differences.filter(({ path }) => !(path[0] === "metadata" && BOOKKEEPING.includes(path[1])));
-  const fields = shown.slice(0, SHOWN_FIELDS).map(({ path }) => formatPath(path));
-  return shown.length > SHOWN_FIELDS ? [...fields, "…"] : fields;
+/** The paths for a person. They are put into words only now, as most are never asked for. */
+export function fieldsOf(differences: readonly Difference[] = []): string[] {
+  return differences.map(({ path }, index) => (index < SHOWN_FIELDS ? formatPath(path) : "…"));
 }
 
 function formatPath(path: Difference["path"]): string {
-  const steps = path.map((step, index) =>
-    typeof step === "string" && /^[\w-]+$/.test(step)
-      ? index > 0
-        ? `.${step}`
-        : step
-      : `[${JSON.stringify(step)}]`,
-  );
-  const text = steps.join("");
-  return text.length > PATH_BYTES ? clip(text, PATH_BYTES) : text;
+  const steps = path.map((step, index) => {
+    if (typeof step === "number" || !/^[\w-]+…?$/.test(step)) return `[${JSON.stringify(step)}]`;
+    return index > 0 ? `.${step}` : step;
+  });
+  return clip(steps.join(""), PATH_BYTES);
 }
 
-function compare(before: unknown, after: unknown, path: (string | number)[], found: Difference[]): void {
+/** Of two values that are not the same one. It runs for every event, so it allocates only for a difference. */
+function compare(before: unknown, after: unknown, path: Path, found: Difference[]): void {
   if (found.length >= MOST_DIFFERENCES) return;
   if (!isContainer(before) || !isContainer(after) || Array.isArray(before) !== Array.isArray(after)) {
-    found.push({ path: [...path], removed: after === undefined });
+    found.push({ path: path.map(bounded), removed: after === undefined });
   } else if (path.length === DEEPEST) {
-    if (JSON.stringify(before) !== JSON.stringify(after)) found.push({ path: [...path], removed: false });
+    if (JSON.stringify(before) !== JSON.stringify(after))
+      found.push({ path: path.map(bounded), removed: false });
   } else if (Array.isArray(before) && Array.isArray(after)) {
     for (let index = 0; index < Math.max(before.length, after.length); index++)
-      descend(index, before[index], after[index], path, found);
+      if (before[index] !== after[index]) descend(index, before[index], after[index], path, found);
   } else {
-    for (const key in after)
-      descend(key, Object.hasOwn(before, key) ? before[key] : undefined, after[key], path, found);
-    for (const key in before)
-      if (!Object.hasOwn(after, key)) descend(key, before[key], undefined, path, found);
+    compareFields(before, after, path, found);
   }
+}
+
+function compareFields(before: Container, after: Container, path: Path, found: Difference[]): void {
+  let lost = 0;
+  for (const _ in before) lost++;
+  for (const key in after) {
+    if (before[key] === after[key]) {
+      lost--;
+    } else {
+      const had = Object.hasOwn(before, key);
+      if (had) lost--;
+      descend(key, had ? before[key] : undefined, after[key], path, found);
+    }
+  }
+  if (lost === 0) return;
+  for (const key in before) if (!Object.hasOwn(after, key)) descend(key, before[key], undefined, path, found);
 }
 
 function descend(
   step: string | number,
   before: unknown,
   after: unknown,
-  path: (string | number)[],
+  path: Path,
   found: Difference[],
 ): void {
-  if (before === after) return;
+  const isBookkeeping = step === "resourceVersion" || step === "generation" || step === "managedFields";
+  if (isBookkeeping && path.length === 1 && path[0] === "metadata") return;
   path.push(step);
   compare(before, after, path, found);
   path.pop();
 }
 
-function isContainer(value: unknown): value is Record<string, unknown> {
+function bounded(step: string | number): string | number {
+  return typeof step === "string" && step.length > LONGEST_KEY ? clip(step, LONGEST_KEY) : step;
+}
+
+type Container = Record<string, unknown>;
+
+function isContainer(value: unknown): value is Container {
   return typeof value === "object" && value !== null;
 }

@@ -2,7 +2,7 @@ import { RecentMap } from "../async/recent-map.js";
 import { isRecord } from "../input/validation.js";
 import type { KubeObject } from "../kube/objects.js";
 import type { Cause, Origin } from "./causes.js";
-import { type Change, type Difference, stampOf } from "./changes.js";
+import type { Change, Difference } from "./changes.js";
 
 /** Past this many of either, a change counts as someone else's. That costs one early retry, and loses nothing. */
 const REMEMBERED = 1000;
@@ -47,7 +47,7 @@ export class Echoes {
   }
 
   sent({ object, gone, body, origin, since, isCached }: Sent): void {
-    const stamp = stampOf(object, gone);
+    const stamp = stampOf(object.metadata.uid, gone ? undefined : object.metadata.resourceVersion);
     // A second write with the same answer changed nothing.
     if (this.#writes.has(stamp)) return;
     const early = this.#early.get(stamp);
@@ -62,17 +62,24 @@ export class Echoes {
 
   /** Gives the cause its `origin` if the change is an own write's, now or when that write's answer comes. */
   hear(change: Change, cause: Cause): void {
-    const write = this.#writes.get(change.stamp);
+    if (this.#begun === 0) return;
+    const stamp = stampOf(change.uid, change.to);
+    const write = this.#writes.get(stamp);
     if (write?.claims(change)) {
       cause.origin = write.origin;
       // Another listener may hear of it too.
       write.claims = ALWAYS;
     } else if (this.#underWay > 0) {
-      const early = this.#early.get(change.stamp);
+      const early = this.#early.get(stamp);
       if (early) early.causes.push(cause);
-      else this.#early.set(change.stamp, { change, causes: [cause], at: this.#begun });
+      else this.#early.set(stamp, { change, causes: [cause], at: this.#begun });
     }
   }
+}
+
+/** What a write's answer and its event have in common. An object that has gone has no version. */
+function stampOf(uid: string | undefined, resourceVersion = "gone"): string {
+  return `${uid} ${resourceVersion}`;
 }
 
 /** The version alone does not tell: an idle write is answered with someone else's, and a relist merges versions. */
@@ -81,14 +88,13 @@ function claimOf(body: unknown): Claim {
   const { apiVersion: _, kind, metadata, stringData, ...content } = body;
   const pinned = isRecord(metadata) && metadata.resourceVersion;
   if (pinned) return pinnedTo(pinned);
-  const generation = Object.keys(content).length > 0 || undefined;
-  const bookkeeping = { resourceVersion: true, managedFields: true, generation };
   // A Secret's stringData is stored as its data.
   const secret = isRecord(stringData) && { data: { ...(content.data as object), ...stringData } };
   // Only an apply names its kind and yet has no resourceVersion. It also removes what it leaves out.
   return within(
-    namesIn({ ...content, ...secret, metadata: { ...(metadata as object), ...bookkeeping } }),
+    namesIn({ ...content, ...secret, metadata: { ...(metadata as object) } }),
     Boolean(kind),
+    Object.keys(content).length > 0,
   );
 }
 
@@ -97,7 +103,7 @@ function pinnedTo(resourceVersion: unknown): Claim {
   return ({ event, from }) => event !== "changed" || from === resourceVersion;
 }
 
-function within(names: unknown, removes: boolean): Claim {
+function within(names: unknown, removes: boolean, hasContent: boolean): Claim {
   function isNamed({ path, removed }: Difference): boolean {
     let named = names;
     for (const [depth, step] of path.entries()) {
@@ -107,15 +113,15 @@ function within(names: unknown, removes: boolean): Claim {
     }
     return true;
   }
-  return ({ differences }) =>
+  return ({ event, isNewGeneration, differences }) => {
+    if (event !== "changed") return true;
     // The annotations of a Deployment count towards its generation.
-    differences.every(
-      (each) => isNamed(each) || (isOf("generation", each) && differences.some(isAnnotation)),
-    );
+    const explainsGeneration = !isNewGeneration || hasContent || differences.some(isAnnotation);
+    return explainsGeneration && differences.every(isNamed);
+  };
 }
 
-const isOf = (field: string, { path }: Difference): boolean => path[0] === "metadata" && path[1] === field;
-const isAnnotation = (difference: Difference): boolean => isOf("annotations", difference);
+const isAnnotation = ({ path }: Difference): boolean => path[0] === "metadata" && path[1] === "annotations";
 
 /** The fields of a value, without their values. */
 function namesIn(value: unknown): unknown {

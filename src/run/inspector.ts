@@ -8,10 +8,11 @@ import type {
 } from "../definitions/explanation.js";
 import { idOf, type Key, parseId } from "../kube/objects.js";
 import type { Cause } from "./causes.js";
+import { fieldsOf } from "./changes.js";
 import { KeyRecord } from "./key-record.js";
 import type { Keys } from "./keys.js";
 import type { RunOptions } from "./options.js";
-import { Turn } from "./turn.js";
+import { Dropped, Turn } from "./turn.js";
 
 type Situation = Pick<ExplainedObject, "state" | "message" | "nextAt" | "nextCauses">;
 
@@ -75,9 +76,9 @@ export class Inspector {
     const { trouble, failure, turn, history } = record;
     const loop = trouble?.type === "looping" ? trouble.cause : undefined;
     const filtered = history.flatMap((entry) =>
-      entry instanceof Turn || entry.cause.origin
+      !(entry instanceof Dropped) || entry.cause.origin
         ? []
-        : [{ at: timeOf(entry.at), fields: entry.cause.fields ?? [] }],
+        : [{ at: timeOf(entry.at), fields: fieldsOf(entry.cause.differences) }],
     );
     return {
       resource: this.resource,
@@ -87,7 +88,7 @@ export class Inspector {
       problem: this.#problemOf(record),
       ...failure?.error,
       failures: failure?.count,
-      loop: loop?.origin && { write: loop.origin.write, fields: loop.fields ?? [] },
+      loop: loop?.origin && { write: loop.origin.write, fields: fieldsOf(loop.differences) },
       filtered: filtered.length > 0 ? filtered.reverse() : undefined,
       reconciles: [...history, turn]
         .flatMap((each) => (each instanceof Turn ? explainTurn(each) : []))
@@ -181,7 +182,8 @@ function explainTurn(turn: Turn): ExplainedReconcile[] {
   ];
 }
 
-function explainCause({ type, resource, object, event, fields, origin }: Cause): ExplainedCause {
+function explainCause({ type, resource, object, event, differences, origin }: Cause): ExplainedCause {
+  const fields = differences && fieldsOf(differences);
   return { type, resource, ...object, event: object && event, fields, own: event && origin !== undefined };
 }
 

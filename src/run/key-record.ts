@@ -1,7 +1,8 @@
 import type { ExplainedError } from "../definitions/explanation.js";
 import { type Cause, NO_CAUSES } from "./causes.js";
+import type { HistoryEntry } from "./history-budget.js";
 import type { OwnWrite } from "./own-write.js";
-import { type HistoryEntry, Turn } from "./turn.js";
+import { Turn } from "./turn.js";
 
 const MOST_TURNS = 10;
 const MOST_DROPPED = 3;
@@ -82,11 +83,13 @@ export class KeyRecord {
 
   /** Returns the entry that it has pushed out, if any. */
   remember(entry: HistoryEntry): HistoryEntry | undefined {
+    const { history } = this;
+    this.history = history.length === 0 ? [entry] : [...history, entry];
+    if (history.length < MOST_DROPPED) return undefined;
     const isTurn = entry instanceof Turn;
-    const alike = this.history.filter((each) => each instanceof Turn === isTurn);
+    const alike = history.filter((each) => each instanceof Turn === isTurn);
     const oldest = alike.length === (isTurn ? MOST_TURNS : MOST_DROPPED) ? alike[0] : undefined;
     if (oldest) this.forget(oldest);
-    this.history = this.history.concat(entry);
     return oldest;
   }
 

@@ -5,11 +5,11 @@ import type { Source } from "../cluster/source.js";
 import type { CauseType, ExplainedError } from "../definitions/explanation.js";
 import { idOf, type KubeObject } from "../kube/objects.js";
 import { type Cause, NO_CAUSES, priorityOf, withCause } from "./causes.js";
-import type { HistoryBudget, Holder } from "./history-budget.js";
+import type { HistoryBudget, HistoryEntry, Holder } from "./history-budget.js";
 import { type Delay, KeyRecord } from "./key-record.js";
 import { isBehind, latestWrite, type OwnWrite } from "./own-write.js";
 import { RetryLimit } from "./retry-limit.js";
-import { type HistoryEntry, Turn } from "./turn.js";
+import { Dropped, Turn } from "./turn.js";
 
 const RETRY: Backoff = { firstMs: 5, longestMs: 1_000_000 };
 /** Enough for a change to get past a conflict while many other keys are failing. */
@@ -95,7 +95,8 @@ export class Keys implements Holder {
 
   /** The filter has dropped a change. */
   dropped(id: string, cause: Cause): void {
-    if (!cause.origin) this.#remember({ id, at: Date.now(), cause });
+    if (!cause.origin && !this.#queue.closed.aborted)
+      this.#remember(this.#recordOf(id), new Dropped(id, cause));
   }
 
   /** A pass over every object. Its cause is noted once, and not in a record for each. */
@@ -184,7 +185,7 @@ export class Keys implements Holder {
     else this.#succeed(turn, record, outcome.requeueAfterMs);
     if (heard.some((cause) => !record.madeWhileFailing(id, cause)))
       for (const cause of heard) this.enqueue(id, cause);
-    if (turn.step) this.#remember(turn);
+    if (turn.step && !this.#queue.closed.aborted) this.#remember(record, turn);
     if (record.isEmpty) this.#records.delete(id);
   }
 
@@ -200,9 +201,8 @@ export class Keys implements Holder {
     if (record.isEmpty) this.#records.delete(entry.id);
   }
 
-  #remember(entry: HistoryEntry): void {
-    if (this.#queue.closed.aborted) return;
-    const pushedOut = this.#recordOf(entry.id).remember(entry);
+  #remember(record: KeyRecord, entry: HistoryEntry): void {
+    const pushedOut = record.remember(entry);
     if (pushedOut) this.#budget.delete(pushedOut);
     this.#budget.add(entry, this);
   }

@@ -7,7 +7,7 @@ import type { Watch } from "../definitions/types.js";
 import { freeze, groupOfApiVersion, idOf, isNewer, type KubeObject, keyOf } from "../kube/objects.js";
 import { idIn } from "./cache-reader.js";
 import type { Cause } from "./causes.js";
-import { changeOf, fieldsOf } from "./changes.js";
+import { changeOf, differencesToShow } from "./changes.js";
 import type { Echoes } from "./echoes.js";
 import { type Finalizer, hasFinalizer } from "./finalizer.js";
 import type { Keys } from "./keys.js";
@@ -47,7 +47,7 @@ export function startTriggers(
       resource: other?.source.resource.name,
       object: other && keyOf((current ?? previous) as KubeObject),
       event: change.event,
-      fields: change.event === "changed" ? fieldsOf(change) : undefined,
+      differences: change.event === "changed" ? differencesToShow(change) : undefined,
       origin: undefined,
     };
     echoes.hear(change, cause);

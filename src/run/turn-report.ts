@@ -2,6 +2,7 @@ import { idOf, parseId } from "../kube/objects.js";
 import type { Log } from "../telemetry/logger.js";
 import type { Span } from "../telemetry/tracing.js";
 import type { Cause } from "./causes.js";
+import { fieldsOf } from "./changes.js";
 import type { RunOptions } from "./options.js";
 import type { Turn } from "./turn.js";
 
@@ -39,7 +40,8 @@ export function reportTurn({ stats }: RunOptions, turn: Turn, span: Span | undef
 }
 
 /** As in `owned deployments.apps shop/web changed: spec.replicas (own)`. */
-function formatCause({ type, resource, object, event, fields, origin }: Cause): string {
+function formatCause({ type, resource, object, event, differences, origin }: Cause): string {
+  const fields = fieldsOf(differences);
   const words = [type, resource, object && idOf(object), object && event].filter(Boolean).join(" ");
-  return `${words}${fields?.length ? `: ${fields.join(", ")}` : ""}${origin ? " (own)" : ""}`;
+  return `${words}${fields.length > 0 ? `: ${fields.join(", ")}` : ""}${origin ? " (own)" : ""}`;
 }

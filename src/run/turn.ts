@@ -1,15 +1,13 @@
 import { randomUUID } from "node:crypto";
 import type { ExplainedError, ExplainedReconcile, ExplainedWrite } from "../definitions/explanation.js";
 import { type Cause, NO_CAUSES, ownInARow } from "./causes.js";
+import { HistoryEntry } from "./history-budget.js";
 
 const MOST_WRITES = 16;
 
 /** One worker's time with one key. It stays in the key's history, so it holds no object and no error. */
-export class Turn {
-  /** The key's. */
-  readonly id: string;
+export class Turn extends HistoryEntry {
   readonly causes: readonly Cause[];
-  readonly at = Date.now();
   readonly startedAt = performance.now();
   /** The latest step that a person would call work. A turn with none is left out of the history. */
   step: ExplainedReconcile["step"] | undefined = undefined;
@@ -26,7 +24,7 @@ export class Turn {
   readonly #ownBefore: number;
 
   constructor(id: string, causes: readonly Cause[], ownBefore: number) {
-    this.id = id;
+    super(id);
     this.causes = causes;
     this.#ownBefore = ownBefore;
   }
@@ -57,10 +55,11 @@ export class Turn {
 }
 
 /** A change that the controller's `filter` dropped. */
-export interface Dropped {
-  readonly id: string;
-  readonly at: number;
+export class Dropped extends HistoryEntry {
   readonly cause: Cause;
-}
 
-export type HistoryEntry = Turn | Dropped;
+  constructor(id: string, cause: Cause) {
+    super(id);
+    this.cause = cause;
+  }
+}

@@ -94,7 +94,7 @@ export function createLog({ logLevel = "info", logFormat, logStream = process.st
   });
   const write: Write = (level, message, fields) => {
     // The time is taken here, as a format runs late when the stream is slow.
-    if (logger.isLevelEnabled(level))
+    if (SEVERITIES[level] <= SEVERITIES[logLevel])
       logger.log({ time: new Date().toISOString(), level, message, fields: fields() });
   };
   return new Log(write, () => ({}));
