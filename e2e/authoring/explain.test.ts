@@ -309,6 +309,7 @@ describe("an object that was not reconciled", () => {
     await standby.waitForState("c", "standby");
     expect(of(standby, "a").message).toBe("the controller is on standby: another replica leads");
     expect(standby.row("c").objects).toBeUndefined();
+    expect(standby.manager.explain()).toEqual({ objects: [], standby: true });
   });
 
   test("has the changes that the filter dropped, but for the controller's own", async ({ scope }) => {

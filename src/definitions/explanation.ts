@@ -112,6 +112,8 @@ export interface Explanation {
   readonly objects: readonly ExplainedObject[];
   /** How many more there are, if the list is cut. */
   readonly omitted?: number;
+  /** Set on a replica that does not lead, and so knows of no problem. */
+  readonly standby?: true;
 }
 
 /** Which objects to explain. With no `name`: those that have a problem. */

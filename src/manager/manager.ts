@@ -14,19 +14,20 @@ import {
 } from "rxjs";
 import { childOf, first, onAbort } from "../async/signals.js";
 import type { ExplainQuery, Explanation } from "../definitions/explanation.js";
-import { callable, InputError, isRecord, must } from "../input/validation.js";
+import { callable, InputError, must } from "../input/validation.js";
 import type { Client } from "../kube/client/types.js";
-import { type Key, type KeyLike, keyOf } from "../kube/objects.js";
+import type { Key } from "../kube/objects.js";
 import { abortError } from "../kube/transport.js";
 import { type Handler, respond } from "../servers/http-server.js";
 import { type HealthCheck, Probe, probeRoutes } from "../servers/probes.js";
 import { Board } from "../supervisor/board.js";
 import type { Leadership } from "../supervisor/environment.js";
-import { checkQuery, explain } from "../supervisor/explain.js";
+import { explain } from "../supervisor/explain.js";
 import type { Status } from "../supervisor/status.js";
 import { createLog, type Log } from "../telemetry/logger.js";
 import { createRegistry } from "../telemetry/metrics.js";
 import { ConnectedClusters } from "./connected-clusters.js";
+import { checkedQuery } from "./explain-query.js";
 import { controllersOf, type Item, Items, namesOf, runsInMembers, unknownName } from "./items.js";
 import { runStages } from "./lifecycle.js";
 import { type ManagerOptions, type Settings, settingsOf } from "./options.js";
@@ -198,22 +199,10 @@ export class Manager {
    * With no name, the objects that have a problem.
    */
   explain(key: ExplainQuery | { readonly metadata: Key } = {}): Explanation {
-    const query = isRecord(key) && "metadata" in key && isRecord(key.metadata) ? keyOf(key as KeyLike) : key;
-    checkQuery(query, "explain:");
     const controllers = new Map(this.#items.all.flatMap(controllersOf).map((each) => [each.name, each]));
-    const ids = this.#board.sorted.map(({ id }) => id);
-    const known = [
-      ["controller", Array.from(controllers.keys())],
-      ["instance", ids.flatMap(({ instance }) => instance ?? [])],
-      ["cluster", ids.map(({ cluster }) => cluster ?? "host").concat("host")],
-    ] as const;
-    // A mistyped name would otherwise read as "nothing is wrong".
-    for (const [field, names] of known) {
-      const name = (query as ExplainQuery)[field];
-      if (name !== undefined && !names.includes(name))
-        throw new InputError(`${field}: ${unknownName(name, [...new Set(names)])}`);
-    }
-    return explain(this.#board.sorted, controllers, query as ExplainQuery);
+    const rows = this.#board.sorted;
+    const explanation = explain(rows, controllers, checkedQuery(key, [...controllers.keys()], rows));
+    return this.#leadership$.value === "standby" ? { ...explanation, standby: true } : explanation;
   }
 
   addHealthCheck(name: string, check: HealthCheck): void {

@@ -19,6 +19,7 @@ const regenerated = at("2", { metadata: { generation: 2 } });
 const annotation = { metadata: { annotations: { a: "b" } } };
 const annotated = (version, generation) => at(version, { metadata: { ...annotation.metadata, generation } });
 const secret = (version, data) => ({ metadata: { uid: "1", resourceVersion: version }, data });
+const manyKeys = Object.fromEntries(Array.from({ length: 200 }, (_, n) => [`k${n}`, ""]));
 const write = (object, body) => ({ object, body, gone: false });
 const deletion = { object: at(undefined), gone: true };
 
@@ -40,6 +41,8 @@ const CASES = [
   ["a new generation beside the annotation that it patched in vain", write(annotated("2", 2), annotation), annotated("1", 1), annotated("2", 2), false],
   ["its apply, with what that left out", write(failed, { kind: "Widget", status: { message: "no" } }), before, failed, true],
   ["a removal that its patch did not ask for", write(failed, { status: { message: "no" } }), before, failed, false],
+  ["a key among more than it keeps the names of", write(secret("2"), { data: { ...manyKeys, a: "Mg==" } }), secret("1", {}), secret("2", { b: "" }), true],
+  ["a label beside those", write(labelled, { data: manyKeys }), before, labelled, false],
   ["its stringData", write(secret("2"), { stringData: { a: "2" } }), secret("1", { a: "MQ==" }), secret("2", { a: "Mg==" }), true],
   ["an edit beside the field that it patched in vain", write(resized, { spec: { colour: "red" } }), before, resized, false],
   ["a label that a relist merged with its write", write(failed, status), { ...labelled, metadata: { ...labelled.metadata, resourceVersion: "0" } }, failed, false],

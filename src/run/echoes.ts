@@ -6,6 +6,8 @@ import type { Change, Difference } from "./changes.js";
 
 /** Past this many of either, a change counts as someone else's. That costs one early retry, and loses nothing. */
 const REMEMBERED = 1000;
+/** Of one write. Its event may never come, as when it is outside the selector. */
+const MOST_NAMES = 100;
 
 /** A write as the server answered it. A delete sends no body. */
 export interface Sent {
@@ -123,8 +125,15 @@ function within(names: unknown, removes: boolean, hasContent: boolean): Claim {
 
 const isAnnotation = ({ path }: Difference): boolean => path[0] === "metadata" && path[1] === "annotations";
 
-/** The fields of a value, without their values. */
-function namesIn(value: unknown): unknown {
-  if (!isRecord(value)) return value === undefined ? undefined : true;
-  return Object.fromEntries(Object.entries(value).map(([name, child]) => [name, namesIn(child)]));
+/** The fields of a body, without their values. Past the limit, a field stands for all that is in it. */
+function namesIn(body: object): unknown {
+  let left = MOST_NAMES;
+  function namesOf(value: unknown): unknown {
+    if (!isRecord(value)) return value === undefined ? undefined : true;
+    const entries = Object.entries(value);
+    if (value !== body && entries.length > left) return true;
+    left -= entries.length;
+    return Object.fromEntries(entries.map(([name, child]) => [name, namesOf(child)]));
+  }
+  return namesOf(body);
 }

@@ -2,7 +2,7 @@ import type { ExplainedError } from "../definitions/explanation.js";
 import { type Cause, NO_CAUSES } from "./causes.js";
 import type { HistoryEntry } from "./history-budget.js";
 import type { OwnWrite } from "./own-write.js";
-import { Turn } from "./turn.js";
+import { Dropped, Turn } from "./turn.js";
 
 const MOST_TURNS = 10;
 const MOST_DROPPED = 3;
@@ -88,9 +88,12 @@ export class KeyRecord {
     if (history.length < MOST_DROPPED) return undefined;
     const isTurn = entry instanceof Turn;
     const alike = history.filter((each) => each instanceof Turn === isTurn);
-    const oldest = alike.length === (isTurn ? MOST_TURNS : MOST_DROPPED) ? alike[0] : undefined;
-    if (oldest) this.forget(oldest);
-    return oldest;
+    if (alike.length < (isTurn ? MOST_TURNS : MOST_DROPPED)) return undefined;
+    // A dropped change that has turned out to be the controller's own is not shown.
+    const spare =
+      alike.find((each) => each instanceof Dropped && each.cause.origin) ?? (alike[0] as HistoryEntry);
+    this.forget(spare);
+    return spare;
   }
 
   forget(entry: HistoryEntry): void {

@@ -223,6 +223,26 @@ test("a key keeps 10 turns and 3 dropped changes, and a busy one pushes out no o
   expect(historiesIn(keys)).toEqual({ quiet: 1, busy: 13 });
 });
 
+test("own writes that the filter drops before they are known as such push out no other's change", () => {
+  const { keys } = open();
+  const theirs = byOthers();
+  keys.dropped("a", theirs);
+  for (let n = 0; n < 5; n++) {
+    const early = byOthers();
+    keys.dropped("a", early);
+    early.origin = { id: "a" };
+  }
+  expect(keys.records.get("a").history[0].cause).toBe(theirs);
+});
+
+test("a deletion during a stop is the cause of its call", () => {
+  const { keys, stop } = open();
+  stop.abort();
+  keys.owe("a", "owedDeleted");
+  keys.enqueue("a", "deleted");
+  expect(keys.begin("a").turn.causes).toEqual([{ type: "deleted" }]);
+});
+
 test("all runs share one bound, under which keys in trouble keep their histories longest", () => {
   const budget = new HistoryBudget(3);
   const [first, second] = [open(new Map(), budget), open(new Map(), budget)];

@@ -75,8 +75,10 @@ export class Keys implements Holder {
 
   /** Why a key that is queued is so. */
   causesOf(id: string): readonly Cause[] {
-    const causes = this.#records.get(id)?.causes;
-    return causes?.length ? causes : this.#lastPass;
+    const record = this.#records.get(id);
+    if (record?.causes.length) return record.causes;
+    // During a stop, a key is worked on although nothing is queued.
+    return record?.owedDeleted ? withCause(NO_CAUSES, "deleted") : this.#lastPass;
   }
 
   enqueue(id: string, cause: Cause | CauseType): void {

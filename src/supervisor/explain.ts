@@ -1,28 +1,10 @@
 import { declarationsOf } from "../definitions/declarations.js";
 import type { ExplainedObject, ExplainQuery, Explanation } from "../definitions/explanation.js";
 import type { Controller } from "../definitions/types.js";
-import { type Check, fields, must, text } from "../input/validation.js";
 import type { Key } from "../kube/objects.js";
 import type { Row } from "./board.js";
 
 const MOST_OBJECTS = 100;
-
-const nameLike = must(
-  "a name of at most 253 characters, with no slash or space",
-  (value) => typeof value === "string" && /^[^/\s\p{Cc}]{1,253}$/u.test(value),
-);
-
-export const checkQuery = fields({
-  name: must(
-    "a name of at most 1,024 characters, with no slash. Give a namespace apart",
-    // Those of roles, for one, may hold almost anything.
-    (value) => typeof value === "string" && /^[^/]{1,1024}$/.test(value),
-  ),
-  namespace: nameLike,
-  controller: nameLike,
-  instance: nameLike,
-  cluster: text,
-} satisfies Record<keyof ExplainQuery, Check>);
 
 /** One object of one row, not yet explained. */
 type Subject = readonly [Row, Key];

@@ -163,3 +163,7 @@ test("a list that is cut says so", () => {
   ]);
   expect(stories(objects, 1200)).toContain("1,200 more are left out");
 });
+
+test("a standby does not say that all is well", () => {
+  expect(formatProblems({ objects: [], standby: true }, display)).toContain("not the leader");
+});

@@ -20,7 +20,8 @@ export function formatStories(name: string, { objects, omitted }: Explanation, d
 }
 
 /** `oncrd explain` with no name. */
-export function formatProblems({ objects, omitted }: Explanation, display: Display): string {
+export function formatProblems({ objects, omitted, standby }: Explanation, display: Display): string {
+  if (standby) return "This replica is not the leader, so it reconciles nothing. Ask the leader.";
   if (objects.length === 0) return "No object is failing, stuck or looping.";
   const rows = objects.map((object) => [
     controllerOf(object),

@@ -107,8 +107,8 @@ function describeProblem({ problem, failures = 1, loop, reconciles: [latest] }: 
     return joined(" after ", "a call has not returned", latest && formatDuration(latest.durationMs));
   if (problem !== "looping") return "";
   if (!loop) return "the controller's own writes keep causing the next reconcile";
-  const fields = loop.fields.join(", ") || "the object";
-  return `each reconcile causes the next, as "${describeRequest(loop.write)}" changes ${fields}`;
+  const effect = loop.fields.length > 0 ? `changes ${loop.fields.join(", ")}` : "makes an event";
+  return `each reconcile causes the next, as "${describeRequest(loop.write)}" ${effect}`;
 }
 
 function describeNext({ nextAt, nextCauses = [], state }: ExplainedObject, now: number): string {
