@@ -10,6 +10,7 @@ const object = {
   spec: {
     env: [{ name: "PIN", value: 48151623 }],
     short: "pw",
+    dashed: "x-y.z",
     quote: 'a"b\\c',
     lines: "first\nsecond",
     long,
@@ -36,6 +37,7 @@ test.each([
   ['denied: "pw" and \'sesam\' aren\'t "strong"', 'denied: "…" and \'…\' aren\'t "strong"'],
   ['denied: a"b\\c or a\\"b\\\\c', "denied: … or …"],
   ["denied: first\nsecond", "denied: …"],
+  ["must consist of letters, '-' or '.'", "must consist of letters, '-' or '.'"],
   ["denied at the firstborn", "denied at the firstborn"],
   [`denied: ${long}`, "denied: ……"],
   ["spec.def!x: field not declared in schema", "spec.…: field not declared in schema"],

@@ -40,7 +40,7 @@ export function withoutValues(message: string, object: unknown, known: readonly 
   for (const { 0: piece, index } of `${shown}"`.matchAll(PIECE)) {
     const quotes = /^["']/.test(piece) ? 1 : 0;
     const inner = piece.slice(quotes, piece.length - quotes);
-    if (names.has(inner) || nameWords.has(inner) || !all.includes(inner)) continue;
+    if (/^\W$/.test(inner) || names.has(inner) || nameWords.has(inner) || !all.includes(inner)) continue;
     isHidden.fill(true, index + quotes, index + quotes + inner.length);
   }
   const kept = isHidden

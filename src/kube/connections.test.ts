@@ -129,3 +129,16 @@ test("a proxy that may be left out is given 5 s, and an error tells of both ways
     /it was silent for 5 s. Nor is the server reached directly: .*ECONNREFUSED/,
   );
 });
+
+test("an access that changes during a renewal is taken up after it", async () => {
+  const accessOf = (token) => ({
+    server: new URL("http://127.0.0.1:1"),
+    credentials: async () => ({ headers: { token }, tls: {} }),
+  });
+  let access = accessOf("old");
+  const connections = new Connections(async () => access);
+  const underWay = connections.renew();
+  access = accessOf("new");
+  await Promise.all([underWay, connections.renewAfresh()]);
+  expect(connections.current.credentials.headers).toEqual({ token: "new" });
+});

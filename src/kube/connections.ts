@@ -50,6 +50,12 @@ export class Connections {
     return this.#renewing;
   }
 
+  /** A renewal that is under way may have the old access, so this does not join it. */
+  async renewAfresh(): Promise<Route> {
+    if (this.#renewing) await this.#renewing.catch(() => {});
+    return this.renew();
+  }
+
   /** When one connection has gone silent, those that lie idle beside it are probably dead too. */
   dropIdle(): void {
     for (const sockets of Object.values(this.#route?.options.agent.freeSockets ?? {})) {

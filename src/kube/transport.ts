@@ -90,7 +90,7 @@ export class HttpTransport implements Transport {
 
   /** Asks for the access now, and not when that is next due. A failure is left to the request that meets it. */
   renewAccess(): void {
-    this.#connections.renew().catch(() => {});
+    this.#connections.renewAfresh().catch(() => {});
   }
 
   close(): void {

@@ -29,3 +29,9 @@ test.for([
   expect(error.message).toContain(why);
   expect(inspect(error, { showHidden: true })).not.toContain("s3cret");
 });
+
+test("a variable that was put in the command is not shown", async () => {
+  await expect(runPlugin({ command: "TOKEN=hunter2 plugin" }, {})).rejects.toThrow(
+    "cannot get credentials from TOKEN=…: it is not installed.",
+  );
+});

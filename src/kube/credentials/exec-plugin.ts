@@ -25,8 +25,8 @@ export async function runPlugin(
     const args = exec.args?.map(String);
     return identityIn(await askProgram({ command, args, env, interactive, installHint, signal }));
   } catch (error) {
-    // What follows a space may be arguments that were put in the wrong field, and a secret among them.
-    const name = command.replace(/\s.*/s, " …");
+    // Arguments or a variable may have been put in this field, and a secret among them.
+    const name = command.replace(/([\s=]).*/s, "$1…");
     throw new Error(`cannot get credentials from ${name}: ${(error as Error).message}`);
   }
 }
