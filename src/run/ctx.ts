@@ -2,9 +2,9 @@ import { subscribe } from "../async/signals.js";
 import type { Context } from "../definitions/context.js";
 import { createClient } from "../kube/client/client.js";
 import { History } from "../kube/client/history.js";
-import type { ClientOptions } from "../kube/client/options.js";
+import type { ClientOptions, ClientRequest, RequestObserver } from "../kube/client/options.js";
 import type { KeyLike, KubeObject } from "../kube/objects.js";
-import { resolved } from "../kube/served.js";
+import { resolved, type Served } from "../kube/served.js";
 import type { Logger } from "../telemetry/logger.js";
 import type { Span } from "../telemetry/tracing.js";
 import { createCache, idIn } from "./cache-reader.js";
@@ -84,12 +84,7 @@ export class ContextFactory {
   #clients(signal: AbortSignal, call?: HookCall): Pick<Context, "client" | "host" | "setStatus"> {
     const { controller, cluster, host, kinds } = this.#run;
     const fieldManager = controller.name;
-    const { turn, span, finalizing = false } = call ?? {};
-    const onPrimaryWrite = (object: KubeObject, gone: boolean): void => {
-      this.#keys.wrote(object, gone, call?.object);
-      status?.noteWrite(object);
-    };
-    const cache = { kinds, echoes: this.#echoes, onPrimaryWrite };
+    const finalizing = call?.finalizing;
     const { guard, resolve, nameOfKind, cachesMetadataOf, sources, history } = this.#common;
     // Spelled out, as a spread that adds fields costs more than all the rest of a reconcile.
     const options: ClientOptions = {
@@ -106,9 +101,9 @@ export class ContextFactory {
       history,
       finalizing,
       subject: call?.object,
-      observe: (served, request) => observeRequest({ turn, span, cache }, served, request),
+      observe: (served, request) => this.#observe(served, request, call, status),
     };
-    const status =
+    const status: StatusWriter | undefined =
       call?.object && new StatusWriter(options, kinds.primary, call.object, () => this.#storedForms);
     const client = createClient(options);
     return {
@@ -121,10 +116,25 @@ export class ContextFactory {
               signal,
               guard,
               finalizing,
-              observe: (served, request) => observeRequest({ turn, span, cache: undefined }, served, request),
+              observe: (served, request) =>
+                observeRequest({ turn: call?.turn, span: call?.span, cache: undefined }, served, request),
             }),
       setStatus: status ? (fields) => status.set(fields) : refuseSetStatus,
     };
+  }
+
+  #observe(
+    served: Served,
+    request: ClientRequest,
+    call?: HookCall,
+    status?: StatusWriter,
+  ): RequestObserver | undefined {
+    const onPrimaryWrite = (object: KubeObject, gone: boolean): void => {
+      this.#keys.wrote(object, gone, call?.object);
+      status?.noteWrite(object);
+    };
+    const cache = { kinds: this.#run.kinds, echoes: this.#echoes, onPrimaryWrite };
+    return observeRequest({ turn: call?.turn, span: call?.span, cache }, served, request);
   }
 }
 

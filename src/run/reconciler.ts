@@ -15,7 +15,7 @@ import type { RunOptions } from "./options.js";
 import { nextStep, type Rules, type Step } from "./step.js";
 import { TimeoutError, withTimeout } from "./timeout.js";
 import type { Turn } from "./turn.js";
-import { reportTurn, startSpan } from "./turn-report.js";
+import { logFieldsOf, reportTurn, startSpan } from "./turn-report.js";
 import { judgeFailure } from "./verdict.js";
 
 const DONE: Outcome = { type: "done" };
@@ -57,12 +57,7 @@ export class Reconciler {
     const { signal } = this.#contexts.shared;
     const record = this.#keys.begin(id);
     const { turn } = record;
-    const ids = (): object => ({
-      reconcileID: turn.reconcileId,
-      trace_id: turn.traceId,
-      span_id: work.span?.spanId,
-    });
-    const log = this.#run.log.lazyChild(() => ({ ...parseId(id), ...ids() }));
+    const log = this.#run.log.lazyChild(() => logFieldsOf(turn, work.span));
     const isLast = this.#run.stopping.aborted;
     const work: Work = { turn, record, log, isLast, step: "nothing", span: undefined, inHook: undefined };
     let outcome = DONE;

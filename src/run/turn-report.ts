@@ -21,18 +21,22 @@ export function startSpan({ tracing, controller, cluster, kinds }: RunOptions, t
   });
 }
 
+export function logFieldsOf({ id, reconcileId }: Turn, span: Span | undefined): object {
+  return { ...parseId(id), reconcileID: reconcileId, trace_id: span?.traceId, span_id: span?.spanId };
+}
+
 /** Tells the metrics, the trace and the log of a turn that has ended. */
 export function reportTurn({ stats }: RunOptions, turn: Turn, span: Span | undefined, log: Log): void {
   const { step, outcome, durationMs, causes, error } = turn;
   if (!step) return;
   span?.end({ "oncrd.reconcile.outcome": outcome }, error?.error);
-  const fields = (): object => ({
-    step,
-    outcome,
-    durationMs: Math.round(durationMs),
-    causes: causes.map(formatCause),
-  });
-  log.lazyChild(fields).debug("reconciled");
+  if (log.showsDebug)
+    log.debug("reconciled", {
+      step,
+      outcome,
+      durationMs: Math.round(durationMs),
+      causes: causes.map(formatCause),
+    });
   if (step === "addFinalizer") return;
   if (!error) stats.results[outcome === "requeue" ? "requeue_after" : "success"]++;
   stats.reconcileTime.observe(durationMs);

@@ -38,8 +38,11 @@ export class Log implements Logger {
   readonly #write: Write;
   readonly #makeFields: () => object;
   #fields: object | undefined;
+  /** Whether a debug line is worth making. */
+  readonly showsDebug: boolean;
 
-  constructor(write: Write, makeFields: () => object) {
+  constructor(write: Write, makeFields: () => object, showsDebug = true) {
+    this.showsDebug = showsDebug;
     this.#write = write;
     this.#makeFields = makeFields;
   }
@@ -63,7 +66,7 @@ export class Log implements Logger {
   }
 
   lazyChild(makeFields: () => object): Log {
-    return new Log(this.#write, () => this.#with(makeFields()));
+    return new Log(this.#write, () => this.#with(makeFields()), this.showsDebug);
   }
 
   #at(level: LogLevel): Logger["info"] {
@@ -94,10 +97,10 @@ export function createLog({ logLevel = "info", logFormat, logStream = process.st
   });
   const write: Write = (level, message, fields) => {
     // The time is taken here, as a format runs late when the stream is slow.
-    if (SEVERITIES[level] <= SEVERITIES[logLevel])
+    if (logger.isLevelEnabled(level))
       logger.log({ time: new Date().toISOString(), level, message, fields: fields() });
   };
-  return new Log(write, () => ({}));
+  return new Log(write, () => ({}), logLevel === "debug");
 }
 
 /** A format that puts the fields on the line itself, where none can pose as its time, level or message. */

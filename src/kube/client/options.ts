@@ -40,7 +40,7 @@ export interface ClientOptions {
   /** The object that the client's user was handed a copy of. */
   readonly subject?: KubeObject | undefined;
   /** Whether its user is `finalize`. */
-  readonly finalizing?: boolean;
+  readonly finalizing?: boolean | undefined;
   /** Several clients may share one. */
   readonly history: History;
   /** Told of each request just before it is sent. */
