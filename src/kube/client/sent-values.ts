@@ -16,6 +16,8 @@ export function withoutSentValues(
 
 /** The refusal of a Secret loses the values at once. Any other keeps them for its caller, but not for a history. */
 export function noteSentValues(error: ApiError, request: RequestSummary, body: unknown): void {
+  // A conflict names fields and their managers, on lines that the caller needs.
+  if (error.code === 409) return;
   const message = withoutSentValues(error.message, request, body);
   if (request.resource === "secrets") error.message = message;
   else Object.defineProperty(error, WITHOUT_VALUES, { value: message, configurable: true });
