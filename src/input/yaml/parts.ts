@@ -1,3 +1,4 @@
+// This edits the parser's stack, which is why package.json holds `yaml` to one minor version.
 import { type CST, isCollection, type ParsedNode, Parser, type YAMLMap, type YAMLSeq } from "yaml";
 
 type Open = CST.BlockMap | CST.BlockSequence | CST.FlowCollection;
