@@ -268,8 +268,9 @@ describe.concurrent("an optional kind", () => {
         },
       }),
     );
+    // In any order, as a pass can begin while the last has a key left.
     const next = (...expected) =>
-      eventually(() => expect(calls).toEqual(expected)).then(() => calls.splice(0));
+      eventually(() => expect(calls.toSorted()).toEqual(expected)).then(() => calls.splice(0));
     await next("a false", "b false");
     expect(run.row("c")).toMatchObject({ state: "running", missing: [monitors.name] });
 
