@@ -9,17 +9,38 @@ const MODULE = /\.m?[jt]s$/i;
 /** Tests, declarations, and the hidden files that editors and macOS leave. */
 const NOT_A_SOURCE = /^\.|\.(d|test|spec|test-d)\.m?[jt]s$/;
 
-type Import = (file: string) => Promise<{ default?: unknown }>;
+type Exports = Readonly<Record<string, unknown>>;
+type Import = (file: string) => Promise<Exports>;
+
+/** A path of the command line, with each module that it names. */
+export interface LoadedPath {
+  readonly path: string;
+  readonly modules: readonly { readonly file: string; readonly exports: Exports }[];
+}
+
+export async function loadModules(paths: readonly string[]): Promise<LoadedPath[]> {
+  const load = createLoader();
+  const loaded: LoadedPath[] = [];
+  for (const path of paths) {
+    const modules = [];
+    for (const file of await modulesAt(path)) modules.push({ file, exports: await load(file) });
+    loaded.push({ path, modules });
+  }
+  return loaded;
+}
 
 /** The controllers, groups, tasks and webhooks that modules and folders export by default. */
 export async function loadItems(paths: readonly string[]): Promise<Item[]> {
-  const load = createLoader();
+  return itemsOf(await loadModules(paths));
+}
+
+export function itemsOf(loaded: readonly LoadedPath[]): Item[] {
   const origins = new Map<string, string>();
   const items = new Set<Item>();
-  for (const path of paths) {
+  for (const { path, modules } of loaded) {
     let found = 0;
-    for (const file of await modulesAt(path)) {
-      const exported = [defaultOf(await load(file)) ?? []].flat(2) as Item[];
+    for (const { file, exports } of modules) {
+      const exported = [defaultOf(exports) ?? []].flat(2) as Item[];
       found += exported.length;
       for (const item of exported) {
         checkItem(item, `${file}: the default export`);
@@ -41,11 +62,11 @@ export async function loadItems(paths: readonly string[]): Promise<Item[]> {
 }
 
 /** What TypeScript compiles to CommonJS has its default export one level down. */
-function defaultOf({ default: exported }: { default?: unknown }): unknown {
+function defaultOf({ default: exported }: Exports): unknown {
   return isRecord(exported) && exported.__esModule ? exported.default : exported;
 }
 
-async function modulesAt(path: string): Promise<string[]> {
+export async function modulesAt(path: string): Promise<string[]> {
   const found = await stat(path).catch((error: NodeJS.ErrnoException) => {
     throw new InputError(
       error.code === "ENOENT" ? `${path} does not exist` : `cannot read ${path}: ${error.message}`,
