@@ -1,64 +1,18 @@
 import { createRequire } from "node:module";
-import { Command, CommanderError, Option } from "commander";
+import type { Command } from "commander";
 import { checkMemberSecrets } from "../manager/options.js";
-import { escapeControls, messageOf } from "../telemetry/logger.js";
-import {
-  addFlags,
-  asUsage,
-  DEFAULT_PROBE_URL,
-  readFlags,
-  UsageError,
-  withExplicitBooleans,
-} from "./flags.js";
-import { run } from "./run.js";
+import { addFlags, asUsage, readFlags } from "./flags.js";
+import { loadItems } from "./load.js";
+import { execute, operatorProgram } from "./operator.js";
 
 const { version, description } = createRequire(import.meta.url)("oncrd/package.json");
 const PATHS = ["<path...>", "modules, or folders of them, that export controllers"] as const;
 
-const program = new Command("oncrd").description(description).version(version).exitOverride();
-// An unknown option's value may be a secret, as when a kubeconfig's text is given without quotes.
-program.configureOutput({
-  outputError: (text, write) => write(text.replace(/(unknown option '[^=]*)=.*'/s, "$1'")),
-});
+const program = operatorProgram({ argument: PATHS, load: loadItems })
+  .description(description)
+  .version(version);
 
-addFlags(program.command("run"))
-  .description("run controllers until SIGTERM or SIGINT; SIGHUP restarts them in place")
-  .argument(...PATHS)
-  .addHelpText(
-    "after",
-    "\nEach flag has a variable: --leader-elect is ONCRD_LEADER_ELECT. Durations read 500ms, 30s, 1h30m.",
-  )
-  .action((paths: string[], _, command: Command) => run(paths, readFlags(command)));
-
-// The other commands are imported when they are chosen, so that `run` holds none of them in memory.
-program
-  .command("status")
-  .description("show what each controller of a running process is doing, and why")
-  .argument("[url]", "its --health-probe-bind-address", DEFAULT_PROBE_URL)
-  .option("--watch", "follow it")
-  .option("--json", "print the document of /statusz")
-  .addOption(
-    new Option("--check", "exit 1 if anything is failed, failing, stuck or looping").conflicts("watch"),
-  )
-  .action(async (url: string, options) => {
-    const interrupted = new AbortController();
-    process.once("SIGINT", () => interrupted.abort()).once("SIGTERM", () => interrupted.abort());
-    await (await import("./status/command.js")).status(url, options, interrupted.signal);
-  });
-
-program
-  .command("explain")
-  .description("show why an object was reconciled or was not, what was written, and what comes next")
-  .argument("[object]", "NAME or NAMESPACE/NAME; with none, list the objects that have a problem")
-  .argument("[url]", `the process's --health-probe-bind-address (default: "${DEFAULT_PROBE_URL}")`)
-  .option("--controller <name>", "ask only this controller")
-  .option("--instance <crd>", "ask only the instance for this CRD")
-  .option("--cluster <name>", "ask only in this member cluster")
-  .option("--json", "print the document of /statusz/objects")
-  .action(async (object: string | undefined, url: string | undefined, options) =>
-    (await import("./explain/command.js")).explain(object, url, options),
-  );
-
+// Each tool is imported when it is chosen, so that `run` holds none of them in memory.
 addFlags(program.command("rbac"), [
   "namespace",
   "disable",
@@ -86,19 +40,6 @@ program
   .argument("<dir>", "where to write it; no file is overwritten")
   .action(async (directory: string) => (await import("./init/command.js")).init(directory));
 
-export async function main(argv: readonly string[]): Promise<void> {
-  try {
-    await program.parseAsync(withExplicitBooleans(argv));
-  } catch (error) {
-    if (error instanceof CommanderError) {
-      process.exitCode = error.exitCode === 0 ? 0 : 2;
-    } else {
-      // These are what a fault of our own looks like, and only for such a fault is a stack of use.
-      const isBug = error instanceof TypeError || error instanceof ReferenceError;
-      console.error(
-        `error: ${isBug ? error.stack : messageOf(error).split("\n").map(escapeControls).join("\n")}`,
-      );
-      process.exitCode = error instanceof UsageError ? 2 : 1;
-    }
-  }
+export function main(argv: readonly string[]): Promise<void> {
+  return execute(program, argv);
 }

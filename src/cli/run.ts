@@ -1,9 +1,8 @@
 import { unlessAborted } from "../async/signals.js";
-import { namesOf, unknownName } from "../manager/items.js";
+import { type Item, namesOf, unknownName } from "../manager/items.js";
 import { settingsOf } from "../manager/options.js";
 import { createLog } from "../telemetry/logger.js";
 import { asUsage, type readFlags, UsageError } from "./flags.js";
-import { loadItems } from "./load.js";
 import { ProcessManager } from "./process-manager.js";
 
 /** How long the process is given to end by itself, once everything of ours has stopped. */
@@ -11,7 +10,7 @@ const LINGER_MS = 1000;
 
 /** `oncrd run`: the only code that touches the process's signals. */
 export async function run(
-  paths: readonly string[],
+  load: () => Promise<Item[]>,
   { options, nameOf }: ReturnType<typeof readFlags>,
 ): Promise<void> {
   const { disabled } = asUsage(() => settingsOf(options, nameOf));
@@ -38,7 +37,7 @@ export async function run(
   process.stderr.on("error", () => {});
 
   try {
-    const controllers = await unlessAborted(loadItems(paths), shutdown.signal);
+    const controllers = await unlessAborted(load(), shutdown.signal);
     if (!controllers) return;
     const names = controllers.flatMap(namesOf);
     const stray = [...disabled].find((name) => !names.includes(name));
