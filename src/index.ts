@@ -11,6 +11,7 @@ export type {
   MapContext,
   TaskContext,
 } from "./definitions/context.js";
+export { type CustomObject, defineCRD } from "./definitions/crd/define.js";
 export { defineController, defineGroup, defineTask, generationChanged, watch } from "./definitions/define.js";
 export type { ExplainedObject, ExplainQuery, Explanation, ObjectCounts } from "./definitions/explanation.js";
 export type { Reason, Report, State, StopReason } from "./definitions/report.js";
