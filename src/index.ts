@@ -9,6 +9,7 @@ export type {
   EventOptions,
   KindRef,
   MapContext,
+  StatusFields,
   TaskContext,
 } from "./definitions/context.js";
 export { type CustomObject, defineCRD } from "./definitions/crd/define.js";
@@ -28,7 +29,15 @@ export {
   type WebhookContext,
 } from "./definitions/webhook.js";
 export { parseDuration } from "./input/duration.js";
-export type { ApplyOptions, Client, ListOptions } from "./kube/client/types.js";
+export type {
+  ApplyOptions,
+  Client,
+  DeepPartial,
+  ListOptions,
+  MergePatch,
+  NewObject,
+  StatusOf,
+} from "./kube/client/types.js";
 export { ApiError, ResourceUnavailableError } from "./kube/errors.js";
 export type {
   DeepReadonly,

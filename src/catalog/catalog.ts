@@ -146,6 +146,10 @@ export class Catalog {
     });
   }
 
+  get followed(): string[] {
+    return [...this.#followed.keys()];
+  }
+
   /** What is known of a name now, with no request. */
   peek(name: string): Entry {
     return this.#followed.get(name)?.value ?? this.#entryOf(name);

@@ -41,6 +41,10 @@ export class ConnectedClusters {
     return this.#hostAccess;
   }
 
+  get all(): Cluster[] {
+    return [...this.#transports.keys()];
+  }
+
   /** Each is the same object until its users change. */
   get informers(): ShownInformer[] {
     const all: ShownInformer[] = [];

@@ -29,7 +29,7 @@ import { createRegistry } from "../telemetry/metrics.js";
 import { ConnectedClusters } from "./connected-clusters.js";
 import { checkedQuery } from "./explain-query.js";
 import { controllersOf, type Item, Items, namesOf, runsInMembers, unknownName } from "./items.js";
-import { runStages } from "./lifecycle.js";
+import { type Parts, runStages } from "./lifecycle.js";
 import { type ManagerOptions, type Settings, settingsOf } from "./options.js";
 import { snapshotOf } from "./snapshot.js";
 import { documentOf, isSameView, type StatusView } from "./status-view.js";
@@ -110,6 +110,11 @@ export class Manager {
       }),
     );
     return this.#registry;
+  }
+
+  /** @internal What the test kit reads to tell whether any work is left. */
+  get internals(): Pick<Parts, "items" | "board" | "clusters"> {
+    return { items: this.#items, board: this.#board, clusters: this.#clusters };
   }
 
   /** @internal What `/metrics` answers with. */

@@ -57,6 +57,13 @@ export class Inspector {
     return ranks.flat().map(parseId);
   }
 
+  /** A key that is being worked on, waits for that, or has a delay that ends by this time of `Date.now()`. */
+  unfinished(dueBy: number): Key | undefined {
+    for (const [id, { turn, causes, delay }] of this.#keys.records)
+      if (turn || causes.length > 0 || (delay && delay.dueAt <= dueBy)) return parseId(id);
+    return undefined;
+  }
+
   /** The keys of this name that it has an object or a record for. With no namespace, those in any. */
   find({ namespace, name }: Key): Key[] {
     const { primary } = this.#run.kinds;
