@@ -8,6 +8,7 @@ export default defineConfig({
     alias: {
       "oncrd/testing": source("src/testing/index.ts"),
       "oncrd/controllers": source("controllers/index.ts"),
+      "oncrd/kinds": source("src/kinds.ts"),
       oncrd: source("src/index.ts"),
     },
   },

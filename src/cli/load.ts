@@ -108,7 +108,11 @@ async function typeScriptLoader(): Promise<Import> {
   const { createJiti } = await import("jiti");
   const own = (path: string): string => fileURLToPath(new URL(path, import.meta.url));
   // A module that is run from anywhere gets the copy of oncrd that is running it.
-  const alias = { "oncrd/controllers": own("../../controllers/index.js"), oncrd: own("../index.js") };
+  const alias = {
+    "oncrd/controllers": own("../../controllers/index.js"),
+    "oncrd/kinds": own("../kinds.js"),
+    oncrd: own("../index.js"),
+  };
   const jiti = createJiti(import.meta.url, { alias, interopDefault: false, sourceMaps: true });
   return (file) => jiti.import(file);
 }
