@@ -1,38 +1,16 @@
-import { callable, fields, InputError, must, oneOf } from "../input/validation.js";
-import type { Client } from "../kube/client/types.js";
+import { callable, fields, InputError, isRecord, must, oneOf } from "../input/validation.js";
 import type { KubeObject, UntypedObject } from "../kube/objects.js";
-import type { Logger } from "../telemetry/logger.js";
+import type { ObjectOf, ResourceRef } from "../kube/resource.js";
+import {
+  defineResourceWebhook,
+  type ResourceWebhook,
+  type ResourceWebhookDefinition,
+} from "./resource-webhook.js";
+import type { AdmissionRequest, WebhookContext } from "./webhook-context.js";
+
+export type { AdmissionRequest, WebhookContext };
 
 type Awaitable<T> = T | PromiseLike<T>;
-
-export interface WebhookContext {
-  /** For the host cluster. It works in every replica, leader or not. */
-  readonly client: Client;
-  readonly log: Logger;
-  /** Fires when the API server stops waiting for the answer. */
-  readonly signal: AbortSignal;
-}
-
-/** The `request` of an AdmissionReview. */
-export interface AdmissionRequest<T = UntypedObject> {
-  readonly uid: string;
-  readonly operation: "CREATE" | "UPDATE" | "DELETE" | "CONNECT";
-  readonly kind: { readonly group: string; readonly version: string; readonly kind: string };
-  readonly resource: { readonly group: string; readonly version: string; readonly resource: string };
-  readonly subResource?: string;
-  readonly name?: string;
-  readonly namespace?: string;
-  readonly userInfo: {
-    readonly username?: string;
-    readonly uid?: string;
-    readonly groups?: readonly string[];
-  };
-  /** `null` on a DELETE. */
-  readonly object: T | null;
-  /** `null` on a CREATE. */
-  readonly oldObject: T | null;
-  readonly dryRun?: boolean;
-}
 
 export interface JsonPatchOperation {
   readonly op: "add" | "remove" | "replace" | "move" | "copy" | "test";
@@ -62,7 +40,7 @@ export interface AdmissionWebhook<T = UntypedObject> {
   admit(request: AdmissionRequest<T>, context: WebhookContext): Awaitable<AdmissionDecision>;
 }
 
-/** Made by `defineWebhook`. */
+/** Made by `defineWebhook` from a definition with `path`. */
 export type Webhook = (ConversionWebhook<KubeObject> | AdmissionWebhook<KubeObject>) & {
   readonly kind: "webhook";
 };
@@ -77,16 +55,29 @@ const path = must(
 );
 const webhookFields = fields({ path, convert: callable, admit: callable, kind: oneOf("webhook") }, ["path"]);
 
-/** Answers ConversionReviews or AdmissionReviews at a path of the webhook server. */
+/** Validates or mutates the objects of one resource. It knows enough to be registered. */
+export function defineWebhook<const For extends ResourceRef>(
+  definition: ResourceWebhookDefinition<ObjectOf<For>, For>,
+): ResourceWebhook<ObjectOf<For>>;
+/** Answers ConversionReviews or AdmissionReviews at a path of the webhook server. You register it. */
 export function defineWebhook<T extends KubeObject = UntypedObject>(
   definition: ConversionWebhook<T>,
 ): ConversionWebhook<T> & { readonly kind: "webhook" };
 export function defineWebhook<T extends KubeObject = UntypedObject>(
   definition: AdmissionWebhook<T>,
 ): AdmissionWebhook<T> & { readonly kind: "webhook" };
-export function defineWebhook(definition: ConversionWebhook | AdmissionWebhook): Webhook {
+export function defineWebhook(
+  definition: ConversionWebhook | AdmissionWebhook | ResourceWebhookDefinition,
+): Webhook | ResourceWebhook {
+  const byPath = isRecord(definition) && ["path", "admit", "convert"].some((field) => field in definition);
+  return byPath
+    ? definePathWebhook(definition as ConversionWebhook | AdmissionWebhook)
+    : defineResourceWebhook(definition as ResourceWebhookDefinition);
+}
+
+function definePathWebhook(definition: ConversionWebhook | AdmissionWebhook): Webhook {
   const subject =
-    typeof definition?.path === "string" ? `webhook ${JSON.stringify(definition.path)}:` : "webhook:";
+    typeof definition.path === "string" ? `webhook ${JSON.stringify(definition.path)}:` : "webhook:";
   webhookFields(definition, subject);
   if (Boolean(Reflect.get(definition, "convert")) === Boolean(Reflect.get(definition, "admit"))) {
     throw new InputError(`${subject} it needs either "convert" or "admit"`);
