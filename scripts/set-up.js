@@ -54,5 +54,13 @@ run("embedding the status page", process.execPath, "scripts/embed-status-page.js
 run("the build", process.execPath, "node_modules/typescript/bin/tsc");
 
 // Here, so that test files that run in parallel do not each install them.
-const { findProgram, PROGRAMS } = await import("../dist/src/testing/programs.js");
+const { CONTROLLER_MANAGER, findProgram, NoBuildError, PROGRAMS } = await import(
+  "../dist/src/testing/programs.js"
+);
 for (const name of PROGRAMS) await findProgram(name).catch((error) => fail(error.message));
+await findProgram(CONTROLLER_MANAGER).catch((error) => {
+  if (!(error instanceof NoBuildError)) fail(error.message);
+  console.error(
+    `set-up: ${error.message} Until then nothing is garbage-collected, and tests of that are skipped.`,
+  );
+});

@@ -1,7 +1,7 @@
 import { defineController, resource } from "oncrd";
 import { waitFor } from "oncrd/testing";
-import { beforeAll, describe, expect } from "vitest";
-import { CONTROLLER_MANAGER, startControllerManager } from "../support/controller-manager.js";
+import { describe, expect } from "vitest";
+import { CONTROLLER_MANAGER } from "../support/controller-manager.js";
 import { faults, isWatchOf } from "../support/proxy.js";
 import { eventually, gate, ownedBy, startSuite } from "./support.js";
 
@@ -239,8 +239,7 @@ describe.concurrent("an owner that is being deleted", () => {
 
 describe.skipIf(!CONTROLLER_MANAGER)("under the garbage collector", async () => {
   // A server of its own, as the collector would remove the children that other tests leave without an owner.
-  const { cluster, test } = await startSuite();
-  beforeAll(async () => (await startControllerManager(cluster, ["garbage-collector-controller"])).stop);
+  const { cluster, test } = await startSuite({ controllerManager: Boolean(CONTROLLER_MANAGER) });
   const cascade = ({ namespace }, how) =>
     cluster.kubectl("delete", "configmap", "a", "-n", namespace, `--cascade=${how}`, "--wait=false");
 

@@ -9,8 +9,8 @@ import { startProxy } from "../support/proxy.js";
  * Starts the API server of one test file. Its tests run side by side, each with a `scope`: a namespace
  * and an API group of its own, and Managers that end with it.
  */
-export async function startSuite() {
-  const cluster = await startCluster();
+export async function startSuite(options?) {
+  const cluster = await startCluster(options);
   afterAll(() => cluster.stop());
   const scoped = test.extend({
     scope: async ({ task: _ }, use) => {

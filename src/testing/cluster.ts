@@ -1,11 +1,14 @@
 import { randomBytes } from "node:crypto";
 import { join } from "node:path";
 import { boolean, fields, InputError, listOf, text } from "../input/validation.js";
+import type { KeyLike } from "../kube/objects.js";
+import type { ObjectOf, ResourceRef } from "../kube/resource.js";
 import { type ExpectedCondition, waitForCondition } from "./conditions.js";
 import type { Connection } from "./connection.js";
-import { startControlPlane } from "./control-plane.js";
+import { type ControlPlaneOptions, startControlPlane } from "./control-plane.js";
 import { installCRDs, uninstallCRD } from "./crds.js";
 import { asksForExistingCluster, connectToExistingCluster } from "./existing-cluster.js";
+import { getByResource } from "./get.js";
 import { writeKubeconfig } from "./kubeconfig.js";
 import { runKubectl } from "./kubectl.js";
 import {
@@ -20,9 +23,7 @@ import { type RunManagerOptions, type RunningManager, runManager } from "./run-m
 import { accountManifests, createAccount, type Rights } from "./service-account.js";
 import { type Folder, temporaryFolder } from "./tether.js";
 
-export interface ClusterOptions {
-  /** More flags for kube-apiserver, such as `--feature-gates=...`. */
-  readonly apiServerArgs?: readonly string[] | undefined;
+export interface ClusterOptions extends ControlPlaneOptions {
   /** Use kubectl's current context and start nothing. Default: the variable USE_EXISTING_CLUSTER. */
   readonly useExistingCluster?: boolean | undefined;
 }
@@ -44,6 +45,7 @@ export interface Cluster {
   apply(object: Manifest | Identified): Promise<StoredObject>;
   apply(manifests: Manifests): Promise<StoredObject[]>;
   /** Reads one object. Undefined if it or its kind is absent. */
+  get<R extends ResourceRef>(resource: R, key: KeyLike): Promise<ObjectOf<R> | undefined>;
   get(object: Manifests): Promise<StoredObject | undefined>;
   /** Deletes those of the objects that exist, without waiting for their finalizers. */
   delete(manifests: Manifests): Promise<void>;
@@ -63,7 +65,11 @@ export interface Cluster {
   stop(): Promise<void>;
 }
 
-const checkOptions = fields({ apiServerArgs: listOf(text), useExistingCluster: boolean });
+const checkOptions = fields({
+  apiServerArgs: listOf(text),
+  controllerManager: boolean,
+  useExistingCluster: boolean,
+});
 const checkRights = fields({ rules: listOf(() => {}), namespace: text, name: text }, ["rules"]);
 
 /** Starts a real etcd and kube-apiserver on loopback. They end with this process at the latest. */
@@ -76,7 +82,7 @@ export async function startCluster(options: ClusterOptions = {}): Promise<Cluste
   try {
     const connection = existing
       ? await connectToExistingCluster(folder.path)
-      : await startControlPlane(folder.path, options.apiServerArgs ?? []);
+      : await startControlPlane(folder.path, options);
     return clusterOn(connection, folder, existing);
   } catch (error) {
     await folder.remove();
@@ -96,6 +102,11 @@ function clusterOn(connection: Connection, folder: Folder, outlivesUs: boolean):
     const stored: StoredObject[] = [];
     for (const object of given) stored.push(await objects.apply(object));
     return given[0] === manifests ? stored[0] : stored;
+  }
+
+  async function get(what: Manifests | ResourceRef, key?: KeyLike): Promise<StoredObject | undefined> {
+    if (key === undefined) return new Objects(request).get(only(what as Manifests));
+    return getByResource(connection, what as ResourceRef, key);
   }
 
   async function remove(manifests: Manifests): Promise<void> {
@@ -121,7 +132,7 @@ function clusterOn(connection: Connection, folder: Folder, outlivesUs: boolean):
     restartApiServer,
     apply: apply as Cluster["apply"],
     delete: remove,
-    get: async (object) => new Objects(request).get(only(object)),
+    get: get as Cluster["get"],
     installCRD: async (manifests) => installCRDs(request, readManifests(manifests)),
     uninstallCRD: (name) => uninstallCRD(request, name),
     waitForCondition: async (object, type, expected) =>
@@ -129,7 +140,7 @@ function clusterOn(connection: Connection, folder: Folder, outlivesUs: boolean):
     kubectl: (...args) =>
       runKubectl(args, { KUBECONFIG: kubeconfig, KUBECACHEDIR: join(folder.path, "kubectl") }),
     async runManager(options) {
-      const running = await runManager(kubeconfig, options);
+      const running = await runManager(connection, options);
       managers.add(running);
       const stopManager = (): Promise<void> => running.stop().finally(() => managers.delete(running));
       return { ...running, stop: stopManager };

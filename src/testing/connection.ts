@@ -1,7 +1,7 @@
 import { childOf } from "../async/signals.js";
 import { isRecord } from "../input/validation.js";
 import { ApiError } from "../kube/errors.js";
-import { type HttpTransport, serialize } from "../kube/transport.js";
+import { type HttpTransport, serialize, type Transport } from "../kube/transport.js";
 
 /** One call as the administrator. A string body is sent as it is, and anything else as JSON. */
 export type Request = <T = unknown>(
@@ -17,6 +17,7 @@ export interface Connection {
   readonly cluster: { readonly server: string };
   /** The path of the administrator's kubeconfig. */
   readonly kubeconfig: string;
+  readonly transport: Transport;
   readonly request: Request;
   restartApiServer(whileDown?: () => unknown): Promise<void>;
   close(): Promise<void>;

@@ -5,18 +5,27 @@ import { join } from "node:path";
 import { readFilled } from "../kube/credentials/access.js";
 import { HttpTransport } from "../kube/transport.js";
 import { type Connection, requester } from "./connection.js";
+import { startControllerManager } from "./controller-manager.js";
 import { writeKubeconfig } from "./kubeconfig.js";
 import { reservePorts } from "./ports.js";
-import { findProgram } from "./programs.js";
+import { CONTROLLER_MANAGER, findProgram } from "./programs.js";
 import { type Program, startProgram } from "./tether.js";
 import { waitFor } from "./wait-for.js";
 
 const START_TIMEOUT_MS = 100_000;
 
+export interface ControlPlaneOptions {
+  /** More flags for kube-apiserver, such as `--feature-gates=...`. */
+  readonly apiServerArgs?: readonly string[] | undefined;
+  /** Also run kube-controller-manager's garbage collector and namespace controller. Default: false. */
+  readonly controllerManager?: boolean | undefined;
+}
+
 /** Starts etcd and kube-apiserver on loopback, with their files in `folder`. */
-export async function startControlPlane(folder: string, extraArgs: readonly string[]): Promise<Connection> {
+export async function startControlPlane(folder: string, options: ControlPlaneOptions): Promise<Connection> {
   const etcdPath = await findProgram("etcd");
   const apiServerPath = await findProgram("kube-apiserver");
+  const controllerManagerPath = options.controllerManager && (await findProgram(CONTROLLER_MANAGER));
   const token = writeCredentials(folder);
   const ports = await reservePorts();
   const server = `https://127.0.0.1:${ports.apiServer}`;
@@ -37,11 +46,12 @@ export async function startControlPlane(folder: string, extraArgs: readonly stri
 
   const etcd = startProgram(etcdPath, etcdArgs(folder, etcdUrl, ports.etcdPeer), join(folder, "etcd.log"));
   let apiServer: Program | undefined;
+  let stopControllerManager: (() => Promise<void>) | undefined;
   let closed = false;
 
   const startApiServer = async (): Promise<void> => {
     if (closed) throw new Error("The cluster has been stopped.");
-    const args = [...apiServerArgs(folder, etcdUrl, ports.apiServer), ...extraArgs];
+    const args = [...apiServerArgs(folder, etcdUrl, ports.apiServer), ...(options.apiServerArgs ?? [])];
     const started = startProgram(apiServerPath, args, join(folder, "kube-apiserver.log"));
     apiServer = started;
     const isReady = async (): Promise<unknown> => {
@@ -60,31 +70,33 @@ export async function startControlPlane(folder: string, extraArgs: readonly stri
   };
   const close = async (): Promise<void> => {
     closed = true;
-    await Promise.all([stopApiServer(), etcd.kill()]);
+    await Promise.all([stopControllerManager?.(), stopApiServer(), etcd.kill()]);
     await ports.release();
+  };
+
+  const restartApiServer = async (whileDown?: () => unknown): Promise<void> => {
+    await stopApiServer();
+    try {
+      await whileDown?.();
+    } finally {
+      await startApiServer();
+    }
   };
 
   try {
     await startApiServer();
+    const cluster = { server, "certificate-authority-data": readFileSync(caFile, "base64") };
+    const kubeconfig = writeKubeconfig(join(folder, "kubeconfig"), cluster, token);
+    if (controllerManagerPath)
+      stopControllerManager = await startControllerManager(controllerManagerPath, folder, {
+        kubeconfig,
+        transport,
+      });
+    return { cluster, kubeconfig, transport, request, close, restartApiServer };
   } catch (error) {
     await close();
     throw error;
   }
-  const cluster = { server, "certificate-authority-data": readFileSync(caFile, "base64") };
-  return {
-    cluster,
-    kubeconfig: writeKubeconfig(join(folder, "kubeconfig"), cluster, token),
-    request,
-    close,
-    async restartApiServer(whileDown) {
-      await stopApiServer();
-      try {
-        await whileDown?.();
-      } finally {
-        await startApiServer();
-      }
-    },
-  };
 }
 
 /** Writes the key that signs service account tokens, and returns the administrator's token. */

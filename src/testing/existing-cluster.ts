@@ -36,6 +36,7 @@ export async function connectToExistingCluster(folder: string): Promise<Connecti
   return {
     cluster,
     kubeconfig,
+    transport,
     request,
     restartApiServer: () =>
       Promise.reject(new Error("An existing cluster's API server cannot be restarted.")),

@@ -1,4 +1,5 @@
 import { expectTypeOf, test } from "vitest";
+import { type DeepPartial, type ObjectOf, resource, type UntypedObject } from "../index.js";
 import { type Cluster, type StoredObject, waitFor } from "./index.js";
 
 declare const cluster: Cluster;
@@ -23,4 +24,12 @@ test("a stored object, or one of a user's interface, serves as a manifest", asyn
   expectTypeOf(cluster.waitForCondition).toBeCallableWith(await cluster.apply({} as Widget), "Ready");
   // @ts-expect-error: it has no kind.
   cluster.delete({ apiVersion: "v1", metadata: { name: "a" } });
+});
+
+test("get is typed by a resource", async () => {
+  const Widgets = resource<{ spec: { size: number } }>("widgets.example.com");
+  const widget = await cluster.get(Widgets, { name: "a" });
+  expectTypeOf(widget?.spec.size).toEqualTypeOf<number | undefined>();
+  expectTypeOf(widget).toExtend<DeepPartial<ObjectOf<typeof Widgets>> | undefined>();
+  expectTypeOf(cluster.get("secrets", { name: "a" })).resolves.toEqualTypeOf<UntypedObject | undefined>();
 });

@@ -160,3 +160,21 @@ test("any other failure of micromamba is quoted", async () => {
   await expect(find()).rejects.toThrow("no such channel");
   expect(cached()).toEqual([]);
 });
+
+test("kube-controller-manager is in no envtest release, and the message says where to get it", async () => {
+  await expect(find("kube-controller-manager")).rejects.toThrow(
+    /^There is no kube-controller-manager: .* micromamba is not on PATH. Install micromamba, or put/,
+  );
+  script("path", "micromamba", "echo 'nothing provides it' >&2; exit 1");
+  await expect(find("kube-controller-manager")).rejects.toThrow(`has no build for ${process.platform}`);
+  expect([requested, cached()]).toEqual([[], []]);
+});
+
+test("kube-controller-manager is installed beside a cache that the envtest release has filled", async () => {
+  const etcd = await find();
+  const copy = `/bin/mkdir -p "$5/bin"; /bin/cp '${etcd}' "$5/bin/kube-controller-manager"`;
+  script("path", "micromamba", copy);
+  const path = await find("kube-controller-manager");
+  script("path", "micromamba", "exit 1");
+  expect([await find("kube-controller-manager"), await find()]).toEqual([path, etcd]);
+});

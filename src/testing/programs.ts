@@ -1,5 +1,5 @@
 import { execFile } from "node:child_process";
-import { accessSync, constants, mkdirSync, renameSync, statSync } from "node:fs";
+import { accessSync, constants, existsSync, mkdirSync, renameSync, statSync } from "node:fs";
 import { homedir } from "node:os";
 import { delimiter, dirname, join, resolve } from "node:path";
 import { promisify } from "node:util";
@@ -7,10 +7,17 @@ import { downloadEnvtest, type Progress } from "./envtest.js";
 import { temporaryFolder } from "./tether.js";
 
 const CONDA_PACKAGES = ["kubernetes-server=1.34.3", "kubernetes-client=1.34.3", "etcd=3.4.16"];
+const PLATFORM = `${process.platform} on ${process.arch}`;
 const NO_BUILD = /could not solve|nothing provides|does not exist/i;
 
-export type ProgramName = "etcd" | "kube-apiserver" | "kubectl";
+/** conda-forge has it, and the envtest release does not. */
+export const CONTROLLER_MANAGER = "kube-controller-manager";
+export type ProgramName = "etcd" | "kube-apiserver" | "kubectl" | typeof CONTROLLER_MANAGER;
+/** Those that every source has. */
 export const PROGRAMS: readonly ProgramName[] = ["etcd", "kube-apiserver", "kubectl"];
+
+/** There is nowhere to get a program from. */
+export class NoBuildError extends Error {}
 
 const toStandardError: Progress = (line) => process.stderr.write(`oncrd/testing: ${line}\n`);
 
@@ -27,31 +34,41 @@ export async function findProgram(
 
   const path = env.PATH?.split(delimiter) ?? [];
   const cache = join(env.XDG_CACHE_HOME || join(homedir(), ".cache"), "oncrd", "kubernetes-1.34");
-  const found = executableIn([...path, join(cache, "bin")], name);
+  // For a cache that the envtest release has filled.
+  const supplement = `${cache}-conda-forge`;
+  const found = executableIn([...path, join(cache, "bin"), join(supplement, "bin")], name);
   if (found) return found;
 
-  await install(cache, executableIn(path, "micromamba"), env, progress);
-  const installed = executableIn([join(cache, "bin")], name);
-  if (!installed) throw new Error(`${cache} has no bin/${name}. Delete that folder and try again.`);
+  const folder = name === CONTROLLER_MANAGER && existsSync(cache) ? supplement : cache;
+  const micromamba = executableIn(path, "micromamba");
+  await install(folder, async (prefix) => {
+    if (micromamba) progress(`installing ${CONDA_PACKAGES.join(" ")} with micromamba into ${folder}`);
+    if (micromamba && (await installFromCondaForge(micromamba, prefix, env))) return;
+    const why = micromamba ? `conda-forge has no build for ${PLATFORM}` : "micromamba is not on PATH";
+    if (name === CONTROLLER_MANAGER) {
+      const fix = micromamba ? "Put" : "Install micromamba, or put";
+      throw new NoBuildError(
+        `There is no ${name}: it comes from conda-forge alone, and ${why}. ${fix} a build of your own on PATH.`,
+      );
+    }
+    if (micromamba) progress(`${why}, so using the envtest release`);
+    await downloadEnvtest(join(prefix, "bin"), env.ONCRD_ENVTEST_INDEX || undefined, progress);
+  });
+  const installed = executableIn([join(folder, "bin")], name);
+  if (!installed) throw new Error(`${folder} has no bin/${name}. Delete that folder and try again.`);
   return installed;
 }
 
 /** Fills a folder beside the cache and then renames it, so that no one sees half an installation. */
-async function install(
-  cache: string,
-  micromamba: string | undefined,
-  env: NodeJS.ProcessEnv,
-  progress: Progress,
-): Promise<void> {
+async function install(cache: string, fill: (prefix: string) => Promise<void>): Promise<void> {
   mkdirSync(dirname(cache), { recursive: true });
   const staging = temporaryFolder(dirname(cache));
   const prefix = join(staging.path, "prefix");
   try {
-    if (micromamba) progress(`installing ${CONDA_PACKAGES.join(" ")} with micromamba into ${cache}`);
-    if (!(micromamba && (await installFromCondaForge(micromamba, prefix, env, progress))))
-      await downloadEnvtest(join(prefix, "bin"), env.ONCRD_ENVTEST_INDEX || undefined, progress);
+    await fill(prefix);
     renameSync(prefix, cache);
   } catch (error) {
+    if (error instanceof NoBuildError) throw error;
     const { code, message } = error as NodeJS.ErrnoException;
     // Another process finished first.
     if (code === "ENOTEMPTY" || code === "EEXIST") return;
@@ -67,7 +84,6 @@ async function installFromCondaForge(
   micromamba: string,
   prefix: string,
   env: NodeJS.ProcessEnv,
-  progress: Progress,
 ): Promise<boolean> {
   // Not --quiet, with which it fails without a word.
   const flags = [
@@ -84,9 +100,6 @@ async function installFromCondaForge(
     return true;
   } catch (error) {
     if (!NO_BUILD.test((error as Error).message)) throw error;
-    progress(
-      `conda-forge has no build for ${process.platform} on ${process.arch}, so using the envtest release`,
-    );
     return false;
   }
 }

@@ -6,6 +6,8 @@ import type { Manager } from "../manager/manager.js";
 import type { ManagerOptions } from "../manager/options.js";
 import type { ControllerStatus, Status } from "../supervisor/status.js";
 import type { LogLevel } from "../telemetry/logger.js";
+import type { Connection } from "./connection.js";
+import { type SettledOptions, settled } from "./settled/settled.js";
 import { DEFAULT_TIMEOUT_MS } from "./wait-for.js";
 
 /** The Manager's options. By default it uses the cluster's kubeconfig and serves no probes. */
@@ -33,11 +35,16 @@ export interface RunningManager {
   readonly logs: readonly LogLine[];
   /** Resolves with the controller's row as soon as it is in that state, however briefly. */
   waitForState(name: string, state: State, expected?: ExpectedState): Promise<ControllerStatus>;
+  /** Resolves once no work is left. Rejects if an object fails or loops, or a controller has failed. */
+  settled(options?: SettledOptions): Promise<void>;
   /** Shuts the Manager down, and settles as its `run` does. */
   stop(): Promise<void>;
 }
 
-export async function runManager(kubeconfig: string, options: RunManagerOptions): Promise<RunningManager> {
+export async function runManager(
+  { kubeconfig, transport }: Connection,
+  options: RunManagerOptions,
+): Promise<RunningManager> {
   // Loaded here, as a script that only wants a cluster should not wait for it.
   const { Manager } = await import("../manager/manager.js");
   const logs: LogLine[] = [];
@@ -55,10 +62,15 @@ export async function runManager(kubeconfig: string, options: RunManagerOptions)
     () => "The Manager stopped",
     (error: Error) => `The Manager failed (${error.message})`,
   );
+  let ending: string | undefined;
+  void ended.then((cause) => {
+    ending = cause;
+  });
 
   return {
     manager,
     logs,
+    settled: (limits = {}) => settled({ manager, transport, ending: () => ending }, limits),
     stop() {
       shutdown.abort();
       return run;

@@ -1,0 +1,104 @@
+import { childOf } from "../../async/signals.js";
+import type { Cluster } from "../../cluster/cluster.js";
+import { declarationsOf } from "../../definitions/declarations.js";
+import type { Each } from "../../definitions/types.js";
+import { fields, notNegative } from "../../input/validation.js";
+import type { Transport } from "../../kube/transport.js";
+import { controllersOf } from "../../manager/items.js";
+import type { Manager } from "../../manager/manager.js";
+import { waitFor } from "../wait-for.js";
+import { findLag } from "./lag.js";
+import { troublesOf, workOf } from "./work.js";
+
+/** The change that ends a loop may be on its way when the wait begins. */
+const CHECKS_OF_A_LOOP = 25;
+const MOST_SHOWN = 10;
+
+const checkOptions = fields({ timeoutMs: notNegative, dueWithinMs: notNegative });
+
+export interface SettledOptions {
+  /** Default: 30 seconds. */
+  readonly timeoutMs?: number | undefined;
+  /** A requeue or a retry that is due this soon is work that is left. Default: 1 second. */
+  readonly dueWithinMs?: number | undefined;
+}
+
+export interface Subject {
+  readonly manager: Manager;
+  /** The administrator's, so that a Manager's own requests can be counted, or be made to fail. */
+  readonly transport: Transport;
+  /** Why the Manager no longer runs, once that is so. */
+  ending(): string | undefined;
+}
+
+/**
+ * A Manager has settled if it had no work, every cache then matched a list from the server, and no work
+ * came meanwhile. A write shows in those lists, so its event has been handled too.
+ */
+export async function settled(
+  { manager, transport, ending }: Subject,
+  options: SettledOptions,
+): Promise<void> {
+  checkOptions(options, "settled:");
+  const { timeoutMs, dueWithinMs = 1000 } = options;
+  const { board, clusters } = manager.internals;
+  const over = childOf();
+  let checksWithLoop = 0;
+
+  const troubles = () => board.sorted.flatMap(troublesOf);
+  /** Differs once a key has been queued, or a controller or a cache has come or gone. */
+  const activity = (): string =>
+    JSON.stringify([
+      board.sorted.map(({ sortKey, stats, status }) => [sortKey, stats?.adds, status.state, status.starts]),
+      clusters.all.map(({ catalog, cache }) => [catalog.followed, cache.informers.map(({ spec }) => spec)]),
+    ]);
+
+  function assertIdle(): void {
+    if (!clusters.host.catalog.answered$.value) throw new Error("The cluster has not listed its kinds.");
+    const work = board.sorted.map((row) => workOf(row, Date.now() + dueWithinMs)).find(Boolean);
+    if (work) throw new Error(work);
+  }
+
+  async function assertCurrent(cluster: Cluster): Promise<void> {
+    const asking = {
+      transport: cluster === clusters.host ? transport : cluster.transport,
+      signal: over.signal,
+    };
+    const lag = await findLag(cluster, patternsIn(manager, cluster), asking);
+    if (lag) throw new Error(lag);
+  }
+
+  async function check(): Promise<true> {
+    checksWithLoop = troubles().some(({ isLoop }) => isLoop) ? checksWithLoop + 1 : 0;
+    if (ending() || checksWithLoop >= CHECKS_OF_A_LOOP) return true;
+    assertIdle();
+    const before = activity();
+    await Promise.all(clusters.all.map(assertCurrent));
+    assertIdle();
+    if (activity() !== before) throw new Error("New work keeps coming.");
+    return true;
+  }
+
+  const timeout = await waitFor(check, { timeoutMs, description: "the Manager to settle" }).then(
+    () => undefined,
+    (error: Error) => error.message,
+  );
+  over.abort();
+  const messages = troubles().map(({ message }) => message);
+  const cause = ending() ?? timeout ?? (messages.length > 0 ? "The Manager cannot settle" : undefined);
+  if (!cause) return;
+  const more = messages.length > MOST_SHOWN ? [`and ${messages.length - MOST_SHOWN} more`] : [];
+  throw new Error([cause, ...messages.slice(0, MOST_SHOWN), ...more].join("\n  "));
+}
+
+/** Of the `each` controllers that run in a cluster. */
+function patternsIn({ internals: { items, board } }: Manager, cluster: Cluster): Each["each"][] {
+  const rows = board.sorted.filter(
+    ({ id, status }) =>
+      id.cluster === cluster.name && status.state !== "disabled" && status.reason !== "Forbidden",
+  );
+  return items.all
+    .flatMap(controllersOf)
+    .filter(({ name }) => rows.some(({ id }) => id.name === name))
+    .flatMap((controller) => declarationsOf(controller).each ?? []);
+}

@@ -1,0 +1,45 @@
+import { describeRequest } from "../../cli/wording/causes.js";
+import { isFailed, rowName } from "../../cli/wording/rows.js";
+import { idOf, type Key } from "../../kube/objects.js";
+import type { Inspector } from "../../run/inspector.js";
+import type { Row } from "../../supervisor/board.js";
+
+export interface Trouble {
+  readonly isLoop: boolean;
+  readonly message: string;
+}
+
+/** What a row has yet to do by `dueBy`, as a sentence. */
+export function workOf({ id, status, inspector }: Row, dueBy: number): string | undefined {
+  const { state, reason, message } = status;
+  const name = rowName(id.name, id);
+  // A standby would pass for done while the leader works, or just before its own turn.
+  if (
+    !isFailed(status) &&
+    (["starting", "stopping", "standby"].includes(state) || reason === "ClusterUnknown")
+  )
+    return `${name} is ${state}${message ? `: ${message}` : ""}`;
+  if (!inspector) return undefined;
+  const key = inspector.unfinished(dueBy);
+  if (key) return `${name} is not done with ${objectName(inspector, key)}: ${inspector.explain(key).message}`;
+  return inspector.counts.queued > 0 ? `${name} has objects in its queue` : undefined;
+}
+
+export function troublesOf({ id, status, inspector }: Row): Trouble[] {
+  const name = rowName(id.name, id);
+  if (isFailed(status)) return [{ isLoop: false, message: `${name} has failed: ${status.message}` }];
+  return (inspector?.troubled ?? []).flatMap((key) => {
+    const { problem, error, errorCauses = [], loop } = (inspector as Inspector).explain(key);
+    const subject = `${name}: ${objectName(inspector as Inspector, key)} is ${problem}`;
+    const why = loop
+      ? [
+          `its own write (${describeRequest(loop.write)}) keeps changing ${loop.fields.join(", ") || "an object"}`,
+        ]
+      : [error, ...errorCauses];
+    return { isLoop: problem === "looping", message: [subject, ...why].filter(Boolean).join(": ") };
+  });
+}
+
+function objectName({ resource }: Inspector, key: Key): string {
+  return `${resource} ${idOf(key)}`;
+}
