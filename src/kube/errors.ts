@@ -70,3 +70,12 @@ export function leavingNamespace(error: unknown): string | undefined {
 export function isWarmingUp(error: unknown): boolean {
   return hasCode(error, 429) && error.message.includes("initializing");
 }
+
+/** The 429 with which a disruption budget or a webhook says no to an eviction. It is no sign of load. */
+export function isEvictionRefused(error: unknown, path: string): boolean {
+  return (
+    hasCode(error, 429) &&
+    path.endsWith("/eviction") &&
+    /disruption budget|denied the request/.test(error.message)
+  );
+}

@@ -1,5 +1,5 @@
 import { sleep } from "../async/time.js";
-import { ApiError, isNetworkError, isWarmingUp } from "./errors.js";
+import { ApiError, isEvictionRefused, isNetworkError, isWarmingUp } from "./errors.js";
 import type { ApiRequest, Transport } from "./transport.js";
 
 /** As many as client-go makes. */
@@ -31,7 +31,7 @@ export async function requestWithRetries<T>(
       return await transport.request<T>(request);
     } catch (error) {
       const delayMs = retryDelayMs(error, request.method ?? "GET", retries);
-      if (delayMs === undefined) throw error;
+      if (delayMs === undefined || isEvictionRefused(error, request.path)) throw error;
       await sleep(delayMs, request.signal);
     }
   }

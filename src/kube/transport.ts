@@ -25,6 +25,8 @@ export interface ApiRequest {
   readonly body?: unknown;
   /** A page of a list, which may be slow to come and large. */
   readonly isList?: boolean | undefined;
+  /** The answer is text whatever its type, as an empty log has none. */
+  readonly isText?: boolean | undefined;
   readonly signal: AbortSignal;
   /** Called at the last moment before anything is sent. A throw cancels the request. */
   readonly guard?: (() => void) | undefined;
@@ -67,7 +69,7 @@ export class HttpTransport implements Transport {
   request<T>(request: ApiRequest): Promise<T> {
     return this.#exchange(request, ({ headers }) =>
       textReader((text, bytes) => {
-        if (headers["content-type"]?.startsWith("text/plain")) return text as T;
+        if (request.isText || headers["content-type"]?.startsWith("text/plain")) return text as T;
         this.#rounded.notice(bytes);
         return parseJson(text) as T;
       }),
@@ -245,7 +247,7 @@ function queryString(query: Query = {}): string {
   for (const name in query) {
     const value = query[name];
     if (value !== undefined && value !== "")
-      text += `${text ? "&" : "?"}${name}=${encodeURIComponent(value)}`;
+      text += `${text ? "&" : "?"}${encodeURIComponent(name)}=${encodeURIComponent(value)}`;
   }
   return text;
 }

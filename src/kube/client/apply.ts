@@ -62,8 +62,20 @@ async function applyChild(
     try {
       return await send(at, { ...child, metadata }, query).catch(async (error) => {
         if (verdict.action !== "takeOver" || !existing || !hasTwoControllers(error)) throw error;
-        const { resourceVersion } = await replaceReference(at, existing.metadata, verdict, owner.reference);
-        return send(at, { ...child, metadata: { ...metadata, resourceVersion } }, query);
+        const { resourceVersion, ownerReferences } = await replaceReference(
+          at,
+          existing.metadata,
+          verdict,
+          owner.reference,
+        );
+        if (!at.isDryRun) return send(at, { ...child, metadata: { ...metadata, resourceVersion } }, query);
+        // The old reference is still there, so the two steps are tried apart.
+        const tried = await send(
+          at,
+          { ...child, metadata: { ...metadata, ownerReferences: undefined } },
+          query,
+        );
+        return { ...tried, metadata: { ...tried.metadata, ownerReferences } };
       });
     } catch (error) {
       if (!hasCode(error, 409) || attempt === ATTEMPTS) throw error;

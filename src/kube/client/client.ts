@@ -1,47 +1,60 @@
 import { InputError } from "../../input/validation.js";
-import { hasCode, isObjectNotFound, ResourceUnavailableError } from "../errors.js";
 import type { KeyLike, KubeObject } from "../objects.js";
 import { listPages } from "../pages.js";
-import type { Resource, ResourceRef } from "../resource.js";
+import type { ResourceRef } from "../resource.js";
 import { allOf, formatLabelSelector, labelRequirements } from "../selectors.js";
 import { acceptHeader, collectionPath, type Served } from "../served.js";
 import type { ApiRequest } from "../transport.js";
 import { apply } from "./apply.js";
+import { remove } from "./delete.js";
 import {
   APPLY_PATCH,
   type Endpoint,
   endpointOf,
-  findServed,
   type Identity,
   identityOf,
   MERGE_PATCH,
   resourceOf,
   unlessNotFound,
 } from "./endpoint.js";
-import type { ClientOptions, Unavailable } from "./options.js";
+import { jsonPatch, type Operations } from "./json-patch.js";
+import type { ClientOptions } from "./options.js";
 import { writeStatus } from "./status.js";
-import type { ApplyOptions, Client, DeleteOptions, ListOptions } from "./types.js";
+import { callSubresource } from "./subresource.js";
+import type {
+  ApplyOptions,
+  Client,
+  DeleteOptions,
+  ListOptions,
+  SubresourceOptions,
+  WriteOptions,
+} from "./types.js";
 
 type Body = { metadata?: Partial<Identity> };
 
 export function createClient(options: ClientOptions): Client {
-  const at = (ref: ResourceRef): Promise<Endpoint> => endpointOf(options, ref);
+  const at = (ref: ResourceRef, how?: WriteOptions): Promise<Endpoint> => endpointOf(options, ref, how);
   const client = {
     get: async (ref: ResourceRef, key: KeyLike) =>
       (await at(ref)).read(identityOf(key)).catch(unlessNotFound),
     list: async (ref: ResourceRef, which?: ListOptions) => list(await at(ref), which),
-    create: async (ref: ResourceRef, object: Body) => create(await at(ref), object),
-    update: async (ref: ResourceRef, object: KubeObject) => update(await at(ref), object),
+    create: async (ref: ResourceRef, object: Body, how?: WriteOptions) => create(await at(ref, how), object),
+    update: async (ref: ResourceRef, object: KubeObject, how?: WriteOptions) =>
+      update(await at(ref, how), object),
     apply: async (ref: ResourceRef, object: KubeObject, how?: ApplyOptions) =>
-      apply(await at(ref), object, how),
-    patch: async (ref: ResourceRef, key: KeyLike, changes: Body) =>
-      patch(await at(ref), identityOf(key), changes),
-    patchStatus: async (ref: ResourceRef, key: KeyLike, status: unknown) =>
-      writeStatus(await at(ref), key, status, MERGE_PATCH),
-    applyStatus: async (ref: ResourceRef, key: KeyLike, status: unknown) =>
-      writeStatus(await at(ref), key, status, APPLY_PATCH),
+      apply(await at(ref, how), object, how),
+    patch: async (ref: ResourceRef, key: KeyLike, changes: Body, how?: WriteOptions) =>
+      patch(await at(ref, how), identityOf(key), changes),
+    jsonPatch: async (ref: ResourceRef, key: KeyLike, operations: Operations, how?: WriteOptions) =>
+      jsonPatch(await at(ref, how), identityOf(key), operations),
+    patchStatus: async (ref: ResourceRef, key: KeyLike, status: unknown, how?: WriteOptions) =>
+      writeStatus(await at(ref, how), key, status, MERGE_PATCH),
+    applyStatus: async (ref: ResourceRef, key: KeyLike, status: unknown, how?: WriteOptions) =>
+      writeStatus(await at(ref, how), key, status, APPLY_PATCH),
     delete: async (ref: ResourceRef, key: KeyLike, how?: DeleteOptions) =>
       remove(options, resourceOf(ref), identityOf(key), how),
+    subresource: async (ref: ResourceRef, key: KeyLike, name: string, how?: SubresourceOptions) =>
+      callSubresource(await at(ref, how), identityOf(key), name, how),
   };
   return client as Client;
 }
@@ -85,39 +98,4 @@ function update(at: Endpoint, object: KubeObject): Promise<KubeObject> {
 function patch(at: Endpoint, key: Identity, changes: Body): Promise<KubeObject> {
   const body = key.uid ? { ...changes, metadata: { ...changes.metadata, uid: key.uid } } : changes;
   return at.write({ method: "PATCH", path: at.pathOf(key), body }, MERGE_PATCH, { through: key });
-}
-
-async function remove(
-  options: ClientOptions,
-  resource: Resource,
-  key: Identity,
-  how?: DeleteOptions,
-): Promise<void> {
-  const resourceVersion = how?.ifUnchanged ? key.resourceVersion : undefined;
-  if (how?.ifUnchanged && !resourceVersion) {
-    throw new InputError(
-      `delete of ${resource.name}: "ifUnchanged" needs a resourceVersion. Pass the object.`,
-    );
-  }
-  const isKindGone = (found: Served | Unavailable): boolean => "absent" in found && found.absent;
-  if (isKindGone(await findServed(options, resource))) return;
-  const at = await endpointOf(options, resource);
-  const body = {
-    propagationPolicy: "Background",
-    preconditions: key.uid || resourceVersion ? { uid: key.uid, resourceVersion } : undefined,
-  };
-  try {
-    const request = { method: "DELETE", path: at.pathOf(key), body } as const;
-    const observer = options.observe?.(at.served, request);
-    const answer = await at.send<KubeObject & { details?: { uid?: string } }>(request, observer);
-    const lingers = answer.metadata?.deletionTimestamp !== undefined;
-    const uid = answer.details?.uid ?? answer.metadata?.uid;
-    observer?.wrote(lingers ? answer : { metadata: { ...key, uid } }, !lingers);
-  } catch (error) {
-    // The conflict is with a namesake, so the object that was meant has gone.
-    if (isObjectNotFound(error) || (key.uid && hasCode(error, 409) && error.message.includes(key.uid)))
-      return;
-    if (!(error instanceof ResourceUnavailableError && isKindGone(await findServed(options, resource, true))))
-      throw error;
-  }
 }

@@ -1,4 +1,4 @@
-import { InputError } from "../../input/validation.js";
+import { closest, InputError } from "../../input/validation.js";
 import { ApiError, type ApiStatus, hasCode, isObjectNotFound, ResourceUnavailableError } from "../errors.js";
 import { idOf, type KeyLike, type KubeObject } from "../objects.js";
 import { failureOf } from "../request-summary.js";
@@ -10,8 +10,10 @@ import { conditionsIn, statusOf } from "./merge-conditions.js";
 import type { ClientOptions, ClientRequest, Unavailable } from "./options.js";
 import { noteSentValues, withoutSentValues } from "./sent-values.js";
 import { summarize } from "./summarize.js";
+import type { WriteOptions } from "./types.js";
 
 export const MERGE_PATCH = "application/merge-patch+json";
+export const JSON_PATCH = "application/json-patch+json";
 export const APPLY_PATCH = "application/apply-patch+yaml";
 /** How often a request is sent before its conflict is the caller's. */
 export const ATTEMPTS = 10;
@@ -29,6 +31,8 @@ interface WriteNotes {
   readonly through?: Identity;
   /** The types of the conditions that it edits. */
   readonly edited?: readonly string[];
+  /** The fields that it may change, in the shape of a merge patch, if its body has another. */
+  readonly touched?: object | undefined;
 }
 
 /** The requests of one client to one resource, as the cluster serves it now. */
@@ -36,15 +40,18 @@ export class Endpoint {
   readonly options: ClientOptions;
   readonly resource: Resource;
   readonly served: Served;
+  /** Whether each of its writes is a dry run. */
+  readonly isDryRun: boolean;
 
-  constructor(options: ClientOptions, resource: Resource, served: Served) {
+  constructor(options: ClientOptions, resource: Resource, served: Served, isDryRun = false) {
     this.options = options;
     this.resource = resource;
     this.served = served;
+    this.isDryRun = isDryRun;
   }
 
   get metadataOnly(): Endpoint {
-    return new Endpoint(this.options, { ...this.resource, metadataOnly: true }, this.served);
+    return new Endpoint(this.options, { ...this.resource, metadataOnly: true }, this.served, this.isDryRun);
   }
 
   get isCached(): boolean {
@@ -83,7 +90,7 @@ export class Endpoint {
   async send<T>(request: ClientRequest, observer = this.options.observe?.(this.served, request)): Promise<T> {
     const { options, served } = this;
     const { transport, signal, warnings, fieldManager } = options;
-    const { method, path, query, headers, body, isList } = request;
+    const { method, path, query, headers, body, isList, isText } = request;
     const guard = options.guard && (() => options.guard?.(method ?? "GET"));
     const onWarning = (text: string): void => {
       const summary = summarize(served, request);
@@ -94,7 +101,19 @@ export class Endpoint {
       code = statusCode;
     };
     try {
-      const whole = { method, path, query, headers, body, isList, signal, guard, onResponse, onWarning };
+      const whole = {
+        method,
+        path,
+        query,
+        headers,
+        body,
+        isList,
+        isText,
+        signal,
+        guard,
+        onResponse,
+        onWarning,
+      };
       const answer = await requestWithRetries<T>(transport, whole);
       observer?.ended(code, false);
       return answer;
@@ -136,31 +155,46 @@ export class Endpoint {
     }
   }
 
-  /** Reads an object again for a write of its status, and throws if a namesake has its place. */
-  async reread(key: Identity): Promise<KubeObject> {
-    const object = await this.readToPatch(key, this.statusPathOf(key));
+  /** Reads an object again for a patch at `path`, and throws if a namesake has its place. */
+  async reread(key: Identity, path = this.statusPathOf(key)): Promise<KubeObject> {
+    const object = await this.readToPatch(key, path);
     if (object.metadata.uid === key.uid) return object;
     const message = `${this.served.name} "${key.name}" has been deleted and made again`;
-    throw this.conflict(this.statusPathOf(key), { message });
+    throw this.conflict(path, { message });
   }
 
-  async write(
-    request: ClientRequest,
-    type?: string,
-    { through, edited }: WriteNotes = {},
+  /** A write that is answered with the object. */
+  write(request: ClientRequest, type?: string, notes?: WriteNotes): Promise<KubeObject> {
+    return this.#write(request, type, notes, true);
+  }
+
+  /** A write whose answer may be of another kind, such as a Scale or a TokenRequest. */
+  writeSubresource(request: ClientRequest, type?: string, notes?: WriteNotes): Promise<KubeObject> {
+    return this.#write(request, type, notes, false);
+  }
+
+  async #write(
+    { method, path, body, query: own }: ClientRequest,
+    type: string | undefined,
+    { through, edited, touched }: WriteNotes = {},
+    isObject: boolean,
   ): Promise<KubeObject> {
-    const { options, served } = this;
-    const headers = { ...acceptHeader(this.resource), ...(type && { "content-type": type }) };
-    const query = { fieldManager: options.fieldManager, ...request.query };
-    const whole = { method: request.method, path: request.path, body: request.body, query, headers };
-    const observer = options.observe?.(served, whole);
-    const object = this.receive(await this.send(whole, observer));
-    if (request.query?.dryRun || !object.metadata) return object;
+    const { options, served, isDryRun } = this;
+    const headers = { ...(isObject && acceptHeader(this.resource)), ...(type && { "content-type": type }) };
+    const query = { fieldManager: options.fieldManager, ...own, dryRun: isDryRun ? "All" : own?.dryRun };
+    const whole = { method, path, body, query, headers };
+    const observer = options.observe?.(served, touched ? { ...whole, body: touched } : whole);
+    const answer = await this.send<KubeObject>(whole, observer);
+    // What a caller's dry run shows was never stored, so no later write may build on it.
+    if (isDryRun && !own?.dryRun) return isObject ? withKind(answer, served) : answer;
+    if (isObject || answer.kind === served.kind) this.receive(answer);
+    // A Scale has the object's UID and version. What a POST to a subresource makes has neither.
+    if (query.dryRun || !answer.metadata || (!isObject && method === "POST")) return answer;
     // Without the subresource, any write can set conditions.
-    const carried = edited || served.hasStatusSubresource ? [] : conditionsIn(statusOf(request.body));
-    options.history.wrote(object, edited ?? carried?.map(({ type }) => type) ?? [], through);
-    observer?.wrote(object, false);
-    return object;
+    const carried = edited || served.hasStatusSubresource ? [] : conditionsIn(statusOf(body));
+    options.history.wrote(answer, edited ?? carried?.map(({ type }) => type) ?? [], through);
+    observer?.wrote(answer, false);
+    return answer;
   }
 }
 
@@ -173,11 +207,25 @@ export async function findServed(
   return options.resolve(resource, options.signal, live);
 }
 
-export async function endpointOf(options: ClientOptions, ref: ResourceRef): Promise<Endpoint> {
+export async function endpointOf(
+  options: ClientOptions,
+  ref: ResourceRef,
+  how?: WriteOptions,
+): Promise<Endpoint> {
   const resource = resourceOf(ref);
+  const dryRun = how !== undefined && asksForDryRun(how);
   const served = await findServed(options, resource);
   if ("message" in served) throw new ResourceUnavailableError(resource.name, served.message);
-  return new Endpoint(options, resource, served);
+  return new Endpoint(options, resource, served, dryRun);
+}
+
+/** Other unknown options are ignored, but this slip would make a real write of a trial. */
+function asksForDryRun(how: WriteOptions): boolean {
+  for (const option in how) {
+    if (closest(option, ["dryRun"]))
+      throw new InputError(`client: unknown option "${option}". Write "dryRun".`);
+  }
+  return Boolean(how?.dryRun);
 }
 
 export function resourceOf(ref: ResourceRef): Resource {

@@ -47,7 +47,10 @@ export interface ClientOptions {
   observe?: ((served: Served, request: ClientRequest) => RequestObserver | undefined) | undefined;
 }
 
-export type ClientRequest = Pick<ApiRequest, "method" | "path" | "query" | "headers" | "body" | "isList">;
+export type ClientRequest = Pick<
+  ApiRequest,
+  "method" | "path" | "query" | "headers" | "body" | "isList" | "isText"
+>;
 
 export interface RequestObserver {
   /** `code` is unset if the server gave no answer. */

@@ -1,8 +1,10 @@
 // The server, a policy or a webhook can quote any value of a write in its answer.
 import { withoutValues } from "../../input/redact.js";
+import { isRecord } from "../../input/validation.js";
 import { messageOf } from "../../telemetry/logger.js";
 import type { ApiError } from "../errors.js";
 import type { RequestSummary } from "../request-summary.js";
+import type { JsonPatchOperation } from "./types.js";
 
 const WITHOUT_VALUES = Symbol("message without values");
 
@@ -11,7 +13,16 @@ export function withoutSentValues(
   { verb, namespace, name }: RequestSummary,
   body: unknown,
 ): string {
-  return body === undefined || verb === "delete" ? text : withoutValues(text, body, [namespace, name]);
+  if (body === undefined || verb === "delete") return text;
+  return withoutValues(text, Array.isArray(body) ? asData(body) : body, [namespace, name]);
+}
+
+/** Any value of a JSON Patch may be a Secret's data, or one entry of it. */
+function asData(operations: readonly JsonPatchOperation[]): object {
+  const values = operations.flatMap(({ value }) =>
+    isRecord(value) ? [value, ...Object.values(value)] : [value],
+  );
+  return { data: { ...values } };
 }
 
 /** The refusal of a Secret loses the values at once. Any other keeps them for its caller, but not for a history. */

@@ -1,5 +1,5 @@
-import type { DeepReadonly, KeyLike, KubeObject, ObjectMeta } from "../objects.js";
-import type { ObjectOf, ResourceRef } from "../resource.js";
+import type { DeepReadonly, KeyLike, KubeObject, ObjectMeta, UntypedObject } from "../objects.js";
+import type { ObjectOf, ResourceRef, Wire } from "../resource.js";
 import type { Labels } from "../selectors.js";
 
 /** Some of an object's fields, at any depth. */
@@ -28,12 +28,37 @@ export interface ListOptions {
   readonly labels?: Labels | undefined;
 }
 
-export interface DeleteOptions {
-  /** Fail with 409 unless the object still has the key's `resourceVersion`. Default: false. */
-  readonly ifUnchanged?: boolean;
+export interface WriteOptions {
+  /** The server checks the write and answers as it would, but stores nothing. Default: false. */
+  readonly dryRun?: boolean;
 }
 
-export interface ApplyOptions {
+export interface DeleteOptions extends WriteOptions {
+  /** Fail with 409 unless the object still has the key's `resourceVersion`. Default: false. */
+  readonly ifUnchanged?: boolean;
+  /** Whether what it owns goes after it, goes before it, or stays. Default: `"Background"`. */
+  readonly propagation?: "Background" | "Foreground" | "Orphan";
+  /** How long a Pod has to stop, in place of its own setting. */
+  readonly gracePeriodSeconds?: number;
+}
+
+export interface SubresourceOptions extends WriteOptions {
+  /** Default: `POST` for `eviction`, `token` and `binding`. Otherwise `PATCH` with a body, and `GET` without. */
+  readonly method?: "GET" | "POST" | "PUT" | "PATCH";
+  /** The key's name and UID are filled in. With `PATCH`, an object is a merge patch and an array a JSON Patch. */
+  readonly body?: object;
+  /** Such as `{ container: "web", tailLines: 100 }` for `log`. */
+  readonly query?: Readonly<Record<string, string | number | boolean | undefined>>;
+}
+
+export interface JsonPatchOperation {
+  readonly op: "add" | "remove" | "replace" | "move" | "copy" | "test";
+  readonly path: string;
+  readonly from?: string;
+  readonly value?: unknown;
+}
+
+export interface ApplyOptions extends WriteOptions {
   /** Becomes the controlling owner, and gives the default namespace. Another owner's object is refused. */
   readonly owner?: DeepReadonly<KubeObject>;
   /** With `owner`: whether to take an existing object that has no controlling owner. Default: true. */
@@ -51,8 +76,16 @@ export interface Client {
   get<R extends ResourceRef>(resource: R, key: KeyLike): Promise<ObjectOf<R> | undefined>;
   /** Every page. */
   list<R extends ResourceRef>(resource: R, options?: ListOptions): Promise<ObjectOf<R>[]>;
-  create<R extends ResourceRef>(resource: R, object: NewObject<ObjectOf<R>>): Promise<ObjectOf<R>>;
-  update<R extends ResourceRef>(resource: R, object: DeepReadonly<ObjectOf<R>>): Promise<ObjectOf<R>>;
+  create<R extends ResourceRef>(
+    resource: R,
+    object: NewObject<ObjectOf<R>>,
+    options?: WriteOptions,
+  ): Promise<ObjectOf<R>>;
+  update<R extends ResourceRef>(
+    resource: R,
+    object: DeepReadonly<ObjectOf<R>>,
+    options?: WriteOptions,
+  ): Promise<ObjectOf<R>>;
   /** Server-side apply, with the controller's name as field manager. */
   apply<R extends ResourceRef>(
     resource: R,
@@ -64,19 +97,43 @@ export interface Client {
     resource: R,
     key: KeyLike,
     patch: MergePatch<ObjectOf<R>>,
+    options?: WriteOptions,
+  ): Promise<ObjectOf<R>>;
+  /** A JSON Patch, which can edit one item of a list. All of its operations take effect, or none. */
+  jsonPatch<R extends ResourceRef>(
+    resource: R,
+    key: KeyLike,
+    operations: readonly JsonPatchOperation[],
+    options?: WriteOptions,
   ): Promise<ObjectOf<R>>;
   /** A JSON merge patch of `status`. Works without a status subresource. */
   patchStatus<R extends ResourceRef>(
     resource: R,
     key: KeyLike,
     status: MergePatch<StatusOf<ObjectOf<R>>>,
+    options?: WriteOptions,
   ): Promise<ObjectOf<R>>;
   /** Server-side apply of `status`, as the field manager `NAME-status`. Works without a status subresource. */
   applyStatus<R extends ResourceRef>(
     resource: R,
     key: KeyLike,
     status: DeepPartial<StatusOf<ObjectOf<R>>>,
+    options?: WriteOptions,
   ): Promise<ObjectOf<R>>;
-  /** With background propagation. Succeeds if the object or its whole kind is gone. */
+  /** Succeeds if the object or its whole kind is gone. */
   delete(resource: ResourceRef, key: KeyLike, options?: DeleteOptions): Promise<void>;
+  /** A Pod's log so far. */
+  subresource(
+    resource: ResourceRef,
+    key: KeyLike,
+    name: "log",
+    options?: SubresourceOptions,
+  ): Promise<string>;
+  /** A call on `scale`, `eviction`, `token` or another subresource. `T` is the type of its answer. */
+  subresource<T extends object = UntypedObject>(
+    resource: ResourceRef,
+    key: KeyLike,
+    name: string,
+    options?: SubresourceOptions,
+  ): Promise<Wire<T>>;
 }
