@@ -1,9 +1,9 @@
 import { execFileSync } from "node:child_process";
 import { readFileSync } from "node:fs";
 import { afterAll, expect, test } from "vitest";
-import { CLUSTER_SCOPED, WITH_STATUS } from "../src/cli/rbac/built-ins.js";
 import * as kinds from "../src/kinds.js";
 import { isBuiltInGroup } from "../src/kube/built-in.js";
+import { CLUSTER_SCOPED, WITH_STATUS } from "../src/kube/built-in-kinds.js";
 import { splitName } from "../src/kube/resource.js";
 import { startCluster } from "../src/testing/index.js";
 

@@ -10,19 +10,18 @@ import {
   oneOf,
   positive,
   recordOf,
-  text,
   wholeNumber,
 } from "../input/validation.js";
 import type { KubeObject } from "../kube/objects.js";
 import {
   checkResourceRef,
-  DNS_LABEL,
   hasSelector,
   isDnsName,
   type ResourceRef,
   resourceOptionChecks,
 } from "../kube/resource.js";
-import { isQualifiedName, type Labels, labelRequirements } from "../kube/selectors.js";
+import { isQualifiedName } from "../kube/selectors.js";
+import { labels, name, rbac, subjectOf } from "./checks.js";
 import { declarationsOf } from "./declarations.js";
 import type {
   Controller,
@@ -95,11 +94,6 @@ export function cautionFor(controller: Controller): string | undefined {
   return `it finalizes every object outside its selector that has the finalizer "${finalizer}", another operator's too. Set finalizeOnLeave: false if operators share that name, or true if none does.`;
 }
 
-function subjectOf(kind: string, definition: unknown): string {
-  const named = isRecord(definition) && typeof definition.name === "string";
-  return named ? `${kind} ${JSON.stringify(definition.name)}:` : `${kind}:`;
-}
-
 function contradictionIn(controller: Controller): string | undefined {
   if (!controller.for && !controller.requiresCRD) {
     return 'it needs "for" or "requiresCRD", to know what to reconcile';
@@ -115,11 +109,6 @@ function contradictionIn(controller: Controller): string | undefined {
   return undefined;
 }
 
-const name = must(
-  'a DNS label (up to 63 lower-case letters, digits and inner hyphens, such as "my-controller")',
-  (value) => typeof value === "string" && DNS_LABEL.test(value),
-);
-
 const finalizer = must(
   'a name with a domain, such as "example.com/cleanup"',
   (value) => typeof value === "string" && value.includes("/") && isQualifiedName(value),
@@ -129,15 +118,6 @@ const groupPattern = must(
   'a group, such as "example.com" or "*.example.com"',
   (value) => typeof value === "string" && isDnsName(value.replace(/^\*\./, "")),
 );
-
-const labels: Check = (value, path) => {
-  must("a selector or an object", (given) => typeof given === "string" || isRecord(given))(value, path);
-  try {
-    labelRequirements(value as Labels);
-  } catch (error) {
-    throw new InputError(`${path}: ${(error as Error).message}`);
-  }
-};
 
 const anyOf = fields({ anyOf: listOf(checkResourceRef, { nonEmpty: true }) }, ["anyOf"]);
 const each = fields({ each: fields({ group: groupPattern, labels, ...resourceOptionChecks }) }, ["each"]);
@@ -152,13 +132,6 @@ const requirement: Check = (value, path) => {
 
 const requirements: Check = (value, path) =>
   (Array.isArray(value) ? listOf(requirement, { nonEmpty: true }) : requirement)(value, path);
-
-const words = listOf(text);
-const rbac = listOf(
-  fields({ apiGroups: words, resources: words, resourceNames: words, nonResourceURLs: words, verbs: words }, [
-    "verbs",
-  ]),
-);
 
 const controllerFields = fields(
   {

@@ -11,7 +11,7 @@ export function crdsOf(loaded: readonly LoadedPath[]): CrdDefinition[] {
     .flatMap(({ modules }) => modules.flatMap(({ exports }) => valuesOf(exports)))
     .flat(2)
     .filter(isRecord);
-  const items = exported.filter(({ kind }) => ["controller", "group", "webhook"].includes(kind as string));
+  const items = exported.filter(({ kind }) => ["controller", "group", "admission"].includes(kind as string));
   const defined = exported.flatMap((value) => definitionOf(value as unknown as Resource) ?? []);
   return crdsUsedBy(items as unknown as Item[], defined);
 }

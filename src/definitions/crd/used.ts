@@ -1,11 +1,12 @@
 import { InputError } from "../../input/validation.js";
 import type { ResourceRef } from "../../kube/resource.js";
 import { requirementsOf } from "../declarations.js";
+import type { ResourceWebhook } from "../resource-webhook.js";
 import type { Controller, Group, Requirements, Task } from "../types.js";
 import type { Webhook } from "../webhook.js";
 import { type CrdDefinition, definitionOf } from "./definition.js";
 
-type Item = Controller | Group | Task | Webhook;
+type Item = Controller | Group | Task | Webhook | ResourceWebhook;
 
 /** The CRDs from `defineCRD` that the items name, and `others`: each once, in the order of their names. */
 export function crdsUsedBy(items: readonly Item[], others: readonly CrdDefinition[] = []): CrdDefinition[] {
@@ -19,7 +20,7 @@ export function crdsUsedBy(items: readonly Item[], others: readonly CrdDefinitio
 
 function resourcesOf(item: Item): ResourceRef[] {
   if (item.kind === "group") return [...required(item), ...item.controllers.flatMap(resourcesOf)];
-  const subject = "for" in item && item.for ? [item.for as ResourceRef] : [];
+  const subject = "for" in item && item.for ? [item.for] : [];
   if (item.kind !== "controller") return subject;
   const { owns = [], watches = [] } = item;
   return [...subject, ...required(item), ...owns, ...watches.map(({ resource }) => resource)];
