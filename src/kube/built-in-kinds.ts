@@ -1,4 +1,4 @@
-// `oncrd rbac` has no cluster to ask. These lists cover Kubernetes 1.29 to 1.37, alpha APIs included.
+// For whoever has no cluster to ask. These lists cover Kubernetes 1.29 to 1.37, alpha APIs included.
 // e2e/built-in-kinds.test.ts compares them with a real server's.
 
 const inGroup = (group: string, plurals: string): string[] =>

@@ -1,25 +1,33 @@
 import { BehaviorSubject, map, type Observable } from "rxjs";
+import { crdsUsedBy } from "../definitions/crd/used.js";
+import { hooksOf, pathOfHook, type ResourceWebhook } from "../definitions/resource-webhook.js";
 import type { Controller, Group, Task } from "../definitions/types.js";
 import type { Webhook } from "../definitions/webhook.js";
 import { closest, InputError, isRecord, must } from "../input/validation.js";
 
 /** Anything that a manager runs, and that a module may export. */
-export type Item = Controller | Group | Task | Webhook;
+export type Item = Controller | Group | Task | Webhook | ResourceWebhook;
 
 export const checkItem = must(
   "made by defineController, defineGroup, defineTask or defineWebhook",
-  (value) => isRecord(value) && ["controller", "group", "task", "webhook"].includes(value.kind as string),
+  (value) =>
+    isRecord(value) && ["controller", "group", "task", "webhook", "admission"].includes(value.kind as string),
 );
 
-/** An item's own name, then those of its controllers. A webhook goes by its path. */
+/** An item's own name, then those of its controllers or its paths. A webhook with no name goes by its path. */
 export function namesOf(item: Item): [string, ...string[]] {
   if (item.kind === "webhook") return [item.path];
+  if (item.kind === "admission") return [item.name, ...hooksOf(item).map((hook) => pathOfHook(hook, item))];
   return [item.name, ...(item.kind === "group" ? item.controllers.map(({ name }) => name) : [])];
 }
 
 export function controllersOf(item: Item): readonly Controller[] {
   if (item.kind === "group") return item.controllers;
   return item.kind === "controller" ? [item] : [];
+}
+
+export function reconciles(item: Item): item is Controller | Group {
+  return item.kind === "controller" || item.kind === "group";
 }
 
 export function runsInMembers(item: Controller | Group): boolean {
@@ -38,6 +46,11 @@ export class Items {
 
   get all(): Item[] {
     return [...this.#items$.value.values()];
+  }
+
+  /** All of them, as they change. */
+  get all$(): Observable<Item[]> {
+    return this.#items$.pipe(map((items) => [...items.values()]));
   }
 
   get names(): string[] {
@@ -61,6 +74,8 @@ export class Items {
         taken.add(name);
       }
     }
+    // A CRD with two definitions is refused here, where the caller hears of it.
+    crdsUsedBy([...this.all, ...added]);
     this.#items$.next(
       new Map([...this.#items$.value, ...added.map((item) => [namesOf(item)[0], item] as const)]),
     );
@@ -69,9 +84,11 @@ export class Items {
   get(name: string): Item {
     const item = this.#items$.value.get(name);
     if (item) return item;
-    const group = this.all.find((each) => namesOf(each).includes(name));
-    if (group)
-      throw new InputError(`"${name}" is part of the group "${namesOf(group)[0]}". Remove that instead.`);
+    const whole = this.all.find((each) => namesOf(each).includes(name));
+    if (whole) {
+      const sort = whole.kind === "group" ? "group" : "webhook";
+      throw new InputError(`"${name}" is part of the ${sort} "${namesOf(whole)[0]}". Remove that instead.`);
+    }
     throw new InputError(unknownName(name, this.names));
   }
 

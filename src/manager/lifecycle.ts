@@ -4,13 +4,11 @@ import { superviseEach } from "../async/supervise-each.js";
 import { after, nextTurn } from "../async/time.js";
 import { cautionFor } from "../definitions/define.js";
 import type { Controller, Group, Task } from "../definitions/types.js";
-import type { Webhook } from "../definitions/webhook.js";
 import { Election } from "../leases/election.js";
 import { Lease } from "../leases/lease.js";
 import { HistoryBudget } from "../run/history-budget.js";
 import type { Term } from "../run/lifetime.js";
 import { type Handler, listenReadOnly, type Serving } from "../servers/http-server.js";
-import { serveWebhooks } from "../servers/webhooks/server.js";
 import type { Board, Row } from "../supervisor/board.js";
 import type { Environment, Leadership } from "../supervisor/environment.js";
 import { superviseItem } from "../supervisor/group.js";
@@ -18,11 +16,12 @@ import { superviseTask } from "../supervisor/task-loop.js";
 import { type Log, messageOf } from "../telemetry/logger.js";
 import { loadTracing } from "../telemetry/tracing.js";
 import type { ConnectedClusters } from "./connected-clusters.js";
-import { controllersOf, type Item, type Items, runsInMembers } from "./items.js";
+import { controllersOf, type Items, reconciles, runsInMembers } from "./items.js";
 import { superviseMembers } from "./members.js";
 import type { Settings } from "./options.js";
 import { recordPodEvents } from "./pod-events.js";
 import { Stages } from "./stages.js";
+import { servesWebhooks } from "./webhooks/needed.js";
 
 /** The parts of a manager that exist before it runs. */
 export interface Parts {
@@ -110,22 +109,13 @@ async function start(parts: Parts, stages: Stages, limits: Limits): Promise<void
   );
 
   // Before the caches, since listing a kind may need its conversion webhook.
-  const startWebhooks = (signal: AbortSignal) =>
-    serveWebhooks(
-      {
-        address: settings.webhookBindAddress,
-        certDir: settings.webhookCertDir,
-        find: (path) => items.all.filter(isWebhook).find((webhook) => webhook.path === path),
-        client: (call) => host.client({ fieldManager: "oncrd", signal: call }),
-        log,
-      },
-      serving(signal),
-    );
-  if (items.all.some(isWebhook)) {
+  const startWebhooks = async (signal: AbortSignal) =>
+    (await import("./webhooks/start.js")).startWebhooks({ settings, items, host }, serving(signal));
+  if (servesWebhooks(items.all)) {
     await stages.addServer("webhooks", startWebhooks);
   } else {
     stages.add("webhooks", async (signal) => {
-      const needed = await first(items.select(isWebhook).pipe(map(({ size }) => size > 0)), signal);
+      const needed = await first(items.all$.pipe(map(servesWebhooks)), signal);
       if (needed) await (await startWebhooks(signal)).closed;
     });
   }
@@ -214,14 +204,6 @@ function logCautions(item: Controller | Group, disabled: ReadonlySet<string>, lo
     const caution = !disabled.has(item.name) && !disabled.has(controller.name) && cautionFor(controller);
     if (caution) log.warn(caution, { controller: controller.name });
   }
-}
-
-function reconciles(item: Item): item is Controller | Group {
-  return item.kind === "controller" || item.kind === "group";
-}
-
-function isWebhook(item: Item): item is Webhook {
-  return item.kind === "webhook";
 }
 
 function endlessTerm(): Term {

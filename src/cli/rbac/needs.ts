@@ -1,9 +1,10 @@
 import { declarationsOf } from "../../definitions/declarations.js";
+import type { ResourceWebhook } from "../../definitions/resource-webhook.js";
 import type { Controller, Each, PolicyRule, Task } from "../../definitions/types.js";
 import { InputError } from "../../input/validation.js";
 import { isBuiltIn } from "../../kube/built-in.js";
+import { WITH_STATUS } from "../../kube/built-in-kinds.js";
 import { type Resource, splitName, toResource } from "../../kube/resource.js";
-import { WITH_STATUS } from "./built-ins.js";
 import { type Right, rightsIn } from "./rules.js";
 
 const READ = ["get", "list", "watch"];
@@ -19,13 +20,14 @@ export function leaseRights(objectName: string | undefined): Right[] {
   return [on(leases, ["create"]), { ...on(leases, [...READ, "update"]), objectName }];
 }
 
-/** What one controller or task needs in the cluster that it runs on. docs/rbac.md gives the reasons. */
-export function rightsOf(worker: Controller | Task): Right[] {
+/** What one controller, task or webhook needs in the cluster that it runs on. docs/rbac.md gives the reasons. */
+export function rightsOf(worker: Controller | Task | ResourceWebhook): Right[] {
+  const sort = worker.kind === "admission" ? "webhook" : worker.kind;
   const declared = (worker.rbac ?? []).flatMap((rule, index) => {
-    checkRule(rule, `${worker.kind} "${worker.name}": rbac[${index}]`);
+    checkRule(rule, `${sort} "${worker.name}": rbac[${index}]`);
     return rightsIn(rule);
   });
-  if (worker.kind === "task") return declared;
+  if (worker.kind !== "controller") return declared;
 
   const { each, primary } = declarationsOf(worker);
   return [

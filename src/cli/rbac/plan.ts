@@ -1,11 +1,14 @@
 import { declarationsOf } from "../../definitions/declarations.js";
+import type { ResourceWebhook } from "../../definitions/resource-webhook.js";
 import type { Controller, Group, PolicyRule, Task } from "../../definitions/types.js";
 import { InputError } from "../../input/validation.js";
 import { isBuiltInGroup } from "../../kube/built-in.js";
-import { type Item, namesOf, runsInMembers, unknownName } from "../../manager/items.js";
-import { CLUSTER_SCOPED } from "./built-ins.js";
+import { CLUSTER_SCOPED } from "../../kube/built-in-kinds.js";
+import { type Item, namesOf, reconciles, runsInMembers, unknownName } from "../../manager/items.js";
 import { CRDS, EVENTS, inOneGroup, rightsOf } from "./needs.js";
 import { type Right, rulesFor } from "./rules.js";
+
+type Named = Controller | Group | Task | ResourceWebhook;
 
 export interface PlanOptions {
   readonly namespace?: readonly string[] | undefined;
@@ -29,7 +32,7 @@ export function planRules(
   { namespace = [], disable = [], members }: PlanOptions,
 ): Plan {
   const enabled = enabledItems(items, disable);
-  const inMembers = enabled.filter((item) => item.kind !== "task" && runsInMembers(item));
+  const inMembers = enabled.filter((item) => reconciles(item) && runsInMembers(item));
   if (members && inMembers.length === 0) {
     throw new InputError(
       '--members: no controller has clusters: "members", so a member cluster needs nothing',
@@ -66,10 +69,9 @@ export function planRules(
 }
 
 /** What is not disabled, with each group's controllers beside it. */
-function enabledItems(items: readonly Item[], disable: readonly string[]): (Controller | Group | Task)[] {
+function enabledItems(items: readonly Item[], disable: readonly string[]): Named[] {
   const named = items.filter((item) => item.kind !== "webhook");
-  const unfolded = (item: Controller | Group | Task): (Controller | Group | Task)[] =>
-    item.kind === "group" ? [item, ...item.controllers] : [item];
+  const unfolded = (item: Named): Named[] => (item.kind === "group" ? [item, ...item.controllers] : [item]);
   const names = named.flatMap(namesOf);
   const unknown = disable.find((name) => !names.includes(name));
   if (unknown !== undefined) throw new InputError(`--disable: ${unknownName(unknown, names)}`);
@@ -96,7 +98,7 @@ function nameOf(right: Right): string {
   return right.group ? `${plural}.${right.group}` : plural;
 }
 
-function notesOn(item: Controller | Group | Task): string[] {
+function notesOn(item: Named): string[] {
   const notes: string[] = [];
   const each = item.kind === "controller" ? declarationsOf(item).each : undefined;
   if (each && inOneGroup(each)) {
@@ -109,7 +111,7 @@ function notesOn(item: Controller | Group | Task): string[] {
     );
   }
   const declaring = item.kind === "group" ? item.controllers : [item];
-  if (item.kind !== "task" && item.when && !declaring.some(({ rbac }) => rbac?.length)) {
+  if (reconciles(item) && item.when && !declaring.some(({ rbac }) => rbac?.length)) {
     notes.push('if "when" calls observe, declare list and watch on that resource in a controller\'s "rbac".');
   }
   const words = item.kind === "group" ? [] : (item.rbac ?? []).flatMap((rule) => Object.values(rule).flat());

@@ -10,6 +10,14 @@ import { isRecord } from "../../input/validation.js";
 import type { KubeObject } from "../../kube/objects.js";
 import { messageOf } from "../../telemetry/logger.js";
 
+export interface Route {
+  readonly webhook: Webhook;
+  /** For the log and as field manager, if it has one. */
+  readonly name?: string;
+  /** What the user called the function, if not `admit`. */
+  readonly hook?: string;
+}
+
 interface ConversionRequest {
   readonly desiredAPIVersion: string;
   readonly objects: readonly KubeObject[];
@@ -17,7 +25,7 @@ interface ConversionRequest {
 
 /** The review to send back, or `undefined` if `review` is not one that this webhook answers. */
 export async function answer(
-  webhook: Webhook,
+  { webhook, hook = "admit" }: Route,
   review: unknown,
   context: WebhookContext,
 ): Promise<object | undefined> {
@@ -31,7 +39,7 @@ export async function answer(
   });
   if (admits(webhook)) {
     if (kind !== "AdmissionReview") return undefined;
-    return reply(await admit(webhook, request as unknown as AdmissionRequest<KubeObject>, context));
+    return reply(await admit(webhook, hook, request as unknown as AdmissionRequest<KubeObject>, context));
   }
   const valid = Array.isArray(request.objects) && request.objects.every(isRecord);
   if (kind !== "ConversionReview" || !valid || typeof request.desiredAPIVersion !== "string")
@@ -41,6 +49,7 @@ export async function answer(
 
 async function admit(
   webhook: AdmissionWebhook<KubeObject>,
+  hook: string,
   request: AdmissionRequest<KubeObject>,
   context: WebhookContext,
 ): Promise<object> {
@@ -57,7 +66,7 @@ async function admit(
       patch: Buffer.from(JSON.stringify(patch)).toString("base64"),
     };
   } catch (error) {
-    context.log.error("admit failed", { namespace: request.namespace, name: request.name, error });
+    context.log.error(`${hook} failed`, { namespace: request.namespace, name: request.name, error });
     return { allowed: false, status: { code: 500, message: messageOf(error) } };
   }
 }

@@ -6,13 +6,13 @@ import { join } from "node:path";
 import { isDeepStrictEqual } from "node:util";
 import { childOf } from "../../async/signals.js";
 import { sleep } from "../../async/time.js";
-import { admits, type Webhook } from "../../definitions/webhook.js";
+import { admits } from "../../definitions/webhook.js";
 import { InputError } from "../../input/validation.js";
 import type { Client } from "../../kube/client/types.js";
 import { checkKeyPair } from "../../kube/credentials/access.js";
 import { type Logger, messageOf } from "../../telemetry/logger.js";
 import { listen, parseAddress, pathOf, respond, SERVER_LIMITS, type Serving } from "../http-server.js";
-import { answer } from "./reviews.js";
+import { answer, type Route } from "./reviews.js";
 
 /** One ConversionReview carries a whole page of a list. */
 const BODY_LIMIT_BYTES = 64 * 1024 * 1024;
@@ -23,8 +23,8 @@ type Certificate = Readonly<Record<"cert" | "key", string>>;
 export interface WebhookServerOptions {
   readonly address: string;
   readonly certDir: string | undefined;
-  find(path: string): Webhook | undefined;
-  client(signal: AbortSignal): Client;
+  find(path: string): Route | undefined;
+  client(fieldManager: string, signal: AbortSignal): Client;
   readonly log: Logger;
 }
 
@@ -86,8 +86,8 @@ async function handle(
   request: IncomingMessage,
   response: ServerResponse,
 ): Promise<void> {
-  const webhook = options.find(pathOf(request));
-  if (!webhook) return respond(response, 404, "no webhook has this path\n");
+  const route = options.find(pathOf(request));
+  if (!route) return respond(response, 404, "no webhook has this path\n");
   if (request.method !== "POST") return respond(response, 405, "only POST is allowed\n", { allow: "POST" });
   const body = await readBody(request);
   if (body === undefined) return respond(response, 413, "the review is too large\n", { connection: "close" });
@@ -100,9 +100,10 @@ async function handle(
   const call = childOf();
   response.once("close", () => call.abort("Closed"));
   const { signal } = call;
-  const reply = await answer(webhook, review, {
-    client: options.client(signal),
-    log: options.log.child({ webhook: webhook.path }),
+  const { webhook, name } = route;
+  const reply = await answer(route, review, {
+    client: options.client(name ?? "oncrd", signal),
+    log: options.log.child({ webhook: name ?? webhook.path }),
     signal,
   });
   if (!reply)

@@ -1,1 +1,0 @@
-export * from "../../kube/built-in-kinds.js";

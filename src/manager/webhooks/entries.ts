@@ -1,0 +1,117 @@
+import {
+  type Hook,
+  operationsOf,
+  pathOfHook,
+  type ResourceWebhook,
+} from "../../definitions/resource-webhook.js";
+import { isBuiltIn } from "../../kube/built-in.js";
+import { acceptedVersions, splitName, toResource } from "../../kube/resource.js";
+import { type LabelRequirement, type Labels, labelRequirements } from "../../kube/selectors.js";
+import { CHANGES_MORE_THAN_FINALIZERS } from "../../servers/webhooks/finalizers-only.js";
+import type { Item } from "../items.js";
+
+interface Selector {
+  readonly matchExpressions: readonly LabelRequirement[];
+}
+
+/** One of a configuration's `webhooks`, with `path` and `skipOwnNamespace` in place of `clientConfig`. */
+export interface WebhookEntry {
+  readonly name: string;
+  readonly path: string;
+  /** Whoever knows the pod's namespace must add that to `namespaceSelector`. */
+  readonly skipOwnNamespace: boolean;
+  readonly rules: readonly Record<"apiGroups" | "apiVersions" | "resources" | "operations", string[]>[];
+  readonly failurePolicy: "Fail" | "Ignore";
+  readonly namespaceSelector: Selector;
+  readonly objectSelector: Selector;
+  readonly matchConditions: readonly { readonly name: string; readonly expression: string }[];
+  readonly sideEffects: "NoneOnDryRun";
+  readonly admissionReviewVersions: readonly string[];
+}
+
+export interface WebhookEntries {
+  readonly validating: WebhookEntry[];
+  readonly mutating: WebhookEntry[];
+}
+
+export interface UrlRegistration {
+  /** Of both configurations. */
+  readonly name: string;
+  /** The server's, with no path. */
+  readonly url: string;
+  /** PEM. */
+  readonly ca: string;
+  /** The pod's namespace, if there is a pod. */
+  readonly ownNamespace?: string | undefined;
+  readonly disable?: readonly string[] | undefined;
+}
+
+const notInNamespaces = (...values: string[]): LabelRequirement => ({
+  key: "kubernetes.io/metadata.name",
+  operator: "NotIn",
+  values,
+});
+
+/** How the webhooks among these items are registered. */
+export function webhookEntries(items: readonly Item[], disable: readonly string[] = []): WebhookEntries {
+  const webhooks = items
+    .filter((item) => item.kind === "admission")
+    .filter(({ name }) => !disable.includes(name));
+  const entriesOf = (hook: Hook): WebhookEntry[] =>
+    webhooks.filter((webhook) => webhook[hook]).map((webhook) => entryOf(hook, webhook));
+  return { validating: entriesOf("validate"), mutating: entriesOf("mutate") };
+}
+
+/** Both configurations, for a server outside the cluster. An empty one is kept, as it may replace an earlier one. */
+export function webhookConfigurations(
+  items: readonly Item[],
+  { name, url, ca, ownNamespace, disable }: UrlRegistration,
+): { apiVersion: string; kind: string; metadata: { name: string }; webhooks: object[] }[] {
+  const completed = ({ path, skipOwnNamespace, namespaceSelector, ...entry }: WebhookEntry): object => {
+    const own = skipOwnNamespace && ownNamespace ? [notInNamespaces(ownNamespace)] : [];
+    return {
+      ...entry,
+      namespaceSelector: { matchExpressions: [...namespaceSelector.matchExpressions, ...own] },
+      clientConfig: { url: url + path, caBundle: Buffer.from(ca).toString("base64") },
+    };
+  };
+  const { validating, mutating } = webhookEntries(items, disable);
+  return Object.entries({ Validating: validating, Mutating: mutating }).map(([sort, entries]) => ({
+    apiVersion: "admissionregistration.k8s.io/v1",
+    kind: `${sort}WebhookConfiguration`,
+    metadata: { name },
+    webhooks: entries.map(completed),
+  }));
+}
+
+function entryOf(hook: Hook, webhook: ResourceWebhook): WebhookEntry {
+  const resource = toResource(webhook.for);
+  const { group, plural } = splitName(resource.name);
+  // What the operator needs in order to come back must not need the operator.
+  const sparesSystem = isBuiltIn(resource.name) && webhook.namespaceSelector === undefined;
+  return {
+    name: `${webhook.name}.oncrd.dev`,
+    path: pathOfHook(hook, webhook),
+    skipOwnNamespace: sparesSystem,
+    rules: [
+      {
+        apiGroups: [group],
+        apiVersions: [...(acceptedVersions(resource) ?? ["*"])],
+        resources: [plural],
+        operations: operationsOf(hook, webhook),
+      },
+    ],
+    failurePolicy: webhook.failurePolicy ?? "Fail",
+    namespaceSelector: sparesSystem
+      ? { matchExpressions: [notInNamespaces("kube-system", "kube-node-lease")] }
+      : selectorOf(webhook.namespaceSelector),
+    objectSelector: selectorOf(resource.labelSelector, webhook.objectSelector),
+    matchConditions: [{ name: "more-than-finalizers", expression: CHANGES_MORE_THAN_FINALIZERS }],
+    sideEffects: "NoneOnDryRun",
+    admissionReviewVersions: ["v1"],
+  };
+}
+
+function selectorOf(...selectors: readonly (Labels | undefined)[]): Selector {
+  return { matchExpressions: selectors.flatMap((selector) => labelRequirements(selector ?? "")) };
+}

@@ -1,0 +1,75 @@
+import { isDeepStrictEqual } from "node:util";
+import { createPatch, type Operation, type Pointer } from "rfc6902";
+import type { AdmissionContext, Hook, ResourceWebhook } from "../../definitions/resource-webhook.js";
+import type { AdmissionDecision, AdmissionWebhook } from "../../definitions/webhook.js";
+import { isRecord, text } from "../../input/validation.js";
+import { copy, freeze, type KubeObject } from "../../kube/objects.js";
+import { messageOf } from "../../telemetry/logger.js";
+import { changesOnlyFinalizers } from "./finalizers-only.js";
+
+/** Finding the least edit of a list takes quadratic time, so a longer one is replaced whole. */
+const LONGEST_EDITED_LIST = 50;
+
+/** `validate` or `mutate`, as an `admit`. */
+export function admitBy(hook: Hook, webhook: ResourceWebhook): AdmissionWebhook<KubeObject>["admit"] {
+  return async (request, context) => {
+    const { object, oldObject, namespace, name } = freeze(request);
+    const subject = hook === "validate" ? (object ?? oldObject) : object;
+    if (!subject || changesOnlyFinalizers(oldObject, object)) return { allowed: true };
+    const warnings: string[] = [];
+    function warn(message: string): void {
+      text(message, "a warning");
+      // The API server drops a warning that would not fit in a header.
+      warnings.push(message.replace(/\p{Cc}+/gu, " "));
+    }
+    try {
+      const decide = hook === "validate" ? validate : mutate;
+      const decision = await decide(webhook, subject, {
+        ...context,
+        old: oldObject ?? undefined,
+        request,
+        warn,
+      });
+      return { ...decision, warnings };
+    } catch (error) {
+      if (webhook.failurePolicy !== "Ignore") throw error;
+      context.log.error(`${hook} failed`, { namespace, name, error });
+      warn(`the webhook "${webhook.name}" failed and was ignored: ${messageOf(error)}`);
+      return { allowed: true, warnings };
+    }
+  };
+}
+
+async function validate(
+  webhook: ResourceWebhook,
+  object: KubeObject,
+  context: AdmissionContext,
+): Promise<AdmissionDecision> {
+  const refusal: unknown = await webhook.validate?.(object, context);
+  if (refusal === undefined) return { allowed: true };
+  if (typeof refusal === "string") return { allowed: false, message: refusal };
+  // The value is not shown, as it may be part of a Secret.
+  const sort =
+    refusal === null || typeof refusal === "boolean" ? refusal : `a value of type ${typeof refusal}`;
+  throw new TypeError(`validate returned ${sort}. Return nothing to allow, or a string to refuse.`);
+}
+
+async function mutate(
+  webhook: ResourceWebhook,
+  object: KubeObject,
+  context: AdmissionContext,
+): Promise<AdmissionDecision> {
+  const edited = copy(object);
+  const returned: unknown = await webhook.mutate?.(edited, context);
+  // An arrow function returns whatever it assigned, which is harmless. Another whole object would be lost.
+  if (returned !== edited && isRecord(returned) && "metadata" in returned && "kind" in returned)
+    throw new TypeError("mutate returned a new object. Edit the one that it is given, and return nothing.");
+  return { allowed: true, patch: createPatch(object, JSON.parse(JSON.stringify(edited)), replaceLongList) };
+}
+
+function replaceLongList(before: unknown, after: unknown, pointer: Pointer): Operation[] | undefined {
+  if (!Array.isArray(before) || !Array.isArray(after)) return undefined;
+  if (isDeepStrictEqual(before, after)) return [];
+  const isLong = Math.max(before.length, after.length) > LONGEST_EDITED_LIST;
+  return isLong ? [{ op: "replace", path: pointer.toString(), value: after }] : undefined;
+}
