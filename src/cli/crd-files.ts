@@ -6,7 +6,7 @@ import { type Listed, readObjects } from "../input/yaml/objects.js";
 import { Source } from "../input/yaml/source.js";
 import { DNS_LABEL, isDnsName } from "../kube/resource.js";
 
-const MANIFEST = /\.(ya?ml|json)$/i;
+export const MANIFEST = /\.(ya?ml|json)$/i;
 const API_VERSION = "apiextensions.k8s.io/v1";
 const KIND = "CustomResourceDefinition";
 
