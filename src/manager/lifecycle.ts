@@ -9,6 +9,7 @@ import { Lease } from "../leases/lease.js";
 import { HistoryBudget } from "../run/history-budget.js";
 import type { Term } from "../run/lifetime.js";
 import { type Handler, listenReadOnly, type Serving } from "../servers/http-server.js";
+import type { Probe } from "../servers/probes.js";
 import type { Board, Row } from "../supervisor/board.js";
 import type { Environment, Leadership } from "../supervisor/environment.js";
 import { superviseItem } from "../supervisor/group.js";
@@ -36,6 +37,7 @@ export interface Parts {
   readonly shutdown: AbortController;
   /** Aborted once the controllers have stopped, before the lease is released. */
   readonly writes: AbortController;
+  readonly readiness: Probe;
   probeRoutes(path: string): Handler | undefined;
   metricsRoutes(path: string): Handler | undefined;
 }
@@ -110,7 +112,10 @@ async function start(parts: Parts, stages: Stages, limits: Limits): Promise<void
 
   // Before the caches, since listing a kind may need its conversion webhook.
   const startWebhooks = async (signal: AbortSignal) =>
-    (await import("./webhooks/start.js")).startWebhooks({ settings, items, host }, serving(signal));
+    (await import("./webhooks/start.js")).startWebhooks(
+      { settings, items, host, namespace, readiness: parts.readiness, shutdown: shutdown.signal },
+      serving(signal),
+    );
   if (servesWebhooks(items.all)) {
     await stages.addServer("webhooks", startWebhooks);
   } else {

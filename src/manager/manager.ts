@@ -144,6 +144,7 @@ export class Manager {
         restarts$: this.#restarts$,
         shutdown: this.#shutdown,
         writes: this.#writes,
+        readiness: this.#readiness,
         probeRoutes: probeRoutes([this.#health, this.#readiness], {
           status: (withHistory) => documentOf(this.#view(withHistory)),
           explain: (query) => this.explain(query),
@@ -168,7 +169,7 @@ export class Manager {
     this.#items.add(item);
   }
 
-  /** Removes an item by its name, or a webhook by its path. Resolves when it has stopped. */
+  /** Removes an item by its name, or a webhook that has none by its path. Resolves when it has stopped. */
   async remove(name: string): Promise<void> {
     const names = namesOf(this.#items.get(name));
     const { rows, changed$ } = this.#board;

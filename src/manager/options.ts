@@ -57,6 +57,12 @@ export interface ManagerOptions extends AccessOptions, LogOptions {
   readonly webhookBindAddress?: string | undefined;
   /** Holds `tls.crt` and `tls.key`. Default: `k8s-webhook-server/serving-certs` in the temporary folder. */
   readonly webhookCertDir?: string | undefined;
+  /** Instead of a folder: make and renew a certificate in this Secret, and keep each `caBundle` right. */
+  readonly webhookCertSecret?: string | undefined;
+  /** `NAMESPACE/NAME` of the Service that certificate is for. Default: the Secret's name, in the operator's namespace. */
+  readonly webhookService?: string | undefined;
+  /** How long webhooks are still served once shutdown has begun. Default: 5 s in a pod, else 0. */
+  readonly webhookShutdownDelayMs?: number | undefined;
   /** A label selector for Secrets in the operator's namespace that hold member clusters' kubeconfigs. */
   readonly memberSecretSelector?: string | undefined;
   /** Further namespaces to read those Secrets in. Their members are named `NAMESPACE/NAME`. */
@@ -81,6 +87,7 @@ const DEFAULTS = {
 export type Settings = Omit<ManagerOptions, keyof typeof DEFAULTS | "namespace" | "disable"> &
   typeof DEFAULTS & {
     readonly healthProbeBindAddress: string;
+    readonly webhookShutdownDelayMs: number;
     readonly namespaces: readonly string[];
     readonly disabled: ReadonlySet<string>;
   };
@@ -92,6 +99,8 @@ const oneOrMany =
   };
 const label = (what: string): Check =>
   must(what, (value) => typeof value === "string" && DNS_LABEL.test(value));
+const objectName = (what: string): Check =>
+  must(what, (value) => typeof value === "string" && isDnsName(value));
 const namespace = label('the name of a namespace, such as "prod"');
 const address = parsedBy(parseAddress);
 
@@ -104,10 +113,7 @@ export const optionChecks: Record<keyof ManagerOptions, Check> = {
   healthProbeBindAddress: address,
   metricsBindAddress: address,
   leaderElect: boolean,
-  leaderElectionId: must(
-    'a name for a Lease, such as "my-operator"',
-    (id) => typeof id === "string" && isDnsName(id),
-  ),
+  leaderElectionId: objectName('a name for a Lease, such as "my-operator"'),
   leaderElectionNamespace: namespace,
   leaderElectLeaseDurationMs: positive,
   leaderElectRenewDeadlineMs: positive,
@@ -119,6 +125,9 @@ export const optionChecks: Record<keyof ManagerOptions, Check> = {
   tracing: boolean,
   webhookBindAddress: address,
   webhookCertDir: text,
+  webhookCertSecret: objectName('a name for a Secret, such as "my-operator-webhook"'),
+  webhookService: parsedBy(parseService),
+  webhookShutdownDelayMs: notNegative,
   memberSecretSelector: parsedBy((selector) => {
     if (parseLabelSelector(selector).length === 0)
       throw new Error("an empty selector would match every Secret");
@@ -137,9 +146,11 @@ export function settingsOf(
 ): Settings {
   fields(optionChecks)(options, "Manager:");
   const given = Object.entries(options).filter(([, value]) => value !== undefined);
+  const graceMs = options.gracefulShutdownTimeoutMs ?? DEFAULTS.gracefulShutdownTimeoutMs;
   const settings: Settings = {
     ...DEFAULTS,
     healthProbeBindAddress: isInPod() ? ":8081" : "127.0.0.1:8081",
+    webhookShutdownDelayMs: isInPod() ? Math.min(5000, graceMs / 2) : 0,
     ...Object.fromEntries(given),
     namespaces: [...new Set([options.namespace ?? []].flat())],
     disabled: new Set([options.disable ?? []].flat()),
@@ -150,11 +161,13 @@ export function settingsOf(
     );
   }
   checkMemberSecrets(settings, nameOf);
+  checkCertificateSource(settings, nameOf);
   for (const [shorter, longer] of [
     ["leaderElectRenewDeadlineMs", "leaderElectLeaseDurationMs"],
     ["leaderElectRetryPeriodMs", "leaderElectRenewDeadlineMs"],
+    ["webhookShutdownDelayMs", "gracefulShutdownTimeoutMs"],
   ] as const) {
-    if (settings[shorter] < settings[longer]) continue;
+    if (settings[shorter] === 0 || settings[shorter] < settings[longer]) continue;
     const show = (option: typeof shorter | typeof longer): string =>
       `${nameOf(option)} (${settings[option] / 1000}s)`;
     throw new InputError(`${show(shorter)} must be shorter than ${show(longer)}`);
@@ -169,5 +182,28 @@ export function checkMemberSecrets(
   if (memberSecretSelector || memberSecretNamespace.length === 0) return;
   throw new InputError(
     `${nameOf("memberSecretNamespace")} needs ${nameOf("memberSecretSelector")}, the labels of the Secrets`,
+  );
+}
+
+function checkCertificateSource(
+  { webhookCertSecret, webhookCertDir, webhookService }: ManagerOptions,
+  nameOf: (option: keyof ManagerOptions) => string,
+): void {
+  const secret = nameOf("webhookCertSecret");
+  if (webhookCertSecret && webhookCertDir !== undefined)
+    throw new InputError(`give ${secret} or ${nameOf("webhookCertDir")}, not both`);
+  if (webhookCertSecret && !webhookService && !DNS_LABEL.test(webhookCertSecret))
+    throw new InputError(
+      `no Service can be called "${webhookCertSecret}" as the Secret is. Give ${nameOf("webhookService")}.`,
+    );
+  if (webhookService && !webhookCertSecret)
+    throw new InputError(`${nameOf("webhookService")} needs ${secret}, the Secret for its certificate`);
+}
+
+export function parseService(text: string): { namespace: string; name: string } {
+  const [namespace = "", name = "", ...rest] = text.split("/");
+  if (DNS_LABEL.test(namespace) && DNS_LABEL.test(name) && rest.length === 0) return { namespace, name };
+  throw new InputError(
+    `${JSON.stringify(text)} is not a Service. Write NAMESPACE/NAME, such as operators/my-operator-webhook.`,
   );
 }

@@ -5,6 +5,7 @@ import { InputError } from "../../input/validation.js";
 import { isBuiltIn } from "../../kube/built-in.js";
 import { WITH_STATUS } from "../../kube/built-in-kinds.js";
 import { type Resource, splitName, toResource } from "../../kube/resource.js";
+import type { Target } from "../../servers/webhooks/certificate/targets.js";
 import { type Right, rightsIn } from "./rules.js";
 
 const READ = ["get", "list", "watch"];
@@ -18,6 +19,15 @@ export const MEMBER_SECRETS = on("secrets", ["list", "watch"]);
 export function leaseRights(objectName: string | undefined): Right[] {
   const leases = "leases.coordination.k8s.io";
   return [on(leases, ["create"]), { ...on(leases, [...READ, "update"]), objectName }];
+}
+
+/** The Secret is made by an apply, so even `create` can be limited by name. */
+export function certificateRights(objectName: string): Right[] {
+  return [{ ...on("secrets", [...READ, "create", "patch"]), objectName }];
+}
+
+export function bundleRights(targets: readonly Target[]): Right[] {
+  return targets.map(({ resource, name }) => ({ ...on(resource, [...READ, "patch"]), objectName: name }));
 }
 
 /** What one controller, task or webhook needs in the cluster that it runs on. docs/rbac.md gives the reasons. */

@@ -3,7 +3,11 @@ import type { PolicyRule } from "../../definitions/types.js";
 import { must } from "../../input/validation.js";
 import { isDnsName } from "../../kube/resource.js";
 import type { Item } from "../../manager/items.js";
-import { EVENTS, leaseRights, MEMBER_SECRETS } from "./needs.js";
+import { parseService } from "../../manager/options.js";
+import { servesWebhooks } from "../../manager/webhooks/needed.js";
+import { targetsOf } from "../../manager/webhooks/targets.js";
+import { UsageError } from "../flags.js";
+import { bundleRights, certificateRights, EVENTS, leaseRights, MEMBER_SECRETS } from "./needs.js";
 import { type Plan, type PlanOptions, planRules } from "./plan.js";
 import { rulesFor } from "./rules.js";
 
@@ -13,6 +17,8 @@ export interface RbacOptions extends PlanOptions {
   readonly leaderElectionNamespace?: string | undefined;
   readonly memberSecretSelector?: string | undefined;
   readonly memberSecretNamespace?: string | readonly string[] | undefined;
+  readonly webhookCertSecret?: string | undefined;
+  readonly webhookService?: string | undefined;
   /** Print values for the chart instead of roles. */
   readonly rules?: boolean | undefined;
   /** The name of the roles. Default: `oncrd`. */
@@ -32,7 +38,9 @@ export function renderRbac(items: readonly Item[], given: RbacOptions): { yaml: 
   if (options.leaderElect && !options.leaderElectionId && !options.rules) {
     notes.push("every Lease in the namespace is granted. Give --leader-election-id to grant only yours.");
   }
-  const documents = options.rules ? [chartValues(plan, options)] : roles(plan, options);
+  const documents = options.rules
+    ? [chartValues(plan, options)]
+    : [...roles(plan, options), ...certificateRoles(items, options)];
   if (documents.length === 0) notes.push("no rights are needed.");
   return { yaml: documents.map(toYaml).join("---\n"), notes };
 }
@@ -61,6 +69,26 @@ function roles({ rules, clusterRules }: Plan, options: RbacOptions): object[] {
   ];
 }
 
+function certificateRoles(items: readonly Item[], options: RbacOptions): object[] {
+  const { name = DEFAULT_NAME, webhookCertSecret, webhookService, members } = options;
+  if (members || (!webhookCertSecret && !webhookService)) return [];
+  if (!webhookCertSecret || !webhookService)
+    throw new UsageError(
+      "--webhook-cert-secret and --webhook-service NAMESPACE/NAME go together: the rights name both",
+    );
+  if (!servesWebhooks(items)) return [];
+  const service = parseService(webhookService);
+  const metadata = { name: `${name}-webhook-certificate` };
+  return [
+    ...role(
+      "Role",
+      { ...metadata, namespace: service.namespace },
+      rulesFor(certificateRights(webhookCertSecret)),
+    ),
+    ...role("ClusterRole", metadata, rulesFor(bundleRights(targetsOf(items, service)))),
+  ];
+}
+
 function secretNamespaces({ memberSecretNamespace = [] }: RbacOptions): string[] {
   return [...new Set([memberSecretNamespace].flat())];
 }
@@ -69,7 +97,7 @@ function role(kind: string, metadata: object, rules: readonly PolicyRule[]): obj
   return rules.length > 0 ? [{ apiVersion: "rbac.authorization.k8s.io/v1", kind, metadata, rules }] : [];
 }
 
-/** The chart grants the Lease and the member Secrets itself, given the values that turn them on. */
+/** The chart grants the Lease, the member Secrets and the webhook certificate itself, given the values that turn them on. */
 function chartValues({ rules, clusterRules }: Plan, options: RbacOptions): object {
   const { namespace = [], leaderElect, leaderElectionId, memberSecretSelector } = options;
   const further = secretNamespaces(options);

@@ -1,34 +1,77 @@
-import { subscribe } from "../../async/signals.js";
+import { tmpdir } from "node:os";
+import { join } from "node:path";
+import { map } from "rxjs";
+import { aborted, childOf, subscribe } from "../../async/signals.js";
+import { sleep } from "../../async/time.js";
 import type { Cluster } from "../../cluster/cluster.js";
-import type { Serving } from "../../servers/http-server.js";
+import { parseAddress, type Serving } from "../../servers/http-server.js";
+import type { Probe } from "../../servers/probes.js";
+import { followFolder, readFolder } from "../../servers/webhooks/certificate/from-folder.js";
 import type { Route } from "../../servers/webhooks/reviews.js";
-import { serveWebhooks } from "../../servers/webhooks/server.js";
+import { serveWebhooks, type WebhookServer } from "../../servers/webhooks/server.js";
 import type { Items } from "../items.js";
-import type { Settings } from "../options.js";
+import { parseService, type Settings } from "../options.js";
 import { routesOf } from "./routes.js";
+import { targetsOf } from "./targets.js";
 
 export interface WebhookParts {
   readonly settings: Settings;
   readonly items: Items;
   readonly host: Cluster;
+  /** The operator's own. */
+  readonly namespace: string;
+  readonly readiness: Probe;
+  /** Fires when shutdown begins, which is before it is the server's turn to stop. */
+  readonly shutdown: AbortSignal;
 }
 
-export function startWebhooks(
-  { settings, items, host }: WebhookParts,
+/** Resolves once the webhook server listens. Rejects if it cannot, or if the folder's certificate is unusable. */
+export async function startWebhooks(
+  parts: WebhookParts,
   serving: Serving,
 ): Promise<{ closed: Promise<void> }> {
+  const { settings, items, host, shutdown } = parts;
+  const { webhookBindAddress: address, webhookCertSecret } = settings;
+  const { webhookCertDir: directory = join(tmpdir(), "k8s-webhook-server", "serving-certs") } = settings;
+  const { log } = serving;
+  if (!parseAddress(address)) return { closed: Promise.resolve() };
+
+  const closing = childOf();
+  const { signal } = closing;
   let routes: ReadonlyMap<string, Route>;
-  subscribe(items.all$, serving.signal, (all) => {
+  subscribe(items.all$, signal, (all) => {
     routes = routesOf(all, settings.disabled);
   });
-  return serveWebhooks(
+  const server = await serveWebhooks(
     {
-      address: settings.webhookBindAddress,
-      certDir: settings.webhookCertDir,
+      address,
+      certificate: webhookCertSecret ? undefined : await readFolder(directory),
+      leaving: shutdown,
       find: (path) => routes.get(path),
-      client: (fieldManager, signal) => host.client({ fieldManager, signal }),
-      log: serving.log,
+      client: (fieldManager, call) => host.client({ fieldManager, signal: call }),
+      log,
     },
-    serving,
+    { ...serving, signal },
   );
+
+  // Reviews keep coming until every node has learned that the pod is going.
+  const delayed = aborted(shutdown).then(() => sleep(settings.webhookShutdownDelayMs, serving.deadline));
+  void Promise.all([delayed, aborted(serving.signal)]).then(() => closing.abort("Shutdown"));
+  const following = webhookCertSecret
+    ? serveFromSecret(webhookCertSecret, server, parts, { log, signal })
+    : followFolder({ directory, serve: server.serve, log }, signal);
+  return { closed: Promise.all([server.closed, following]).then(() => {}) };
+}
+
+async function serveFromSecret(
+  secretName: string,
+  { serve, hasCertificate }: WebhookServer,
+  { settings: { webhookService }, items, host, namespace, readiness }: WebhookParts,
+  { log, signal }: Pick<Serving, "log" | "signal">,
+): Promise<void> {
+  readiness.add("webhook-certificate", hasCertificate);
+  const service = webhookService ? parseService(webhookService) : { namespace, name: secretName };
+  const targets$ = items.all$.pipe(map((all) => targetsOf(all, service)));
+  const { followSecret } = await import("../../servers/webhooks/certificate/from-secret.js");
+  await followSecret({ host, service, secretName, targets$, serve, log }, signal);
 }

@@ -1,84 +1,56 @@
-import { readFile } from "node:fs/promises";
 import type { IncomingMessage, ServerResponse } from "node:http";
 import { createServer } from "node:https";
-import { tmpdir } from "node:os";
-import { join } from "node:path";
 import { isDeepStrictEqual } from "node:util";
 import { childOf } from "../../async/signals.js";
-import { sleep } from "../../async/time.js";
 import { admits } from "../../definitions/webhook.js";
-import { InputError } from "../../input/validation.js";
 import type { Client } from "../../kube/client/types.js";
-import { checkKeyPair } from "../../kube/credentials/access.js";
-import { type Logger, messageOf } from "../../telemetry/logger.js";
-import { listen, parseAddress, pathOf, respond, SERVER_LIMITS, type Serving } from "../http-server.js";
+import type { Logger } from "../../telemetry/logger.js";
+import { listen, pathOf, respond, SERVER_LIMITS, type Serving } from "../http-server.js";
+import type { Pair } from "./certificate/pair.js";
 import { answer, type Route } from "./reviews.js";
 
 /** One ConversionReview carries a whole page of a list. */
 const BODY_LIMIT_BYTES = 64 * 1024 * 1024;
-const CERTIFICATE_POLL_MS = 1000;
-
-type Certificate = Readonly<Record<"cert" | "key", string>>;
 
 export interface WebhookServerOptions {
   readonly address: string;
-  readonly certDir: string | undefined;
+  /** Until it has one, every handshake fails. */
+  readonly certificate: Pair | undefined;
+  /** From then on each answer ends its connection, so that the API server moves to another replica. */
+  readonly leaving: AbortSignal;
   find(path: string): Route | undefined;
   client(fieldManager: string, signal: AbortSignal): Client;
   readonly log: Logger;
 }
 
-/** Resolves once it listens. Rejects if it cannot, or if the certificate is unusable. */
-export async function serveWebhooks(
-  options: WebhookServerOptions,
-  serving: Serving,
-): Promise<{ closed: Promise<void> }> {
-  const { address, certDir = join(tmpdir(), "k8s-webhook-server", "serving-certs"), log } = options;
-  const { signal } = serving;
-  if (!parseAddress(address)) return { closed: Promise.resolve() };
-  const first = await readCertificate(certDir);
-  if (typeof first === "string") throw new InputError(first);
-  const server = createServer({ ...SERVER_LIMITS, handshakeTimeout: 10_000, ...first });
+export interface WebhookServer {
+  readonly closed: Promise<void>;
+  hasCertificate(): boolean;
+  /** New connections get this certificate. */
+  serve(certificate: Pair): void;
+}
+
+/** Resolves once it listens, and rejects if it cannot. */
+export async function serveWebhooks(options: WebhookServerOptions, serving: Serving): Promise<WebhookServer> {
+  let { certificate } = options;
+  const server = createServer({ ...SERVER_LIMITS, handshakeTimeout: 10_000, ...certificate });
   const { closed } = await listen(
     server,
     "webhooks",
-    address,
+    options.address,
     (...call) => handle(options, ...call),
     serving,
   );
-
-  // Reading again follows the symlink that the kubelet swaps, which a watch of the files would not.
-  async function reload(last: Certificate | string): Promise<void> {
-    while (!signal.aborted) {
-      await sleep(CERTIFICATE_POLL_MS, signal);
-      const read = await readCertificate(certDir, last);
-      if (read === last) continue;
-      last = read;
-      if (typeof read === "string") {
-        log.warn("keeping the old webhook certificate", { error: read });
-      } else {
-        server.setSecureContext(read);
-        log.info("reloaded the webhook certificate");
-      }
-    }
-  }
-  return { closed: Promise.all([closed, reload(first)]).then(() => {}) };
-}
-
-/** The pair, which is `last` itself if it has not changed, or what is wrong with it. */
-async function readCertificate(
-  directory: string,
-  last?: Certificate | string,
-): Promise<Certificate | string> {
-  try {
-    const read = (name: string): Promise<string> => readFile(join(directory, name), "utf8");
-    const pair = { cert: await read("tls.crt"), key: await read("tls.key") };
-    if (last && isDeepStrictEqual(pair, last)) return last;
-    checkKeyPair(pair.cert, pair.key);
-    return pair;
-  } catch (error) {
-    return `cannot use the webhook certificate in ${directory}: ${messageOf(error)}. Put tls.crt and tls.key there, or set --webhook-cert-dir.`;
-  }
+  return {
+    closed,
+    hasCertificate: () => certificate !== undefined,
+    serve(latest) {
+      if (isDeepStrictEqual(latest, certificate)) return;
+      server.setSecureContext(latest);
+      options.log.info(`${certificate ? "reloaded" : "loaded"} the webhook certificate`);
+      certificate = latest;
+    },
+  };
 }
 
 async function handle(
@@ -112,6 +84,7 @@ async function handle(
       400,
       `the body is not a valid ${admits(webhook) ? "Admission" : "Conversion"}Review\n`,
     );
+  if (options.leaving.aborted) response.setHeader("connection", "close");
   respond(response, 200, JSON.stringify(reply), { "content-type": "application/json" });
 }
 

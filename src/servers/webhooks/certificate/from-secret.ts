@@ -1,0 +1,90 @@
+import { map, type Observable, Subject } from "rxjs";
+import { aborted, childOf, first, release, subscribe } from "../../../async/signals.js";
+import { superviseEach } from "../../../async/supervise-each.js";
+import { backoffMs, jittered, sleep } from "../../../async/time.js";
+import { TokenBucket } from "../../../async/token-bucket.js";
+import type { Cluster } from "../../../cluster/cluster.js";
+import { Source } from "../../../cluster/source.js";
+import { hasCode } from "../../../kube/errors.js";
+import { selectName } from "../../../kube/selectors.js";
+import { messageOf } from "../../../telemetry/logger.js";
+import { CertificateKeeper, type KeeperOptions } from "./keeper.js";
+import type { Target } from "./targets.js";
+
+/** Timers stand still while a machine is suspended, and certificates do not. */
+const LONGEST_WAIT_MS = 3_600_000;
+const RETRY = { firstMs: 250, longestMs: 10_000 };
+
+export interface FromSecretOptions extends Omit<KeeperOptions, "client"> {
+  readonly host: Cluster;
+  /** It must emit at once. */
+  readonly targets$: Observable<readonly Target[]>;
+}
+
+/** Keeps the Secret and each target's `caBundle` right, and hands on what to serve, until `signal` fires. */
+export async function followSecret(options: FromSecretOptions, signal: AbortSignal): Promise<void> {
+  const { host, service, secretName, targets$ } = options;
+  const log = options.log.child({ secret: secretName });
+  const changed$ = new Subject<void>();
+  let targets: readonly Target[] = [];
+  subscribe(targets$, signal, (latest) => {
+    targets = latest;
+    changed$.next();
+  });
+
+  /** The watches only say when to look. */
+  function watch(_: string, { resource: name, name: objectName }: Target, stop: AbortSignal): Promise<void> {
+    const resource = { name, fieldSelector: selectName(objectName), metadataOnly: true };
+    let reported: string | undefined;
+    function onHealth(): void {
+      const problem = source.problem?.message;
+      if (problem && problem !== reported) log.warn(problem);
+      reported = problem;
+      changed$.next();
+    }
+    const source = new Source(
+      { cluster: host, user: "webhook certificate", resource, namespaces: [service.namespace], onHealth },
+      stop,
+    );
+    source.listen(() => changed$.next(), stop);
+    return aborted(stop);
+  }
+
+  async function keep(): Promise<void> {
+    const client = host.client({ fieldManager: "oncrd", signal });
+    const keeper = new CertificateKeeper({ ...options, client, log });
+    // Should another writer undo ours, the two must not spin.
+    const pace = new TokenBucket(2, 30);
+    let reported: readonly string[] = [];
+    await first(host.catalog.answered$, signal);
+    for (let failures = 0; !signal.aborted; ) {
+      const pause = childOf(signal);
+      subscribe(changed$, pause.signal, () => release(pause));
+      const { waitMs, errors } = await keeper
+        .pass(targets)
+        .catch((error) => ({ waitMs: LONGEST_WAIT_MS, errors: [error] }));
+      if (signal.aborted) return;
+      // A conflict means that another replica came first.
+      const problems = errors.filter((error) => !hasCode(error, 409)).map(explained);
+      for (const error of problems)
+        if (!reported.includes(error)) log.warn("cannot keep the webhook certificate; retrying", { error });
+      reported = problems;
+      failures = errors.length > 0 ? failures + 1 : 0;
+      const limitMs = failures > 0 ? jittered(backoffMs(RETRY, failures - 1)) : LONGEST_WAIT_MS;
+      await sleep(Math.min(waitMs, limitMs), pause.signal);
+      release(pause);
+      for (let ms = pace.take(); ms > 0 && !signal.aborted; ms = pace.take()) await sleep(ms, signal);
+    }
+  }
+
+  const watched$ = targets$.pipe(
+    map((each) => [...each, { resource: "secrets", name: secretName }]),
+    map((all) => new Map(all.map((each) => [`${each.resource}/${each.name}`, each]))),
+  );
+  await Promise.all([superviseEach(watched$, watch, signal), keep()]);
+}
+
+function explained(error: unknown): string {
+  const hint = hasCode(error, 403) ? '. "oncrd rbac --webhook-cert-secret" prints the rights.' : "";
+  return messageOf(error) + hint;
+}
