@@ -28,7 +28,7 @@ export interface LogOptions {
 }
 
 type Line = winston.Logform.TransformableInfo;
-type Write = (level: LogLevel, message: string, fields: () => object) => void;
+export type Write = (level: LogLevel, message: string, fields: () => object) => void;
 
 /**
  * Makes its fields when it first writes, so that one for each reconcile costs almost nothing. winston's
@@ -81,7 +81,7 @@ export class Log implements Logger {
 }
 
 /** winston's levels: the lower the number, the more severe. */
-const SEVERITIES: Record<LogLevel, number> = { error: 0, warn: 1, info: 2, debug: 3 };
+export const SEVERITIES: Record<LogLevel, number> = { error: 0, warn: 1, info: 2, debug: 3 };
 
 export function createLog({ logLevel = "info", logFormat, logStream = process.stderr }: LogOptions): Log {
   const asText = logFormat ? logFormat === "text" : "isTTY" in logStream && logStream.isTTY;
@@ -103,16 +103,22 @@ export function createLog({ logLevel = "info", logFormat, logStream = process.st
   return new Log(write, () => ({}), logLevel === "debug");
 }
 
-/** A format that puts the fields on the line itself, where none can pose as its time, level or message. */
+/** A format that puts the fields on the line itself. */
 function spreadFields({ fields, ...line }: Line): Line {
-  for (const [name, value] of Object.entries(fields ?? {})) {
+  return Object.assign(line, loggable(fields ?? {}));
+}
+
+/** No field can pose as a line's time, level or message, and an error gives only what is safe to show. */
+export function loggable(fields: object): Record<string, unknown> {
+  const shown: Record<string, unknown> = {};
+  for (const [name, value] of Object.entries(fields)) {
     const field = ["time", "level", "message"].includes(name) ? `fields.${name}` : name;
-    if (value !== undefined) line[field] = value instanceof Error ? messageOf(value) : value;
+    if (value !== undefined) shown[field] = value instanceof Error ? messageOf(value) : value;
     if (!(value instanceof Error)) continue;
-    line.stack ??= stackOf(value);
-    for (const [own, text] of Object.entries(Reflect.get(value, OWN_FIELDS) ?? {})) line[own] ??= text;
+    shown.stack ??= stackOf(value);
+    for (const [own, text] of Object.entries(Reflect.get(value, OWN_FIELDS) ?? {})) shown[own] ??= text;
   }
-  return line;
+  return shown;
 }
 
 const OWN_FIELDS = Symbol("log fields");

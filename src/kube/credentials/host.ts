@@ -5,8 +5,11 @@ import { InputError } from "../../input/validation.js";
 import { type Access, bearer, readFilled } from "./access.js";
 
 export interface AccessOptions {
-  /** The path of a kubeconfig. Default: `KUBECONFIG`, then the pod's service account, then `~/.kube/config`. */
-  readonly kubeconfig?: string | undefined;
+  /**
+   * The path of a kubeconfig, or client-node's `KubeConfig`. Default: `KUBECONFIG`, then the pod's service
+   * account, then `~/.kube/config`.
+   */
+  readonly kubeconfig?: string | { exportConfig(): string } | undefined;
   /** The kubeconfig's context. Default: its current one. */
   readonly context?: string | undefined;
 }
@@ -22,13 +25,20 @@ export function isInPod(): boolean {
 
 /** Unlike other checks it does not show the value, which may be a kubeconfig itself. */
 export function checkKubeconfigPath(value: unknown, name: string): void {
-  if (typeof value !== "string") throw new InputError(`${name} must be a string: the path of a file`);
+  if (typeof value === "string" || typeof Object(value).exportConfig === "function") return;
+  throw new InputError(
+    `${name} is no KubeConfig of client-node. Any other kubeconfig must be a string: the path of a file`,
+  );
 }
 
 /** How to reach the operator's own cluster. */
 export async function hostAccess({ kubeconfig, context }: AccessOptions): Promise<Access> {
   if (!kubeconfig && listedPaths().length === 0 && isInPod() && !context)
     return serviceAccountAccess(SERVICE_ACCOUNT);
+  if (typeof kubeconfig === "object") {
+    const { accessFromText } = await import("./kubeconfig.js");
+    return accessFromText(kubeconfig.exportConfig(), { trusted: true, context });
+  }
   const found = findKubeconfigs(kubeconfig);
   // Imported late: it brings in a YAML parser, which a pod has no use for.
   const { accessFromFiles } = await import("./kubeconfig.js");

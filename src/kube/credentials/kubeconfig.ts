@@ -43,11 +43,14 @@ export async function accessFromFiles(
 }
 
 /** `trusted: false` refuses all that is not in the text itself. */
-export function accessFromText(text: string, { trusted }: { trusted: boolean }): Access {
+export function accessFromText(
+  text: string,
+  { trusted, context }: { trusted: boolean; context?: string },
+): Access {
   if (!trusted && text.length > UNTRUSTED_LIMIT_KIB * 1024)
     throw tooLarge("the kubeconfig", `${UNTRUSTED_LIMIT_KIB} KiB`);
   if (text.length > LIMIT_MIB * 2 ** 20) throw tooLarge("the kubeconfig", `${LIMIT_MIB} MiB`);
-  return accessFrom([parse(text, "the kubeconfig")], undefined, trusted ? (entry) => entry : refuseUnsafe);
+  return accessFrom([parse(text, "the kubeconfig")], context, trusted ? (entry) => entry : refuseUnsafe);
 }
 
 function tooLarge(name: string, limit: string): InputError {

@@ -1,0 +1,22 @@
+import type { V1Scale } from "@kubernetes/client-node";
+import { expectTypeOf, test } from "vitest";
+import { Deployments, Pods } from "../../kinds.js";
+import type { Client } from "./types.js";
+
+declare const client: Client;
+const key = { namespace: "shop", name: "web" };
+
+test("a log is text, and another subresource's answer has the type that is asked for", async () => {
+  expectTypeOf(await client.subresource(Pods, key, "log")).toEqualTypeOf<string>();
+  expectTypeOf((await client.subresource(Deployments, key, "scale")).spec).toBeUnknown();
+  const scale = await client.subresource<V1Scale>(Deployments, key, "scale");
+  expectTypeOf(scale.spec?.replicas).toEqualTypeOf<number | undefined>();
+  await client.subresource(Deployments, key, "scale", { method: "PUT", body: scale, dryRun: true });
+});
+
+test("a JSON Patch answers with the resource's type", async () => {
+  const { spec } = await client.jsonPatch(Deployments, key, [{ op: "remove", path: "/spec/paused" }]);
+  expectTypeOf(spec?.paused).toEqualTypeOf<boolean | undefined>();
+  // @ts-expect-error: the API's own spelling
+  await client.delete(Pods, key, { propagation: "orphan" });
+});

@@ -1,0 +1,62 @@
+import { Writable } from "node:stream";
+import { expect, onTestFinished, test, vi } from "vitest";
+import winston from "winston";
+import { addLogFields, createLog } from "./logger.js";
+import { checkLogger, logTo } from "./program-logger.js";
+
+function sink() {
+  const lines = [];
+  const write = (chunk, _, done) => done(void lines.push(JSON.parse(chunk)));
+  return { lines, stream: new Writable({ write }) };
+}
+
+function winstonAt(level) {
+  const { lines, stream } = sink();
+  return {
+    lines,
+    logger: winston.createLogger({ level, transports: new winston.transports.Stream({ stream }) }),
+  };
+}
+
+test("winston gets the very fields that our own log shows, and so none of an error's own", async () => {
+  const error = Object.assign(new Error("refused"), { config: { token: "hunter2" }, cause: "hunter2" });
+  addLogFields(error, { request: "get secrets a/b" });
+  const [theirs, ours] = [winstonAt("info"), sink()];
+  for (const log of [logTo(theirs.logger), createLog({ logStream: ours.stream })]) {
+    const { warn, error: fail } = log.child({ controller: "c" });
+    warn("posing", { level: "error", message: "other", absent: undefined });
+    fail("failed", error);
+    fail("100%done, %s", { error });
+  }
+  await expect.poll(() => [theirs.lines.length, ours.lines.length]).toEqual([3, 3]);
+  expect(theirs.lines).toEqual(ours.lines.map(({ time: _, ...line }) => line));
+  expect(theirs.lines[2]).toMatchObject({ controller: "c", error: "refused", request: "get secrets a/b" });
+  expect(JSON.stringify(theirs.lines)).not.toContain("hunter2");
+});
+
+test("the logger's own level decides, also when it changes, and logLevel can only narrow it", async () => {
+  const { logger, lines } = winstonAt("info");
+  const log = logTo(logger);
+  log.debug("unseen");
+  logger.level = "debug";
+  logTo(logger, "warn").info("unseen");
+  log.debug("seen\nonce");
+  await expect.poll(() => lines).toEqual([{ level: "debug", message: "seen\\nonce" }]);
+});
+
+test("a logger that throws loses its lines, with one warning", () => {
+  const warned = vi.spyOn(process, "emitWarning").mockReturnValue();
+  onTestFinished(() => warned.mockRestore());
+  const log = logTo({ info: () => JSON.parse("") });
+  log.info("one");
+  log.info("two");
+  expect(warned.mock.calls).toEqual([[expect.stringContaining("the Manager's logger threw")]]);
+});
+
+test.each([
+  [console, "child"],
+  [null, "debug"],
+  ["debug", "debug"],
+])("logger %# is refused for the method that it lacks", (logger, method) => {
+  expect(() => checkLogger(logger, "logger")).toThrow(`logger has no method "${method}"`);
+});

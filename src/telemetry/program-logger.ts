@@ -1,0 +1,43 @@
+import { type Check, InputError } from "../input/validation.js";
+import {
+  escapeControls,
+  LOG_LEVELS,
+  Log,
+  type Logger,
+  type LogLevel,
+  loggable,
+  messageOf,
+  SEVERITIES,
+  type Write,
+} from "./logger.js";
+
+/** winston and others can say which lines are not worth making. */
+type Filtering = Logger & { isLevelEnabled?(level: string): boolean };
+
+/** It does not show the value, as a logger's transports hold their credentials. */
+export const checkLogger: Check = (logger, path) => {
+  const missing = [...LOG_LEVELS, "child"].find((method) => typeof Object(logger)[method] !== "function");
+  if (missing)
+    throw new InputError(`${path} has no method "${missing}". It needs debug, info, warn, error and child.`);
+};
+
+/** Hands each line to the logger of a program that embeds oncrd, with no more than our own log would show. */
+export function logTo(logger: Filtering, logLevel: LogLevel = "debug"): Log {
+  let hasFailed = false;
+  const write: Write = (level, text, fields) => {
+    try {
+      if (SEVERITIES[level] > SEVERITIES[logLevel] || logger.isLevelEnabled?.(level) === false) return;
+      // Its format may not escape anything.
+      const message = escapeControls(text);
+      // After a "%s" or the like, winston takes the fields for that placeholder's value, and drops them.
+      if (message.includes("%")) logger.child(loggable(fields()))[level](message);
+      else logger[level](message, loggable(fields()));
+    } catch (error) {
+      // No step of a reconcile or of a shutdown may be lost with a line.
+      if (!hasFailed)
+        process.emitWarning(`the Manager's logger threw, and lines are being lost: ${messageOf(error)}`);
+      hasFailed = true;
+    }
+  };
+  return new Log(write, () => ({}), logLevel === "debug");
+}
