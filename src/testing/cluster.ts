@@ -6,7 +6,7 @@ import type { ObjectOf, ResourceRef } from "../kube/resource.js";
 import { type ExpectedCondition, waitForCondition } from "./conditions.js";
 import type { Connection } from "./connection.js";
 import { type ControlPlaneOptions, startControlPlane } from "./control-plane.js";
-import { installCRDs, uninstallCRD } from "./crds.js";
+import { type Crds, installCRDs, readCrds, uninstallCRD } from "./crds.js";
 import { asksForExistingCluster, connectToExistingCluster } from "./existing-cluster.js";
 import { getByResource } from "./get.js";
 import { writeKubeconfig } from "./kubeconfig.js";
@@ -21,7 +21,8 @@ import {
 import { Objects } from "./objects.js";
 import { type RunManagerOptions, type RunningManager, runManager } from "./run-manager.js";
 import { accountManifests, createAccount, type Rights } from "./service-account.js";
-import { type Folder, temporaryFolder } from "./tether.js";
+import { checkPlatform, type Folder, temporaryFolder } from "./tether.js";
+import { WebhookRegistry } from "./webhooks/registry.js";
 
 export interface ClusterOptions extends ControlPlaneOptions {
   /** Use kubectl's current context and start nothing. Default: the variable USE_EXISTING_CLUSTER. */
@@ -49,13 +50,13 @@ export interface Cluster {
   get(object: Manifests): Promise<StoredObject | undefined>;
   /** Deletes those of the objects that exist, without waiting for their finalizers. */
   delete(manifests: Manifests): Promise<void>;
-  /** Applies CRDs and waits until they are Established. */
-  installCRD(manifests: Manifests): Promise<void>;
-  /** Deletes the CRD called `plural.group`, if it exists, and waits until it has gone. */
-  uninstallCRD(name: string): Promise<void>;
+  /** Applies CRDs, from manifests or `defineCRD`, and waits until they are Established. */
+  installCRD(crds: Crds): Promise<void>;
+  /** Deletes the CRD of a resource, or the one called `plural.group`, if it exists, and waits until it has gone. */
+  uninstallCRD(crd: ResourceRef): Promise<void>;
   /** Waits until one object has a status condition, not of an earlier generation, and returns the object. */
   waitForCondition(object: Manifests, type: string, expected?: ExpectedCondition): Promise<StoredObject>;
-  /** Runs a Manager in this process, until it or the cluster is stopped. */
+  /** Runs a Manager in this process, with its webhooks registered, until it or the cluster is stopped. */
   runManager(options: RunManagerOptions): Promise<RunningManager>;
   /** The path of a kubeconfig for a ServiceAccount that has only these rights, once they are in force. */
   kubeconfigFor(rights: Rights): Promise<string>;
@@ -75,8 +76,7 @@ const checkRights = fields({ rules: listOf(() => {}), namespace: text, name: tex
 /** Starts a real etcd and kube-apiserver on loopback. They end with this process at the latest. */
 export async function startCluster(options: ClusterOptions = {}): Promise<Cluster> {
   checkOptions(options, "startCluster:");
-  if (process.platform === "win32")
-    throw new Error("oncrd/testing needs Linux or macOS. On Windows, use WSL.");
+  checkPlatform("oncrd/testing");
   const existing = options.useExistingCluster ?? asksForExistingCluster(process.env.USE_EXISTING_CLUSTER);
   const folder = temporaryFolder();
   try {
@@ -92,6 +92,7 @@ export async function startCluster(options: ClusterOptions = {}): Promise<Cluste
 
 function clusterOn(connection: Connection, folder: Folder, outlivesUs: boolean): Cluster {
   const { kubeconfig, request, restartApiServer } = connection;
+  const webhooks = new WebhookRegistry(connection, outlivesUs ? undefined : folder.path);
   const managers = new Set<RunningManager>();
   const accounts: Manifest[] = [];
   let stopped: Promise<void> | undefined;
@@ -119,6 +120,7 @@ function clusterOn(connection: Connection, folder: Folder, outlivesUs: boolean):
     try {
       if (outlivesUs) await remove(accounts);
     } finally {
+      await webhooks.close();
       await connection.close();
       await folder.remove();
     }
@@ -133,14 +135,17 @@ function clusterOn(connection: Connection, folder: Folder, outlivesUs: boolean):
     apply: apply as Cluster["apply"],
     delete: remove,
     get: get as Cluster["get"],
-    installCRD: async (manifests) => installCRDs(request, readManifests(manifests)),
-    uninstallCRD: (name) => uninstallCRD(request, name),
+    async installCRD(crds) {
+      await installCRDs(request, await readCrds(crds, (crd) => webhooks.manifestOf(crd)));
+      await webhooks.redirectConversions();
+    },
+    uninstallCRD: (crd) => uninstallCRD(request, crd),
     waitForCondition: async (object, type, expected) =>
       waitForCondition(new Objects(request), only(object), type, expected),
     kubectl: (...args) =>
       runKubectl(args, { KUBECONFIG: kubeconfig, KUBECACHEDIR: join(folder.path, "kubectl") }),
     async runManager(options) {
-      const running = await runManager(connection, options);
+      const running = await runManager(connection, webhooks, options);
       managers.add(running);
       const stopManager = (): Promise<void> => running.stop().finally(() => managers.delete(running));
       return { ...running, stop: stopManager };

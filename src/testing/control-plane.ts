@@ -3,7 +3,7 @@ import { readFileSync, writeFileSync } from "node:fs";
 import { Agent } from "node:https";
 import { join } from "node:path";
 import { readFilled } from "../kube/credentials/access.js";
-import { HttpTransport } from "../kube/transport.js";
+import { abortError, HttpTransport } from "../kube/transport.js";
 import { type Connection, requester } from "./connection.js";
 import { startControllerManager } from "./controller-manager.js";
 import { writeKubeconfig } from "./kubeconfig.js";
@@ -21,15 +21,20 @@ export interface ControlPlaneOptions {
   readonly controllerManager?: boolean | undefined;
 }
 
-/** Starts etcd and kube-apiserver on loopback, with their files in `folder`. */
-export async function startControlPlane(folder: string, options: ControlPlaneOptions): Promise<Connection> {
+/** Starts etcd and kube-apiserver on loopback, with their files in `folder`. `signal` ends the wait for them. */
+export async function startControlPlane(
+  folder: string,
+  options: ControlPlaneOptions,
+  signal?: AbortSignal,
+): Promise<Connection> {
   const etcdPath = await findProgram("etcd");
   const apiServerPath = await findProgram("kube-apiserver");
   const controllerManagerPath = options.controllerManager && (await findProgram(CONTROLLER_MANAGER));
   const token = writeCredentials(folder);
   const ports = await reservePorts();
-  const server = `https://127.0.0.1:${ports.apiServer}`;
-  const etcdUrl = `http://127.0.0.1:${ports.etcdClient}`;
+  const [apiServerPort, etcdPort, etcdPeerPort] = ports.numbers;
+  const server = `https://127.0.0.1:${apiServerPort}`;
+  const etcdUrl = `http://127.0.0.1:${etcdPort}`;
 
   // The server writes its own certificate as it starts.
   const caFile = join(folder, "apiserver.crt");
@@ -44,17 +49,18 @@ export async function startControlPlane(folder: string, options: ControlPlaneOpt
   }));
   const request = requester(transport);
 
-  const etcd = startProgram(etcdPath, etcdArgs(folder, etcdUrl, ports.etcdPeer), join(folder, "etcd.log"));
+  const etcd = startProgram(etcdPath, etcdArgs(folder, etcdUrl, etcdPeerPort), join(folder, "etcd.log"));
   let apiServer: Program | undefined;
   let stopControllerManager: (() => Promise<void>) | undefined;
   let closed = false;
 
   const startApiServer = async (): Promise<void> => {
     if (closed) throw new Error("The cluster has been stopped.");
-    const args = [...apiServerArgs(folder, etcdUrl, ports.apiServer), ...(options.apiServerArgs ?? [])];
+    const args = [...apiServerArgs(folder, etcdUrl, apiServerPort), ...(options.apiServerArgs ?? [])];
     const started = startProgram(apiServerPath, args, join(folder, "kube-apiserver.log"));
     apiServer = started;
     const isReady = async (): Promise<unknown> => {
+      if (signal?.aborted) return abortError(signal);
       await request("GET", "/readyz");
       return request("GET", "/api/v1/namespaces/default");
     };

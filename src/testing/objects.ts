@@ -26,7 +26,7 @@ export class Objects {
     return path ? this.#request<StoredObject>("GET", path).catch(absent) : undefined;
   }
 
-  async apply(object: Manifest): Promise<StoredObject> {
+  async apply(object: Manifest, { dryRun = false } = {}): Promise<StoredObject> {
     const path =
       (await this.pathOf(object)) ??
       (await waitFor(() => this.pathOf(object), { timeoutMs: DISCOVERY_TIMEOUT_MS }).catch(() => {
@@ -36,7 +36,7 @@ export class Objects {
       }));
     // The server refuses managedFields, which an object that was read back carries.
     const body = { ...object, metadata: { ...object.metadata, managedFields: undefined } };
-    const query = "fieldManager=oncrd-testing&force=true";
+    const query = `fieldManager=oncrd-testing&force=true${dryRun ? "&dryRun=All" : ""}`;
     return this.#request("PATCH", `${path}?${query}`, body, "application/apply-patch+yaml");
   }
 

@@ -9,6 +9,8 @@ import type { LogLevel } from "../telemetry/logger.js";
 import type { Connection } from "./connection.js";
 import { type SettledOptions, settled } from "./settled/settled.js";
 import { DEFAULT_TIMEOUT_MS } from "./wait-for.js";
+import type { WebhookRegistry } from "./webhooks/registry.js";
+import { withWebhooks } from "./webhooks/serve.js";
 
 /** The Manager's options. By default it uses the cluster's kubeconfig and serves no probes. */
 export type RunManagerOptions = Omit<ManagerOptions, "logStream" | "logFormat">;
@@ -43,6 +45,7 @@ export interface RunningManager {
 
 export async function runManager(
   { kubeconfig, transport }: Connection,
+  registry: WebhookRegistry,
   options: RunManagerOptions,
 ): Promise<RunningManager> {
   // Loaded here, as a script that only wants a cluster should not wait for it.
@@ -55,9 +58,12 @@ export async function runManager(
     },
   });
   const defaults = { kubeconfig, healthProbeBindAddress: "0" };
-  const manager = new Manager({ ...defaults, ...options, logFormat: "json", logStream });
+  const make = (given: ManagerOptions): Manager =>
+    new Manager({ ...defaults, ...given, logFormat: "json", logStream });
+  const { manager, ...webhooks } = await withWebhooks(options, make, registry);
   const shutdown = new AbortController();
-  const run = manager.run(shutdown.signal);
+  const stop = (): void => shutdown.abort();
+  const run = manager.run(shutdown.signal).finally(() => webhooks.unregister().finally(webhooks.close));
   const ended = run.then(
     () => "The Manager stopped",
     (error: Error) => `The Manager failed (${error.message})`,
@@ -70,9 +76,14 @@ export async function runManager(
   return {
     manager,
     logs,
-    settled: (limits = {}) => settled({ manager, transport, ending: () => ending }, limits),
+    async settled(limits = {}) {
+      await webhooks.registered();
+      await settled({ manager, transport, ending: () => ending }, limits);
+    },
     stop() {
-      shutdown.abort();
+      // A webhook that is registered and not served would refuse writes. `run` reports a failure of this.
+      if (webhooks.areRegistered) void webhooks.unregister().then(stop, stop);
+      else stop();
       return run;
     },
     async waitForState(name, state, { timeoutMs = DEFAULT_TIMEOUT_MS, ...expected } = {}) {

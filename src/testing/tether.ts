@@ -11,7 +11,9 @@ const RUN_UNTIL_INPUT_ENDS = 'exec 3<&0; (read _ <&3; kill -KILL 0) & exec "$@" 
 const REMOVE_WHEN_INPUT_ENDS = 'read _; sleep 1; rm -rf "$1"';
 
 interface Options {
-  readonly output: number | "pipe" | "ignore";
+  readonly output: number | "pipe" | "ignore" | "inherit";
+  /** Gives a Node program a channel for `send`. */
+  readonly ipc?: boolean;
   readonly cwd?: string;
   readonly env?: NodeJS.ProcessEnv;
 }
@@ -26,6 +28,10 @@ export interface Program {
 export interface Folder {
   readonly path: string;
   remove(): Promise<void>;
+}
+
+export function checkPlatform(user: string): void {
+  if (process.platform === "win32") throw new Error(`${user} needs Linux or macOS. On Windows, use WSL.`);
 }
 
 /** Spawns a program, with no input, that ends when this process does, however that happens. */
@@ -58,11 +64,16 @@ export function temporaryFolder(parent = tmpdir()): Folder {
   return { path, remove };
 }
 
-function spawnScript(script: string, args: readonly string[], { output, ...options }: Options): ChildProcess {
+function spawnScript(
+  script: string,
+  args: readonly string[],
+  { output, ipc, ...options }: Options,
+): ChildProcess {
   return spawn("/bin/sh", ["-c", script, "oncrd-testing", ...args], {
     ...options,
     detached: true,
-    stdio: ["pipe", output, output],
+    // Descriptor 3 is the script's own.
+    stdio: ["pipe", output, output, ...(ipc ? (["ignore", "ipc"] as const) : [])],
   });
 }
 

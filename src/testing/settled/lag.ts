@@ -75,7 +75,7 @@ async function lagOfCache(informer: Informer, asking: Asking): Promise<string | 
 }
 
 /** The resourceVersion of each object of a collection. */
-async function versionsAt(
+export async function versionsAt(
   target: Pick<ApiRequest, "path" | "query">,
   { transport, signal }: Asking,
 ): Promise<Map<string, string | undefined>> {
