@@ -1,4 +1,5 @@
 import { isDeepStrictEqual } from "node:util";
+import { definitionOf } from "../definitions/crd/definition.js";
 import { InputError, isRecord } from "../input/validation.js";
 import { ATTEMPTS, endpointOf, MERGE_PATCH } from "../kube/client/endpoint.js";
 import { conditionsIn, statusOf } from "../kube/client/merge-conditions.js";
@@ -70,13 +71,19 @@ export class StatusWriter {
     // By name alone, to be answered with the status even if the cache has none.
     const at = await endpointOf(this.#options, { name: this.#primary.resource.name });
     const { hasStatusSubresource } = at.served;
+    const isDefinedHere = definitionOf(this.#primary.resource) !== undefined;
     const key = this.#handed.metadata;
     let current = this.#newestKnown();
     for (let attempt = 1; ; attempt++) {
       current ??= await at.reread(key);
       this.#answered = current;
       const forms = this.#storedForms();
-      const facts = { status: statusOf(current), generation: key.generation, hasStatusSubresource };
+      const facts = {
+        status: statusOf(current),
+        generation: key.generation,
+        hasStatusSubresource,
+        isDefinedHere,
+      };
       const changes = changesOf(fields, facts);
       if (changes.every((change) => forms.isNoChange(change, partOf(facts.status, change)))) return;
       const metadata = { uid: key.uid, resourceVersion: current.metadata.resourceVersion };

@@ -12,6 +12,7 @@ const stored = (observedGeneration, fields) => ({
 const other = stored(1, { type: "Other" });
 const only = (...conditions) => ({ conditions });
 const WITHOUT = { hasStatusSubresource: false };
+const DEFINED = { isDefinedHere: true };
 
 test.for([
   ["the same value", { a: { b: [1] } }, { a: { b: [1] } }, {}],
@@ -43,6 +44,10 @@ test.for([
     only(stored(5)),
     WITHOUT,
   ],
+  ["a kind from defineCRD", { observedGeneration: 4 }, { a: 1 }, { a: 1, observedGeneration: 5 }, DEFINED],
+  ["its recorded generation", { observedGeneration: 5 }, {}, {}, DEFINED],
+  ["a generation that is given", {}, { observedGeneration: 3 }, { observedGeneration: 3 }, DEFINED],
+  ["such a kind without the subresource", {}, { a: 1 }, { a: 1 }, { ...DEFINED, ...WITHOUT }],
 ])("the patch for %s", ([, status, fields, expected, more]) => {
   const facts = { status, generation: 5, hasStatusSubresource: true, ...more };
   expect(patchOf(changesOf(fields, facts), facts)).toEqual(expected);

@@ -16,11 +16,16 @@ export interface StatusFacts {
   /** Of the object that the hook was handed. */
   readonly generation: number | undefined;
   readonly hasStatusSubresource: boolean;
+  /** Whether the kind comes from `defineCRD`, so that its status has an `observedGeneration` that is ours to set. */
+  readonly isDefinedHere?: boolean;
 }
 
 /** The parts of the status that `fields` would change. */
 export function changesOf(fields: Status, facts: StatusFacts): StatusChange[] {
-  const changes = Object.entries(fields).flatMap(([field, value]): StatusChange[] =>
+  // Without the subresource, to record the generation would raise it.
+  const observed = facts.isDefinedHere &&
+    facts.hasStatusSubresource && { observedGeneration: facts.generation };
+  const changes = Object.entries({ ...observed, ...fields }).flatMap(([field, value]): StatusChange[] =>
     field === "conditions" && Array.isArray(value)
       ? value.map((condition) => conditionChange(condition, facts))
       : [{ field, value: value ?? undefined }],
