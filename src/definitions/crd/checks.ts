@@ -96,7 +96,7 @@ const column = fields(
   ["name", "jsonPath"],
 );
 
-const rule = fields(
+export const checkRule = fields(
   {
     rule: text,
     message: text,
@@ -123,7 +123,7 @@ const version = fields(
     status: schema,
     columns: listOf(column),
     scale,
-    rules: listOf(rule),
+    rules: listOf(checkRule),
     served: boolean,
     deprecated: must(
       "true, false or a warning of one line and up to 256 bytes",

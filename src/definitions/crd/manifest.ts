@@ -1,6 +1,14 @@
 import { InputError } from "../../input/validation.js";
-import { type CrdDefinition, conversionPath, converts, type VersionDefinition } from "./definition.js";
-import type { Schema, StandardJsonSchema } from "./schema.js";
+import {
+  type Column,
+  type CrdDefinition,
+  conversionPath,
+  converts,
+  type Scale,
+  type VersionDefinition,
+} from "./definition.js";
+import { nodeAt, objectSchema } from "./object-schema.js";
+import { type Node, typesOf } from "./structural/node.js";
 
 /** Where the API server finds the webhook server. The conversion's path is added. */
 export type WebhookAddress = { readonly caBundle?: string } & (
@@ -38,38 +46,45 @@ export function crdManifest(crd: CrdDefinition, webhook?: WebhookAddress): CrdMa
 }
 
 function versionOf(crd: CrdDefinition, name: string, version: VersionDefinition): object {
-  const { served = true, deprecated, scale, columns, rules } = version;
-  const status = version.status && jsonOf(version.status);
-  const conditions = {
-    type: "array",
-    items: { type: "object", "x-kubernetes-preserve-unknown-fields": true },
-  };
-  const properties = {
-    ...(status?.properties as object),
-    conditions,
-    observedGeneration: { type: "integer" },
-  };
-  const openAPIV3Schema = {
-    type: "object",
-    required: ["spec"],
-    properties: { spec: jsonOf(version.spec), status: { ...status, type: "object", properties } },
-    "x-kubernetes-validations": rules,
-  };
-  return {
-    name,
-    served,
-    storage: name === crd.storage,
-    deprecated: deprecated ? true : undefined,
-    deprecationWarning: typeof deprecated === "string" ? deprecated : undefined,
-    subresources: { status: {}, scale },
-    additionalPrinterColumns: columns?.map((column) => ({ type: "string", ...column })),
-    schema: { openAPIV3Schema },
-  };
+  const { served = true, deprecated, scale, columns } = version;
+  try {
+    const schema = objectSchema(version);
+    if (scale) checkScale(scale, schema);
+    return {
+      name,
+      served,
+      storage: name === crd.storage,
+      deprecated: deprecated ? true : undefined,
+      deprecationWarning: typeof deprecated === "string" ? deprecated : undefined,
+      subresources: { status: {}, scale },
+      additionalPrinterColumns: columns?.map((column) => typed(column, schema)),
+      schema: { openAPIV3Schema: schema },
+    };
+  } catch (error) {
+    throw error instanceof InputError ? new InputError(`${crd.name} ${name}: ${error.message}`) : error;
+  }
 }
 
-function jsonOf(schema: Schema): Record<string, unknown> {
-  const standard = (schema as Partial<StandardJsonSchema>)["~standard"];
-  return standard?.jsonSchema.input({ target: "openapi-3.0" }) ?? { ...schema };
+function checkScale(scale: Scale, schema: Node): void {
+  for (const [option, path] of Object.entries(scale)) {
+    const wanted = option === "labelSelectorPath" ? "string" : "integer";
+    const node = path === undefined ? {} : nodeAt(schema, path);
+    if (!node || typesOf(node)?.includes(wanted) === false)
+      throw new InputError(`scale.${option}: the schema has no ${wanted} at ${path}. Add that field.`);
+  }
+}
+
+function typed(column: Column, schema: Node): Column {
+  const { name, jsonPath } = column;
+  const node = nodeAt(schema, jsonPath);
+  if (!node)
+    throw new InputError(
+      `the column ${JSON.stringify(name)} would stay empty: the schema has no ${jsonPath}`,
+    );
+  const isTime =
+    node.format === "date-time" || (/(Timestamp|\.lastTransitionTime)$/.test(jsonPath) && !node.type);
+  const own = (["integer", "number", "boolean"] as const).find((type) => type === node.type);
+  return { ...column, type: column.type ?? (isTime ? "date" : (own ?? "string")) };
 }
 
 function conversionOf(crd: CrdDefinition, webhook: WebhookAddress | undefined): object | undefined {

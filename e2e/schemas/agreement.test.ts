@@ -1,0 +1,49 @@
+import { defineCRD } from "oncrd";
+import { startCluster } from "oncrd/testing";
+import { afterAll, test } from "vitest";
+import { definitionOf } from "../../src/definitions/crd/definition.js";
+import { crdManifest } from "../../src/definitions/crd/manifest.js";
+import { ABSENT, CASES, SPECS } from "./cases.js";
+
+const cluster = await startCluster();
+afterAll(() => cluster.stop());
+
+const rows = Object.entries(CASES)
+  .flatMap(([name, { good, bad, ...schemas }]) =>
+    Object.entries(schemas).map(([library, schema]) => ({ name, library, schema, good, bad })),
+  )
+  .map((row, index) => ({ ...row, kind: `Case${index}` }));
+
+test.concurrent.for(rows)("the API server agrees with $library on $name", async (row, { expect }) => {
+  const { library, schema, good, bad, kind } = row;
+  const spec = SPECS[library](schema);
+  const crd = definitionOf(
+    defineCRD({ group: "example.com", kind, scope: "Cluster", versions: { v1: { spec } } }),
+  );
+  await cluster.installCRD(crdManifest(crd));
+
+  // By apply, which is not held back after a CRD's arrival, and which refuses unknown fields as kubectl does.
+  const byServer = (given) =>
+    cluster
+      .request(
+        "PATCH",
+        `/apis/example.com/v1/${crd.plural}/one?fieldManager=test&dryRun=All`,
+        { apiVersion: "example.com/v1", kind, metadata: { name: "one" }, spec: given },
+        "application/apply-patch+yaml",
+      )
+      .then(
+        (stored) => stored.spec,
+        (error) => (/is invalid|failed to create typed patch/.test(error.message) ? "refused" : error),
+      );
+  const byLibrary = async (given) => {
+    const { issues, value } = await spec["~standard"].validate(structuredClone(given));
+    return issues ? "refused" : value;
+  };
+  for (const value of [...good, ...bad]) {
+    const given = value === ABSENT ? {} : { value };
+    const stated = good.includes(value) ? given : "refused";
+    const expected = library === "plain" ? stated : await byLibrary(given);
+    expect.soft(expected === "refused", `the library on ${JSON.stringify(given)}`).toBe(stated === "refused");
+    expect.soft(await byServer(given), JSON.stringify(given)).toEqual(expected);
+  }
+});
