@@ -1,0 +1,60 @@
+import { converts } from "../../definitions/crd/definition.js";
+import { type CrdManifest, crdManifest, type WebhookAddress } from "../../definitions/crd/manifest.js";
+import { InputError } from "../../input/validation.js";
+import { escapeControls } from "../../telemetry/logger.js";
+import { type Crd, readCrdFiles } from "../crd-files.js";
+import { loadModules } from "../load.js";
+import { toYaml } from "../to-yaml.js";
+import { compareCrds, lostBetweenVersions } from "./compare.js";
+import { crdsOf } from "./defined.js";
+import { parseWebhookService, writeCrds } from "./output.js";
+
+export interface CrdsOptions {
+  readonly out?: string | undefined;
+  readonly check?: readonly string[] | undefined;
+  readonly webhookService?: string | undefined;
+}
+
+/** A check alone writes nothing, and where the webhook is does not bear on it. */
+const ANYWHERE: WebhookAddress = { service: { namespace: "any", name: "any" } };
+
+/** `oncrd crds`: prints, writes or checks the CRDs that the modules at `paths` define or use. */
+export async function crds(
+  paths: readonly string[],
+  { out, check, webhookService }: CrdsOptions,
+): Promise<void> {
+  const given = webhookService === undefined ? undefined : parseWebhookService(webhookService);
+  const definitions = crdsOf(await loadModules(paths));
+  if (definitions.length === 0)
+    throw new InputError(
+      `${paths.join(", ")} has no CRD. Export the result of defineCRD, or a controller that uses it.`,
+    );
+  const webhook = given ?? (check && out === undefined ? ANYWHERE : undefined);
+  const manifests = definitions.map((definition) => crdManifest(definition, webhook));
+  if (given && !definitions.some(converts))
+    note('--webhook-service is not needed: no version has "up" and "down".');
+  for (const line of manifests.flatMap((manifest) => lostBetweenVersions(asCrd(manifest)))) note(line);
+  if (check) await checkAgainst(check, manifests);
+  if (out !== undefined) for (const path of await writeCrds(manifests, out)) console.error(`wrote ${path}`);
+  else if (!check) process.stdout.write(manifests.map(toYaml).join("---\n"));
+}
+
+async function checkAgainst(paths: readonly string[], manifests: readonly CrdManifest[]): Promise<void> {
+  const old = (await readCrdFiles(paths)).map(({ crd }) => crd);
+  const { breaking, notes } = compareCrds(old, manifests.map(asCrd));
+  for (const line of notes) note(line);
+  if (breaking.length === 0) return console.log("No change would lose or refuse stored data.");
+  const count = breaking.length === 1 ? "1 change" : `${breaking.length} changes`;
+  const remedy = 'Undo each, or make it in a new version with "up" and "down".';
+  throw new InputError(
+    [`${count} would lose or refuse stored data. ${remedy}`, ...breaking.map(escapeControls)].join("\n  "),
+  );
+}
+
+function asCrd(manifest: CrdManifest): Crd {
+  return manifest as unknown as Crd;
+}
+
+function note(text: string): void {
+  console.error(`note: ${escapeControls(text)}`);
+}

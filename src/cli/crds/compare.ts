@@ -1,0 +1,117 @@
+import type { Node } from "../../definitions/crd/structural/node.js";
+import type { Crd, CrdVersion } from "../crd-files.js";
+import { type Change, schemaChanges } from "./schema-changes.js";
+
+export interface Comparison {
+  /** The changes that would lose or refuse stored data. */
+  readonly breaking: readonly string[];
+  readonly notes: readonly string[];
+}
+
+/** What replacing the `old` CRDs with the `current` ones would do. Other people's CRDs may be among the old. */
+export function compareCrds(old: readonly Crd[], current: readonly Crd[]): Comparison {
+  const pairs = current.map((crd) => ({
+    crd,
+    before: old.find((each) => nameOf(each) === nameOf(crd)) ?? old.find((each) => isSameKind(each, crd)),
+  }));
+  const changes = pairs.flatMap(({ crd, before }) =>
+    (before
+      ? crdChanges(before, crd)
+      : [{ path: "", text: "it is new, so there is nothing to compare", effect: "none" }]
+    ).map(({ path, text, effect }) => ({ effect, line: `${[nameOf(crd), path].join(" ").trim()}: ${text}` })),
+  );
+  const dropped = old.filter(
+    (each) =>
+      pairs.every(({ before }) => before !== each) &&
+      current.some(({ spec }) => spec.group === each.spec.group),
+  );
+  return {
+    breaking: changes.filter(({ effect }) => effect !== "none").map(({ line }) => line),
+    notes: [
+      ...changes.filter(({ effect }) => effect === "none").map(({ line }) => line),
+      ...dropped.map(
+        (crd) => `${nameOf(crd)} is not defined here. Deleting that CRD would delete its objects.`,
+      ),
+    ],
+  };
+}
+
+/** Without a conversion, an object is stored by the schema of the stored version, whichever it was written in. */
+export function lostBetweenVersions(crd: Crd): string[] {
+  if (hasConversion(crd)) return [];
+  const stored = storedVersion(crd);
+  return crd.spec.versions
+    .filter(({ served }) => served)
+    .flatMap((version) => versionChanges(version, stored).filter(({ effect }) => effect === "loses"))
+    .map(({ path }) => `${nameOf(crd)} ${path} would not be stored. Add "up" and "down".`);
+}
+
+function crdChanges(old: Crd, crd: Crd): Change[] {
+  const identity = (field: string, from: string, to: string): Change[] =>
+    from === to ? [] : [{ path: "", text: `its ${field} changes from ${from} to ${to}`, effect: "loses" }];
+  const stored = storedVersion(crd);
+  const isRelabelled =
+    !hasConversion(crd) && (hasConversion(old) || storedVersion(old)?.name !== stored?.name);
+  return [
+    ...identity("plural", old.spec.names.plural, crd.spec.names.plural),
+    ...identity("kind", old.spec.names.kind, crd.spec.names.kind),
+    ...identity("scope", old.spec.scope, crd.spec.scope),
+    ...old.spec.versions.flatMap((version): Change[] => {
+      const now = crd.spec.versions.find(({ name }) => name === version.name);
+      const mayBeStored = mayHoldObjects(old, version);
+      if (!now)
+        return mayBeStored
+          ? [
+              {
+                path: version.name,
+                text: "the version is removed, and objects may be stored in it",
+                effect: "loses",
+              },
+            ]
+          : [];
+      const unconverted =
+        isRelabelled && mayBeStored && now !== stored ? versionChanges(version, stored) : [];
+      return [...versionChanges(version, now), ...unconverted];
+    }),
+  ];
+}
+
+/** Only a CRD that was read from a cluster says. Otherwise any served version may once have been the stored one. */
+function mayHoldObjects(crd: Crd, { name, storage, served }: CrdVersion): boolean {
+  const { storedVersions } = Object(crd.status);
+  // Generators write an empty list.
+  const isKnown = Array.isArray(storedVersions) && storedVersions.length > 0;
+  return Boolean(storage || (isKnown ? storedVersions.includes(name) : served));
+}
+
+function versionChanges(from: CrdVersion, to: CrdVersion | undefined): Change[] {
+  if (!to) return [];
+  const label = from.name === to.name ? from.name : `${from.name} as ${to.name}, unconverted`;
+  return schemaChanges(contentOf(from), contentOf(to)).map((change) => ({
+    ...change,
+    path: `${label}: ${change.path.slice(1) || "the object"}`,
+  }));
+}
+
+/** The API server keeps these three whether or not a schema names them. */
+function contentOf({ schema }: CrdVersion): Node {
+  const root = schema.openAPIV3Schema as Node;
+  const { apiVersion: _a, kind: _k, metadata: _m, ...properties } = root.properties ?? {};
+  return { ...root, properties };
+}
+
+function nameOf(crd: Crd): string {
+  return crd.metadata.name;
+}
+
+function isSameKind({ spec: a }: Crd, { spec: b }: Crd): boolean {
+  return a.group === b.group && a.names.kind === b.names.kind;
+}
+
+function storedVersion(crd: Crd): CrdVersion | undefined {
+  return crd.spec.versions.find(({ storage }) => storage);
+}
+
+function hasConversion(crd: Crd): boolean {
+  return Object(crd.spec.conversion).strategy === "Webhook";
+}

@@ -1,0 +1,139 @@
+import { isDeepStrictEqual } from "node:util";
+import {
+  fieldOf,
+  INT_OR_STRING,
+  LIST_KEYS,
+  LIST_TYPE,
+  type Node,
+  OPEN,
+  RULES,
+  typesOf,
+} from "../../definitions/crd/structural/node.js";
+import { isRecord } from "../../input/validation.js";
+import { narrowedValues, shown } from "./narrowed-values.js";
+
+export interface Change {
+  /** Such as `.spec.ports[*].name`. */
+  readonly path: string;
+  readonly text: string;
+  /** On what is stored. */
+  readonly effect: "loses" | "refuses" | "none";
+}
+
+const ANYTHING: Node = { [OPEN]: true, nullable: true };
+
+/** How one structural schema differs from another, for the values that the old one accepts. In doubt, it refuses. */
+export function schemaChanges(old: Node, now: Node, path = ""): Change[] {
+  const refusal = (text: string): Change => ({ path, text, effect: "refuses" });
+  const allowed = typesOf(now);
+  if (allowed && !(typesOf(old) ?? ["any"]).every((type) => allowed.includes(type)))
+    return [refusal(`its type changes from ${typeName(old)} to ${typeName(now)}`)];
+  const required = (now.required ?? []).filter(
+    (name) => !old.required?.includes(name) && fieldOf(now, name)?.default === undefined,
+  );
+  return [
+    ...when(old.nullable && !now.nullable, { path, text: "it can no longer be null", effect: "loses" }),
+    ...when(!isDeepStrictEqual(old.default, now.default), {
+      path,
+      text: `its default changes from ${shown(old.default)} to ${shown(now.default)}`,
+      effect: "none",
+    }),
+    ...[...narrowedValues(old, now), ...addedChecks(old, now)].map(refusal),
+    ...required.map((name) => ({ ...refusal("it becomes required"), path: `${path}.${name}` })),
+    ...fieldChanges(old, now, path),
+    ...(old.items && now.items ? schemaChanges(old.items, now.items, `${path}[*]`) : []),
+  ];
+}
+
+function when(holds: unknown, change: Change): Change[] {
+  return holds ? [change] : [];
+}
+
+/** What a node says of the fields that it does not name. `undefined` if it prunes them. */
+function othersOf(node: Node): Node | undefined {
+  if (isRecord(node.additionalProperties)) return node.additionalProperties;
+  return node.additionalProperties || node[OPEN] || !typesOf(node) ? ANYTHING : undefined;
+}
+
+function fieldChanges(old: Node, now: Node, path: string): Change[] {
+  const names = new Set([old, now].flatMap(({ properties }) => Object.keys(properties ?? {})));
+  const changes = [...names].flatMap((name): Change[] => {
+    const [before, after] = [old, now].map((node) => fieldOf(node, name) ?? othersOf(node));
+    if (!before) return [];
+    return after
+      ? schemaChanges(before, after, `${path}.${name}`)
+      : [{ path: `${path}.${name}`, text: "the field is removed", effect: "loses" }];
+  });
+  const [before, after] = [othersOf(old), othersOf(now)];
+  if (!before || after === ANYTHING) return changes;
+  if (after) return [...changes, ...schemaChanges(before, after, `${path}.*`)];
+  return [...changes, { path, text: "fields that it does not name are no longer kept", effect: "loses" }];
+}
+
+function addedChecks(old: Node, now: Node): string[] {
+  const rulesIn = (node: Node): unknown[] => [node[RULES] ?? []].flat().map((each) => Object(each).rule);
+  const keysIn = (node: Node): unknown[] => [node[LIST_KEYS] ?? []].flat();
+  const isUnique = ["set", "map"].includes(now[LIST_TYPE] as string);
+  const wasUnique =
+    old[LIST_TYPE] === now[LIST_TYPE] && keysIn(old).every((key) => keysIn(now).includes(key));
+  return [
+    ...rulesIn(now)
+      .filter((rule) => !rulesIn(old).includes(rule))
+      .map((rule) => `it gains the rule ${shown(rule)}`),
+    ...(isUnique && !wasUnique
+      ? [`its items must now be unique${keysIn(now).length > 0 ? ` by ${keysIn(now).join(", ")}` : ""}`]
+      : []),
+    ...(now.allOf ?? [])
+      .filter((part) => ![old, ...(old.allOf ?? [])].some((each) => accepts(part, each)))
+      .map((part) => `it gains the check ${shown(part)}`),
+    ...(["anyOf", "oneOf"] as const)
+      .filter((keyword) => !coversAll(old, now, keyword))
+      .map((keyword) => `its choices (${keyword}) no longer cover all that it accepted`),
+  ];
+}
+
+function coversAll(old: Node, now: Node, keyword: "anyOf" | "oneOf"): boolean {
+  const choices = now[keyword] ?? [];
+  // Choices with a type only repeat that it is an integer or a string.
+  if (choices.every(({ type }) => type)) return true;
+  return (old.anyOf ?? old.oneOf ?? [{}]).every((before) => {
+    const values = within(old, before);
+    const heir = choices.find((choice) => accepts(choice, values));
+    const added = choices.filter(
+      (choice) => choice !== heir && !old.oneOf?.some((each) => isDeepStrictEqual(each, choice)),
+    );
+    return heir && (keyword === "anyOf" || added.every((choice) => excludes(choice, values)));
+  });
+}
+
+/** Whether a choice certainly matches none of the values: it needs a field that they lack, or another tag. */
+function excludes(choice: Node, values: Node): boolean {
+  const lacks = (name: string): boolean => !fieldOf(values, name) && !othersOf(values);
+  const differs = (name: string): boolean | undefined =>
+    fieldOf(values, name)?.enum?.every((tag) => fieldOf(choice, name)?.enum?.includes(tag) === false);
+  return Boolean(choice.required?.some(lacks) || values.required?.some(differs));
+}
+
+function accepts(checks: Node, values: Node): boolean {
+  return schemaChanges(values, checks).every(({ effect }) => effect !== "refuses");
+}
+
+/** What is known of the values that a node accepts by one of its choices. */
+function within(node: Node, choice: Node): Node {
+  const fields = Object.entries(choice.properties ?? {}).map(([name, field]) => [
+    name,
+    within(fieldOf(node, name) ?? {}, field),
+  ]);
+  return {
+    ...node,
+    anyOf: undefined,
+    oneOf: undefined,
+    ...choice,
+    required: [...(node.required ?? []), ...(choice.required ?? [])],
+    properties: { ...node.properties, ...Object.fromEntries(fields) },
+  };
+}
+
+function typeName(node: Node): string {
+  return node[INT_OR_STRING] ? "integer or string" : String(node.type ?? "any");
+}
