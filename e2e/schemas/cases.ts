@@ -225,6 +225,7 @@ export const CASES = {
     good: ["a.bc"], bad: ["axbc", "a.c", "a.b"],
   },
   "a pattern in JavaScript's spelling": {
+    // biome-ignore lint/correctness/noEmptyCharacterClassInRegex: RE2 reads it in another way
     zod: z.string().regex(/^(?<a>[\u00e4[]\/)\u{1F600}\uD83D\uDE01\p{Lu}\p{Script=Greek}[^]$/u),
     good: ["ä/😀😁Aα\n", "[/😀😁Äβx"], bad: ["a/😀😁Aαx", "ä/😀😁aαx", "ä/😀😁Aax"],
   },
