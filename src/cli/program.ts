@@ -35,6 +35,19 @@ addFlags(program.command("rbac"), [
   });
 
 program
+  .command("crds")
+  .description("print the CRDs that modules define or use through defineCRD")
+  .argument("<path...>", "modules, or folders of them")
+  .option("--out <dir>", "write a file for each instead")
+  .option(
+    "--check <old>",
+    "exit 1 if a change against these CRD files would lose or refuse stored data; repeatable",
+    (path: string, earlier: string[] = []) => [...earlier, path],
+  )
+  .option("--webhook-service <namespace/name>", "the operator's Service, for a CRD with up and down")
+  .action(async (paths: string[], options) => (await import("./crds/command.js")).crds(paths, options));
+
+program
   .command("init")
   .description("write a small project: a CRD, a controller, a test, a Dockerfile and chart values")
   .argument("<dir>", "where to write it; no file is overwritten")
