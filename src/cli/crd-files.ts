@@ -102,7 +102,7 @@ const version: Check = (value, path) => {
 };
 
 /** A file that is named is read whatever it is called. Links to folders are not followed, as they can loop. */
-async function filesAt(path: string): Promise<string[]> {
+export async function filesAt(path: string): Promise<string[]> {
   if (!(await stat(path)).isDirectory()) return [path];
   const files: string[] = [];
   for (const entry of await readdir(path, { withFileTypes: true })) {

@@ -99,6 +99,7 @@ function createLoader(): Import {
         .trim();
       throw new InputError(
         error instanceof InputError ? `${file}: ${cause}` : `cannot load ${file}: ${cause}`,
+        { cause: error },
       );
     }
   };

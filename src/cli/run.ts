@@ -1,14 +1,14 @@
 import { unlessAborted } from "../async/signals.js";
 import { type Item, namesOf, unknownName } from "../manager/items.js";
 import { settingsOf } from "../manager/options.js";
-import { createLog } from "../telemetry/logger.js";
+import { createLog, type Logger } from "../telemetry/logger.js";
 import { asUsage, type readFlags, UsageError } from "./flags.js";
 import { ProcessManager } from "./process-manager.js";
 
 /** How long the process is given to end by itself, once everything of ours has stopped. */
 const LINGER_MS = 1000;
 
-/** `oncrd run`: the only code that touches the process's signals. */
+/** `oncrd run`. Only commands touch the process's signals. */
 export async function run(
   load: () => Promise<Item[]>,
   { options, nameOf }: ReturnType<typeof readFlags>,
@@ -30,11 +30,7 @@ export async function run(
     log.info("restarting", { signal: "SIGHUP" });
     manager.restart();
   });
-  // One controller's stray promise or timer must not take the others with it.
-  process.on("unhandledRejection", (error) => log.error("unhandled rejection", { error }));
-  process.on("uncaughtException", (error) => log.error("uncaught exception", { error }));
-  // Logging the failure of the log would never end.
-  process.stderr.on("error", () => {});
+  logStrayErrors(log);
 
   try {
     const controllers = await unlessAborted(load(), shutdown.signal);
@@ -51,4 +47,12 @@ export async function run(
       process.exit();
     }, LINGER_MS).unref();
   }
+}
+
+/** One controller's stray promise or timer must not take the others with it. */
+export function logStrayErrors(log: Logger): void {
+  process.on("unhandledRejection", (error) => log.error("unhandled rejection", { error }));
+  process.on("uncaughtException", (error) => log.error("uncaught exception", { error }));
+  // Logging the failure of the log would never end.
+  process.stderr.on("error", () => {});
 }
