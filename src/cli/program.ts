@@ -21,6 +21,8 @@ addFlags(program.command("rbac"), [
   "leaderElectionNamespace",
   "memberSecretSelector",
   "memberSecretNamespace",
+  "webhookCertSecret",
+  "webhookService",
 ])
   .description("print the least rights that controllers need, with no cluster")
   .argument(...PATHS)
