@@ -36,6 +36,14 @@ addFlags(program.command("rbac"), [
     await (await import("./rbac/command.js")).rbac(paths, { ...options, ...lists, name, rules, members });
   });
 
+addFlags(program.command("types"), ["kubeconfig", "context"])
+  .description("write TypeScript types and resource constants for CRDs")
+  .argument("<source...>", "CRD files, folders of them, or names of installed CRDs")
+  .option("--out <file>", "the module to write (default: standard output)")
+  .action(async (sources: string[], { out }, command: Command) =>
+    (await import("./types/command.js")).types(sources, { ...readFlags(command).options, out }),
+  );
+
 program
   .command("crds")
   .description("print the CRDs that modules define or use through defineCRD")
