@@ -26,6 +26,7 @@ import { explain } from "../supervisor/explain.js";
 import type { Status } from "../supervisor/status.js";
 import { createLog, type Log } from "../telemetry/logger.js";
 import { createRegistry } from "../telemetry/metrics.js";
+import { logTo } from "../telemetry/program-logger.js";
 import { ConnectedClusters } from "./connected-clusters.js";
 import { checkedQuery } from "./explain-query.js";
 import { controllersOf, type Item, Items, namesOf, runsInMembers, unknownName } from "./items.js";
@@ -66,7 +67,7 @@ export class Manager {
   constructor(options: ManagerOptions = {}) {
     this.#settings = settingsOf(options);
     this.#items.add(...(options.controllers ?? []));
-    this.#log = createLog(options);
+    this.#log = options.logger ? logTo(options.logger, options.logLevel) : createLog(options);
     this.#board = new Board(this.#log);
     this.#clusters = new ConnectedClusters(this.#settings, this.#log, {
       onStatusChanged: () => this.#board.changed$.next(),

@@ -17,13 +17,16 @@ import { type AccessOptions, checkKubeconfigPath, isInPod } from "../kube/creden
 import { DNS_LABEL, isDnsName } from "../kube/resource.js";
 import { parseLabelSelector } from "../kube/selectors.js";
 import { parseAddress } from "../servers/http-server.js";
-import { LOG_FORMATS, LOG_LEVELS, type LogOptions } from "../telemetry/logger.js";
+import { LOG_FORMATS, LOG_LEVELS, type Logger, type LogOptions } from "../telemetry/logger.js";
+import { checkLogger } from "../telemetry/program-logger.js";
 import type { Item } from "./items.js";
 
 /** The flags of `oncrd run` in camelCase, with durations in milliseconds. */
 export interface ManagerOptions extends AccessOptions, LogOptions {
   /** Controllers, groups, tasks and webhooks. More can be added at any time. */
   readonly controllers?: readonly Item[] | undefined;
+  /** The program's own logger, such as winston's. It takes the place of `logStream` and `logFormat`. */
+  readonly logger?: Logger | undefined;
   /** Cache these namespaces only. Default: all. */
   readonly namespace?: string | readonly string[] | undefined;
   /** Names of controllers, groups and tasks that are not to run. */
@@ -134,6 +137,7 @@ export const optionChecks: Record<keyof ManagerOptions, Check> = {
   }),
   memberSecretNamespace: oneOrMany(namespace),
   clusters: must("an Observable", isObservable),
+  logger: checkLogger,
   logLevel: oneOf(...LOG_LEVELS),
   logFormat: oneOf(...LOG_FORMATS),
   logStream: must("a writable stream", (value) => isRecord(value) && typeof value.write === "function"),
