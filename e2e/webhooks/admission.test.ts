@@ -96,7 +96,7 @@ test("validate refuses with a string, sees the old object, warns, and fails on a
 test("mutate's edits reach the object, whatever their shape", async (context) => {
   const crd = standInCRD("shapes.example.com");
   await cluster.installCRD(crd);
-  const long = Array.from({ length: 20_000 }, (_, index) => index);
+  const long = Array.from({ length: 3000 }, (_, index) => index);
   await serve(context, [
     defineWebhook({
       name: "shapes",

@@ -43,6 +43,17 @@ test.for([
   ["--log-level loud", '--log-level must be "debug" or'],
   ["--member-secret-selector=", "--member-secret-selector: an empty selector would match every Secret"],
   ["--member-secret-namespace a", "--member-secret-namespace needs --member-secret-selector"],
+  [
+    "--webhook-cert-secret a --webhook-cert-dir b",
+    "give --webhook-cert-secret or --webhook-cert-dir, not both",
+  ],
+  ["--webhook-service a/b", "--webhook-service needs --webhook-cert-secret"],
+  [
+    "--webhook-cert-secret a --webhook-service b",
+    '--webhook-service: "b" is not a Service. Write NAMESPACE/NAME',
+  ],
+  ["--webhook-cert-secret a.b", 'no Service can be called "a.b"'],
+  ["--webhook-shutdown-delay 30s", "(30s) must be shorter than --graceful-shutdown-timeout (30s)"],
   ["--leader-elect", "--leader-elect needs --leader-election-id"],
   [
     "ONCRD_LEADER_ELECT_RENEW_DEADLINE=15s",
@@ -59,3 +70,16 @@ test.for([
   expect(error).toBeInstanceOf(UsageError);
   expect(String(error)).toContain(message);
 });
+
+test.for([
+  ["", 30_000, 0],
+  ["10.0.0.1", 30_000, 5000],
+  ["10.0.0.1", 4000, 2000],
+  ["10.0.0.1", 0, 0],
+] as const)(
+  "webhooks outlast a SIGTERM only in a pod, and within the timeout: %j",
+  ([host, graceMs, delayMs]) => {
+    vi.stubEnv("KUBERNETES_SERVICE_HOST", host);
+    expect(settingsOf({ gracefulShutdownTimeoutMs: graceMs }).webhookShutdownDelayMs).toBe(delayMs);
+  },
+);

@@ -29,7 +29,7 @@ export interface ManagerOptions extends AccessOptions, LogOptions {
   readonly logger?: Logger | undefined;
   /** Cache these namespaces only. Default: all. */
   readonly namespace?: string | readonly string[] | undefined;
-  /** Names of controllers, groups and tasks that are not to run. */
+  /** Names of controllers, groups, tasks and webhooks that are not to run. */
   readonly disable?: string | readonly string[] | undefined;
   /** Default: `:8081` in a pod, else `127.0.0.1:8081`. `0` is off. */
   readonly healthProbeBindAddress?: string | undefined;

@@ -1,6 +1,8 @@
 import { describe, expect, test } from "vitest";
 import { parseAllDocuments } from "yaml";
+import { defineCRD } from "../../definitions/crd/define.js";
 import { defineController, defineGroup, defineTask } from "../../definitions/define.js";
+import { defineWebhook } from "../../definitions/webhook.js";
 import { InputError } from "../../input/validation.js";
 import { resource } from "../../kube/resource.js";
 import { renderRbac } from "./render.js";
@@ -277,4 +279,41 @@ test.each([
 ])("the rules %j with %j are refused", (rules, options, message) => {
   expect(() => print(task(rules), options)).toThrow(InputError);
   expect(() => print(task(rules), options)).toThrow(message);
+});
+
+describe("webhooks", () => {
+  const rbac = [{ apiGroups: [""], resources: ["configmaps"], verbs: ["get"] }];
+  const validating = defineWebhook({ name: "check", for: WIDGETS, validate() {}, rbac });
+  const certificate = { webhookCertSecret: "cert", webhookService: "shop/hooks" };
+  const VALIDATING = "validatingwebhookconfigurations.admissionregistration.k8s.io=hooks.shop";
+  const MUTATING = VALIDATING.replace("validating", "mutating");
+  const KEEP = `${READ} patch`;
+
+  test("a webhook needs only what it declares", () => {
+    expect(roles(validating)).toEqual({ "ClusterRole oncrd": { ...ALWAYS, configmaps: "get" } });
+    expect(roles(validating, { disable: ["check"] })).toEqual({ "ClusterRole oncrd": ALWAYS });
+  });
+
+  test("every right for the certificate is limited by name", () => {
+    const spec = { type: "object" };
+    const versions = { v1: { spec, up: (each) => each, down: (each) => each }, v2: { spec } };
+    const Ropes = defineCRD({ group: "example.com", kind: "Rope", storage: "v2", versions });
+    const bundlesOf = (items) => roles(items, certificate)["ClusterRole oncrd-webhook-certificate"];
+    expect(roles(validating, certificate)["Role shop/oncrd-webhook-certificate"]).toEqual({
+      "secrets=cert": `${READ} create patch`,
+    });
+    expect(bundlesOf(validating)).toEqual({ [VALIDATING]: KEEP });
+    expect(bundlesOf(controller({ for: Ropes }))).toEqual({ [`${CRDS}=ropes.example.com`]: KEEP });
+    expect(bundlesOf(defineWebhook({ path: "/a", admit() {} }))).toEqual({
+      [VALIDATING]: KEEP,
+      [MUTATING]: KEEP,
+    });
+    expect(Object.keys(roles(controller({ for: WIDGETS }), certificate))).toEqual(["ClusterRole oncrd"]);
+  });
+
+  test("the names cannot be guessed", () => {
+    expect(() => roles(validating, { webhookCertSecret: "cert" })).toThrow(
+      "--webhook-service NAMESPACE/NAME",
+    );
+  });
 });

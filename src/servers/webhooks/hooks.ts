@@ -1,4 +1,3 @@
-import { isDeepStrictEqual } from "node:util";
 import { createPatch, type Operation, type Pointer } from "rfc6902";
 import type { AdmissionContext, Hook, ResourceWebhook } from "../../definitions/resource-webhook.js";
 import type { AdmissionDecision, AdmissionWebhook } from "../../definitions/webhook.js";
@@ -6,9 +5,6 @@ import { isRecord, text } from "../../input/validation.js";
 import { copy, freeze, type KubeObject } from "../../kube/objects.js";
 import { messageOf } from "../../telemetry/logger.js";
 import { changesOnlyFinalizers } from "./finalizers-only.js";
-
-/** Finding the least edit of a list takes quadratic time, so a longer one is replaced whole. */
-const LONGEST_EDITED_LIST = 50;
 
 /** `validate` or `mutate`, as an `admit`. */
 export function admitBy(hook: Hook, webhook: ResourceWebhook): AdmissionWebhook<KubeObject>["admit"] {
@@ -64,12 +60,15 @@ async function mutate(
   // An arrow function returns whatever it assigned, which is harmless. Another whole object would be lost.
   if (returned !== edited && isRecord(returned) && "metadata" in returned && "kind" in returned)
     throw new TypeError("mutate returned a new object. Edit the one that it is given, and return nothing.");
-  return { allowed: true, patch: createPatch(object, JSON.parse(JSON.stringify(edited)), replaceLongList) };
+  return { allowed: true, patch: createPatch(object, JSON.parse(JSON.stringify(edited)), diffLists) };
 }
 
-function replaceLongList(before: unknown, after: unknown, pointer: Pointer): Operation[] | undefined {
+/** The library looks for the least edit of a list, which takes quadratic time, and more for lists in lists. */
+function diffLists(before: unknown, after: unknown, pointer: Pointer): Operation[] | undefined {
   if (!Array.isArray(before) || !Array.isArray(after)) return undefined;
-  if (isDeepStrictEqual(before, after)) return [];
-  const isLong = Math.max(before.length, after.length) > LONGEST_EDITED_LIST;
-  return isLong ? [{ op: "replace", path: pointer.toString(), value: after }] : undefined;
+  if (before.length !== after.length) return [{ op: "replace", path: `${pointer}`, value: after }];
+  return createPatch({ ...before }, { ...after }, diffLists).map((each) => ({
+    ...each,
+    path: `${pointer}${each.path}`,
+  }));
 }
