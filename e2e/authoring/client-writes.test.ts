@@ -305,6 +305,26 @@ describe.concurrent("subresource", () => {
     expect(JSON.stringify([explained, run.logs, run.manager.status()])).not.toContain(signature);
   });
 
+  test("a custom resource's status is written whole, never on a namesake, and with no right but patch", async ({
+    scope,
+  }) => {
+    const widgets = await scope.installed("widgets");
+    const proxy = await scope.proxy();
+    const client = await clientIn(scope, { kubeconfig: proxy.kubeconfig });
+    proxy.inject(({ method, path }) => method === "GET" && path.endsWith("/a/status"), faults.status(403));
+    const first = await widgets.create("a");
+    const write = (phase) =>
+      client.subresource(widgets.name, first, "status", { body: { status: { phase } } });
+    await write("one");
+    expect(await write("two")).toEqual(await widgets.get("a"));
+    expect((await widgets.get("a")).status).toEqual({ phase: "two" });
+    await expect(client.subresource(widgets.name, first, "scale")).rejects.toEqual(refusal(404));
+    await widgets.delete("a");
+    await widgets.create("a");
+    await expect(write("three")).rejects.toThrow("has been deleted and made again");
+    expect((await widgets.get("a")).status).toBeUndefined();
+  });
+
   test("a log is text, also when it is empty or looks like JSON", async ({ scope }) => {
     const proxy = await scope.proxy();
     const client = await clientIn(scope, { kubeconfig: proxy.kubeconfig });

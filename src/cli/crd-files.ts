@@ -44,8 +44,8 @@ export async function readCrdFiles(paths: readonly string[]): Promise<FoundCrd[]
   const found: FoundCrd[] = [];
   for (const path of paths) {
     const before = found.length;
-    for (const file of await filesAt(path).catch(unreadable)) {
-      const objects = readObjects(new Source(file, await readFile(file).catch(unreadable)));
+    for (const file of await filesAt(path).catch(unreadable(path))) {
+      const objects = readObjects(new Source(file, await readFile(file).catch(unreadable(file))));
       found.push(...objects.filter(({ value }) => isRecord(value) && value.kind === KIND).map(checkedCrd));
     }
     if (found.length === before) throw new InputError(`${path} holds no ${KIND}`);
@@ -113,6 +113,8 @@ export async function filesAt(path: string): Promise<string[]> {
   return files.sort();
 }
 
-function unreadable({ code, path, message }: NodeJS.ErrnoException): never {
-  throw new InputError(code === "ENOENT" ? `${path} does not exist` : `cannot read ${path}: ${message}`);
+function unreadable(path: string): (error: NodeJS.ErrnoException) => never {
+  return ({ code, message }) => {
+    throw new InputError(code === "ENOENT" ? `${path} does not exist` : `cannot read ${path}: ${message}`);
+  };
 }
