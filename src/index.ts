@@ -1,5 +1,6 @@
 export { superviseEach } from "./async/supervise-each.js";
 export type { Availability } from "./definitions/availability.js";
+export type { Child, ChildResult, ChildrenResult } from "./definitions/children.js";
 export { type StatusCondition, setCondition } from "./definitions/conditions.js";
 export type {
   Cache,

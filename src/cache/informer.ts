@@ -1,5 +1,6 @@
 import { isDeepStrictEqual } from "node:util";
 import { isBuiltIn } from "../kube/built-in.js";
+import { noteOwnedFields } from "../kube/child-marks.js";
 import { hasCode } from "../kube/errors.js";
 import { idOf, type KubeObject, revisionOf } from "../kube/objects.js";
 import { listPages } from "../kube/pages.js";
@@ -153,7 +154,8 @@ export class Informer {
   #trimmed(object: KubeObject): KubeObject {
     if (object.metadata.managedFields && !this.spec.resource.keepManagedFields) {
       // Copied, since `delete` would turn it into a hash table several times the size.
-      const { managedFields: _, ...metadata } = object.metadata;
+      const { managedFields, ...metadata } = object.metadata;
+      noteOwnedFields(object, managedFields);
       object.metadata = metadata;
     }
     return withKind(object, this.spec.served);

@@ -93,6 +93,11 @@ export class Source {
     return this.served ? Math.min(...this.#informers.map(({ revision }) => revision)) : Number.NaN;
   }
 
+  /** The informer that would hold an object of this namespace. */
+  informerFor(namespace: string | undefined): Informer | undefined {
+    return this.#informers.find(({ spec }) => spec.namespace === undefined || spec.namespace === namespace);
+  }
+
   /** Tells `listener` of each change of an object, until `signal` fires. It must not throw. */
   listen(listener: OnChange, signal: AbortSignal): void {
     this.#listeners.add(listener);

@@ -4,6 +4,7 @@ import type { DeepReadonly, KeyLike, KubeObject, UntypedObject } from "../kube/o
 import type { ObjectOf, ResolvedResource, ResourceRef } from "../kube/resource.js";
 import type { Logger } from "../telemetry/logger.js";
 import type { Availability } from "./availability.js";
+import type { ChildList, ChildrenResult } from "./children.js";
 import type { NewCondition } from "./conditions.js";
 import type { Report } from "./report.js";
 
@@ -72,6 +73,11 @@ export interface Context<T = KubeObject, State = unknown> extends MapContext, Li
    * are merged by `type`, and get their time and `observedGeneration`. Writes only if something would change.
    */
   setStatus(fields: StatusFields<StatusOf<T>>): Promise<void>;
+  /**
+   * In `reconcile`, at most once: makes the object's children match the list. What an earlier call made and this
+   * one does not list is deleted. If a child fails, this still resolves, and the reconcile fails when it returns.
+   */
+  children<Resources>(list: ChildList<Resources>): Promise<ChildrenResult>;
   /** What `onStart` returned. */
   readonly state: State;
   /** Records a Kubernetes Event; repeats are counted on one. Never rejects, so it need not be awaited. */

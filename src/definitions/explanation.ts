@@ -54,6 +54,23 @@ export interface ExplainedWrite {
   readonly code?: number;
 }
 
+/**
+ * - `ready`, `progressing`: it is applied, and is ready or not yet.
+ * - `waiting`: it is not applied yet, as a lower wave is not ready or its kind cannot be read.
+ * - `skipped`: its kind is not installed.
+ * - `failed`: it could not be applied.
+ */
+export type ChildState = "ready" | "progressing" | "waiting" | "skipped" | "failed";
+
+export interface ExplainedChild {
+  /** As in `deployments.apps`. Of an `anyOf`, the alternative that is in use. */
+  readonly resource: string;
+  readonly name: string;
+  readonly state: ChildState;
+  /** Why it is not ready. */
+  readonly message?: string;
+}
+
 export interface ExplainedError {
   readonly error?: string;
   /** The messages of the error's `cause`, of that one's `cause`, and so on. */
@@ -72,6 +89,10 @@ export interface ExplainedReconcile extends ExplainedError {
   readonly writes: readonly ExplainedWrite[];
   /** How many further writes it made. */
   readonly omittedWrites?: number;
+  /** What `ctx.children` found, those that are not ready first. Only a waiting or skipped one has its message. */
+  readonly children?: readonly ExplainedChild[];
+  /** How many further children it listed. */
+  readonly omittedChildren?: number;
   readonly traceId?: string;
 }
 

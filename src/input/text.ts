@@ -21,3 +21,9 @@ export function clip(text: string, maxBytes: number): string {
   const length = bytes.write(text, 0, fits ? maxBytes : maxBytes - Buffer.byteLength(ELLIPSIS));
   return bytes.toString("utf8", 0, length) + (fits ? "" : ELLIPSIS);
 }
+
+/** As in `a; b; and 3 more`. */
+export function firstFew(items: readonly string[], most: number): string {
+  const more = items.length - most;
+  return [...items.slice(0, most), ...(more > 0 ? [`and ${more} more`] : [])].join("; ");
+}

@@ -89,6 +89,10 @@ export function groupOfApiVersion(apiVersion: string): string {
   return apiVersion.slice(0, Math.max(0, apiVersion.indexOf("/")));
 }
 
+export function controllerOf({ metadata }: KubeObject): OwnerReference | undefined {
+  return metadata.ownerReferences?.find(({ controller }) => controller);
+}
+
 /** Copies parsed JSON, several times faster than `structuredClone`. */
 export function copy<T>(value: T): T {
   if (typeof value !== "object" || value === null) return value;

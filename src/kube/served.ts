@@ -36,9 +36,13 @@ export function collectionPath(served: Served, namespace?: string): string {
   return `${root}/${served.apiVersion}${scope}/${splitName(served.name).plural}`;
 }
 
+/** A name such as ".." or "" would address something else, such as the whole collection. */
+export function isObjectName(name: unknown): name is string {
+  return typeof name === "string" && !/^\.{0,2}$|[/%]/.test(name);
+}
+
 export function segment(name: string): string {
-  // A name such as ".." or "" would address something else, such as the whole collection.
-  if (typeof name !== "string" || /^\.{0,2}$|[/%]/.test(name)) {
+  if (!isObjectName(name)) {
     throw new InputError(`${JSON.stringify(name)} cannot be the name of an object or a namespace`);
   }
   return encodeURIComponent(name);

@@ -25,6 +25,7 @@ export class CachedKinds {
   readonly primary: Source;
   /** What it owns or watches. Those that declare the same thing share a source. */
   readonly secondary: readonly { readonly source: Source; readonly via: Secondary["via"] }[];
+  readonly owned: readonly Source[];
   readonly pins: Pins;
   /** Emits when anything but the objects has changed. */
   readonly changed$ = new Subject<void>();
@@ -52,6 +53,7 @@ export class CachedKinds {
       source: open(resource, pins.required.get(resource)),
       via,
     }));
+    this.owned = [...new Set(this.secondary.flatMap(({ source, via }) => (via === "owner" ? source : [])))];
     const cached = this.#all.map(({ resource }) => resource);
     this.#declared = [
       ...cached,

@@ -8,6 +8,7 @@ import { resolved, type Served } from "../kube/served.js";
 import type { Logger } from "../telemetry/logger.js";
 import type { Span } from "../telemetry/tracing.js";
 import { createCache, idIn } from "./cache-reader.js";
+import { Children, type ChildrenWork } from "./children/children.js";
 import type { Echoes } from "./echoes.js";
 import { Recorder } from "./events.js";
 import type { Keys } from "./keys.js";
@@ -15,13 +16,12 @@ import type { RunOptions } from "./options.js";
 import { observeRequest } from "./requests.js";
 import { refuseSetStatus, StatusWriter } from "./set-status.js";
 import { StoredForms } from "./stored-forms.js";
-import type { Turn } from "./turn.js";
 
 type Mutable<T> = { -readonly [K in keyof T]: T[K] };
 
 /** One call of a hook about one key. */
 export interface HookCall {
-  readonly turn: Turn;
+  readonly work: ChildrenWork;
   readonly span: Span | undefined;
   /** Whether the hook is `finalize`. */
   readonly finalizing: boolean;
@@ -41,6 +41,7 @@ export class ContextFactory {
   readonly #keys: Keys;
   readonly #echoes: Echoes;
   readonly #common: CommonOptions;
+  readonly #children: Children;
   #storedForms = new StoredForms();
 
   constructor(run: RunOptions, keys: Keys, echoes: Echoes, signal: AbortSignal) {
@@ -50,6 +51,7 @@ export class ContextFactory {
     this.#keys = keys;
     this.#echoes = echoes;
     this.#common = commonOptions(run);
+    this.#children = new Children(run, keys);
     const clients = this.#clients(signal);
     this.recorder = new Recorder(clients.client, controller.name, log, signal);
     this.shared = {
@@ -76,12 +78,15 @@ export class ContextFactory {
 
   forCall(call: HookCall): Context {
     const { log, signal } = call;
-    const { client, host, setStatus } = this.#clients(signal, call);
-    return { ...this.shared, log, signal, client, host, setStatus };
+    const { client, host, setStatus, children } = this.#clients(signal, call);
+    return { ...this.shared, log, signal, client, host, setStatus, children };
   }
 
   /** All that writes to a cluster for one hook. */
-  #clients(signal: AbortSignal, call?: HookCall): Pick<Context, "client" | "host" | "setStatus"> {
+  #clients(
+    signal: AbortSignal,
+    call?: HookCall,
+  ): Pick<Context, "client" | "host" | "setStatus" | "children"> {
     const { controller, cluster, host, kinds } = this.#run;
     const fieldManager = controller.name;
     const finalizing = call?.finalizing;
@@ -117,9 +122,14 @@ export class ContextFactory {
               guard,
               finalizing,
               observe: (served, request) =>
-                observeRequest({ turn: call?.turn, span: call?.span, cache: undefined }, served, request),
+                observeRequest(
+                  { turn: call?.work.turn, span: call?.span, cache: undefined },
+                  served,
+                  request,
+                ),
             }),
       setStatus: status ? (fields) => status.set(fields) : refuseSetStatus,
+      children: (list) => this.#children.call(list, options, call?.work),
     };
   }
 
@@ -134,7 +144,7 @@ export class ContextFactory {
       status?.noteWrite(object);
     };
     const cache = { kinds: this.#run.kinds, echoes: this.#echoes, onPrimaryWrite };
-    return observeRequest({ turn: call?.turn, span: call?.span, cache }, served, request);
+    return observeRequest({ turn: call?.work.turn, span: call?.span, cache }, served, request);
   }
 }
 

@@ -184,6 +184,8 @@ function explainTurn(turn: Turn): ExplainedReconcile[] {
       causes: turn.causes.map(explainCause),
       writes: turn.writes ?? [],
       omittedWrites: turn.omittedWrites || undefined,
+      children: turn.children,
+      omittedChildren: turn.omittedChildren || undefined,
       traceId,
     },
   ];

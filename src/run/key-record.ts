@@ -1,5 +1,6 @@
 import type { ExplainedError } from "../definitions/explanation.js";
 import { type Cause, NO_CAUSES } from "./causes.js";
+import type { ChildWrites } from "./children/unshown.js";
 import type { HistoryEntry } from "./history-budget.js";
 import type { OwnWrite } from "./own-write.js";
 import { Dropped, Turn } from "./turn.js";
@@ -45,6 +46,8 @@ export class KeyRecord {
   mayBeStray = false;
   /** The controller's last write to its object, until the cache shows that. */
   write: OwnWrite | undefined = undefined;
+  /** The same for its children. Only declared, so that a record that has none takes no room for it. */
+  declare childWrites: ChildWrites | undefined;
   /** What was wrong with its last turn. */
   trouble: Failure | Loop | undefined = undefined;
   /** Set while it waits for a requeue or a retry. */
@@ -68,10 +71,10 @@ export class KeyRecord {
   }
 
   get isEmpty(): boolean {
-    const { causes, owedDeleted, mayBeStray, write, trouble, delay, turn, history } = this;
+    const { causes, owedDeleted, mayBeStray, write, childWrites, trouble, delay, turn, history } = this;
     return (
       causes.length + history.length === 0 &&
-      !(owedDeleted || mayBeStray || write || trouble || delay || turn)
+      !(owedDeleted || mayBeStray || write || childWrites || trouble || delay || turn)
     );
   }
 

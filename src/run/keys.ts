@@ -5,6 +5,7 @@ import type { Source } from "../cluster/source.js";
 import type { CauseType, ExplainedError } from "../definitions/explanation.js";
 import { idOf, type KubeObject } from "../kube/objects.js";
 import { type Cause, NO_CAUSES, priorityOf, withCause } from "./causes.js";
+import { isOvertaken, withoutShown } from "./children/unshown.js";
 import type { HistoryBudget, HistoryEntry, Holder } from "./history-budget.js";
 import { type Delay, KeyRecord } from "./key-record.js";
 import { isBehind, latestWrite, type OwnWrite } from "./own-write.js";
@@ -17,7 +18,7 @@ const URGENT_RETRIES = 3;
 /** Of the changes during one turn whose origin is not known yet. */
 const MOST_HEARD = 100;
 /** This many turns in a row that only own writes have caused are a loop, until none has come for a while. */
-export const LOOP_TURNS = 50;
+const LOOP_TURNS = 50;
 const LOOP_ENDS_MS = 5000;
 
 /** How a turn ended. */
@@ -164,6 +165,11 @@ export class Keys implements Holder {
     else if (record.isEmpty) this.#records.delete(id);
   }
 
+  /** An owned kind may have been listed anew. */
+  settleChildWrites(): void {
+    for (const [id, record] of this.#records) if (!record.turn) this.#settleChildWrites(id, record);
+  }
+
   /** A worker has taken the key, which answers every cause so far. */
   begin(id: string): KeyRecord & { turn: Turn } {
     const causes = this.causesOf(id);
@@ -187,6 +193,7 @@ export class Keys implements Holder {
     else this.#succeed(turn, record, outcome.requeueAfterMs);
     if (heard.some((cause) => !record.madeWhileFailing(id, cause)))
       for (const cause of heard) this.enqueue(id, cause);
+    this.#settleChildWrites(id, record);
     if (turn.step && !this.#queue.closed.aborted) this.#remember(record, turn);
     if (record.isEmpty) this.#records.delete(id);
   }
@@ -201,6 +208,12 @@ export class Keys implements Holder {
     const record = this.#recordOf(entry.id);
     record.forget(entry);
     if (record.isEmpty) this.#records.delete(entry.id);
+  }
+
+  #settleChildWrites(id: string, record: KeyRecord): void {
+    if (!record.childWrites) return;
+    if ([...record.childWrites.values()].some(isOvertaken)) this.enqueue(id, "owned");
+    record.childWrites = withoutShown(record.childWrites);
   }
 
   #remember(record: KeyRecord, entry: HistoryEntry): void {

@@ -5,11 +5,11 @@ import { copy, type KubeObject, parseId } from "../kube/objects.js";
 import { splitName } from "../kube/resource.js";
 import type { Log } from "../telemetry/logger.js";
 import type { Span } from "../telemetry/tracing.js";
+import type { ChildrenWork } from "./children/children.js";
 import type { ContextFactory } from "./ctx.js";
 import { explainError } from "./error-text.js";
 import { FailureLog } from "./failure-log.js";
 import type { Finalizer } from "./finalizer.js";
-import type { KeyRecord } from "./key-record.js";
 import type { Keys, Outcome } from "./keys.js";
 import type { RunOptions } from "./options.js";
 import { nextStep, type Rules, type Step } from "./step.js";
@@ -23,9 +23,7 @@ const DONE: Outcome = { type: "done" };
 const AFTER_CONFLICT: Outcome = { type: "done", requeueAfterMs: 5000 };
 
 /** What a turn needs only while it lasts. */
-interface Work {
-  readonly turn: Turn;
-  readonly record: KeyRecord;
+interface Work extends ChildrenWork {
   readonly log: Log;
   /** It began during the stop, so no retry can follow. */
   readonly isLast: boolean;
@@ -59,11 +57,24 @@ export class Reconciler {
     const { turn } = record;
     const log = this.#run.log.lazyChild(() => logFieldsOf(turn, work.span));
     const isLast = this.#run.stopping.aborted;
-    const work: Work = { turn, record, log, isLast, step: "nothing", span: undefined, inHook: undefined };
+    const work: Work = {
+      turn,
+      record,
+      log,
+      isLast,
+      step: "nothing",
+      span: undefined,
+      inHook: undefined,
+      mayListChildren: false,
+      childrenFailure: undefined,
+    };
     let outcome = DONE;
     try {
       outcome = await this.#timed((limit) => this.#takeSteps(work, limit));
     } catch (error) {
+      work.mayListChildren = false;
+      // Its pruning must not run into the next turn.
+      await work.childrenFailure;
       if (!signal.aborted) {
         outcome = this.#failed(work, error);
         await this.#callOnError(work, error);
@@ -127,11 +138,14 @@ export class Reconciler {
         return added ? DONE : AFTER_CONFLICT;
       }
       work.inHook = object;
-      return outcomeOf(
-        await this.#call(work, step, object, signal, (context) =>
-          controller.reconcile(copy(object), context),
-        ),
+      work.mayListChildren = true;
+      const result = await this.#call(work, step, object, signal, (context) =>
+        controller.reconcile(copy(object), context),
       );
+      work.mayListChildren = false;
+      const failure = work.childrenFailure && (await work.childrenFailure);
+      if (failure) throw failure;
+      return outcomeOf(result);
     }
     return DONE;
   }
@@ -186,7 +200,7 @@ export class Reconciler {
     const { span } = work;
     turn.traceId = span?.traceId;
     const context = this.#contexts.forCall({
-      turn,
+      work,
       span,
       finalizing: step === "finalize",
       object,

@@ -4,7 +4,8 @@ import type { OnChange } from "../cache/informer.js";
 import type { Source } from "../cluster/source.js";
 import type { MapContext } from "../definitions/context.js";
 import type { Watch } from "../definitions/types.js";
-import { freeze, groupOfApiVersion, idOf, isNewer, type KubeObject, keyOf } from "../kube/objects.js";
+import { keeperName, keeperOf } from "../kube/child-marks.js";
+import { controllerOf, freeze, idOf, isNewer, type KubeObject, keyOf } from "../kube/objects.js";
 import { idIn } from "./cache-reader.js";
 import type { Cause } from "./causes.js";
 import { changeOf, differencesToShow } from "./changes.js";
@@ -64,11 +65,15 @@ export function startTriggers(
     else keys.dropped(id, cause);
   };
 
-  function ownerOf({ metadata }: KubeObject): string[] {
-    const { group, kind, namespaced } = kinds.pins.primary.served;
-    const owner = metadata.ownerReferences?.find(({ controller }) => controller);
-    if (owner?.kind !== kind || groupOfApiVersion(owner.apiVersion) !== group) return [];
-    return [idOf({ namespace: namespaced ? metadata.namespace : undefined, name: owner.name })];
+  const { apiVersion, kind, namespaced } = kinds.pins.primary.served;
+  const keeperPrefix = keeperName({ apiVersion, kind, name: "" });
+
+  function ownerOf(child: KubeObject): string[] {
+    const owner = controllerOf(child);
+    const keeper = owner ? keeperName(owner) : keeperOf(child);
+    if (!keeper?.startsWith(keeperPrefix)) return [];
+    const name = keeper.slice(keeperPrefix.length);
+    return [idOf({ namespace: namespaced ? child.metadata.namespace : undefined, name })];
   }
 
   function mappedFrom(object: KubeObject, { map }: Watch): string[] {
@@ -97,6 +102,7 @@ export function startTriggers(
 
   let { signatures } = kinds;
   subscribe(kinds.changed$, stopping, () => {
+    keys.settleChildWrites();
     const before = signatures;
     ({ signatures } = kinds);
     const [kind] = [...signatures].find(([each, now]) => now !== undefined && now !== before.get(each)) ?? [];

@@ -1,5 +1,10 @@
 import { randomUUID } from "node:crypto";
-import type { ExplainedError, ExplainedReconcile, ExplainedWrite } from "../definitions/explanation.js";
+import type {
+  ExplainedChild,
+  ExplainedError,
+  ExplainedReconcile,
+  ExplainedWrite,
+} from "../definitions/explanation.js";
 import { type Cause, NO_CAUSES, ownInARow } from "./causes.js";
 import { HistoryEntry } from "./history-budget.js";
 
@@ -16,6 +21,8 @@ export class Turn extends HistoryEntry {
   error: ExplainedError | undefined = undefined;
   writes: ExplainedWrite[] | undefined = undefined;
   omittedWrites = 0;
+  children: readonly ExplainedChild[] | undefined = undefined;
+  omittedChildren = 0;
   traceId: string | undefined = undefined;
   /** The changes that have come meanwhile, and may be its own doing. */
   heard = NO_CAUSES;

@@ -29,17 +29,23 @@ export function judgeFailure({ step, error, key, plural, failures, maxRetries }:
   // Giving up on a finalizer would strand its object.
   const mayGiveUp = step === "reconcile" || step === "deleted";
   const givesUp = mayGiveUp && (error instanceof TerminalError || failures >= maxRetries);
-  const namespace = leavingNamespace(error);
+  const errors: unknown[] =
+    error instanceof AggregateError && error.errors.length > 0 ? error.errors : [error];
   // Its object goes with its namespace however long that takes, unless a failing `finalize` is what holds it.
-  const doomed = step === "reconcile" && namespace !== undefined && namespace === key.namespace;
-  const objectWent = hasCode(error, 404) && error.details?.kind === plural && error.details.name === key.name;
+  const isDoomed = (each: unknown): boolean =>
+    step === "reconcile" && key.namespace !== undefined && leavingNamespace(each) === key.namespace;
   // An uninstall deletes what a controller owns, and the repairs that this sets off fail for a moment.
-  const passing = isKindLeaving(error) || (namespace !== undefined && hasCode(error, 403)) || objectWent;
+  const isPassing = (each: unknown): boolean =>
+    isKindLeaving(each) ||
+    (leavingNamespace(each) !== undefined && hasCode(each, 403)) ||
+    (hasCode(each, 404) && each.details?.kind === plural && each.details.name === key.name);
   const what =
     step === "addFinalizer" ? "adding the finalizer" : step === "finalizeStray" ? "finalize" : step;
   return {
     givesUp,
-    expected: doomed || (passing && !givesUp && failures < QUIET_RETRIES),
+    expected: errors.every(
+      (each) => isDoomed(each) || (isPassing(each) && !givesUp && failures < QUIET_RETRIES),
+    ),
     message: `${what} failed${givesUp ? ", and will not be retried" : ""}`,
   };
 }

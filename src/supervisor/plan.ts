@@ -3,6 +3,7 @@ import { matchesGroup } from "../catalog/queries.js";
 import type { Alternatives, Declarations } from "../definitions/declarations.js";
 import type { Report, StopReason } from "../definitions/report.js";
 import type { Each } from "../definitions/types.js";
+import { firstFew } from "../input/text.js";
 import type { Resource } from "../kube/resource.js";
 import { labelRequirements, matchesLabels } from "../kube/selectors.js";
 import { isSameServed, type Served } from "../kube/served.js";
@@ -75,9 +76,7 @@ export function together(obstacles: readonly (Obstacle | undefined)[]): Obstacle
     ...new Set(obstacles.flatMap((each) => (each?.message && !isPending(each) ? [each.message] : []))),
   ];
   if (!first || messages.length < 2) return first;
-  const more = messages.length - MOST_NAMED;
-  const named = [...messages.slice(0, MOST_NAMED), ...(more > 0 ? [`and ${more} more`] : [])];
-  return { ...first, message: named.join("; ") };
+  return { ...first, message: firstFew(messages, MOST_NAMED) };
 }
 
 export function isPending({ reason, stuck }: Obstacle): boolean {

@@ -84,6 +84,7 @@ export function storyOf(object: ExplainedObject, now: number): Story {
   const facts = present([
     [problem ?? "", describeProblem(object)],
     ...errorFacts(object),
+    ...childFacts(reconciles.find(({ children }) => children)),
     ["now", message],
     ["next", describeNext(object, now)],
     ...filtered.map(({ at, fields }): Fact => {
@@ -156,6 +157,13 @@ function episodeOf([latest, ...earlier]: Alike, object: ExplainedObject, now: nu
       ["log", joined(" ", `reconcileID=${id}`, traceId && `trace=${traceId}`)],
     ]),
   };
+}
+
+function childFacts({ children = [], omittedChildren }: Partial<ExplainedReconcile> = {}): Fact[] {
+  const lines = children.map(({ resource, name, state, message }) =>
+    joined(": ", `${resource} ${name} ${state === "failed" ? "has" : "is"} ${state}`, message),
+  );
+  return [...lines, omittedChildren ? `and ${omittedChildren} more` : ""].map((line) => ["child", line]);
 }
 
 function errorFacts({ error = "", errorCauses = [] }: ExplainedError): Fact[] {

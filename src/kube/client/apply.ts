@@ -1,9 +1,10 @@
 import { InputError } from "../../input/validation.js";
+import { KEPT_FOR } from "../child-marks.js";
 import { hasCode } from "../errors.js";
 import { idOf, type KubeObject, type ObjectMeta, type OwnerReference } from "../objects.js";
 import { APPLY_PATCH, ATTEMPTS, type Endpoint, MERGE_PATCH, unlessNotFound } from "./endpoint.js";
 import { Owner } from "./owner.js";
-import { judgeClaim, type Verdict } from "./ownership.js";
+import { type Claim, judgeClaim, type Verdict } from "./ownership.js";
 import type { ApplyOptions } from "./types.js";
 
 /** No object has this resourceVersion. An apply that creates ignores it, and any other conflicts. */
@@ -13,7 +14,8 @@ type Preconditions = Pick<ObjectMeta, "uid" | "resourceVersion">;
 
 export function apply(at: Endpoint, object: KubeObject, options: ApplyOptions = {}): Promise<KubeObject> {
   const { owner, adopt, force = true } = options;
-  if (owner) return applyChild(at, object, new Owner(owner, at.options), adopt ?? true, force);
+  if (owner)
+    return applyChild(at, object, new Owner(owner, at.options), { adopt: adopt ?? true, keep: false, force });
   if (adopt === undefined) return send(at, object, { force });
   throw new InputError(
     `apply of ${at.served.name}: "adopt" needs an "owner". Give one, or leave "adopt" out.`,
@@ -21,12 +23,11 @@ export function apply(at: Endpoint, object: KubeObject, options: ApplyOptions = 
 }
 
 /** Judges what has the child's name, and writes on condition that it is still the same. */
-async function applyChild(
+export async function applyChild(
   at: Endpoint,
   object: KubeObject,
   owner: Owner,
-  adopt: boolean,
-  force: boolean,
+  { adopt, keep, force }: Pick<Claim, "adopt" | "keep"> & { readonly force: boolean },
 ): Promise<KubeObject> {
   const namespace = owner.namespaceFor(at.served, object.metadata?.namespace);
   const child = { ...object, metadata: { ...object.metadata, namespace } };
@@ -38,6 +39,7 @@ async function applyChild(
       state,
       existing,
       adopt,
+      keep,
       finalizing: at.options.finalizing ?? false,
     });
 
@@ -50,7 +52,7 @@ async function applyChild(
     // The child's event can overtake that of its owner's deletion, which is on another stream.
     if (verdict.action === "adopt" || verdict.action === "takeOver")
       verdict = verdictOn(existing, await owner.liveState());
-    if (verdict.action === "refuse") throw refusal(at, key, owner.reference, verdict.controller);
+    if (verdict.action === "refuse") throw refusal(at, key, owner.reference, verdict);
     const judged = preconditionsOn(existing, verdict, attempt === ATTEMPTS);
     const metadata = {
       ...key,
@@ -147,12 +149,14 @@ function refusal(
   at: Endpoint,
   key: ObjectMeta,
   owner: OwnerReference,
-  controller: OwnerReference | undefined,
+  { controller, keeper }: Extract<Verdict, { action: "refuse" }>,
 ): unknown {
   const { served } = at;
   const cause = controller
     ? `is controlled by the ${controller.kind} "${controller.name}". Use another name, or remove that owner reference`
-    : 'exists with no controlling owner, and "adopt" is false. Use another name, or delete it';
+    : keeper
+      ? `is kept for ${JSON.stringify(keeper)}. Use another name, or remove its annotation ${KEPT_FOR}`
+      : 'exists with no controlling owner, and "adopt" is false. Use another name, delete it, or adopt it';
   const message = `the ${owner.kind} "${owner.name}" cannot own ${served.name} "${idOf(key)}", which ${cause}.`;
   return at.conflict(at.pathOf(key), { message, details: { name: key.name, kind: served.kind } });
 }

@@ -4,6 +4,9 @@ import { judgeClaim } from "./ownership.js";
 const owner = { apiVersion: "example.com/v1", kind: "Widget", name: "a", uid: "1", controller: true };
 const earlier = { ...owner, apiVersion: "example.com/v1beta1", uid: "0" };
 const under = (...ownerReferences) => ({ existing: { metadata: { name: "child", ownerReferences } } });
+const keptFor = (keeper) => ({
+  existing: { metadata: { name: "child", annotations: { "oncrd.dev/kept-for": keeper } } },
+});
 const foreground = { state: "foreground" };
 
 test.for([
@@ -32,6 +35,11 @@ test.for([
   ["nobody's", under(), "adopt", true],
   ["owned but not controlled", under({ ...earlier, name: "b", controller: false }), "adopt", true],
   ["nobody's, without adopt", { ...under(), adopt: false }, "refuse"],
+  ["kept for this owner", { ...keptFor("Widget.example.com/a"), adopt: false }, "adopt", true],
+  ["kept for another", keptFor("Widget.example.com/b"), "refuse"],
+  ["absent, and to be kept", { keep: true }, "leaveUnowned"],
+  ["ours, and to be kept", { ...under(owner), keep: true }, "leaveUnowned"],
+  ["another's, and to be kept", { ...under({ ...earlier, name: "b" }), keep: true }, "refuse"],
   ["nobody's, in a deletion", { ...under(), state: "deleting" }, "leaveUnowned"],
   ["nobody's, once the owner has gone", { ...under(), state: "gone" }, "leaveUnowned"],
 ])("a child that is %s", ([, facts, action, blocks]) => {

@@ -1,4 +1,5 @@
-import { groupOfApiVersion, type KubeObject, type OwnerReference } from "../objects.js";
+import { keeperName, keeperOf } from "../child-marks.js";
+import { controllerOf, groupOfApiVersion, type KubeObject, type OwnerReference } from "../objects.js";
 
 /** `gone` is known only from the server. `foreground`: its deletion waits for its children. */
 export type OwnerState = "living" | "deleting" | "foreground" | "gone";
@@ -10,6 +11,8 @@ export interface Claim {
   /** What has the child's name now. */
   readonly existing: KubeObject | undefined;
   readonly adopt: boolean;
+  /** Whether it is to outlive its owner, and so gets no reference. */
+  readonly keep: boolean;
   /** Whether `finalize` is the caller. */
   readonly finalizing: boolean;
 }
@@ -20,13 +23,19 @@ export type Verdict =
   | { readonly action: "takeOver"; readonly blocks: boolean; readonly from: OwnerReference }
   | { readonly action: "dryRun"; readonly blocks: boolean }
   | { readonly action: "leaveUnowned" }
-  | { readonly action: "refuse"; readonly controller: OwnerReference | undefined };
+  /** `keeper`: the other owner that it is kept for. */
+  | { readonly action: "refuse"; readonly controller?: OwnerReference; readonly keeper?: string };
 
-export function judgeClaim({ owner, state, existing, adopt, finalizing }: Claim): Verdict {
+export function judgeClaim(claim: Claim): Verdict {
+  const verdict = judgeReference(claim);
+  return claim.keep && verdict.action !== "refuse" ? { action: "leaveUnowned" } : verdict;
+}
+
+function judgeReference({ owner, state, existing, adopt, finalizing }: Claim): Verdict {
   const blocks = state !== "foreground";
   // The deletion would never end if each child that it removes were made again.
   if (!existing) return { action: blocks || finalizing ? "create" : "dryRun", blocks };
-  const controller = existing.metadata.ownerReferences?.find(({ controller }) => controller);
+  const controller = controllerOf(existing);
   if (controller?.uid === owner.uid) {
     return { action: "update", blocks: blocks || controller.blockOwnerDeletion === true };
   }
@@ -35,7 +44,8 @@ export function judgeClaim({ owner, state, existing, adopt, finalizing }: Claim)
     const succeeds = state !== "gone" && isNamesake(controller, owner);
     return succeeds ? { action: "takeOver", blocks, from: controller } : { action: "refuse", controller };
   }
-  if (!adopt) return { action: "refuse", controller };
+  const keeper = keeperOf(existing);
+  if (keeper ? keeper !== keeperName(owner) : !adopt) return { action: "refuse", keeper };
   // It may just have been orphaned, and with a reference it would be collected after all.
   return state === "living" ? { action: "adopt", blocks } : { action: "leaveUnowned" };
 }

@@ -1,0 +1,82 @@
+import { RecentMap } from "../../async/recent-map.js";
+import type { ChildrenResult } from "../../definitions/children.js";
+import { InputError } from "../../input/validation.js";
+import type { ClientOptions } from "../../kube/client/options.js";
+import { hasCode } from "../../kube/errors.js";
+import { keyOf } from "../../kube/objects.js";
+import { abortError } from "../../kube/transport.js";
+import type { CachedKinds } from "../cached-kinds.js";
+import type { KeyRecord } from "../key-record.js";
+import type { Keys } from "../keys.js";
+import type { RunOptions } from "../options.js";
+import type { Turn } from "../turn.js";
+import { converge } from "./converge.js";
+import { childId, entriesOf } from "./entries.js";
+import { ChildrenError, explainChildren, resultFor } from "./report.js";
+import { ChildWriter, type FieldCounts } from "./writer.js";
+
+/** Past this many shapes, a write takes a dry run first. */
+const MOST_SHAPES = 1000;
+/** Past this many, an owner learns only by its next retry that a name has become free. */
+const MOST_TAKEN_NAMES = 1000;
+
+/** The part of a turn's work that `ctx.children` shares with the reconciler. */
+export interface ChildrenWork {
+  readonly turn: Turn;
+  readonly record: KeyRecord;
+  /** Set from when `reconcile` is called until it has listed its children or has ended. */
+  mayListChildren: boolean;
+  /** Resolves once that call is over, with the error that the reconcile is to fail with. Never rejects. */
+  childrenFailure: Promise<Error | undefined> | undefined;
+}
+
+/** `ctx.children` for one run. */
+export class Children {
+  readonly #kinds: CachedKinds;
+  readonly #counts: FieldCounts = new RecentMap(MOST_SHAPES);
+  /** Under the id of each object that is in a child's way, the key of that child's owner. */
+  readonly #wantedBy = new RecentMap<string, string>(MOST_TAKEN_NAMES);
+
+  constructor({ kinds, stopping }: RunOptions, keys: Keys) {
+    this.#kinds = kinds;
+    for (const source of kinds.owned) {
+      source.listen((_, previous, current) => {
+        if (!previous || current) return;
+        const id = childId(source, previous);
+        const owner = this.#wantedBy.get(id);
+        this.#wantedBy.delete(id);
+        const { name: resource } = source.resource;
+        if (owner)
+          keys.enqueue(owner, { type: "watched", resource, object: keyOf(previous), event: "deleted" });
+      }, stopping);
+    }
+  }
+
+  /** The client's subject is the owner. */
+  async call(list: unknown, client: ClientOptions, work: ChildrenWork | undefined): Promise<ChildrenResult> {
+    const { subject: owner, fieldManager: controller, signal } = client;
+    if (signal.aborted) throw abortError(signal);
+    if (!owner || !work?.mayListChildren)
+      throw new InputError(
+        "ctx.children can be called only during reconcile, and only once. Give it the whole list.",
+      );
+    work.mayListChildren = false;
+    const { turn, record } = work;
+    const listing = { controller, kinds: this.#kinds, owner };
+    const writer = new ChildWriter(client, owner, record, this.#counts);
+    const converging = converge(entriesOf(list, listing), listing, writer).then(({ children, failures }) => {
+      // The key may be another turn's by now.
+      if (signal.aborted) throw abortError(signal);
+      turn.children = explainChildren(children);
+      turn.omittedChildren = children.length - turn.children.length;
+      for (const { source, object, error } of failures)
+        if (hasCode(error, 409)) this.#wantedBy.set(childId(source, object), turn.id);
+      return { children, error: failures.length > 0 ? new ChildrenError(failures) : undefined };
+    });
+    work.childrenFailure = converging.then(
+      ({ error }) => error,
+      () => undefined,
+    );
+    return resultFor((await converging).children);
+  }
+}

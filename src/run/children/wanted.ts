@@ -1,0 +1,73 @@
+import type { Child } from "../../definitions/children.js";
+import { digestOf } from "../../input/digest.js";
+import { isRecord } from "../../input/validation.js";
+import { KEPT_FOR, keeperName, MARK_PREFIX } from "../../kube/child-marks.js";
+import type { KubeObject, UntypedObject } from "../../kube/objects.js";
+import { toResource } from "../../kube/resource.js";
+
+/** An object that was read and is listed again has these. They would change its digest with every write. */
+const SERVERS_OWN = {
+  uid: undefined,
+  resourceVersion: undefined,
+  generation: undefined,
+  creationTimestamp: undefined,
+  managedFields: undefined,
+};
+
+/** What is applied for an entry, but for the annotation that describes it. It shares nothing with the entry. */
+export function wantedOf(
+  { resource, object, keep }: Child,
+  namespace: string | undefined,
+  { controller, owner }: { readonly controller: string; readonly owner: KubeObject },
+): KubeObject {
+  const { metadata, ...content }: UntypedObject = JSON.parse(JSON.stringify(object));
+  const labels = withoutMarks(metadata.labels);
+  const annotations = withoutMarks(metadata.annotations);
+  labels[MARK_PREFIX + controller] = keep ? "kept" : "owned";
+  if (keep) annotations[KEPT_FOR] = keeperNameOf(owner);
+  return {
+    ...(toResource(resource).name === "secrets" ? withoutStringData(content) : content),
+    metadata: { ...metadata, ...SERVERS_OWN, namespace, labels, annotations },
+  };
+}
+
+export function keeperNameOf({ apiVersion = "", kind = "", metadata: { name } }: KubeObject): string {
+  return keeperName({ apiVersion, kind, name });
+}
+
+/** The order of keys makes no difference. */
+export function contentDigest(wanted: KubeObject): string {
+  return shortDigest(wanted, (value) => value);
+}
+
+/** The same for entries that differ in nothing but their values. */
+export function shapeDigest(wanted: KubeObject): string {
+  return shortDigest(wanted, (value) => (value === null || value === undefined ? value : 0));
+}
+
+function shortDigest(wanted: KubeObject, leafOf: (value: unknown) => unknown): string {
+  function canonical(value: unknown): unknown {
+    if (Array.isArray(value)) return value.map(canonical);
+    if (!isRecord(value)) return leafOf(value);
+    const keys = Object.keys(value).filter((key) => value[key] !== undefined);
+    return { keys: keys.sort(), values: keys.map((key) => canonical(value[key])) };
+  }
+  return Buffer.from(digestOf(canonical(wanted)), "base64").toString("base64url", 0, 9);
+}
+
+/** An owner that is itself a child has marks, and its labels and annotations are often passed on whole. */
+function withoutMarks(given: Record<string, string> | undefined): Record<string, string> {
+  return Object.fromEntries(
+    Object.entries(given ?? {}).filter(([key]) => !key.startsWith(MARK_PREFIX) && key !== KEPT_FOR),
+  );
+}
+
+/** The server would record `stringData` as ours and store `data`, so neither drift nor a removed key would show. */
+function withoutStringData({ stringData, ...content }: Record<string, unknown>): object {
+  if (!isRecord(stringData)) return { ...content, stringData };
+  const encoded = Object.entries(stringData).map(([key, value]) => [
+    key,
+    typeof value === "string" ? Buffer.from(value).toString("base64") : value,
+  ]);
+  return { ...content, data: { ...(content.data as object), ...Object.fromEntries(encoded) } };
+}

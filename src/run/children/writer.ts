@@ -1,0 +1,150 @@
+import type { RecentMap } from "../../async/recent-map.js";
+import { byOwner } from "../../cache/store.js";
+import type { Source } from "../../cluster/source.js";
+import {
+  type Applied,
+  appliedTo,
+  formatApplied,
+  MARK_PREFIX,
+  ownedFieldsOf,
+} from "../../kube/child-marks.js";
+import { applyChild } from "../../kube/client/apply.js";
+import { remove } from "../../kube/client/delete.js";
+import { endpointOf, MERGE_PATCH } from "../../kube/client/endpoint.js";
+import type { ClientOptions } from "../../kube/client/options.js";
+import { Owner } from "../../kube/client/owner.js";
+import { hasCode } from "../../kube/errors.js";
+import { controllerOf, idOf, type KubeObject } from "../../kube/objects.js";
+import type { KeyRecord } from "../key-record.js";
+import { childId, type Entry } from "./entries.js";
+import { tieOf } from "./plan.js";
+import { type ChildWrite, isUnshown, listedNow } from "./unshown.js";
+import { contentDigest, shapeDigest } from "./wanted.js";
+
+/** For each resource and shape of entry, how many fields applying it has given. */
+export type FieldCounts = RecentMap<string, number>;
+
+/** Reads and writes single children of one owner. */
+export class ChildWriter {
+  readonly #client: ClientOptions;
+  readonly #owner: KubeObject;
+  readonly #record: KeyRecord;
+  readonly #counts: FieldCounts;
+
+  constructor(client: ClientOptions, owner: KubeObject, record: KeyRecord, counts: FieldCounts) {
+    this.#client = client;
+    this.#owner = owner;
+    this.#record = record;
+    this.#counts = counts;
+  }
+
+  /** The entry's object, if it exists and is this owner's. */
+  existing({ id, source, wanted }: Entry): KubeObject | undefined {
+    const object = this.#unshown(id)?.object ?? source.get(idOf(wanted.metadata));
+    return object && tieOf(object, this.#owner) ? object : undefined;
+  }
+
+  /** The objects of one kind that may be this owner's, under their ids. */
+  candidates(source: Source): Map<string, KubeObject> {
+    const cached = source.lookUp(byOwner, this.#owner.metadata.uid ?? "");
+    const found = new Map(cached.map((object) => [childId(source, object), object]));
+    for (const [id, write] of this.#record.childWrites ?? [])
+      if (write.source === source && isUnshown(write)) found.set(id, write.object);
+    return found;
+  }
+
+  /** Applies an entry unless its object is settled, and resolves with that object. */
+  async ensure(entry: Entry): Promise<KubeObject> {
+    const { source, wanted, keep } = entry;
+    const { fieldManager } = this.#client;
+    const existing = this.existing(entry);
+    const last = existing && appliedTo(existing, fieldManager);
+    const content = contentDigest(wanted);
+    const isIntact = (object: KubeObject, { fields }: Applied): boolean =>
+      // A server that keeps no managedFields cannot tell.
+      fields > 0 && ownedFieldsOf(object, fieldManager) === fields;
+    const tie = keep ? "kept" : "owned";
+    if (
+      existing &&
+      last?.content === content &&
+      isIntact(existing, last) &&
+      tieOf(existing, this.#owner) === tie
+    )
+      return existing;
+
+    // The count goes into the write that it describes. Only the server knows it, as it depends on the schema.
+    const shape = shapeDigest(wanted);
+    const known = `${source.resource.name} ${shape}`;
+    const applied = { name: wanted.metadata.name, shape, content, fields: 0 };
+    const send = (fields: number, dryRun = false): Promise<KubeObject> =>
+      this.#apply(entry, { ...applied, fields }, dryRun);
+    const expected =
+      (last?.shape === shape && last.fields >= 0 ? last.fields : this.#counts.get(known)) ??
+      ownedFieldsOf(await send(0, true), fieldManager);
+    let object = await send(expected);
+    const fields = ownedFieldsOf(object, fieldManager);
+    this.#counts.set(known, fields);
+    if (fields !== expected) object = await send(fields);
+    return keep ? this.#release(entry, object) : object;
+  }
+
+  /** One that has changed since it was judged stays. The event of that change brings another call. */
+  async delete(source: Source, object: KubeObject): Promise<void> {
+    const before = listedNow(source, object);
+    try {
+      await remove(this.#client, source.resource, object.metadata, { ifUnchanged: true });
+    } catch (error) {
+      if (hasCode(error, 409)) return;
+      throw error;
+    }
+    const going = {
+      ...object,
+      metadata: { ...object.metadata, deletionTimestamp: new Date().toISOString() },
+    };
+    this.#note({ source, object: going, deleted: true, before });
+  }
+
+  async #apply(
+    { source, wanted, adopt, keep }: Entry,
+    applied: Applied,
+    dryRun: boolean,
+  ): Promise<KubeObject> {
+    const at = await endpointOf(this.#client, source.resource, { dryRun });
+    const mark = { [MARK_PREFIX + this.#client.fieldManager]: formatApplied(applied) };
+    const metadata = { ...wanted.metadata, annotations: { ...wanted.metadata.annotations, ...mark } };
+    const owner = new Owner(this.#owner, this.#client);
+    const before = listedNow(source, wanted);
+    const object = await applyChild(at, { ...wanted, metadata }, owner, { adopt, keep, force: true });
+    if (!dryRun) this.#note({ source, object, deleted: false, before });
+    return object;
+  }
+
+  /** An apply removes an owner reference only if no other field manager has set it too. */
+  async #release({ source }: Entry, child: KubeObject): Promise<KubeObject> {
+    const controller = controllerOf(child);
+    if (!controller) return child;
+    const at = await endpointOf(this.#client, source.resource);
+    const { resourceVersion, ownerReferences = [] } = child.metadata;
+    const metadata = {
+      resourceVersion,
+      ownerReferences: ownerReferences.filter((each) => each !== controller),
+    };
+    const before = listedNow(source, child);
+    const object = await at.write(
+      { method: "PATCH", path: at.pathOf(child.metadata), body: { metadata } },
+      MERGE_PATCH,
+    );
+    this.#note({ source, object, deleted: false, before });
+    return object;
+  }
+
+  #note(write: ChildWrite): void {
+    this.#record.childWrites ??= new Map();
+    this.#record.childWrites.set(childId(write.source, write.object), write);
+  }
+
+  #unshown(id: string): ChildWrite | undefined {
+    const write = this.#record.childWrites?.get(id);
+    return write && isUnshown(write) ? write : undefined;
+  }
+}
