@@ -35,10 +35,13 @@ export type {
   ApplyOptions,
   Client,
   DeepPartial,
+  DeleteOptions,
   ListOptions,
   MergePatch,
   NewObject,
   StatusOf,
+  SubresourceOptions,
+  WriteOptions,
 } from "./kube/client/types.js";
 export { ApiError, ResourceUnavailableError } from "./kube/errors.js";
 export type {

@@ -1,4 +1,5 @@
 import { callable, fields, InputError, isRecord, must, oneOf } from "../input/validation.js";
+import type { JsonPatchOperation } from "../kube/client/types.js";
 import type { KubeObject, UntypedObject } from "../kube/objects.js";
 import type { ObjectOf, ResourceRef } from "../kube/resource.js";
 import {
@@ -8,16 +9,9 @@ import {
 } from "./resource-webhook.js";
 import type { AdmissionRequest, WebhookContext } from "./webhook-context.js";
 
-export type { AdmissionRequest, WebhookContext };
+export type { AdmissionRequest, JsonPatchOperation, WebhookContext };
 
 type Awaitable<T> = T | PromiseLike<T>;
-
-export interface JsonPatchOperation {
-  readonly op: "add" | "remove" | "replace" | "move" | "copy" | "test";
-  readonly path: string;
-  readonly from?: string;
-  readonly value?: unknown;
-}
 
 export interface AdmissionDecision {
   readonly allowed: boolean;
