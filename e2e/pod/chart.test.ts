@@ -1,11 +1,14 @@
+import { cpSync, readFileSync, rmSync } from "node:fs";
+import { join } from "node:path";
 import { expect, test } from "vitest";
 import { parse, parseAllDocuments } from "yaml";
 import { rightsIn, rulesFor } from "../../src/cli/rbac/rules.js";
-import { runCli } from "../support/cli.js";
-import { helm } from "./support.js";
+import { project, runCli } from "../support/cli.js";
+import { CHART, helm, helmOn } from "./support.js";
 
 const objectsIn = (yaml) => parseAllDocuments(yaml).flatMap((document) => document.toJS() ?? []);
 const render = async (values) => objectsIn(await helm("template", "mine", values, "--namespace", "home"));
+const all = (wanted, objects) => objects.filter(({ kind }) => kind === wanted);
 const deployment = async (values) => (await render(values)).find(({ kind }) => kind === "Deployment").spec;
 
 /** The merged rules of all roles, by where they hold. */
@@ -17,6 +20,102 @@ function grants(objects) {
   }
   return Object.fromEntries(Object.entries(rights).map(([place, all]) => [place, rulesFor(all)]));
 }
+
+test.each(["least", "most", "member-namespaces"])(
+  "the released values %s render as they did",
+  async (name) => {
+    const read = (part) => readFileSync(new URL(`released/${name}.${part}.yaml`, import.meta.url), "utf8");
+    const rendered = async (chart) => {
+      const yaml = await helmOn(chart, "template", "mine", parse(read("values")), "--namespace", "home");
+      return objectsIn(yaml.replace(/^( {2}(ca\.crt|tls\.crt|tls\.key)): .*/gm, "$1: random"));
+    };
+    expect(await rendered(CHART)).toEqual(objectsIn(read("rendered")));
+
+    // As under `helm upgrade --reuse-values`, which keeps the defaults of the chart that was installed.
+    const reused = project({
+      "values.yaml": readFileSync(new URL("released/defaults.yaml", import.meta.url)),
+    });
+    cpSync(CHART, reused, { recursive: true, force: false });
+    rmSync(join(reused, "node_modules"), { recursive: true });
+    expect(await rendered(reused)).toEqual(objectsIn(read("rendered")));
+  },
+);
+
+test("what a company's policy asks of a pod reaches it", async () => {
+  const digest = `sha256:${"0".repeat(64)}`;
+  const envFrom = [{ secretRef: { name: "settings" } }];
+  const spread = { maxSkew: 1, topologyKey: "zone", whenUnsatisfiable: "DoNotSchedule" };
+  const chosen = { ...spread, topologyKey: "node", labelSelector: { matchLabels: { team: "shop" } } };
+  const { selector, template } = await deployment({
+    image: { repository: "example.com/mine", tag: "1", digest },
+    podLabels: { team: "shop", audited: "true" },
+    priorityClassName: "high",
+    topologySpreadConstraints: [spread, chosen],
+    envFrom,
+  });
+  expect(template.metadata.labels).toEqual({ ...selector.matchLabels, team: "shop", audited: "true" });
+  expect(selector.matchLabels).not.toHaveProperty("team");
+  expect(template.spec.priorityClassName).toBe("high");
+  expect(template.spec.topologySpreadConstraints).toEqual([{ ...spread, labelSelector: selector }, chosen]);
+  expect(template.spec.containers[0]).toMatchObject({ image: `example.com/mine@${digest}`, envFrom });
+});
+
+test.each([
+  [
+    { annotations: { "example.com/role": "1" } },
+    "mine",
+    [{ name: "mine", annotations: { "example.com/role": "1" } }],
+  ],
+  [{ name: "robot" }, "robot", [{ name: "robot" }]],
+  [{ create: false, name: "robot" }, "robot", []],
+])("with the service account %j, the pod and every binding name %s", async (serviceAccount, name, made) => {
+  const objects = await render({ serviceAccount });
+  expect(all("ServiceAccount", objects).map(({ metadata }) => metadata)).toMatchObject(made);
+  expect(all("Deployment", objects)[0].spec.template.spec.serviceAccountName).toBe(name);
+  expect(objects.flatMap(({ subjects = [] }) => subjects.map((each) => each.name))).toEqual([name, name]);
+});
+
+test.each([
+  [{}, { maxUnavailable: 1 }],
+  [{ maxUnavailable: 0 }, { maxUnavailable: 0 }],
+  [{ minAvailable: "50%", maxUnavailable: null }, { minAvailable: "50%" }],
+])("the disruption budget %j is %j", async (given, limit) => {
+  const objects = await render({ podDisruptionBudget: { enabled: true, ...given } });
+  const { selector } = all("Deployment", objects)[0].spec;
+  expect(all("PodDisruptionBudget", objects)[0].spec).toEqual({
+    ...limit,
+    selector,
+    unhealthyPodEvictionPolicy: "AlwaysAllow",
+  });
+});
+
+test("as a subchart it can be off, or on twice under two names", async () => {
+  const dependencies = ["a", "b", "off"].map((alias) => ({ name: "oncrd", version: "*", alias }));
+  const chart = { apiVersion: "v2", name: "parent", version: "1.0.0", dependencies };
+  const parent = project({ "parent/Chart.yaml": JSON.stringify(chart) });
+  cpSync(CHART, join(parent, "parent/charts/oncrd"), { recursive: true });
+  const on = {
+    enabled: true,
+    metrics: { enabled: true },
+    webhook: { enabled: true },
+    podDisruptionBudget: { enabled: true },
+  };
+  const values = {
+    global: { team: "shop" },
+    a: { ...on, fullnameOverride: "first" },
+    b: { ...on, fullnameOverride: "second" },
+    off: { ...on, enabled: false },
+  };
+  const objects = objectsIn(await helmOn(join(parent, "parent"), "template", "mine", values));
+  const [first, second] = ["first", "second"].map((name) =>
+    JSON.stringify(
+      objects.filter(({ metadata }) => metadata.name.includes(name)).map(({ data, ...rest }) => rest),
+    ),
+  );
+  expect(JSON.parse(first)).toHaveLength(objects.length / 2);
+  expect(first).not.toContain("mine");
+  expect(first.replaceAll("first", "second")).toBe(second);
+});
 
 test.each([
   ["30s", 40],
@@ -73,6 +172,13 @@ test.each([
   [{ image: { tag: 1.1 } }, "image.tag was read as a number"],
   [{ replicaCount: 2 }, "replicaCount"],
   [{ members: { secretNamespaces: ["a"] } }, "needs members.secretSelector"],
+  [{ image: { digest: "latest" } }, "digest"],
+  [{ serviceAccount: { create: false } }, "set serviceAccount.name"],
+  [{ podLabels: { "app.kubernetes.io/name": "mine" } }, "podLabels cannot set app.kubernetes.io/name"],
+  [{ podDisruptionBudget: { enabled: true, minAvailable: 1, maxUnavailable: 1 } }, "Remove one of them"],
+  [{ build: { namespaced: false }, namespaces: ["a"] }, "Give --namespace to oncrd build"],
+  [{ build: { namespaced: true } }, "Run oncrd build without --namespace"],
+  [{ build: { namespaced: false }, args: ["--namespace=a"] }, "args has --namespace, for which"],
   [{ namespaces: [""] }, "namespaces has an empty entry"],
 ])("the values %j are refused", async (values, message) => {
   await expect(render(values)).rejects.toThrow(message);

@@ -1,7 +1,6 @@
 import { execFile } from "node:child_process";
 import { join } from "node:path";
 import type { V1Pod } from "@kubernetes/client-node";
-import { stringify } from "yaml";
 import type { Status } from "../../src/supervisor/status.js";
 import { type Cluster, startCluster } from "../../src/testing/index.js";
 import { ROOT } from "../support/cli.js";
@@ -18,12 +17,24 @@ export function oneNodeCluster(): Promise<Cluster> {
   return startCluster({ useExistingCluster: true });
 }
 
-/** Runs `helm COMMAND RELEASE` on the chart with these values, and returns its standard output. */
+export const CHART = join(ROOT, "manifests/chart");
+
+/** Runs `helm COMMAND RELEASE` on our chart with these values, and returns its standard output. */
 export function helm(command: string, release: string, values: object, ...flags: string[]): Promise<string> {
-  const args = [command, release, join(ROOT, "manifests/chart"), "--values", "-", ...flags];
+  return helmOn(CHART, command, release, values, ...flags);
+}
+
+export function helmOn(
+  chart: string,
+  command: string,
+  release: string,
+  values: object,
+  ...flags: string[]
+): Promise<string> {
+  const args = [command, release, chart, ...flags, "--values", "-"];
   return new Promise((resolve, reject) => {
     execFile("helm", args, (error, stdout) => (error ? reject(error) : resolve(stdout))).stdin?.end(
-      stringify(values),
+      JSON.stringify(values),
     );
   });
 }

@@ -1,17 +1,35 @@
-# The image's ENTRYPOINT must be `oncrd run PATH...`: the chart appends flags to it.
+# False renders nothing, for a parent chart that has this one as a dependency.
+enabled: true
+# What the objects are named after, written RELEASE below. Default: the release's name.
+fullnameOverride: ""
+
+# The image's ENTRYPOINT must be `operator.mjs run` or `oncrd run PATH...`: the chart appends flags to it.
 image:
   repository: oncrd
   # Default: the chart's appVersion.
   tag: ""
+  # Such as sha256:0123..., which takes the place of the tag.
+  digest: ""
   pullPolicy: IfNotPresent
 imagePullSecrets: []
+
+serviceAccount:
+  # False uses an account that exists. The chart binds its roles to it all the same.
+  create: true
+  # Default: RELEASE.
+  name: ""
+  annotations: {}
 
 # More than one needs leader election; the others wait in standby with warm caches.
 replicas: 1
 
+# Takes minAvailable or maxUnavailable. Default: maxUnavailable: 1.
+podDisruptionBudget:
+  enabled: false
+
 leaderElection:
   enabled: true
-  # The Lease's name. Default: the release's.
+  # The Lease's name. Default: RELEASE.
   id: ""
 
 # Watch these namespaces alone, with a Role in each. Default: all, with a ClusterRole.
@@ -20,6 +38,7 @@ namespaces: []
 # Further arguments of `oncrd run`, such as --log-level=debug or --disable=NAME.
 args: []
 env: []
+envFrom: []
 
 # The limit on every stop. The pod's terminationGracePeriodSeconds is 10 s longer.
 gracefulShutdownTimeout: 30s
@@ -49,6 +68,7 @@ members:
   # Further namespaces to read them in. The operator may then read every Secret there.
   secretNamespaces: []
 
+podLabels: {}
 podAnnotations: {}
 podSecurityContext:
   runAsNonRoot: true
@@ -61,6 +81,12 @@ volumeMounts: []
 nodeSelector: {}
 tolerations: []
 affinity: {}
+# One without a labelSelector selects this operator's pods.
+topologySpreadConstraints: []
+priorityClassName: ""
+
+# `oncrd build` writes here what it worked out the rights for, and the chart keeps to that.
+build: {}
 
 # The chart itself grants the Lease, the pod's Events and the member Secrets.
 rbac:
@@ -68,7 +94,7 @@ rbac:
   extraRules: []
   # Granted across the cluster even when `namespaces` is set.
   clusterRules: []
-  # What the image's controllers need: `oncrd rbac --rules PATH` prints it.
+  # What the image's controllers need: `oncrd build` writes it, and `oncrd rbac --rules PATH` prints it.
   # The default is for the bundled controllers, and `npm run manifests` writes it.
   rules:
     - apiGroups: [""]

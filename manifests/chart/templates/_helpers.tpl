@@ -1,6 +1,22 @@
+{{/*
+`helm upgrade --reuse-values` keeps an older chart's defaults, so a value that was added later may be missing.
+That is why such values are read as (.Values.a).b, and are on unless they are false.
+*/}}
+{{- define "oncrd.enabled" -}}
+{{ if ne (toString .Values.enabled) "false" }}true{{ end }}
+{{- end }}
+
+{{- define "oncrd.name" -}}
+{{ .Values.fullnameOverride | default .Release.Name }}
+{{- end }}
+
+{{- define "oncrd.serviceAccount" -}}
+{{ (.Values.serviceAccount).name | default (include "oncrd.name" .) }}
+{{- end }}
+
 {{- define "oncrd.labels" -}}
 app.kubernetes.io/name: oncrd
-app.kubernetes.io/instance: {{ .Release.Name | quote }}
+app.kubernetes.io/instance: {{ include "oncrd.name" . | quote }}
 {{- end }}
 
 {{/* The metadata of an object in the release's namespace. Takes (list ROOT NAME). */}}
@@ -17,11 +33,12 @@ metadata:
 {{- if kindIs "float64" .Values.image.tag }}
 {{- fail "image.tag was read as a number, which turns 1.10 into 1.1. Put it in quotes." }}
 {{- end }}
-{{- .Values.image.repository }}:{{ toString .Values.image.tag | default .Chart.AppVersion }}
+{{- .Values.image.repository }}
+{{- with .Values.image.digest }}@{{ . }}{{ else }}:{{ toString .Values.image.tag | default .Chart.AppVersion }}{{ end }}
 {{- end }}
 
 {{- define "oncrd.lease" -}}
-{{ .Values.leaderElection.id | default .Release.Name }}
+{{ .Values.leaderElection.id | default (include "oncrd.name" .) }}
 {{- end }}
 
 {{/* The margin lets the process give up on its controllers, release the Lease and say why before it is killed. */}}
@@ -62,7 +79,7 @@ roleRef:
   name: {{ .name | quote }}
 subjects:
   - kind: ServiceAccount
-    name: {{ .root.Release.Name | quote }}
+    name: {{ include "oncrd.serviceAccount" .root | quote }}
     namespace: {{ .root.Release.Namespace | quote }}
 {{- end }}
 

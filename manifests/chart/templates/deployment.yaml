@@ -1,12 +1,8 @@
-{{- if and (gt (int .Values.replicas) 1) (not .Values.leaderElection.enabled) }}
-{{- fail "Without leader election every replica would reconcile at once. Set replicas to 1, or leaderElection.enabled to true." }}
-{{- end }}
-{{- if and .Values.members.secretNamespaces (not .Values.members.secretSelector) }}
-{{- fail "members.secretNamespaces needs members.secretSelector, the labels of the Secrets." }}
-{{- end -}}
+{{- if include "oncrd.enabled" . }}
+{{- include "oncrd.check" . -}}
 apiVersion: apps/v1
 kind: Deployment
-{{ include "oncrd.metadata" (list . .Release.Name) }}
+{{ include "oncrd.metadata" (list . (include "oncrd.name" .)) }}
 spec:
   replicas: {{ .Values.replicas }}
   strategy:
@@ -26,22 +22,33 @@ spec:
     metadata:
       labels:
         {{- include "oncrd.labels" . | nindent 8 }}
+        {{- with .Values.podLabels }}
+        {{- toYaml . | nindent 8 }}
+        {{- end }}
       {{- with .Values.podAnnotations }}
       annotations:
         {{- toYaml . | nindent 8 }}
       {{- end }}
     spec:
-      serviceAccountName: {{ .Release.Name | quote }}
+      serviceAccountName: {{ include "oncrd.serviceAccount" . | quote }}
       terminationGracePeriodSeconds: {{ include "oncrd.terminationGracePeriodSeconds" . }}
       {{- /* A Service named oncrd-* would add ONCRD_* variables, which is where flags are read from. */}}
       enableServiceLinks: false
       securityContext:
         {{- toYaml .Values.podSecurityContext | nindent 8 }}
-      {{- range $field := list "imagePullSecrets" "nodeSelector" "tolerations" "affinity" }}
+      {{- range $field := list "imagePullSecrets" "nodeSelector" "tolerations" "affinity" "priorityClassName" }}
       {{- with get $.Values $field }}
       {{ $field }}:
         {{- toYaml . | nindent 8 }}
       {{- end }}
+      {{- end }}
+      {{- with .Values.topologySpreadConstraints }}
+      topologySpreadConstraints:
+        {{- $ours := dict "matchLabels" (include "oncrd.labels" $ | fromYaml) }}
+        {{- range . }}
+        {{- /* Without a selector, a constraint counts no pod and so spreads none. */}}
+        - {{ set (deepCopy .) "labelSelector" (.labelSelector | default $ours) | toYaml | nindent 10 }}
+        {{- end }}
       {{- end }}
       containers:
         - name: oncrd
@@ -56,6 +63,9 @@ spec:
             {{- end }}
             {{- range .Values.namespaces }}
             - {{ required "namespaces has an empty entry" . | printf "--namespace=%s" | quote }}
+            {{- end }}
+            {{- range (.Values.build).disabled }}
+            - {{ printf "--disable=%s" . | quote }}
             {{- end }}
             {{- if .Values.metrics.enabled }}
             - --metrics-bind-address=:{{ .Values.metrics.port }}
@@ -85,6 +95,10 @@ spec:
             {{- with .Values.env }}
             {{- toYaml . | nindent 12 }}
             {{- end }}
+          {{- with .Values.envFrom }}
+          envFrom:
+            {{- toYaml . | nindent 12 }}
+          {{- end }}
           ports:
             - name: probes
               containerPort: 8081
@@ -138,8 +152,9 @@ spec:
         {{- if .Values.webhook.enabled }}
         - name: webhook-certificate
           secret:
-            secretName: {{ .Values.webhook.certificateSecret | default (printf "%s-webhook" .Release.Name) | quote }}
+            secretName: {{ .Values.webhook.certificateSecret | default (printf "%s-webhook" (include "oncrd.name" .)) | quote }}
         {{- end }}
         {{- with .Values.volumes }}
         {{- toYaml . | nindent 8 }}
         {{- end }}
+{{- end }}

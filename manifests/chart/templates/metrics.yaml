@@ -1,7 +1,7 @@
-{{- if .Values.metrics.enabled -}}
+{{- if and (include "oncrd.enabled" .) .Values.metrics.enabled -}}
 apiVersion: v1
 kind: Service
-{{ include "oncrd.metadata" (list . (printf "%s-metrics" .Release.Name)) }}
+{{ include "oncrd.metadata" (list . (printf "%s-metrics" (include "oncrd.name" .))) }}
 spec:
   selector:
     {{- include "oncrd.labels" . | nindent 4 }}

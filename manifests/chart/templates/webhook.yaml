@@ -1,5 +1,5 @@
-{{- if .Values.webhook.enabled }}
-{{- $name := printf "%s-webhook" .Release.Name -}}
+{{- if and (include "oncrd.enabled" .) .Values.webhook.enabled }}
+{{- $name := printf "%s-webhook" (include "oncrd.name" .) -}}
 apiVersion: v1
 kind: Service
 {{ include "oncrd.metadata" (list . $name) }}

@@ -1,0 +1,2 @@
+rbac:
+  rules: [{ apiGroups: [""], resources: [pods], verbs: [list, watch] }]
