@@ -1,0 +1,54 @@
+import { readFile } from "node:fs/promises";
+import { createRequire } from "node:module";
+import { fileURLToPath } from "node:url";
+import type { Plugin } from "esbuild";
+import { packageOf, pathFrom } from "./project.js";
+
+/** Where oncrd's own code is. */
+export const DIST: string = fileURLToPath(new URL("../../../", import.meta.url));
+
+/**
+ * A file's own map, whose one entry is at a column that no line reaches. esbuild then maps nothing of that file,
+ * and the bundle's map is small enough for a running operator to read.
+ */
+export const UNMAPPED = `\n//# sourceMappingURL=data:application/json;base64,${btoa('{"version":3,"sources":["-"],"mappings":"+////fAAA"}')}`;
+
+/** How oncrd and the installed packages go into the bundle. */
+export function libraries(root: string): Plugin {
+  return {
+    name: "oncrd",
+    setup({ onResolve, onLoad }) {
+      // As under `oncrd run`, a module gets the copy of oncrd that is running.
+      onResolve({ filter: /^oncrd(\/|$)/ }, ({ path }) => {
+        try {
+          return { path: createRequire(import.meta.url).resolve(path) };
+        } catch {
+          return { errors: [{ text: `oncrd exports no ${JSON.stringify(path)}` }] };
+        }
+      });
+      onLoad({ filter: /\.([cm]?js|json)$/, namespace: "file" }, async ({ path }) => {
+        const isOurs = path.startsWith(DIST);
+        if (!isOurs && !packageOf(pathFrom(root, path))) return undefined;
+        const text = await readFile(path, "utf8");
+        return { contents: (isOurs ? ownCode(text) : packageCode(path, text)) + UNMAPPED, loader: "js" };
+      });
+    },
+  };
+}
+
+function ownCode(text: string): string {
+  return (
+    text
+      // esbuild follows a plain `require` and keeps it lazy, but cannot see through createRequire.
+      .replaceAll("createRequire(import.meta.url)", "require")
+      // It leaves regular expressions as they are, and one wide character doubles the memory that the text takes.
+      .replace(/[\u0080-\uffff]/g, (wide) => `\\u${wide.charCodeAt(0).toString(16).padStart(4, "0")}`)
+  );
+}
+
+function packageCode(path: string, text: string): string {
+  if (path.endsWith(".json")) return `module.exports = ${text}`;
+  if (!/[\\/]prom-client[\\/]index\.js$/.test(path)) return text;
+  // ProcessManager looks in this cache for each copy that is loaded.
+  return `${text}\nrequire.cache[Object.keys(require.cache).length + "/prom-client/index.js"] = module;`;
+}

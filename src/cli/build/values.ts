@@ -1,0 +1,42 @@
+import { parse } from "yaml";
+import type { Item } from "../../manager/items.js";
+import { webhookEntries } from "../../manager/webhooks/entries.js";
+import { convertedCrds, servesWebhooks } from "../../manager/webhooks/needed.js";
+import { type RbacOptions, renderRbac } from "../rbac/render.js";
+
+export interface ValuesOptions extends Omit<RbacOptions, "rules" | "members" | "name"> {
+  /** `NAMESPACE/NAME`. */
+  readonly webhookService?: string | undefined;
+}
+
+/** The chart's values for these items, and what their reader should know. */
+export function chartValues(
+  items: readonly Item[],
+  { webhookService, ...options }: ValuesOptions,
+): { values: object; notes: string[] } {
+  const { namespace = [], disable = [], leaderElect, leaderElectionId } = options;
+  const { yaml, notes } = renderRbac(items, { ...options, rules: true });
+  const values = {
+    // The chart holds the release to what the rights and the CRDs were made for.
+    build: { namespaced: namespace.length > 0, disabled: [...new Set(disable)].sort(), webhookService },
+    ...((leaderElect !== undefined || leaderElectionId) && {
+      leaderElection: { enabled: leaderElect, id: leaderElectionId },
+    }),
+    ...parse(yaml),
+    ...(servesWebhooks(items) && {
+      webhook: {
+        enabled: true,
+        // The bundle is ready once it listens, and goes on answering while it stops.
+        publishNotReadyAddresses: false,
+        ...webhookEntries(items, disable),
+        convertedCRDs: convertedCrds(items).map(({ name }) => name),
+      },
+    }),
+  };
+  const unregistered = items
+    .filter((item) => item.kind === "webhook")
+    .map(
+      ({ path }) => `${path}: a webhook with "path" does not say what it is for, so register it yourself.`,
+    );
+  return { values, notes: [...notes, ...unregistered] };
+}
