@@ -1,25 +1,12 @@
 import { cpSync, readFileSync, rmSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "vitest";
-import { parse, parseAllDocuments } from "yaml";
-import { rightsIn, rulesFor } from "../../src/cli/rbac/rules.js";
+import { parse } from "yaml";
 import { project, runCli } from "../support/cli.js";
-import { CHART, helm, helmOn } from "./support.js";
+import { all, grants, objectsIn, render } from "./rendering.js";
+import { CHART, helmOn } from "./support.js";
 
-const objectsIn = (yaml) => parseAllDocuments(yaml).flatMap((document) => document.toJS() ?? []);
-const render = async (values) => objectsIn(await helm("template", "mine", values, "--namespace", "home"));
-const all = (wanted, objects) => objects.filter(({ kind }) => kind === wanted);
 const deployment = async (values) => (await render(values)).find(({ kind }) => kind === "Deployment").spec;
-
-/** The merged rules of all roles, by where they hold. */
-function grants(objects) {
-  const rights = {};
-  for (const { kind, metadata, rules } of objects.filter(({ rules }) => rules)) {
-    const place = kind === "ClusterRole" ? "cluster" : `in ${metadata.namespace ?? "home"}`;
-    rights[place] = [...(rights[place] ?? []), ...rules.flatMap(rightsIn)];
-  }
-  return Object.fromEntries(Object.entries(rights).map(([place, all]) => [place, rulesFor(all)]));
-}
 
 test.each(["least", "most", "member-namespaces"])(
   "the released values %s render as they did",
@@ -179,6 +166,15 @@ test.each([
   [{ build: { namespaced: false }, namespaces: ["a"] }, "Give --namespace to oncrd build"],
   [{ build: { namespaced: true } }, "Run oncrd build without --namespace"],
   [{ build: { namespaced: false }, args: ["--namespace=a"] }, "args has --namespace, for which"],
+  [
+    { build: { webhookService: "away/hooks" } },
+    "built for the Service away/hooks, but the release is in home",
+  ],
+  [
+    { webhook: { enabled: true, certificateSecret: "issued", validating: [{ name: "a", path: "/a" }] } },
+    "would not trust",
+  ],
+  [{ webhook: { annotations: { "cert-manager.io/inject-ca-from": "a/b" } } }, "Name its Secret"],
   [{ namespaces: [""] }, "namespaces has an empty entry"],
 ])("the values %j are refused", async (values, message) => {
   await expect(render(values)).rejects.toThrow(message);

@@ -59,8 +59,21 @@ metrics:
 webhook:
   enabled: false
   port: 9443
-  # A Secret with tls.crt and tls.key. Default: the chart makes RELEASE-webhook, with its own CA in ca.crt.
+  # A Secret of your own with tls.crt and tls.key, as from cert-manager. Without it, the operator keeps a
+  # certificate in RELEASE-webhook-cert. If nothing is registered below, the chart makes RELEASE-webhook instead.
   certificateSecret: ""
+  # With certificateSecret: its CA in PEM, or annotations such as cert-manager.io/inject-ca-from.
+  caBundle: ""
+  annotations: {}
+  # True sends reviews to a pod that is not listening yet. `oncrd build` turns it off.
+  publishNotReadyAddresses: true
+  # What to register, which `oncrd build` writes.
+  validating: []
+  mutating: []
+  convertedCRDs: []
+  # Further entries of the two configurations, each with `path` in place of `clientConfig`.
+  extraValidating: []
+  extraMutating: []
 
 members:
   # Each Secret with these labels in the release's namespace is a member cluster.

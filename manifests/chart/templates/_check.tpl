@@ -14,7 +14,18 @@
 {{- fail (printf "podLabels cannot set %s, by which the Deployment finds its pods. Remove it." $label) }}
 {{- end }}
 {{- end }}
+{{- with .Values.webhook }}
+{{- if and .enabled .certificateSecret (or .validating .mutating .extraValidating .extraMutating) (not (or .annotations .caBundle)) }}
+{{- fail "The API server would not trust webhook.certificateSecret. Set webhook.caBundle, or put cert-manager.io/inject-ca-from in webhook.annotations." }}
+{{- end }}
+{{- if and (not .certificateSecret) (or .caBundle (keys (.annotations | default dict) | join " " | contains "cert-manager.io/inject-")) }}
+{{- fail "webhook.caBundle and cert-manager's annotations are for a certificate of your own. Name its Secret in webhook.certificateSecret." }}
+{{- end }}
+{{- end }}
 {{- with .Values.build }}
+{{- if and .webhookService (ne (splitList "/" .webhookService | first) $.Release.Namespace) }}
+{{- fail (printf "The CRDs were built for the Service %s, but the release is in %s. Install it there, or change --webhook-service of oncrd build." .webhookService $.Release.Namespace) }}
+{{- end }}
 {{- if and $.Values.namespaces (not .namespaced) }}
 {{- fail "namespaces is set, but the rights were built for the whole cluster. Give --namespace to oncrd build." }}
 {{- end }}

@@ -97,6 +97,13 @@ subjects:
   resourceNames: [{{ include "oncrd.lease" . | quote }}]
   verbs: [get, list, watch, update]
 {{- end }}
+{{- with include "oncrd.keptSecret" . }}
+{{- /* It is made by an apply, for which even create can be limited to a name. */}}
+- apiGroups: [""]
+  resources: [secrets]
+  resourceNames: [{{ quote . }}]
+  verbs: [get, list, watch, create, patch]
+{{- end }}
 {{- if .Values.members.secretSelector }}
 {{ include "oncrd.memberSecretRules" . }}
 {{- end }}

@@ -72,7 +72,12 @@ spec:
             {{- end }}
             {{- if .Values.webhook.enabled }}
             - --webhook-bind-address=:{{ .Values.webhook.port }}
+            {{- with include "oncrd.keptSecret" . }}
+            - --webhook-cert-secret={{ . }}
+            - --webhook-service={{ $.Release.Namespace }}/{{ include "oncrd.webhookService" $ }}
+            {{- else }}
             - --webhook-cert-dir=/etc/oncrd/webhook
+            {{- end }}
             {{- end }}
             {{- with .Values.members.secretSelector }}
             - {{ printf "--member-secret-selector=%s" . | quote }}
@@ -138,7 +143,7 @@ spec:
           volumeMounts:
             - name: tmp
               mountPath: /tmp
-            {{- if .Values.webhook.enabled }}
+            {{- if include "oncrd.mountedSecret" . }}
             - name: webhook-certificate
               mountPath: /etc/oncrd/webhook
               readOnly: true
@@ -149,10 +154,10 @@ spec:
       volumes:
         - name: tmp
           emptyDir: {}
-        {{- if .Values.webhook.enabled }}
+        {{- with include "oncrd.mountedSecret" . }}
         - name: webhook-certificate
           secret:
-            secretName: {{ .Values.webhook.certificateSecret | default (printf "%s-webhook" (include "oncrd.name" .)) | quote }}
+            secretName: {{ quote . }}
         {{- end }}
         {{- with .Values.volumes }}
         {{- toYaml . | nindent 8 }}

@@ -22,6 +22,9 @@ kind: ServiceAccount
 {{- include "oncrd.grant" (dict "root" $ "name" $name "namespace" . "rules" $rules) }}
 {{- end }}
 {{- end }}
+{{- if include "oncrd.keptSecret" . }}
+{{- $clusterRules = concat $clusterRules (include "oncrd.caBundleRules" . | fromYamlArray) }}
+{{- end }}
 {{- with $clusterRules }}
 {{- include "oncrd.grant" (dict "root" $ "name" $name "rules" .) }}
 {{- end }}

@@ -1,18 +1,19 @@
 {{- if and (include "oncrd.enabled" .) .Values.webhook.enabled }}
-{{- $name := printf "%s-webhook" (include "oncrd.name" .) -}}
+{{- $name := include "oncrd.webhookService" . -}}
 apiVersion: v1
 kind: Service
 {{ include "oncrd.metadata" (list . $name) }}
 spec:
-  # A pod that is stopping is no longer ready, but its last writes may need its own webhooks.
+  {{- if ne (toString .Values.webhook.publishNotReadyAddresses) "false" }}
   publishNotReadyAddresses: true
+  {{- end }}
   selector:
     {{- include "oncrd.labels" . | nindent 4 }}
   ports:
     - name: webhook
       port: 443
       targetPort: webhook
-{{- if not .Values.webhook.certificateSecret }}
+{{- if not (or .Values.webhook.certificateSecret (include "oncrd.keptSecret" .)) }}
 ---
 apiVersion: v1
 kind: Secret

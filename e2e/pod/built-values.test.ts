@@ -1,0 +1,84 @@
+import { readFileSync } from "node:fs";
+import { join } from "node:path";
+import { afterAll, beforeAll, expect, test } from "vitest";
+import { parse } from "yaml";
+import { temporaryFolder } from "../../src/testing/tether.js";
+import { runCli } from "../support/cli.js";
+import { all, grants, objectsIn, render } from "./rendering.js";
+
+// What the chart makes of the values that `oncrd build` writes.
+
+const ARGS = [
+  "e2e/pod/operator.ts",
+  "dist/controllers",
+  "--namespace=a,b",
+  "--disable=mirror,secrets",
+  "--leader-elect",
+  "--leader-election-id=lock",
+];
+const SERVICE = "--webhook-service=home/hooks";
+
+const out = temporaryFolder();
+let values;
+
+beforeAll(async () => {
+  const { code, stderr } = await runCli(["build", ...ARGS, SERVICE, "--out", out.path], { cleanUp() {} });
+  expect(code, stderr).toBe(0);
+  values = parse(readFileSync(join(out.path, "values.yaml"), "utf8"));
+});
+afterAll(out.remove);
+
+const podOf = (objects) => all("Deployment", objects)[0].spec.template.spec;
+const entriesOf = (objects) => objects.flatMap(({ webhooks = [] }) => webhooks);
+
+test("the pod gets the build's flags, and the rights that oncrd rbac prints for them", async () => {
+  const objects = await render(values);
+  const certificate = ["--webhook-cert-secret=hooks-cert", SERVICE];
+  expect(podOf(objects).containers[0].args).toEqual(
+    expect.arrayContaining([
+      "--namespace=a",
+      "--namespace=b",
+      "--disable=mirror",
+      "--disable=secrets",
+      "--leader-election-id=lock",
+      ...certificate,
+    ]),
+  );
+  const printed = await runCli(["rbac", ...ARGS, ...certificate]);
+  expect(printed.code, printed.stderr).toBe(0);
+  expect(grants(objects)).toEqual(grants(objectsIn(printed.stdout)));
+});
+
+test("each webhook is registered at the Service, for the chosen namespaces, with no caBundle for an upgrade to set", async () => {
+  const objects = await render(values);
+  expect(all("Service", objects)).toMatchObject([{ metadata: { name: "hooks" } }]);
+  expect(JSON.stringify(objects)).not.toMatch(
+    /caBundle|publishNotReadyAddresses|secretName|"kind":"Secret"|secrets\.oncrd/,
+  );
+  const terms = (path) =>
+    entriesOf(objects)
+      .find(({ clientConfig }) => clientConfig.service.path === path)
+      .namespaceSelector.matchExpressions.map(({ operator, values }) => `${operator} ${values}`);
+  expect(terms("/mutate/rulers")).toEqual(["In a,b"]);
+  expect(terms("/validate/pods")).toEqual(["NotIn kube-system,kube-node-lease", "NotIn home", "In a,b"]);
+});
+
+test("with a certificate of the user's, the operator gets no right to Secrets or configurations", async () => {
+  const annotations = { "cert-manager.io/inject-ca-from": "home/issued" };
+  const own = (trust) =>
+    render({ ...values, webhook: { ...values.webhook, certificateSecret: "issued", ...trust } });
+  const objects = await own({ annotations });
+  expect(objects.filter(({ webhooks }) => webhooks)).toMatchObject([
+    { metadata: { annotations } },
+    { metadata: { annotations } },
+  ]);
+  expect(podOf(objects).volumes).toContainEqual({
+    name: "webhook-certificate",
+    secret: { secretName: "issued" },
+  });
+  expect(JSON.stringify(objects)).not.toMatch(/webhook-cert-secret|"secrets"|webhookconfigurations/);
+
+  const caBundle = "-----BEGIN CERTIFICATE-----\nAAAA\n-----END CERTIFICATE-----\n";
+  const bundles = entriesOf(await own({ caBundle })).map(({ clientConfig }) => atob(clientConfig.caBundle));
+  expect(new Set(bundles)).toEqual(new Set([caBundle]));
+});
