@@ -6,15 +6,15 @@ COPY package.json package-lock.json ./
 COPY vendor vendor
 RUN npm ci --ignore-scripts
 COPY . .
-RUN npm run build && npm prune --omit=dev --ignore-scripts
+# The script runs `oncrd build`, so the image and the chart's values come from the same flags.
+RUN npm run build
 
 FROM ${BASE_IMAGE}
-ENV NODE_ENV=production PATH=/app/node_modules/.bin:$PATH
+ENV NODE_ENV=production
 WORKDIR /app
-COPY --from=build /app/package.json ./
-COPY --from=build /app/node_modules node_modules
-COPY --from=build /app/dist dist
+COPY --from=build /app/build/operator.mjs /app/build/operator.mjs.map ./
+RUN ln -s /app/operator.mjs /usr/local/bin/oncrd
 # A number, because Kubernetes cannot tell whether a name means root.
 USER 1000:1000
 EXPOSE 8081
-ENTRYPOINT ["oncrd", "run", "dist/controllers"]
+ENTRYPOINT ["oncrd", "run"]

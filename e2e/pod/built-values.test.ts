@@ -19,7 +19,7 @@ const ARGS = [
 const SERVICE = "--webhook-service=home/hooks";
 
 const out = temporaryFolder();
-let values;
+let values: { webhook: object };
 
 beforeAll(async () => {
   const { code, stderr } = await runCli(["build", ...ARGS, SERVICE, "--out", out.path], { cleanUp() {} });

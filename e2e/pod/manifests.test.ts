@@ -82,7 +82,9 @@ test("the image has Node 24 and production dependencies alone, and runs unprivil
   expect(await shell("node --version; id -u")).toMatch(/^v24\..*\n1000\n$/);
   expect(await shell("ls /app")).toBe("dist\nnode_modules\npackage.json\n");
   const installed = (await shell("ls /app/node_modules")).split("\n");
-  expect(installed.filter((name) => ["rxjs", "typescript", "vitest"].includes(name))).toEqual(["rxjs"]);
+  expect(installed.filter((name) => /^(rxjs|typescript|vitest|esbuild|prettier)$/.test(name))).toEqual([
+    "rxjs",
+  ]);
   await expect(shell("touch /home/node/file")).rejects.toThrow("Read-only file system");
 });
 

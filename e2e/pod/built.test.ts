@@ -1,0 +1,127 @@
+import { execFile } from "node:child_process";
+import { join } from "node:path";
+import { promisify } from "node:util";
+import { afterAll, beforeAll, beforeEach, expect, test } from "vitest";
+import type { Cluster } from "../../src/testing/index.js";
+import { helm, oneNodeCluster, podsIn, printDiagnosis } from "./support.js";
+
+// ./operator.ts, built by `oncrd build` and deployed as docs/deploying.md says, taken through its life in order.
+
+const NAMESPACE = "shop";
+const BUILT = process.env.BUILT ?? "";
+const RULERS = (version) => `/apis/example.com/${version}/namespaces/default/rulers`;
+
+let cluster: Cluster;
+
+const kubectl = (...args) => cluster.kubectl("--namespace", NAMESPACE, ...args);
+const rolledOut = () => kubectl("rollout", "status", "deployment/rulers", "--timeout=90s");
+const deploy = (values = {}) =>
+  helm(
+    "upgrade",
+    "rulers",
+    { image: { repository: "localhost/built", tag: "test" }, ...values },
+    ...["--install", "--namespace", NAMESPACE, "--values", join(BUILT, "values.yaml")],
+  );
+const ruler = (name, metres) => ({
+  apiVersion: "example.com/v1",
+  kind: "Ruler",
+  metadata: { namespace: "default", name },
+  spec: { metres },
+});
+const createPod = () => cluster.kubectl("run", "any", "--image=any", "--dry-run=server").catch(String);
+
+beforeAll(async () => {
+  cluster = await oneNodeCluster();
+});
+beforeEach(({ onTestFailed }) => onTestFailed(() => printDiagnosis(cluster, NAMESPACE)));
+afterAll(() => cluster.stop());
+
+test("the build's values alone give a ready pod that waits for its CRD, where the restricted level is enforced", async () => {
+  const labels = { "pod-security.kubernetes.io/enforce": "restricted" };
+  await cluster.apply({ apiVersion: "v1", kind: "Namespace", metadata: { name: NAMESPACE, labels } });
+  // The next upgrade drops this entry, in which the operator has a caBundle by then.
+  const surplus = {
+    name: "old.example.com",
+    path: "/old",
+    sideEffects: "None",
+    admissionReviewVersions: ["v1"],
+  };
+  await deploy({ webhook: { extraValidating: [surplus] }, podDisruptionBudget: { enabled: true } });
+  await rolledOut();
+  const exec = (...args) => kubectl("exec", "deployment/rulers", "--", ...args);
+  await expect.poll(() => exec("oncrd", "status")).toMatch(/ruler +waiting +CRDNotFound/);
+  expect(await exec("ls", "/app")).toBe("operator.mjs\noperator.mjs.map\n");
+});
+
+test("once the CRD is applied, its objects are converted, mutated, validated and reconciled", async () => {
+  await cluster.kubectl("apply", "-f", join(BUILT, "crds"));
+  await expect
+    .poll(() => cluster.apply(ruler("long", 2)).catch(String))
+    .toMatchObject({ spec: { metres: 2 } });
+  await cluster.waitForCondition(ruler("long", 2), "Ready");
+  expect(await cluster.request("GET", `${RULERS("v2")}/long`)).toMatchObject({
+    metadata: { labels: { length: "cm200" } },
+    spec: { cm: 200 },
+  });
+  await expect(cluster.apply(ruler("odd", -1))).rejects.toThrow("a length cannot be negative");
+  expect(await kubectl("logs", "deployment/rulers")).not.toMatch(/forbidden|"level":"error"/i);
+});
+
+test("an upgrade replaces the pod under a steady stream of writes, and fails none", async () => {
+  const [old] = await podsIn(cluster, NAMESPACE);
+  const failures: string[] = [];
+  let replaced = false;
+  const write = async (name) => {
+    let metres = 0;
+    // One more follows the old pod's end.
+    for (let last = false; !last; ) {
+      last = replaced;
+      await cluster.apply(ruler(name, ++metres)).catch((error) => failures.push(String(error)));
+    }
+    return metres;
+  };
+  const writers = Promise.all(["a", "b", "c"].map(write));
+  try {
+    await deploy({ podLabels: { round: "2" } });
+    await cluster.kubectl("apply", "-f", join(BUILT, "crds"));
+    await rolledOut();
+    await expect
+      .poll(async () => (await podsIn(cluster, NAMESPACE)).map(({ metadata }) => metadata.uid))
+      .not.toContain(old.metadata.uid);
+  } finally {
+    replaced = true;
+  }
+  const [metres] = await writers;
+  expect(failures).toEqual([]);
+  expect((await cluster.request("GET", `${RULERS("v2")}/a`)).metadata.labels.length).toBe(
+    `cm${metres * 100}`,
+  );
+  const configuration = await kubectl(
+    "get",
+    "validatingwebhookconfiguration/rulers-webhook.shop",
+    "--output=yaml",
+  );
+  expect(configuration).not.toContain("old.example.com");
+});
+
+test("with every pod down and its certificate gone, it comes back past its own webhooks", async () => {
+  await kubectl("scale", "deployment/rulers", "--replicas=0");
+  await expect.poll(() => podsIn(cluster, NAMESPACE)).toEqual([]);
+  expect(await createPod()).toContain('failed calling webhook "pods.oncrd.dev"');
+  await kubectl("delete", "secret/rulers-webhook-cert", "lease/rulers");
+
+  await kubectl("scale", "deployment/rulers", "--replicas=2");
+  await rolledOut();
+  await expect.poll(createPod).toContain("created");
+  await expect.poll(() => cluster.apply(ruler("back", 1)).catch(String)).toHaveProperty("spec");
+  await cluster.waitForCondition(ruler("back", 1), "Ready");
+});
+
+test("an uninstall removes the configurations, so nothing waits for a pod that has gone", async () => {
+  await cluster.uninstallCRD("rulers.example.com");
+  await promisify(execFile)("helm", ["uninstall", "rulers", "--namespace", NAMESPACE]);
+  expect(
+    await kubectl("get", "validatingwebhookconfigurations,mutatingwebhookconfigurations", "--output=name"),
+  ).toBe("");
+  await expect.poll(createPod).toContain("created");
+});
