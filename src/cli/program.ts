@@ -1,12 +1,29 @@
 import { createRequire } from "node:module";
 import type { Command } from "commander";
-import { checkMemberSecrets } from "../manager/options.js";
+import { checkMemberSecrets, type ManagerOptions } from "../manager/options.js";
 import { addFlags, asUsage, readFlags } from "./flags.js";
 import { loadItems } from "./load.js";
 import { execute, operatorProgram } from "./operator.js";
 
 const { version, description } = createRequire(import.meta.url)("oncrd/package.json");
 const PATHS = ["<path...>", "modules, or folders of them, that export controllers"] as const;
+/** The flags of `run` that change which rights it needs. */
+const RIGHTS_FLAGS = [
+  "namespace",
+  "disable",
+  "leaderElect",
+  "leaderElectionId",
+  "memberSecretSelector",
+  "memberSecretNamespace",
+] as const;
+
+const repeatable = (value: string, earlier: string[] = []): string[] => [...earlier, value];
+
+function rightsOptions(command: Command): ManagerOptions & Record<"namespace" | "disable", string[]> {
+  const { options, nameOf } = readFlags(command);
+  asUsage(() => checkMemberSecrets(options, nameOf));
+  return { ...options, namespace: [options.namespace ?? []].flat(), disable: [options.disable ?? []].flat() };
+}
 
 const program = operatorProgram({ argument: PATHS, load: loadItems })
   .description(description)
@@ -14,13 +31,8 @@ const program = operatorProgram({ argument: PATHS, load: loadItems })
 
 // Each tool is imported when it is chosen, so that `run` holds none of them in memory.
 addFlags(program.command("rbac"), [
-  "namespace",
-  "disable",
-  "leaderElect",
-  "leaderElectionId",
+  ...RIGHTS_FLAGS,
   "leaderElectionNamespace",
-  "memberSecretSelector",
-  "memberSecretNamespace",
   "webhookCertSecret",
   "webhookService",
 ])
@@ -30,10 +42,8 @@ addFlags(program.command("rbac"), [
   .option("--rules", "print the bare rules, as values for the chart")
   .option("--members", "print what is needed inside a member cluster")
   .action(async (paths: string[], { name, rules, members }, command: Command) => {
-    const { options, nameOf } = readFlags(command);
-    asUsage(() => checkMemberSecrets(options, nameOf));
-    const lists = { namespace: [options.namespace ?? []].flat(), disable: [options.disable ?? []].flat() };
-    await (await import("./rbac/command.js")).rbac(paths, { ...options, ...lists, name, rules, members });
+    const options = { ...rightsOptions(command), name, rules, members };
+    await (await import("./rbac/command.js")).rbac(paths, options);
   });
 
 addFlags(program.command("types"), ["kubeconfig", "context"])
@@ -52,10 +62,21 @@ program
   .option(
     "--check <old>",
     "exit 1 if a change against these CRD files would lose or refuse stored data; repeatable",
-    (path: string, earlier: string[] = []) => [...earlier, path],
+    repeatable,
   )
   .option("--webhook-service <namespace/name>", "the operator's Service, for a CRD with up and down")
   .action(async (paths: string[], options) => (await import("./crds/command.js")).crds(paths, options));
+
+addFlags(program.command("build"), RIGHTS_FLAGS)
+  .description("write one file that runs the controllers, the chart's values for it, and their CRDs")
+  .argument(...PATHS)
+  .option("--out <dir>", "where to write them", "build")
+  .option("--external <name>", "leave this package out of the file; repeatable", repeatable)
+  .option("--webhook-service <namespace/name>", "the operator's Service, for a CRD with up and down")
+  .action(async (paths: string[], { out, external = [], webhookService }, command: Command) => {
+    const options = { ...rightsOptions(command), out, external, webhookService };
+    await (await import("./build/command.js")).build(paths, options);
+  });
 
 program
   .command("init")
