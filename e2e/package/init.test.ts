@@ -1,8 +1,8 @@
-import { cpSync, readFileSync } from "node:fs";
+import { copyFileSync, cpSync, readFileSync, statSync } from "node:fs";
 import { join } from "node:path";
-import { afterAll, beforeAll, expect, onTestFinished, test } from "vitest";
+import { afterAll, beforeAll, describe, expect, onTestFinished, test } from "vitest";
 import { parse, parseAllDocuments } from "yaml";
-import { startCluster } from "../../src/testing/index.js";
+import { startCluster, waitFor } from "../../src/testing/index.js";
 import { temporaryFolder } from "../../src/testing/tether.js";
 import { MAIN, startCli } from "../support/cli.js";
 import { run } from "./commands.js";
@@ -22,50 +22,77 @@ test("the project's tests pass as written", async () => {
   expect(await run(project, "npm", "test")).toMatch(/Tests +3 passed \(3\)/);
 });
 
-test("its rbac.yaml is what `npm run rbac` writes", async () => {
-  const shipped = read("rbac.yaml");
-  await run(project, "npm", "run", "rbac");
-  expect(parse(read("rbac.yaml"))).toEqual(parse(shipped));
-});
-
 test("a second init is refused in one line", async () => {
   await expect(run(project, "npx", "--no", "oncrd", "init", ".")).rejects.toThrow(
     /\n[^\n]*Nothing was written, as .*package\.json.* are in the way[^\n]*\n*$/,
   );
 });
 
-test.skipIf(!hasHelm)("the chart takes its values", async () => {
-  const values = ["-f", "values.yaml", "-f", "rbac.yaml"];
-  const yaml = await run(
-    project,
-    "helm",
-    "template",
-    "hello",
-    "node_modules/oncrd/manifests/chart",
-    ...values,
+test("under its dev script, the commands of its README do what it says", async () => {
+  const [program, ...args] = JSON.parse(read("package.json")).scripts.dev.split(" ");
+  const dev = startCli(args, { main: join(project, "node_modules/.bin", program), cwd: project });
+  const [, exports, statusUrl] = await waitFor(
+    () => dev.stderr.includes("controller=greeting") && /(export .*)[\s\S]*(http:\S+)/.exec(dev.stdout),
+    { timeoutMs: 120_000, description: "the controller to start" },
   );
-  const objects = parseAllDocuments(yaml).map((document) => document.toJS());
-  const find = (kind) => objects.find((object) => object?.kind === kind);
-  expect(find("Deployment").spec.template.spec.containers[0].image).toBe("hello-operator:0.1.0");
-  expect(find("ClusterRole").rules).toEqual(expect.arrayContaining(parse(read("rbac.yaml")).rbac.rules));
+  const shell = (command) =>
+    run(project, "sh", "-c", `${exports} KUBECACHEDIR='${folder.path}/cache'\n${command}`);
+
+  const [apply, wait, get, patch, explain] = read("README.md").split("```sh\n")[2].split("\n");
+  await shell(`${apply} && ${wait}`);
+  expect(await shell(get)).toContain("Hello, world!");
+  await expect(shell(patch)).rejects.toThrow("spec.who must be somebody");
+  expect(await shell(`${explain} ${statusUrl}`)).toContain("hello-greeting");
+  expect((await dev.stop("SIGINT")).code).toBe(0);
 });
 
-test("built by its Dockerfile's commands elsewhere, it greets with the rights in rbac.yaml", async () => {
+describe("built elsewhere by the first stage of its Dockerfile", () => {
   const app = join(folder.path, "app");
-  cpSync(project, app, { recursive: true, filter: (path) => !/\/(node_modules|test)$/.test(path) });
-  for (const [, command] of read("Dockerfile").matchAll(/^RUN (.*)$/gm)) await run(app, "sh", "-c", command);
-  const [program, ...args] = JSON.parse(/^ENTRYPOINT (.*)$/m.exec(read("Dockerfile"))[1]);
+  const built = (file) => join(app, "build", file);
+  const rules = () => parse(readFileSync(built("values.yaml"), "utf8")).rbac.rules;
 
-  const cluster = await startCluster();
-  onTestFinished(cluster.stop);
-  const kubeconfig = await cluster.kubeconfigFor({ rules: parse(read("rbac.yaml")).rbac.rules });
-  const cli = startCli(args, { main: join(app, "node_modules/.bin", program), cwd: app, kubeconfig });
-  await cluster.installCRD(read("crds/greetings.yaml"));
-  await cluster.apply(read("sample.yaml"));
-  await cluster.waitForCondition(read("sample.yaml"), "Ready");
-  expect(await cluster.kubectl("get", "configmap", "hello-greeting", "-o", "yaml")).toContain(
-    "Hello, world!",
-  );
-  expect((await cli.stop()).code).toBe(0);
-  expect(cli.lines({ level: /warn|error/ })).toEqual([]);
+  beforeAll(async () => {
+    cpSync(project, app, { recursive: true, filter: (path) => !/\/(node_modules|test)$/.test(path) });
+    const [, firstStage] = read("Dockerfile").split(/^FROM /m);
+    for (const [, command] of firstStage.matchAll(/^RUN (.*)$/gm)) await run(app, "sh", "-c", command);
+  });
+
+  test.skipIf(!hasHelm)("the chart takes its values, and registers its webhook", async () => {
+    const chart = "node_modules/oncrd/manifests/chart";
+    const yaml = await run(
+      app,
+      "helm",
+      "template",
+      "hello",
+      chart,
+      "-f",
+      "build/values.yaml",
+      "-f",
+      "values.yaml",
+    );
+    const objects = parseAllDocuments(yaml).map((document) => document.toJS());
+    const all = (kind) => objects.filter((object) => object?.kind === kind);
+    expect(all("Deployment")[0].spec.template.spec.containers[0].image).toBe("hello-operator:0.1.0");
+    expect(all("ClusterRole").flatMap((role) => role.rules)).toEqual(expect.arrayContaining(rules()));
+    expect(all("ValidatingWebhookConfiguration")[0].webhooks).toMatchObject([
+      { rules: [{ resources: ["greetings"] }] },
+    ]);
+  });
+
+  test("its one file, of at most 3 MB, greets with the rights that the build wrote", async () => {
+    const main = join(folder.path, "operator.mjs");
+    copyFileSync(built("operator.mjs"), main);
+    expect(statSync(main).size).toBeLessThanOrEqual(3_000_000);
+
+    const cluster = await startCluster();
+    onTestFinished(cluster.stop);
+    const kubeconfig = await cluster.kubeconfigFor({ rules: rules() });
+    const cli = startCli(["run", "--webhook-bind-address=0"], { main, cwd: folder.path, kubeconfig });
+    await cluster.installCRD(readFileSync(built("crds/greetings.example.com.yaml"), "utf8"));
+    await cluster.apply(read("sample.yaml"));
+    await cluster.waitForCondition(read("sample.yaml"), "Ready");
+    expect((await cluster.get("configmaps", { name: "hello-greeting" })).data.message).toBe("Hello, world!");
+    expect((await cli.stop()).code).toBe(0);
+    expect(cli.lines({ level: /warn|error/ })).toEqual([]);
+  });
 });

@@ -21,10 +21,11 @@ export default defineController({
 const EVERY_EXPORT = `
 import { Manager } from "oncrd";
 import bundled from "oncrd/controllers";
+import { Secrets } from "oncrd/kinds";
 import { type Cluster, startCluster } from "oncrd/testing";
 
 export const start: () => Promise<Cluster> = startCluster;
-console.log(new Manager({ controllers: bundled }).constructor.name, bundled.map(({ name }) => name).join());`;
+console.log(new Manager({ controllers: bundled }).constructor.name, bundled.map(({ name }) => name).join(), Secrets.name);`;
 
 const MODELS = `
 import type { V1ConfigMap } from "@kubernetes/client-node";
@@ -75,10 +76,10 @@ describe.each([
     expect((await cli.stop()).code).toBe(0);
   });
 
-  test("all three exports type-check, their declarations included, and load", async () => {
+  test("all four exports type-check, their declarations included, and load", async () => {
     writeFileSync(join(user, "exports.ts"), EVERY_EXPORT);
     await tsc("--outDir", "out", "exports.ts", "widgets.ts");
-    expect(await run(user, "node", "out/exports.js")).toMatch(/^Manager .*mirror/);
+    expect(await run(user, "node", "out/exports.js")).toMatch(/^Manager .*mirror.* secrets$/m);
   });
 
   test("client-node's models are there for a project that does not ask for them", async () => {

@@ -1,30 +1,37 @@
-import { defineController, resource, type StatusCondition } from "oncrd";
+import { defineController, defineCRD, defineWebhook } from "oncrd";
+import { ConfigMaps } from "oncrd/kinds";
+import { z } from "zod";
 
-export interface Greeting {
-  spec: { who: string };
-  status?: { conditions?: StatusCondition[] };
-}
-
-export const Greetings = resource<Greeting>("greetings.example.com", { versions: ["v1"] });
-
-// Only ConfigMaps with this label are watched and cached.
-const LABEL = "example.com/greeting";
-const ConfigMaps = resource<{ data?: Record<string, string> }>("configmaps", { labelSelector: LABEL });
-
-/** Keeps a ConfigMap for each Greeting. It runs only while the Greeting CRD is installed. */
-export default defineController({
-  name: "greeting",
-  requiresCRD: Greetings,
-  owns: [ConfigMaps],
-  async reconcile(greeting, { client, setStatus, log }) {
-    const { name } = greeting.metadata;
-    const message = `Hello, ${greeting.spec.who}!`;
-    await client.apply(
-      ConfigMaps,
-      { metadata: { name: `${name}-greeting`, labels: { [LABEL]: "true" } }, data: { message } },
-      { owner: greeting },
-    );
-    await setStatus({ conditions: [{ type: "Ready", status: "True", reason: "Written" }] });
-    log.info("greeted", { who: greeting.spec.who });
+/** The kind. This gives both its CRD and the type of its objects. */
+export const Greetings = defineCRD({
+  group: "example.com",
+  kind: "Greeting",
+  versions: {
+    v1: { spec: z.object({ who: z.string().min(1), word: z.string().default("Hello") }) },
   },
 });
+
+/** Keeps a ConfigMap for each Greeting. It runs only while the Greeting CRD is installed. */
+const controller = defineController({
+  name: "greeting",
+  requiresCRD: Greetings,
+  // Only ConfigMaps with this label are watched and cached.
+  owns: [{ ...ConfigMaps, labelSelector: "example.com/greeting" }],
+  async reconcile({ metadata, spec }, { children, setStatus }) {
+    const object = {
+      metadata: { name: `${metadata.name}-greeting`, labels: { "example.com/greeting": "true" } },
+      data: { message: `${spec.word}, ${spec.who}!` },
+    };
+    const { condition } = await children([{ resource: ConfigMaps, object }]);
+    await setStatus({ conditions: [condition] });
+  },
+});
+
+/** The API server asks this before it stores a Greeting. A string refuses the write. */
+const webhook = defineWebhook({
+  name: "greeting-rules",
+  for: Greetings,
+  validate: ({ spec }) => (spec.who === "nobody" ? "spec.who must be somebody" : undefined),
+});
+
+export default [controller, webhook];

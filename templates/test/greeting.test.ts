@@ -1,51 +1,39 @@
-import { type Cluster, type RunningManager, startCluster, waitFor } from "oncrd/testing";
+import { ConfigMaps } from "oncrd/kinds";
+import { type Cluster, type RunningManager, startCluster } from "oncrd/testing";
 import { afterAll, beforeAll, expect, test } from "vitest";
-import controller from "../controllers/greeting.js";
-
-const crd = new URL("../crds/greetings.yaml", import.meta.url);
-
-const greeting = (name: string, who: string) => ({
-  apiVersion: "example.com/v1",
-  kind: "Greeting",
-  metadata: { name },
-  spec: { who },
-});
-const configMap = (name: string) => ({ apiVersion: "v1", kind: "ConfigMap", metadata: { name } });
+import controllers, { Greetings } from "../controllers/greeting.js";
 
 let cluster: Cluster;
 let operator: RunningManager;
 
 beforeAll(async () => {
   cluster = await startCluster();
-  operator = await cluster.runManager({ controllers: [controller] });
+  await cluster.installCRD(Greetings);
+  operator = await cluster.runManager({ controllers });
 });
 afterAll(() => cluster?.stop());
 
-test("the controller starts and stops with its CRD", async () => {
-  await cluster.installCRD(crd);
-  await operator.waitForState("greeting", "running");
-
-  await cluster.uninstallCRD("greetings.example.com");
-  const { reason } = await operator.waitForState("greeting", "waiting");
-  expect(reason).toBe("CRDNotFound");
-});
+const greet = (name: string, who: string) =>
+  cluster.apply({ apiVersion: "example.com/v1", kind: "Greeting", metadata: { name }, spec: { who } });
+const messageOf = async (name: string) => (await cluster.get(ConfigMaps, { name }))?.data?.message;
 
 test("a Greeting's ConfigMap follows its spec", async () => {
-  await cluster.installCRD(crd);
   for (const who of ["world", "cluster"]) {
-    const applied = await cluster.apply(greeting("changing", who));
-    await cluster.waitForCondition(applied, "Ready");
-    expect(await cluster.get(configMap("changing-greeting"))).toMatchObject({
-      data: { message: `Hello, ${who}!` },
-    });
+    await greet("changing", who);
+    await operator.settled();
+    expect(await messageOf("changing-greeting")).toBe(`Hello, ${who}!`);
   }
 });
 
 test("a deleted ConfigMap comes back", async () => {
-  await cluster.installCRD(crd);
-  await cluster.waitForCondition(await cluster.apply(greeting("lasting", "world")), "Ready");
+  await greet("lasting", "world");
+  await operator.settled();
 
-  await cluster.delete(configMap("lasting-greeting"));
-  const restored = await waitFor(() => cluster.get(configMap("lasting-greeting")));
-  expect(restored.data).toEqual({ message: "Hello, world!" });
+  await cluster.delete({ apiVersion: "v1", kind: "ConfigMap", metadata: { name: "lasting-greeting" } });
+  await operator.settled();
+  expect(await messageOf("lasting-greeting")).toBe("Hello, world!");
+});
+
+test("the webhook refuses to greet nobody", async () => {
+  await expect(greet("lonely", "nobody")).rejects.toThrow("spec.who must be somebody");
 });

@@ -21,7 +21,7 @@ export async function init(directory: string): Promise<void> {
     throw new InputError(`Cannot write a project into ${where}: ${messageOf(error)}. Choose another folder.`);
   }
   const enter = resolve(directory) === process.cwd() ? [] : [`  cd ${shellWord(directory)}`];
-  const lines = [`Wrote a project into ${directory}. Next:`, "", ...enter, "  npm install", "  npm test"];
+  const lines = [`Wrote a project into ${directory}. Next:`, "", ...enter, "  npm install", "  npm run dev"];
   console.log(lines.map(escapeControls).join("\n"));
 }
 
