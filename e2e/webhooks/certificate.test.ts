@@ -42,7 +42,7 @@ const agreeOnNew = (operator, replicas, old?: string) =>
 const working = (operator) => waitFor(() => operator.write("first", 1).then(() => true));
 
 test.concurrent("replicas agree on one certificate, and a CRD that comes later gets its CA", async (context) => {
-  const operator = await install(context, cluster, "first");
+  const operator = await install(context, cluster, "first", { confined: true });
   const replicas = await Promise.all([operator.start(), operator.start()].map(operator.ready));
   const stored = await agreeOnNew(operator, replicas);
   expect(await operator.bundles()).toEqual([stored["ca.crt"], stored["ca.crt"]]);
@@ -69,6 +69,7 @@ test.concurrent("replicas agree on one certificate, and a CRD that comes later g
     for (const key of [stored["tls.key"].split("\n")[2], base64(stored["tls.key"]).slice(60, 120)])
       expect(stderr).not.toContain(key);
   }
+  expect(replicas.map(({ stdout }) => stdout)).toContain("loaded X.509\n");
 });
 
 test.concurrent("a renewal waits until its CA is trusted everywhere, and fails no request", async (context) => {
@@ -162,7 +163,7 @@ test.concurrent("another's Secret is never written, and is served once it is usa
     data: { "tls.crt": base64(cert), "tls.key": base64(key) },
   });
   expect(await servedBy(await operator.ready(replica))).toBe(cert);
-  await replica.stop();
+  expect(await replica.stop()).toMatchObject({ code: 0, stdout: "" });
   expect(await cluster.get(operator.secret)).toEqual(issued);
   expect(await operator.bundles()).toEqual(["", ""]);
 });
@@ -178,6 +179,7 @@ test.concurrent("its CA goes into nothing that calls another Service, or that ce
   mutating.metadata.annotations = { "cert-manager.io/inject-ca-from": "others/cert" };
   await cluster.apply([validating, mutating]);
   await cluster.installCRD(crd);
-  await operator.ready(operator.start());
+  const replica = await operator.ready(operator.start());
+  await replica.waitForLine({ message: /^leaving a caBundle alone/, name: crd.metadata.name });
   expect(await operator.bundles()).toEqual([(await operator.stored())["ca.crt"], "", "", ""]);
 });

@@ -23,6 +23,8 @@ const HANG_UP = `
 
 const operatorIn = (group: string): string => `
   import { defineCRD, defineWebhook } from "oncrd";
+  // The X.509 library brings reflect-metadata along.
+  if (process.argv.includes("run")) process.on("exit", () => Reflect.getMetadata && console.log("loaded X.509"));
   const spec = (field) => ({ type: "object", properties: { [field]: { type: "number" } } });
   const Ropes = defineCRD({
     group: "${group}", kind: "Rope", storage: "v2",
@@ -49,7 +51,7 @@ export async function install(
   { onTestFinished, onTestFailed }: TestContext,
   cluster: Cluster,
   namespace: string,
-  { keepAlive = false } = {},
+  { keepAlive = false, confined = false } = {},
 ) {
   const source = operatorIn(`${namespace}.example.com`) + (keepAlive ? "" : HANG_UP);
   const cwd = project({ "operator.js": source }, onTestFinished);
@@ -68,7 +70,11 @@ export async function install(
   onTestFinished(() => void balancer.close());
   const service = { namespace, name: "hooks", port: await listening(balancer) };
 
-  const options = { webhookCertSecret: "cert", webhookService: `${namespace}/hooks` };
+  const options = {
+    namespace: confined ? [namespace] : [],
+    webhookCertSecret: "cert",
+    webhookService: `${namespace}/hooks`,
+  };
   const roles = parseAllDocuments(renderRbac(items, { ...options, name: namespace }).yaml).map((each) =>
     each.toJS(),
   );
@@ -103,6 +109,7 @@ export async function install(
   const secret = { apiVersion: "v1", kind: "Secret", metadata: { namespace, name: "cert" } };
 
   function start(...flags: string[]): Cli {
+    if (confined) flags.push(`--namespace=${namespace}`);
     const own = [
       "--webhook-bind-address=127.0.0.1:0",
       "--webhook-cert-secret=cert",

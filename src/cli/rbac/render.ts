@@ -1,4 +1,3 @@
-import { Document, isScalar, visit } from "yaml";
 import type { PolicyRule } from "../../definitions/types.js";
 import { must } from "../../input/validation.js";
 import { isDnsName } from "../../kube/resource.js";
@@ -7,6 +6,7 @@ import { parseService } from "../../manager/options.js";
 import { servesWebhooks } from "../../manager/webhooks/needed.js";
 import { targetsOf } from "../../manager/webhooks/targets.js";
 import { UsageError } from "../flags.js";
+import { toYaml } from "../to-yaml.js";
 import { bundleRights, certificateRights, EVENTS, leaseRights, MEMBER_SECRETS } from "./needs.js";
 import { type Plan, type PlanOptions, planRules } from "./plan.js";
 import { rulesFor } from "./rules.js";
@@ -112,15 +112,4 @@ function chartValues({ rules, clusterRules }: Plan, options: RbacOptions): objec
     }),
     rbac: { rules, ...(clusterRules.length > 0 && { clusterRules }) },
   };
-}
-
-function toYaml(value: object): string {
-  // kubectl and Helm read YAML 1.1, where a namespace called "no" is false.
-  const document = new Document(value, { compat: "yaml-1.1", aliasDuplicateObjects: false });
-  visit(document, {
-    Seq(_, list) {
-      list.flow = list.items.every(isScalar);
-    },
-  });
-  return document.toString({ flowCollectionPadding: false, lineWidth: 110 });
 }

@@ -48,6 +48,8 @@ export class CertificateKeeper {
   readonly #options: KeeperOptions;
   readonly #nextSeen = stopwatch();
   readonly #trustSeen = stopwatch();
+  /** The UIDs of targets with no part of ours, each of which is logged once. */
+  readonly #leftAlone = new Set<string>();
   /** Of what this replica serves, which outlives a deleted Secret. */
   #ownCa = "";
 
@@ -102,6 +104,14 @@ export class CertificateKeeper {
     const marks = [bundle];
     for (const { resource, name, object } of found) {
       const patch = bundlePatch(object, service, bundle);
+      const { uid = "" } = object.metadata;
+      if (bundlesIn(object, service).length === 0 && !this.#leftAlone.has(uid)) {
+        this.#leftAlone.add(uid);
+        log.info("leaving a caBundle alone: it is for another Service, or cert-manager sets it", {
+          resource,
+          name,
+        });
+      }
       try {
         const { metadata } = patch ? await client.patch(resource, { name }, patch) : object;
         if (patch) log.info("set a caBundle", { resource, name });
