@@ -37,6 +37,7 @@ export class WebhookRegistry {
   readonly #servers = new Set<Server>();
   /** One for each CRD, which therefore need not change as Managers come and go. */
   readonly #relays = new Map<string, Promise<Relay>>();
+  #lastTurn = Promise.resolve();
   #certificate: Promise<LocalCertificate> | undefined;
 
   constructor(connection: Connection, folder: string | undefined) {
@@ -49,11 +50,8 @@ export class WebhookRegistry {
   }
 
   /** Sees to it that each installed CRD that a Manager converts leads there. */
-  async redirectConversions(): Promise<void> {
-    const crds = [...this.#servers].flatMap(({ crds }) => crds);
-    await Promise.all(
-      crds.map(async (crd) => redirectConversion(this.#connection, crd, await this.#addressFor(crd))),
-    );
+  redirectConversions(): Promise<void> {
+    return this.#inTurn(() => this.#redirect());
   }
 
   async open(disable: readonly string[]): Promise<Registration> {
@@ -67,15 +65,12 @@ export class WebhookRegistry {
     const admission = new Admission(this.#connection.request);
     const server: Server = { listening, crds: [] };
     this.#servers.add(server);
-    let last: Promise<unknown> = Promise.resolve();
     const set = (items: readonly Item[]): Promise<void> => {
       server.crds = convertedCrds(items);
-      const turn = last.then(async () => {
-        await this.redirectConversions();
+      return this.#inTurn(async () => {
+        await this.#redirect();
         await admission.set(webhookConfigurations(items, place));
       });
-      last = turn.catch(() => {});
-      return turn;
     };
     const close = (): Promise<void> => {
       this.#servers.delete(server);
@@ -88,6 +83,22 @@ export class WebhookRegistry {
 
   async close(): Promise<void> {
     for (const relay of this.#relays.values()) (await relay).close();
+  }
+
+  /** Each step waits for a sign of its own change, which another's would hide. */
+  #inTurn(step: () => Promise<void>): Promise<void> {
+    const turn = this.#lastTurn.then(step);
+    this.#lastTurn = turn.catch(() => {});
+    return turn;
+  }
+
+  async #redirect(): Promise<void> {
+    const crds = new Map([...this.#servers].flatMap(({ crds }) => crds).map((crd) => [crd.name, crd]));
+    await Promise.all(
+      [...crds.values()].map(async (crd) =>
+        redirectConversion(this.#connection, crd, await this.#addressFor(crd)),
+      ),
+    );
   }
 
   async #addressFor({ name }: CrdDefinition): Promise<ReturnType<typeof addressOf>> {
