@@ -78,6 +78,32 @@ addFlags(program.command("build"), RIGHTS_FLAGS)
     await (await import("./build/command.js")).build(paths, options);
   });
 
+addFlags(program.command("dev"), [
+  "namespace",
+  "disable",
+  "healthProbeBindAddress",
+  "metricsBindAddress",
+  "gracefulShutdownTimeoutMs",
+  "maxRetries",
+  "resyncPeriodMs",
+  "stuckAfterMs",
+  "tracing",
+  "logLevel",
+  "logFormat",
+])
+  .description(
+    "run controllers in a throwaway cluster, with their CRDs and webhooks, and reload on each save",
+  )
+  .argument(...PATHS)
+  .option(
+    "--crds <path>",
+    "also install the CRDs of this file or folder; repeatable",
+    (path, paths: string[] = []) => [...paths, path],
+  )
+  .action(async (paths: string[], { crds = [] }, command: Command) =>
+    (await import("./dev/command.js")).dev({ paths, crds }, readFlags(command).options),
+  );
+
 program
   .command("init")
   .description("write a small project: a CRD, a controller, a test, a Dockerfile and chart values")

@@ -1,0 +1,256 @@
+import { execFileSync } from "node:child_process";
+import { once } from "node:events";
+import { existsSync, readdirSync, renameSync, rmSync, symlinkSync, writeFileSync } from "node:fs";
+import { createServer } from "node:http";
+import { join } from "node:path";
+import { waitFor } from "oncrd/testing";
+import { afterAll, afterEach, describe, expect, onTestFinished, test } from "vitest";
+import { stringify } from "yaml";
+import { writeKubeconfig } from "../src/testing/kubeconfig.js";
+import { runKubectl } from "../src/testing/kubectl.js";
+import { reservePorts } from "../src/testing/ports.js";
+import { project, ROOT, runCli, startCli } from "./support/cli.js";
+import { CONTROLLER_MANAGER } from "./support/controller-manager.js";
+import { standInCRD } from "./support/crds.js";
+
+const kind = (fields = "", options = "") => `import { defineCRD } from "oncrd";
+import { z } from "zod";
+export const Apps = defineCRD({
+  group: "example.com", kind: "App", storage: "v2", ${options}
+  versions: {
+    v1: {
+      spec: z.object({ size: z.int() }),
+      up: ({ spec }) => ({ spec: { replicas: spec.size } }),
+      down: ({ spec }) => ({ spec: { size: spec.replicas } }),
+    },
+    v2: { spec: z.object({ replicas: z.int(), ${fields} }) },
+  },
+});`;
+
+const FILES = {
+  "lib/kind.ts": kind(),
+  "lib/word.ts": 'export const word: string = "one";',
+  "controllers/app.ts": `import { defineController } from "oncrd";
+    import { Apps } from "../lib/kind.js";
+    import { word } from "../lib/word.js";
+    export default defineController({
+      name: "app",
+      requiresCRD: Apps,
+      reconcile: ({ spec }, { log }) => log.info("seen", { word, ...spec, pid: process.pid }),
+    });`,
+  "crds/gadgets.yaml": stringify(standInCRD("gadgets.example.com")),
+  "tmp/.keep": "",
+};
+
+const processes = () =>
+  execFileSync("ps", ["-A", "-ww", "-o", "pid=,stat=,args="], { encoding: "utf8" }).split("\n");
+const lives = (pid) => processes().some((line) => new RegExp(`^\\s*${pid} +[^Z ]`).test(line));
+
+function startDev(env = {}, cleanUp = onTestFinished) {
+  const folder = project(FILES, cleanUp);
+  symlinkSync(join(ROOT, "node_modules/zod"), join(folder, "node_modules/zod"));
+  const TMPDIR = join(folder, "tmp");
+  const args = ["dev", "controllers", "--crds", "crds", "--log-format", "json"];
+  const cli = startCli(args, { cwd: folder, env: { TMPDIR, ...env }, cleanUp });
+  const leftOver = () => [
+    ...readdirSync(TMPDIR).filter((name) => name !== ".keep"),
+    ...processes().filter((line) => line.includes(TMPDIR)),
+  ];
+  return { cli, folder, leftOver };
+}
+
+describe("one session", async () => {
+  const cleanUps = [];
+  const cleanUp = (step) => cleanUps.unshift(step);
+  afterAll(async () => {
+    for (const step of cleanUps) await step();
+  });
+  let usersRequests = 0;
+  const usersCluster = createServer((_, response) => response.end(`${++usersRequests}`));
+  await once(usersCluster.listen(0, "127.0.0.1"), "listening");
+  cleanUp(() => usersCluster.close());
+  const { port } = usersCluster.address();
+  const users = writeKubeconfig(
+    join(project({}, cleanUp), "config"),
+    { server: `http://127.0.0.1:${port}` },
+    "token",
+  );
+  const { cli, folder, leftOver } = startDev(
+    {
+      KUBECONFIG: users,
+      ONCRD_KUBECONFIG: users,
+      ONCRD_CONTEXT: "production",
+      ONCRD_LEADER_ELECT: "true",
+      USE_EXISTING_CLUSTER: "true",
+      KUBERNETES_SERVICE_HOST: "127.0.0.1",
+      KUBERNETES_SERVICE_PORT: `${port}`,
+    },
+    cleanUp,
+  );
+
+  const kubeconfig = () => /export KUBECONFIG=(\S+)/.exec(cli.stdout)[1];
+  const kubectl = (...args) =>
+    runKubectl(args, { KUBECONFIG: kubeconfig(), KUBECACHEDIR: join(folder, "cache") });
+  const apply = (object) => {
+    writeFileSync(join(folder, "object.json"), JSON.stringify(object));
+    return kubectl("apply", "--server-side", "--validate=false", "-f", join(folder, "object.json"));
+  };
+  const app = (name, size) => ({
+    apiVersion: "example.com/v1",
+    kind: "App",
+    metadata: { name },
+    spec: { size },
+  });
+
+  /** Writes a file in one step, or deletes it. */
+  function write(name, text) {
+    if (text === undefined) return rmSync(join(folder, name));
+    writeFileSync(join(folder, "saving"), text);
+    renameSync(join(folder, "saving"), join(folder, name));
+  }
+
+  const nextLine = (match) => cli.waitForLine(match, { count: cli.lines(match).length + 1 });
+
+  /** Waits until the save runs, and gives the next line that matches. */
+  async function save(name, text, match = { message: "loaded" }) {
+    const lines = Promise.all([nextLine(match), nextLine({ message: "loaded" })]);
+    write(name, text);
+    return (await lines)[0];
+  }
+
+  let size = 100;
+  /** The process that reconciles a change now. */
+  async function reconciler() {
+    await apply(app("a", ++size));
+    return (await cli.waitForLine({ message: "seen", replicas: size })).pid;
+  }
+
+  afterEach(() => expect(usersRequests).toBe(0));
+
+  test("it installs the CRDs, serves their conversion, and says how to reach the cluster and the status", async () => {
+    await cli.waitForLine({ message: "loaded" }, { timeoutMs: 110_000 });
+    expect(await kubectl("get", "crd", "-o", "name")).toMatch(/apps.example.com\n.*gadgets.example.com/);
+    await reconciler();
+    const [, url] = /The status page is at (\S+)/.exec(cli.stdout);
+    expect((await runCli(["status", url])).stdout).toMatch(/app +running/);
+    expect((await runCli(["explain", "a", url])).stdout).toContain("default/a");
+  });
+
+  test("a save of an imported file runs on the objects that were there, and so does a new schema", async () => {
+    await save("lib/word.ts", 'export const word: string = "two";', { message: "seen", word: "two" });
+    await save("lib/kind.ts", kind('color: z.string().default("red")'), { message: "seen", color: "red" });
+    const gadgets = standInCRD("gadgets.example.com", { versions: ["v1", "v2"] });
+    await save("crds/gadgets.yaml", stringify(gadgets), { message: "installed", crd: "gadgets.example.com" });
+  });
+
+  test("a new module's webhook is in force once it is loaded, and goes with the module", async () => {
+    await save(
+      "controllers/limit.ts",
+      `import { defineWebhook } from "oncrd";
+      import { Apps } from "../lib/kind.js";
+      export default defineWebhook({ name: "limit", for: Apps, validate: () => "too many" });`,
+    );
+    await expect(apply(app("b", 1))).rejects.toThrow("too many");
+    await save("controllers/limit.ts", undefined);
+    await apply(app("b", 1));
+  });
+
+  test("what cannot be run is shown with its line, and the last good version keeps running", async () => {
+    const pid = await reconciler();
+    const fails = (message, ...files) => {
+      const line = nextLine({ level: "error", message });
+      for (const [name, text] of files) write(name, text);
+      return line;
+    };
+    for (const [name, text, message] of [
+      ["controllers/bad.ts", "\n\nconst = 1;", /Unexpected token/],
+      ["controllers/bad.ts", "interface A {}\n\nJSON.parse('{');", /JSON/],
+      ["controllers/bad.ts", '\n\nimport "../far/absent.js";', /Cannot find module/],
+      ["controllers/bad.ts", 'import { defineTask } from "oncrd";\n\ndefineTask({ name: "A" });', /name/],
+      ["controllers/bad.js", "\n\nconst = 1;", /bad.js: Unexpected token/],
+      ["controllers/bad.js", '\n\nimport { absent } from "oncrd";', /absent/],
+    ]) {
+      // What is beside a .ts file of its name is no module.
+      const hider = name.endsWith("js") && existsSync(join(folder, "controllers/bad.ts"));
+      const line = await fails(message, [name, text], ...(hider ? [["controllers/bad.ts"]] : []));
+      expect(line).toMatchObject({ at: `${name}:3`, source: text.split("\n")[2] });
+    }
+    await fails(/ended \(3\)/, ["controllers/bad.js", "process.exit(3);"]);
+    await fails(/Line 1 of crds.bad.yaml/, ["crds/bad.yaml", "a: ["], ["controllers/bad.js"]);
+    await fails(
+      /refuses apps.example.com.*immutable.*kubectl delete crd apps.example.com/,
+      ["lib/kind.ts", kind("", 'scope: "Cluster",')],
+      ["crds/bad.yaml"],
+    );
+    expect(await reconciler()).toBe(pid);
+    await save("lib/kind.ts", kind());
+    expect(await reconciler()).not.toBe(pid);
+  });
+
+  test("a module that never finishes loading does not hold up the next save", async () => {
+    write("controllers/spin.js", `console.error('{"message":"spins"}'); for (;;);`);
+    await cli.waitForLine({ message: "spins" });
+    await save("controllers/spin.js", undefined);
+  });
+
+  test("a module sees only this cluster, and what it leaves running ends at the next save", async () => {
+    const ports = await reservePorts();
+    onTestFinished(ports.release);
+    const module = (round) => `import { spawn } from "node:child_process";
+      import { createServer } from "node:http";
+      import { defineTask } from "oncrd";
+      createServer((_, response) => response.end("${round}")).listen(${ports.numbers[0]}, "127.0.0.1");
+      const { KUBECONFIG, KUBERNETES_SERVICE_HOST, ONCRD_KUBECONFIG } = process.env;
+      export default defineTask({ name: "hangs", run({ log }) {
+        const pids = [process.pid, spawn("sleep", ["600"]).pid];
+        log.info("round ${round}", { pids, env: { KUBECONFIG, KUBERNETES_SERVICE_HOST, ONCRD_KUBECONFIG } });
+        return new Promise(() => setInterval(() => {}, 1000));
+      } });`;
+    const first = await save("controllers/leaves.js", module(1), { message: "round 1" });
+    expect(first.env).toEqual({ KUBECONFIG: kubeconfig() });
+    await save("controllers/leaves.js", module(2), { message: "round 2" });
+    expect(await (await fetch(`http://127.0.0.1:${ports.numbers[0]}`)).text()).toBe("2");
+    await waitFor(() => !first.pids.some(lives));
+    expect(cli.lines({ level: "warn", message: /cut short/ })).not.toEqual([]);
+  });
+
+  test.skipIf(!CONTROLLER_MANAGER)("what a deleted object owned is collected", async () => {
+    const { apiVersion, metadata } = JSON.parse(await kubectl("get", "app", "b", "-o", "json"));
+    const ownerReferences = [{ apiVersion, kind: "App", name: "b", uid: metadata.uid }];
+    await apply({ apiVersion: "v1", kind: "ConfigMap", metadata: { name: "child", ownerReferences } });
+    await kubectl("delete", "app", "b");
+    await waitFor(async () => !(await kubectl("get", "configmap", "child", "--ignore-not-found")));
+  });
+
+  test("Ctrl-C leaves nothing behind", async () => {
+    const pid = await reconciler();
+    expect((await cli.stop("SIGINT")).code).toBe(0);
+    expect([lives(pid), existsSync(kubeconfig())]).toEqual([false, false]);
+    await waitFor(() => leftOver().length === 0);
+  });
+});
+
+test("SIGTERM while the cluster starts leaves nothing behind", async () => {
+  const { cli, leftOver } = startDev();
+  await waitFor(() => leftOver().some((line) => line.includes("--secure-port")));
+  expect((await cli.stop("SIGTERM")).code).toBe(0);
+  await waitFor(() => leftOver().length === 0);
+});
+
+test("a kill leaves nothing behind, not even a module that spins", async () => {
+  const { cli, folder, leftOver } = startDev();
+  const spins = 'console.error(JSON.stringify({ message: "spins", pid: process.pid })); for (;;);';
+  writeFileSync(join(folder, "controllers/spin.js"), spins);
+  const { pid } = await cli.waitForLine({ message: "spins" }, { timeoutMs: 110_000 });
+  await cli.kill();
+  await waitFor(() => leftOver().length === 0 && !lives(pid));
+});
+
+test.for([
+  [["absent"], "absent does not exist"],
+  [["controllers", "--crds", "absent"], "--crds: absent does not exist"],
+  [["controllers", "--kubeconfig", "mine"], "unknown option '--kubeconfig'"],
+])("%j is refused before anything starts", async ([args, message]) => {
+  const { code, stderr } = await runCli(["dev", ...args], { cwd: project(FILES) });
+  expect([code === 0, stderr.split("\n")[0]]).toEqual([false, `error: ${message}`]);
+});
