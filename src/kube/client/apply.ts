@@ -8,7 +8,7 @@ import { type Claim, judgeClaim, type Verdict } from "./ownership.js";
 import type { ApplyOptions } from "./types.js";
 
 /** No object has this resourceVersion. An apply that creates ignores it, and any other conflicts. */
-const ONLY_IF_ABSENT = { resourceVersion: "1" };
+export const ONLY_IF_ABSENT = { resourceVersion: "1" };
 
 type Preconditions = Pick<ObjectMeta, "uid" | "resourceVersion">;
 

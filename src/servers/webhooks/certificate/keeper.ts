@@ -1,4 +1,5 @@
 import { InputError } from "../../../input/validation.js";
+import { ONLY_IF_ABSENT } from "../../../kube/client/apply.js";
 import type { Client } from "../../../kube/client/types.js";
 import type { Logger } from "../../../telemetry/logger.js";
 import { certificatesIn, fromBase64, type Pair, toBase64 } from "./pair.js";
@@ -34,8 +35,6 @@ interface Found extends Target {
   readonly object: TargetObject;
 }
 
-/** An apply that creates ignores this, and any other conflicts. */
-const ONLY_IF_ABSENT = { resourceVersion: "1" };
 const NO_PAIRS = { "tls.crt": null, "tls.key": null, "next.crt": null, "next.key": null };
 const DONE = {
   issue: "made a webhook certificate",
