@@ -3,7 +3,7 @@ import { join } from "node:path";
 import { afterAll, beforeAll, expect, test } from "vitest";
 import { parse } from "yaml";
 import { temporaryFolder } from "../../src/testing/tether.js";
-import { runCli } from "../support/cli.js";
+import { project, runCli } from "../support/cli.js";
 import { all, grants, objectsIn, render } from "./rendering.js";
 
 // What the chart makes of the values that `oncrd build` writes.
@@ -81,4 +81,24 @@ test("with a certificate of the user's, the operator gets no right to Secrets or
   const caBundle = "-----BEGIN CERTIFICATE-----\nAAAA\n-----END CERTIFICATE-----\n";
   const bundles = entriesOf(await own({ caBundle })).map(({ clientConfig }) => atob(clientConfig.caBundle));
   expect(new Set(bundles)).toEqual(new Set([caBundle]));
+});
+
+test("the rights also agree where the operator looks for a configuration that has no entry", async () => {
+  const folder = project({
+    "a.ts": `import { defineWebhook } from "oncrd";
+      export default [
+        defineWebhook({ path: "/admit", admit: () => ({ allowed: true }) }),
+        defineWebhook({ name: "pods", for: "pods", validate() {} }),
+      ];`,
+  });
+  const run = (...args) =>
+    runCli([...args, "a.ts", "--namespace=a", "--leader-elect", "--leader-election-id=lock", SERVICE], {
+      cwd: folder,
+    });
+  expect((await run("build")).stderr).toContain('note: /admit: a webhook with "path"');
+  const objects = await render(parse(readFileSync(join(folder, "build/values.yaml"), "utf8")));
+  expect(all("MutatingWebhookConfiguration", objects)).toEqual([]);
+  expect(grants(objects)).toEqual(
+    grants(objectsIn((await run("rbac", "--webhook-cert-secret=hooks-cert")).stdout)),
+  );
 });

@@ -67,10 +67,11 @@ webhook:
   annotations: {}
   # True sends reviews to a pod that is not listening yet. `oncrd build` turns it off.
   publishNotReadyAddresses: true
-  # What to register, which `oncrd build` writes.
+  # `oncrd build` writes these: what to register, and where the operator keeps a caBundle.
   validating: []
   mutating: []
   convertedCRDs: []
+  watchedConfigurations: []
   # Further entries of the two configurations, each with `path` in place of `clientConfig`.
   extraValidating: []
   extraMutating: []

@@ -30,14 +30,11 @@
 
 {{/* What keeping each caBundle right needs. */}}
 {{- define "oncrd.caBundleRules" -}}
-{{- $admission := dict "validatingwebhookconfigurations" (or .Values.webhook.validating .Values.webhook.extraValidating) "mutatingwebhookconfigurations" (or .Values.webhook.mutating .Values.webhook.extraMutating) }}
-{{- range $resource, $entries := $admission }}
-{{- if $entries }}
+{{- with .Values.webhook.watchedConfigurations }}
 - apiGroups: [admissionregistration.k8s.io]
-  resources: [{{ $resource }}]
+  resources: {{ toJson . }}
   resourceNames: [{{ include "oncrd.webhookConfiguration" $ | quote }}]
   verbs: [get, list, watch, patch]
-{{- end }}
 {{- end }}
 {{- with .Values.webhook.convertedCRDs }}
 - apiGroups: [apiextensions.k8s.io]

@@ -1,7 +1,10 @@
 import { parse } from "yaml";
+import { admits, type Webhook } from "../../definitions/webhook.js";
+import { splitName } from "../../kube/resource.js";
 import type { Item } from "../../manager/items.js";
 import { webhookEntries } from "../../manager/webhooks/entries.js";
 import { convertedCrds, servesWebhooks } from "../../manager/webhooks/needed.js";
+import { targetsOf } from "../../manager/webhooks/targets.js";
 import { type RbacOptions, renderRbac } from "../rbac/render.js";
 
 export interface ValuesOptions extends Omit<RbacOptions, "rules" | "members" | "name"> {
@@ -23,20 +26,30 @@ export function chartValues(
       leaderElection: { enabled: leaderElect, id: leaderElectionId },
     }),
     ...parse(yaml),
-    ...(servesWebhooks(items) && {
-      webhook: {
-        enabled: true,
-        // The bundle is ready once it listens, and goes on answering while it stops.
-        publishNotReadyAddresses: false,
-        ...webhookEntries(items, disable),
-        convertedCRDs: convertedCrds(items).map(({ name }) => name),
-      },
-    }),
+    ...(servesWebhooks(items) && { webhook: webhookValues(items, disable) }),
   };
-  const unregistered = items
-    .filter((item) => item.kind === "webhook")
-    .map(
-      ({ path }) => `${path}: a webhook with "path" does not say what it is for, so register it yourself.`,
-    );
+  const unregistered = items.filter((item) => item.kind === "webhook").map(noteOn);
   return { values, notes: [...notes, ...unregistered] };
+}
+
+function webhookValues(items: readonly Item[], disable: readonly string[]): object {
+  // The chart names the configurations, as it names the Service.
+  const targets = targetsOf(items, { namespace: "", name: "" }).map(({ resource }) => splitName(resource));
+  return {
+    enabled: true,
+    // The bundle is ready once it listens, and goes on answering while it stops.
+    publishNotReadyAddresses: false,
+    ...webhookEntries(items, disable),
+    convertedCRDs: convertedCrds(items).map(({ name }) => name),
+    watchedConfigurations: targets
+      .filter(({ group }) => group === "admissionregistration.k8s.io")
+      .map(({ plural }) => plural),
+  };
+}
+
+function noteOn(webhook: Webhook): string {
+  const next = admits(webhook)
+    ? "List it in the value webhook.extraValidating or webhook.extraMutating."
+    : "Name it in your CRD, and use webhook.certificateSecret: the operator keeps no caBundle there.";
+  return `${webhook.path}: a webhook with "path" does not say what it is for, so it is not registered. ${next}`;
 }
