@@ -45,7 +45,7 @@ type ObjectIn<Specs, Statuses, Version> = CustomObject<
 
 /** What a conversion leaves out is carried over. */
 interface Converted<Specs, Statuses, Version> {
-  metadata?: ObjectMeta;
+  metadata?: Partial<ObjectMeta>;
   spec: Written<At<Specs, Version>>;
   status?: WithConditions<Written<At<Statuses, Version>>> | undefined;
 }

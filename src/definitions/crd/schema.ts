@@ -12,7 +12,10 @@ export interface StandardJsonSchema {
 }
 
 /** A schema of a library, or plain JSON Schema. */
-export type Schema = StandardJsonSchema | (object & { readonly "~standard"?: never });
+export type Schema = StandardJsonSchema | (Plain & { readonly "~standard"?: never });
+
+/** The second is for a value whose type is an interface, such as `JSONSchema7`. */
+type Plain = { readonly [keyword: string]: unknown } | { readonly type?: unknown };
 
 type Typed<In, Out> = {
   readonly "~standard": { readonly types?: { readonly input: In; readonly output: Out } | undefined };
@@ -27,8 +30,13 @@ export type Written<S> = S extends Typed<infer In, unknown> ? In : Described<S, 
 
 export type Flat<T> = { [K in keyof T]: T[K] } & {};
 
-/** The type of the values of a plain JSON Schema that is written as a literal. */
-type Described<S, Defaulted> =
+/**
+ * The type of the values of a plain JSON Schema that is written as a literal. TypeScript 5 would hold the
+ * literal's other keywords against it as excess ones, but not those of a copy.
+ */
+type Described<S, Defaulted> = ByKeyword<Flat<S>, Defaulted>;
+
+type ByKeyword<S, Defaulted> =
   | (S extends { nullable: true } ? null : never)
   | (S extends { const: infer Value }
       ? Value
@@ -63,7 +71,7 @@ type OfType<Name, S, Defaulted> = Name extends keyof Scalars
 type Present<S, Fields, Defaulted> =
   | (S extends { required: readonly (infer Name)[] } ? (string extends Name ? never : Name) : never)
   | (Defaulted extends true
-      ? { [K in keyof Fields]: Fields[K] extends { default: unknown } ? K : never }[keyof Fields]
+      ? { [K in keyof Fields]: "default" extends keyof Fields[K] ? K : never }[keyof Fields]
       : never);
 
 type WithFields<Fields, Always, Defaulted> = Flat<
