@@ -2,12 +2,13 @@ import { converts } from "../../definitions/crd/definition.js";
 import { type CrdManifest, crdManifest, type WebhookAddress } from "../../definitions/crd/manifest.js";
 import { InputError } from "../../input/validation.js";
 import { escapeControls } from "../../telemetry/logger.js";
-import { type Crd, readCrdFiles } from "../crd-files.js";
+import { type Crd, type FoundCrd, readCrdFiles } from "../crd-files.js";
 import { loadModules } from "../load.js";
 import { toYaml } from "../to-yaml.js";
 import { compareCrds, lostBetweenVersions } from "./compare.js";
 import { crdsOf } from "./defined.js";
 import { parseWebhookService, writeCrds } from "./output.js";
+import { writtenSchema } from "./written-schema.js";
 
 export interface CrdsOptions {
   readonly out?: string | undefined;
@@ -40,7 +41,8 @@ export async function crds(
 }
 
 async function checkAgainst(paths: readonly string[], manifests: readonly CrdManifest[]): Promise<void> {
-  const old = (await readCrdFiles(paths)).map(({ crd }) => crd);
+  const isOurs = ({ crd }: FoundCrd): boolean => manifests.some(({ spec }) => spec.group === crd.spec.group);
+  const old = (await readCrdFiles(paths)).filter(isOurs).map(withCheckedSchemas);
   const { breaking, notes } = compareCrds(old, manifests.map(asCrd));
   for (const line of notes) note(line);
   if (breaking.length === 0) return console.log("No change would lose or refuse stored data.");
@@ -49,6 +51,19 @@ async function checkAgainst(paths: readonly string[], manifests: readonly CrdMan
   throw new InputError(
     [`${count} would lose or refuse stored data. ${remedy}`, ...breaking.map(escapeControls)].join("\n  "),
   );
+}
+
+function withCheckedSchemas({ crd, origin }: FoundCrd): Crd {
+  const versions = crd.spec.versions.map((version) => ({
+    ...version,
+    schema: {
+      openAPIV3Schema: writtenSchema(
+        version.schema.openAPIV3Schema,
+        `${origin}: ${version.name}: openAPIV3Schema`,
+      ),
+    },
+  }));
+  return { ...crd, spec: { ...crd.spec, versions } };
 }
 
 function asCrd(manifest: CrdManifest): Crd {

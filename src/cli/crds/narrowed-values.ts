@@ -1,53 +1,56 @@
 import { isDeepStrictEqual } from "node:util";
-import type { Node } from "../../definitions/crd/structural/node.js";
+import { EXCLUSIVE, type Node } from "../../definitions/crd/structural/node.js";
 import { flawOf } from "../../definitions/crd/structural/values.js";
 
 /** Each enum, bound, pattern or format of `now` that refuses a value which `old` accepts. */
 export function narrowedValues(old: Node, now: Node): string[] {
-  if (old.enum) {
-    const refused = old.enum.filter((value) => value !== null && flawOf(value, now));
-    return refused.length > 0 ? [`it no longer accepts ${refused.map(shown).join(", ")}`] : [];
-  }
-  const formatMatters = now.format !== "password" && !["int64", "double"].includes(now.format ?? "");
+  const isChanged = (keyword: string): boolean =>
+    keyword in now && !isDeepStrictEqual(old[keyword], now[keyword]);
+  // Where the old values are listed, each can be tried.
+  const refused = old.enum?.filter((value) => value !== null && flawOf(value, { ...now, allOf: [] })) ?? [];
   const narrowed = [
-    ...["minimum", "minLength", "minItems", "minProperties"].filter((keyword) =>
-      isTighter(keyword, old, now, 1),
-    ),
-    ...["maximum", "maxLength", "maxItems", "maxProperties"].filter((keyword) =>
-      isTighter(keyword, old, now, -1),
-    ),
-    ...(now.multipleOf && Number(old.multipleOf) % Number(now.multipleOf) !== 0 ? ["multipleOf"] : []),
-    ...["enum", "pattern", "not", ...(formatMatters ? ["format"] : [])].filter(
-      (keyword) => keyword in now && !isDeepStrictEqual(old[keyword], now[keyword]),
+    ...(old.enum ? [] : [...tighterLimits(old, now), ...["enum", "pattern"].filter(isChanged)]),
+    ...["not", ...(REFUSE_NOTHING.includes(now.format ?? "") ? [] : ["format"])].filter(isChanged),
+  ];
+  return [
+    ...(refused.length > 0 ? [`it no longer accepts ${refused.map(shown).join(", ")}`] : []),
+    ...narrowed.map(
+      (keyword) => `its ${keyword} changes from ${limitIn(old, keyword)} to ${limitIn(now, keyword)}`,
     ),
   ];
-  return narrowed.map(
-    (keyword) => `its ${keyword} changes from ${limitIn(old, keyword)} to ${limitIn(now, keyword)}`,
-  );
 }
 
-const FLAGS: Readonly<Record<string, string>> = { minimum: "exclusiveMinimum", maximum: "exclusiveMaximum" };
+const REFUSE_NOTHING = ["password", "int64", "double"];
+const LIMITS = ["imum", "Length", "Items", "Properties"].flatMap((ending) => [
+  `min${ending}`,
+  `max${ending}`,
+]);
 
-/** `inward` is the sign of a step into the range. */
-function isTighter(keyword: string, old: Node, now: Node, inward: 1 | -1): boolean {
-  const flag = FLAGS[keyword] ?? "";
-  // No program of ours could read an integer beyond the safe ones, which is where Zod ends them.
-  const widest = flag
-    ? old.format === "int32"
-      ? 2 ** 31 - (inward < 0 ? 1 : 0)
-      : Number.MAX_SAFE_INTEGER
-    : inward < 0
-      ? Number.POSITIVE_INFINITY
-      : 0;
-  const [before, after] = [old, now].map((node) => {
-    const bound = keyword in node ? Number(node[keyword]) * inward : -widest;
-    return node[flag] && old.type === "integer" ? [bound + 1, 0] : [bound, node[flag] ? 1 : 0];
-  }) as [[number, number], [number, number]];
-  return keyword in now && (after[0] - before[0] || after[1] - before[1]) > 0;
+function tighterLimits(old: Node, now: Node): string[] {
+  const isCoarser = now.multipleOf && Number(old.multipleOf) % Number(now.multipleOf) !== 0;
+  return [
+    ...LIMITS.filter((keyword) => keyword in now && isTighter(keyword, old, now)),
+    ...(isCoarser ? ["multipleOf"] : []),
+  ];
+}
+
+function isTighter(keyword: string, old: Node, now: Node): boolean {
+  const inward = keyword.startsWith("min") ? 1 : -1;
+  const stepsIn = (node: Node): number => (node[EXCLUSIVE[keyword] ?? ""] ? 1 : 0);
+  const moved = (Number(now[keyword]) - Number(old[keyword] ?? implied(keyword, old))) * inward;
+  const excluded = stepsIn(now) - stepsIn(old);
+  return (old.type === "integer" ? moved + excluded : moved || excluded) > 0;
+}
+
+/** No controller could read an integer beyond the safe ones, which is where Zod ends them. */
+function implied(keyword: string, { format }: Node): number {
+  if (keyword === "minimum") return format === "int32" ? -(2 ** 31) : Number.MIN_SAFE_INTEGER;
+  if (keyword === "maximum") return format === "int32" ? 2 ** 31 - 1 : Number.MAX_SAFE_INTEGER;
+  return keyword.startsWith("min") ? 0 : Number.POSITIVE_INFINITY;
 }
 
 function limitIn(node: Node, keyword: string): string {
-  return `${shown(node[keyword])}${node[FLAGS[keyword] ?? ""] ? " (exclusive)" : ""}`;
+  return `${shown(node[keyword])}${node[EXCLUSIVE[keyword] ?? ""] ? " (exclusive)" : ""}`;
 }
 
 export function shown(value: unknown): string {

@@ -1,20 +1,16 @@
 import { mkdir, writeFile } from "node:fs/promises";
 import { join } from "node:path";
 import type { CrdManifest, WebhookAddress } from "../../definitions/crd/manifest.js";
-import { InputError } from "../../input/validation.js";
-import { DNS_LABEL } from "../../kube/resource.js";
+import { InputError, parsedBy } from "../../input/validation.js";
+import { parseService } from "../../manager/options.js";
 import { messageOf } from "../../telemetry/logger.js";
-import { UsageError } from "../flags.js";
+import { asUsage } from "../flags.js";
 import { toYaml } from "../to-yaml.js";
 
 /** Reads the value of `--webhook-service`. */
 export function parseWebhookService(text: string): WebhookAddress {
-  const [namespace = "", name = "", ...rest] = text.split("/");
-  if (DNS_LABEL.test(namespace) && DNS_LABEL.test(name) && rest.length === 0)
-    return { service: { namespace, name } };
-  throw new UsageError(
-    `--webhook-service must be NAMESPACE/NAME, such as shop/operator-webhook, not ${JSON.stringify(text)}`,
-  );
+  asUsage(() => parsedBy(parseService)(text, "--webhook-service"));
+  return { service: parseService(text) };
 }
 
 /** Writes a file for each CRD, and returns their paths. Other files in the folder stay. */

@@ -15,7 +15,8 @@ import {
   typeOfValue,
 } from "./node.js";
 import { numberOf, stringOf } from "./scalars.js";
-import { checksOf, union } from "./unions.js";
+import { union } from "./unions.js";
+import { checksOf } from "./value-checks.js";
 import { flawOf } from "./values.js";
 
 /** What belongs to a union as a whole, and not to each of its choices. */

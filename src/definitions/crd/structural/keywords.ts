@@ -98,15 +98,24 @@ export function knownKeywords(given: Node | boolean, at: Place): Node {
   if (given[REFUSED]) refuse(at, String(given[REFUSED]));
   if (given.patternProperties) refuse(at, KEYS_ARE_UNCHECKED);
   const node = compact(given);
-  for (const [keyword, value] of Object.entries(node)) {
-    if (Object.hasOwn(KEYWORDS, keyword)) KEYWORDS[keyword]?.(value, `${at.path}: ${keyword}`);
-    else if (!PASSED_OVER.test(keyword)) {
-      const meant = closest(keyword, Object.keys(KEYWORDS));
-      const remedy = meant ? `Did you mean "${meant}"?` : USE_A_RULE;
-      refuse(at, `a CRD's schema has no ${JSON.stringify(keyword)}. ${remedy}`);
-    }
+  checkKeywords(node, at.path);
+  const unknown = Object.keys(node).find(
+    (keyword) => !Object.hasOwn(KEYWORDS, keyword) && !PASSED_OVER.test(keyword),
+  );
+  if (unknown !== undefined) {
+    const meant = closest(unknown, Object.keys(KEYWORDS));
+    refuse(
+      at,
+      `a CRD's schema has no ${JSON.stringify(unknown)}. ${meant ? `Did you mean "${meant}"?` : USE_A_RULE}`,
+    );
   }
   return pick(node, Object.keys(KEYWORDS));
+}
+
+/** Checks the form of each keyword that we know, but not the nodes within. */
+export function checkKeywords(node: Node, path: string): void {
+  for (const [keyword, check] of Object.entries(KEYWORDS))
+    if (node[keyword] !== undefined) check(node[keyword], `${path}: ${keyword}`);
 }
 
 /** The same node, with its keywords in the order in which one reads them. */

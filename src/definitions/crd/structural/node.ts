@@ -27,6 +27,12 @@ export const LIST_KEYS = "x-kubernetes-list-map-keys";
 export const REFUSED = "x-oncrd-refused";
 export const USE_A_RULE = 'Write it as CEL in "rules", or check it in a webhook.';
 
+/** The flag of each bound. */
+export const EXCLUSIVE: Readonly<Record<string, string>> = {
+  minimum: "exclusiveMinimum",
+  maximum: "exclusiveMaximum",
+};
+
 export const ANNOTATIONS = ["title", "description", "example", "externalDocs"];
 
 /** Where a node is. */

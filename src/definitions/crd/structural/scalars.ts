@@ -1,4 +1,4 @@
-import { compact, type Node, type Place, pick, refuse } from "./node.js";
+import { compact, EXCLUSIVE, type Node, type Place, pick, refuse } from "./node.js";
 import { goPattern } from "./patterns.js";
 
 /** The formats that the API server checks. It passes over any other without a word. */
@@ -76,7 +76,7 @@ export function numberOf(node: Node, at: Place): Node {
 
 /** In a CRD, "exclusive" is a flag on the bound. `inward` is the sign of a step into the range. */
 function boundOf(node: Node, keyword: "minimum" | "maximum", inward: 1 | -1): Node {
-  const flag = inward > 0 ? "exclusiveMinimum" : "exclusiveMaximum";
+  const flag = EXCLUSIVE[keyword] as string;
   const [inclusive, exclusive] = [node[keyword], node[flag]] as [
     number | undefined,
     number | boolean | undefined,

@@ -1,28 +1,8 @@
-import { isDeepStrictEqual } from "node:util";
 import { inOrder } from "./keywords.js";
-import {
-  ANNOTATIONS,
-  below,
-  compact,
-  fieldOf,
-  INT_OR_STRING,
-  isEmpty,
-  type Node,
-  omit,
-  type Place,
-  pick,
-  refuse,
-} from "./node.js";
+import { below, fieldOf, INT_OR_STRING, isEmpty, type Node, omit, type Place, pick, refuse } from "./node.js";
+import { agree, checksOf, isOfShape } from "./value-checks.js";
 
 type Keyword = "anyOf" | "oneOf";
-
-/** Inside `anyOf` and `not`, a structural schema may only check values. All else is said once, outside. */
-function isOfShape(keyword: string): boolean {
-  return (
-    ["type", "default", "nullable", "additionalProperties"].includes(keyword) ||
-    keyword.startsWith("x-kubernetes-")
-  );
-}
 
 /** One node for a union of structural ones. A choice that is `strict` refuses the fields of the others. */
 export function union(
@@ -69,8 +49,7 @@ function asNumber(node: Node): Node {
 function sharedBy(choices: readonly Node[], at: Place): Node {
   const first = choices[0] as Node;
   if (choices.length === 1) return first;
-  const isCommon = (keyword: string): boolean =>
-    choices.every((choice) => isDeepStrictEqual(choice[keyword], first[keyword]));
+  const isCommon = (keyword: string): boolean => choices.every((choice) => agree(choice, first, keyword));
   const disputed = choices.flatMap(Object.keys).find((keyword) => isOfShape(keyword) && !isCommon(keyword));
   if (disputed)
     refuse(
@@ -97,15 +76,6 @@ function sharedBy(choices: readonly Node[], at: Place): Node {
       first,
       Object.keys(first).filter((keyword) => !["anyOf", "oneOf"].includes(keyword) && isCommon(keyword)),
     ),
-    // A bound and its flag go together.
-    ...(!(isCommon("minimum") && isCommon("exclusiveMinimum")) && {
-      minimum: undefined,
-      exclusiveMinimum: undefined,
-    }),
-    ...(!(isCommon("maximum") && isCommon("exclusiveMaximum")) && {
-      maximum: undefined,
-      exclusiveMaximum: undefined,
-    }),
     enum: choices.every((choice) => choice.enum)
       ? [...new Set(choices.flatMap((choice) => choice.enum))]
       : undefined,
@@ -117,28 +87,6 @@ function sharedBy(choices: readonly Node[], at: Place): Node {
         choices.map(({ items }) => items as Node),
         below(at, "[*]"),
       ),
-  });
-}
-
-/** What a node checks beyond the node `around` it. */
-export function checksOf(node: Node, around: Node): Node {
-  const fields = Object.entries(node.properties ?? {})
-    .map(([name, field]) => [name, checksOf(field, fieldOf(around, name) ?? {})] as const)
-    .filter(([, checks]) => !isEmpty(checks));
-  const items = node.items && checksOf(node.items, around.items ?? {});
-  const isKnown = (keyword: string): boolean => isDeepStrictEqual(node[keyword], around[keyword]);
-  const isNew = (keyword: string): boolean =>
-    !isKnown(keyword) ||
-    (keyword === "minimum" && !isKnown("exclusiveMinimum")) ||
-    (keyword === "maximum" && !isKnown("exclusiveMaximum"));
-  const keywords = Object.keys(omit(node, ANNOTATIONS)).filter(
-    (keyword) => !isOfShape(keyword) && isNew(keyword),
-  );
-  return compact({
-    ...pick(node, keywords),
-    ...(node.anyOf?.some(({ type }) => type) && { anyOf: undefined }),
-    properties: fields.length > 0 ? Object.fromEntries(fields) : undefined,
-    items: isEmpty(items) ? undefined : items,
   });
 }
 
