@@ -2,6 +2,7 @@ import { once } from "node:events";
 import http, { type IncomingMessage } from "node:http";
 import https from "node:https";
 import { after } from "../async/time.js";
+import { readAtMost } from "../input/read-at-most.js";
 import { InputError } from "../input/validation.js";
 import { messageOf } from "../telemetry/logger.js";
 import { plain } from "./terminal.js";
@@ -73,14 +74,7 @@ async function get(url: URL, signal?: AbortSignal): Promise<{ response: Incoming
     const [response] = (await once(request, "response")) as [IncomingMessage];
     // From here on a failure of the request also fails the response, which reports it.
     request.on("error", (error) => response.destroy(error));
-    const chunks: Buffer[] = [];
-    let length = 0;
-    for await (const chunk of response as AsyncIterable<Buffer>) {
-      length += chunk.length;
-      if (length > LONGEST_ANSWER_MIB * 2 ** 20) return { response };
-      chunks.push(chunk);
-    }
-    return { response, body: Buffer.concat(chunks).toString() };
+    return { response, body: (await readAtMost(response, LONGEST_ANSWER_MIB))?.toString() };
   } finally {
     cancel();
   }

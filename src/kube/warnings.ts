@@ -1,10 +1,11 @@
 import { RecentMap } from "../async/recent-map.js";
 import { digestOf } from "../input/digest.js";
+import { clip } from "../input/text.js";
 import type { Logger } from "../telemetry/logger.js";
 import { formatRequest, type RequestSummary } from "./request-summary.js";
 
 const REMEMBERED = 1000;
-const LONGEST_TEXT = 1000;
+const TEXT_BYTES = 1000;
 /** A code, an agent and a quoted text. Node joins several headers with commas, as one header may. */
 const WARNING = /(?:^|,) *(\d{3}) [^ ]+ "((?:[^"\\]|\\.)*)"/g;
 const WITHHELD = '(withheld, as it may quote the Secret. "kubectl apply --dry-run=server" shows it)';
@@ -40,5 +41,5 @@ export class WarningLog {
 function shown(text: string, { resource }: RequestSummary): string {
   // A policy can quote any value, and a line of one that is badly indented becomes the name of a field.
   if (resource === "secrets") return `${/^(?:unknown|duplicate) field /.exec(text)?.[0] ?? ""}${WITHHELD}`;
-  return text.length > LONGEST_TEXT ? `${text.slice(0, LONGEST_TEXT)}…` : text;
+  return clip(text, TEXT_BYTES);
 }

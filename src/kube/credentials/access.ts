@@ -1,6 +1,7 @@
 import { createPrivateKey, X509Certificate } from "node:crypto";
 import { createReadStream } from "node:fs";
 import type { Agent, OutgoingHttpHeaders } from "node:http";
+import { readAtMost } from "../../input/read-at-most.js";
 import { decodeText } from "../../input/text.js";
 
 /** For a token, a key, a bundle of certificates or a plugin's answer. */
@@ -49,21 +50,6 @@ export interface Access {
 /** A URL's host as a socket wants it: an IPv6 address has no brackets. */
 export function hostOf({ hostname }: URL): string {
   return hostname.replace(/^\[|\]$/g, "");
-}
-
-/** All of a stream, or `undefined` as soon as it passes the limit. A pipe has no size to ask for. */
-export async function readAtMost(
-  stream: AsyncIterable<Buffer>,
-  limitMiB: number,
-): Promise<Buffer | undefined> {
-  const chunks: Buffer[] = [];
-  let size = 0;
-  for await (const chunk of stream) {
-    size += chunk.length;
-    if (size > limitMiB * 2 ** 20) return undefined;
-    chunks.push(chunk);
-  }
-  return Buffer.concat(chunks);
 }
 
 /** A file's text, trimmed. An empty token would make every request an anonymous one. */

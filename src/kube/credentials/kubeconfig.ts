@@ -1,8 +1,9 @@
 import { createReadStream } from "node:fs";
 import { dirname, resolve } from "node:path";
+import { readAtMost } from "../../input/read-at-most.js";
 import { InputError, isRecord } from "../../input/validation.js";
 import { YamlError } from "../../input/yaml/source.js";
-import { type Access, readAtMost } from "./access.js";
+import type { Access } from "./access.js";
 import { kubeconfigCredentials } from "./authenticate.js";
 import { type ClusterEntry, inKubectlForm, readDocument, type UserEntry } from "./entries.js";
 import { flawIn } from "./flaws.js";

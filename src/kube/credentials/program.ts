@@ -1,8 +1,9 @@
 import { type SpawnOptions, spawn } from "node:child_process";
 import { once } from "node:events";
 import { addAbortSignal, type Readable } from "node:stream";
+import { readAtMost } from "../../input/read-at-most.js";
 import { isRecord } from "../../input/validation.js";
-import { CREDENTIAL_LIMIT_MIB, readAtMost } from "./access.js";
+import { CREDENTIAL_LIMIT_MIB } from "./access.js";
 import { readDocument } from "./entries.js";
 
 export interface Program extends Pick<SpawnOptions, "env" | "shell" | "signal"> {

@@ -3,6 +3,7 @@ import { createServer } from "node:https";
 import { isDeepStrictEqual } from "node:util";
 import { childOf } from "../../async/signals.js";
 import { admits } from "../../definitions/webhook.js";
+import { readAtMost } from "../../input/read-at-most.js";
 import type { Client } from "../../kube/client/types.js";
 import type { Logger } from "../../telemetry/logger.js";
 import { listen, pathOf, respond, SERVER_LIMITS, type Serving } from "../http-server.js";
@@ -10,7 +11,7 @@ import type { Pair } from "./certificate/pair.js";
 import { answer, type Route } from "./reviews.js";
 
 /** One ConversionReview carries a whole page of a list. */
-const BODY_LIMIT_BYTES = 64 * 1024 * 1024;
+const BODY_LIMIT_MIB = 64;
 
 export interface WebhookServerOptions {
   readonly address: string;
@@ -89,13 +90,6 @@ async function handle(
 }
 
 async function readBody(request: IncomingMessage): Promise<string | undefined> {
-  if (Number(request.headers["content-length"]) > BODY_LIMIT_BYTES) return undefined;
-  const chunks: Buffer[] = [];
-  let size = 0;
-  for await (const chunk of request.iterator({ destroyOnReturn: false })) {
-    size += chunk.length;
-    if (size > BODY_LIMIT_BYTES) return undefined;
-    chunks.push(chunk);
-  }
-  return Buffer.concat(chunks).toString();
+  if (Number(request.headers["content-length"]) > BODY_LIMIT_MIB * 2 ** 20) return undefined;
+  return (await readAtMost(request.iterator({ destroyOnReturn: false }), BODY_LIMIT_MIB))?.toString();
 }
