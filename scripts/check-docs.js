@@ -1,7 +1,9 @@
 // Type-checks each TypeScript block of the given pages (default: README.md and docs/*.md) as a module of
-// its own, against the declarations in dist/.
+// its own, against the declarations in dist/. A block lies beside the example's controllers, and may import them.
+// One whose first line is a comment with a path under examples/ must instead be a part of that file.
 import { spawnSync } from "node:child_process";
 import {
+  cpSync,
   existsSync,
   mkdirSync,
   mkdtempSync,
@@ -42,13 +44,25 @@ function blocksOf(page) {
   return blocks;
 }
 
+/** Whether the block quotes a file of an example, which `npm test` type-checks. Throws if it misquotes it. */
+function isQuotation({ page, line, source }) {
+  const [, path, quoted] = /^\s*\/\/ (examples\/\S+)\n(.*)$/s.exec(source) ?? [];
+  if (!path) return false;
+  if (readFileSync(join(root, path), "utf8").includes(quoted)) return true;
+  throw new Error(`${page}:${line}: this code block is not in ${path}. Copy it from there.`);
+}
+
 function compile(blocks, folder) {
   // The blocks see the package as a user does, and beyond it everything that the checkout has installed.
   const project = join(folder, "project");
-  mkdirSync(join(project, "node_modules"), { recursive: true });
+  cpSync(join(root, "examples/webapp"), project, { recursive: true });
+  writeFileSync(join(project, "package.json"), '{ "type": "module" }');
+  mkdirSync(join(project, "node_modules"));
   symlinkSync(root, join(project, "node_modules/oncrd"));
   symlinkSync(join(root, "node_modules"), join(folder, "node_modules"));
-  for (const [index, { source }] of blocks.entries()) writeFileSync(join(project, `${index}.mts`), source);
+  for (const [index, block] of blocks.entries()) {
+    if (!isQuotation(block)) writeFileSync(join(project, `controllers/${index}.mts`), block.source);
+  }
   const { rootDir, outDir, declaration, ...options } = JSON.parse(
     readFileSync(join(root, "tsconfig.json")),
   ).compilerOptions;
@@ -65,7 +79,8 @@ try {
   if (blocks.length === 0) throw new Error(`No TypeScript block in ${pages.join(", ")}`);
   const { status, stdout, stderr } = compile(blocks, folder);
   const place = (_, index, line, column) => `${blocks[index].page}:${line}:${column}`;
-  if (status !== 0) throw new Error((stdout + stderr).replace(/^(\d+)\.mts\((\d+),(\d+)\)/gm, place).trim());
+  if (status !== 0)
+    throw new Error((stdout + stderr).replace(/^controllers\/(\d+)\.mts\((\d+),(\d+)\)/gm, place).trim());
   console.log(`TypeScript blocks checked: ${blocks.length}`);
 } catch (error) {
   console.error(error.message);

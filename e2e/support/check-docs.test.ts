@@ -24,6 +24,17 @@ test("a block cannot lean on the one before it", async () => {
   expect((await check(good + block("cluster.stop();"))).stderr).toContain("Cannot find name 'cluster'");
 });
 
+test("a block may import the example, or quote it word for word", async () => {
+  const quotation = block("// examples/webapp/controllers/webapp.ts", '  name: "webapp",');
+  expect(await check(block('import { WebApps } from "./webapp.js";') + quotation)).toMatchObject({ code: 0 });
+  expect(await check(quotation.replace("name", "title"))).toMatchObject({
+    code: 1,
+    stderr: expect.stringContaining(
+      "page.md:1: this code block is not in examples/webapp/controllers/webapp.ts",
+    ),
+  });
+});
+
 test.each([
   ["```ts\nconst a = 1;\n", "page.md:1: this code block is never closed\n"],
   ["No code.\n", "No TypeScript block in page.md\n"],
