@@ -1,7 +1,6 @@
 import { execFile } from "node:child_process";
 import { fileURLToPath } from "node:url";
 import { promisify } from "node:util";
-import { waitFor } from "oncrd/testing";
 import { dim } from "./output.js";
 
 const MAIN = fileURLToPath(new URL("../dist/src/cli/main.js", import.meta.url));
@@ -12,15 +11,8 @@ export function probeAddress({ logs }) {
 
 /** Prints what `oncrd explain` says of an object, once its controller has done with it. */
 export async function explain(running, name, controller) {
-  const address = probeAddress(running);
-  await waitFor(
-    async () => {
-      const response = await fetch(`http://${address}/statusz/objects?name=${name}&controller=${controller}`);
-      return (await response.json()).objects[0]?.state === "idle";
-    },
-    { description: `${controller} to rest` },
-  );
+  await running.settled();
   const args = ["explain", name, "--controller", controller];
-  const { stdout } = await promisify(execFile)(process.execPath, [MAIN, ...args, address]);
+  const { stdout } = await promisify(execFile)(process.execPath, [MAIN, ...args, probeAddress(running)]);
   console.log(`\n${dim("$")} oncrd ${args.join(" ")}\n${stdout.trimEnd()}`);
 }

@@ -1,26 +1,23 @@
 import { once } from "node:events";
-import { delimiter, dirname } from "node:path";
+import { exportsFor } from "../dist/src/cli/dev/banner.js";
 import { findProgram } from "../dist/src/testing/programs.js";
 import { probeAddress } from "./explain.js";
 import { dim, printState } from "./output.js";
-
-const quoted = (word) => (/^[\w./-]+$/.test(word) ? word : `'${word.replaceAll("'", "'\\''")}'`);
 
 /** Prints commands to try, then each change of state, until Ctrl-C. */
 export async function keep(cluster, running) {
   const { manager } = running;
   const interrupted = Promise.race([once(process, "SIGINT"), once(process, "SIGTERM")]);
   const address = probeAddress(running);
-  const programs = dirname(await findProgram("kubectl"));
-  const onPath = process.env.PATH?.split(delimiter).includes(programs);
   console.log(`
 The status page is at http://${address}. In another terminal, in this folder, try:
 
-  export KUBECONFIG=${quoted(cluster.kubeconfig)}${onPath ? "" : ` PATH=${quoted(programs)}:"$PATH"`}
+  ${exportsFor({ kubeconfig: cluster.kubeconfig, kubectl: await findProgram("kubectl") })}
   kubectl apply -f demo/crds/certificates.yaml
   kubectl delete -f demo/crds/servicemonitors.yaml
+  kubectl delete -f examples/webapp/crds/httproutes.yaml
   kubectl label namespace team-b settings-
-  kubectl get mirrors,configmaps --all-namespaces
+  kubectl get mirrors,configmaps,ingresses --all-namespaces
   node dist/src/cli/main.js status http://${address}
   node dist/src/cli/main.js explain settings http://${address}
 

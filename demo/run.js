@@ -1,8 +1,9 @@
-import controllers from "oncrd/controllers";
+import bundled from "oncrd/controllers";
 import { startCluster, waitFor } from "oncrd/testing";
 import { explain } from "./explain.js";
 import { keep } from "./keep.js";
 import { dim, printState, printWork } from "./output.js";
+import { replaceIngress, WEB_APP, webapp } from "./webapp.js";
 
 const file = (path) => new URL(path, import.meta.url);
 
@@ -25,7 +26,8 @@ const CERTIFICATE = {
   controller: "certificate-expiry",
 };
 
-async function tour(cluster, { manager, waitForState }) {
+async function tour(cluster, running) {
+  const { manager, waitForState } = running;
   /** Times a controller's change of state, from before the request that causes it. */
   async function follow(cause, name, state, act) {
     const start = performance.now();
@@ -48,7 +50,7 @@ async function tour(cluster, { manager, waitForState }) {
   const monitor = () => first("/apis/monitoring.coreos.com/v1/servicemonitors");
 
   printState("start oncrd", await waitForState("ttl", "running"));
-  for (const { controller } of [MIRROR, SERVICE_MONITOR, CERTIFICATE]) {
+  for (const { controller } of [MIRROR, SERVICE_MONITOR, CERTIFICATE, WEB_APP]) {
     printState("", await waitForState(controller, "waiting", { reason: "CRDNotFound" }));
   }
 
@@ -77,12 +79,13 @@ async function tour(cluster, { manager, waitForState }) {
   await install(SERVICE_MONITOR, "reinstall");
   await waitFor(monitor, { description: "the ServiceMonitor to come back" });
   printWork("", "service-monitors", "made it again");
-  await use("change the Service's path", "service-monitors", "service-path", async () => {
-    return (await monitor()).spec.endpoints[0].path === "/stats" && "updated it";
-  });
   await use("give a ConfigMap 2s to live", "ttl", "scratch", async () => {
     return !(await cluster.get(file("examples/scratch.yaml"))) && "deleted it";
   });
+
+  console.log();
+  await install(WEB_APP);
+  await replaceIngress(cluster, running);
 
   const starts = manager.status().controllers.map(({ name, starts }) => `${name} ${starts}`);
   console.log(`\nStarts: ${starts.join(", ")}.`);
@@ -104,9 +107,10 @@ try {
   const { gitVersion } = await cluster.request("GET", "/version");
   console.log(`Started etcd and kube-apiserver ${gitVersion} in ${seconds} s.\n`);
 
+  const controllers = [...bundled, webapp];
   const running = await cluster.runManager({ controllers, healthProbeBindAddress: "127.0.0.1:0" });
   await tour(cluster, running);
-  await explain(running, "web", "service-monitors");
+  await explain(running, "shop", "webapp");
   if (flags.includes("--keep")) await keep(cluster, running);
 } catch (error) {
   console.error(`The demo failed: ${error.message}`);

@@ -12,10 +12,11 @@ test("the demo follows CRDs through install, uninstall and reinstall, in a clust
   expect({ code, stderr }).toEqual({ code: 0, stderr: "" });
   expect(stdout).toMatch(/^install Mirror CRD +mirror +running +\d+ ms$/m);
   expect(stdout).toMatch(/^uninstall ServiceMonitor CRD +service-monitors +waiting CRDNotFound +\d+ ms$/m);
-  expect(stdout).toContain("certificate-expiry 1, mirror 1, service-monitors 2, ttl 1");
+  expect(stdout).toContain("certificate-expiry 1, mirror 1, service-monitors 2, ttl 1, webapp 1");
   expect(stdout).toMatch(
-    /^\$ oncrd explain web[\s\S]*it was changed: metadata\.annotations.*prometheus\.io\/path/m,
+    /has Ingress\n.* has Ingress and HTTPRoute\n +the route is accepted .* has HTTPRoute\n/,
   );
+  expect(stdout).toMatch(/^\$ oncrd explain shop[\s\S]*delete ingresses\.networking\.k8s\.io default\/shop/m);
 });
 
 test("with --keep it stays up for kubectl, and Ctrl-C removes the cluster", async () => {
