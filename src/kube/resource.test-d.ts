@@ -127,3 +127,10 @@ describe("the client", () => {
     await client.patchStatus("widgets.example.com", key, { ready: null, phase: "Done" });
   });
 });
+
+test("fields beside an index signature keep their names", () => {
+  type Open = { max_size: number; ref: string; [other: string]: unknown };
+  const Things = resource<{ spec: Open }>("things.example.com");
+  expectTypeOf<ObjectOf<typeof Things>["spec"]["max_size"]>().toEqualTypeOf<number>();
+  expectTypeOf<ObjectOf<typeof Things>["spec"]["ref"]>().toEqualTypeOf<string>();
+});

@@ -59,11 +59,14 @@ export type ObjectOf<R> = R extends string
 
 type Hyphenated<S> = S extends `${infer Head}_${infer Rest}` ? `${Head}-${Hyphenated<Rest>}` : S;
 
+/** An index signature would seem to have every field. */
+type NamedKeys<T> = string extends keyof T ? never : keyof T;
+
 /** client-node's models rename fields that are keywords, and those of a CRD's schema that are no identifiers. */
 type WireName<K, T> =
   K extends `_${infer Name extends "from" | "default" | "enum" | "continue" | "int" | "exec"}`
     ? Name
-    : "x_kubernetes_map_type" extends keyof T
+    : "x_kubernetes_map_type" extends NamedKeys<T>
       ? K extends "ref" | "schema"
         ? `$${K}`
         : Hyphenated<K>
