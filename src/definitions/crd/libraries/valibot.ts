@@ -37,13 +37,7 @@ export const valibotOptions = {
   overrideSchema({ valibotSchema: schema, jsonSchema, errors }: Converted & { valibotSchema: Part }): Node {
     if (schema.type === "undefined") return { enum: [] };
     const hasListedKeys = ["picklist", "enum"].includes(schema.key?.type ?? "");
-    if (errors && !hasListedKeys)
-      return marked(
-        jsonSchema,
-        schema.type === "custom"
-          ? runsCode("custom")
-          : isNoJson(schema.key ? `${schema.key.type} keys` : schema.type),
-      );
+    if (errors && !hasListedKeys) return marked(jsonSchema, schemaProblem(schema));
     const inner = ["wrapped", "item", "items", "value", "rest", "options"].flatMap(
       (field) => schema[field] ?? [],
     );
@@ -53,6 +47,13 @@ export const valibotOptions = {
     );
   },
 };
+
+function schemaProblem({ type, key }: Part): string {
+  if (type === "custom") return runsCode(type);
+  if (type.startsWith("non_"))
+    return `Valibot has no JSON Schema for ${type}, as v.required makes it. Write the field as it is meant.`;
+  return isNoJson(type === "record" ? `${key?.type} keys` : type);
+}
 
 function marked(node: Node, problem: string | undefined): Node {
   return problem ? { [REFUSED]: problem, ...node } : node;

@@ -10,6 +10,7 @@ import {
   omit,
   type Place,
   pick,
+  REFUSED,
   RULES,
   refuse,
   typeOfValue,
@@ -30,6 +31,8 @@ export function structural(schema: Node, start: Place): Node {
   const { node, at } = flattened(schema, start);
   const whole = pick(node, OF_THE_WHOLE);
   const converted = inOrder({ ...valuesOf(omit(node, OF_THE_WHOLE), at), ...whole });
+  // ArkType leaves its mark in the place of a default that is no JSON.
+  if (Object(converted.default)[REFUSED]) refuse(at, "its default is no JSON. Give one that is.");
   if (converted.default === null)
     refuse(at, "the API server takes a default of null for none. Make the field optional instead.");
   const flaw = "default" in converted && flawOf(converted.default, converted);

@@ -50,6 +50,11 @@ export function numberOf(node: Node, at: Place): Node {
       at,
       "the API server checks multiples of whole numbers alone. Count in a smaller unit, such as cents.",
     );
+  if (node.format && !["int32", "int64", "float", "double"].includes(node.format))
+    refuse(
+      at,
+      `the API server does not check the format ${JSON.stringify(node.format)}. Write bounds instead.`,
+    );
   const type = node.enum?.every(Number.isInteger) ? "integer" : node.type;
   const [multipleOf, ...further] = factors;
   const [lower, upper] = [
