@@ -142,6 +142,7 @@ test("get takes a resource, and reads the version that it names", async ({ scope
     `${scope.group}/v2`,
   );
   expect(await cluster.get(name, { name: "a", namespace: scope.namespace })).toBeUndefined();
+  expect(await Promise.all([stored].map(cluster.get))).toEqual([stored]);
   expect((await cluster.get("namespaces", { name: scope.namespace })).kind).toBe("Namespace");
   await expect(cluster.get(resource(name, { versions: ["v3"] }), stored)).rejects.toThrow(
     "serves v1, v2, not v3",

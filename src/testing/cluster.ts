@@ -106,7 +106,9 @@ function clusterOn(connection: Connection, folder: Folder, outlivesUs: boolean):
   }
 
   async function get(what: Manifests | ResourceRef, key?: KeyLike): Promise<StoredObject | undefined> {
-    if (key === undefined) return new Objects(request).get(only(what as Manifests));
+    // As a callback of `map` it is given an index.
+    if (key === undefined || typeof key === "number")
+      return new Objects(request).get(only(what as Manifests));
     return getByResource(connection, what as ResourceRef, key);
   }
 
