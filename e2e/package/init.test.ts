@@ -32,8 +32,8 @@ test("under its dev script, the commands of its README do what it says", async (
   const [program, ...args] = JSON.parse(read("package.json")).scripts.dev.split(" ");
   const dev = startCli(args, { main: join(project, "node_modules/.bin", program), cwd: project });
   const [, exports, statusUrl] = await waitFor(
-    () => dev.stderr.includes("controller=greeting") && /(export .*)[\s\S]*(http:\S+)/.exec(dev.stdout),
-    { timeoutMs: 120_000, description: "the controller to start" },
+    () => dev.stderr.includes("loaded ms=") && /(export .*)[\s\S]*(http:\S+)/.exec(dev.stdout),
+    { timeoutMs: 120_000, description: "the modules to be loaded" },
   );
   const shell = (command) =>
     run(project, "sh", "-c", `${exports} KUBECACHEDIR='${folder.path}/cache'\n${command}`);
