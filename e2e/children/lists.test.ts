@@ -2,8 +2,9 @@ import { defineController, resource } from "oncrd";
 import { ClusterRoles } from "oncrd/kinds";
 import { expect } from "vitest";
 import { eventually, startSuite } from "../authoring/support.js";
+import { runCli } from "../support/cli.js";
 import { faults } from "../support/proxy.js";
-import { child, map, namesOf, operatorIn } from "./support.js";
+import { child, failing, map, namesOf, operatorIn } from "./support.js";
 
 const { cluster, test } = await startSuite();
 const OK = { ready: "ok" };
@@ -13,7 +14,6 @@ const setOk = (scope, kind, name, ok = true) =>
     `/apis/${scope.group}/v1/namespaces/${scope.namespace}/${kind.crd.spec.names.plural}/${name}/status`,
     { status: { ok } },
   );
-const failing = (operator, text) => eventually(() => expect(operator.explain()?.error).toContain(text));
 
 test("a child of an absent kind is skipped, holds nothing back, and is made when the kind arrives", async ({
   scope,
@@ -133,6 +133,74 @@ test("a child that fails holds back pruning but not its wave, and fails the reco
   expect(await namesOf(scope.configMaps)).toEqual(["good", "old"]);
 });
 
+test("a ready that is asynchronous fails its child, and its rejection does not end the process", async ({
+  scope,
+}) => {
+  const operator = await operatorIn(scope, {
+    owns: ["configmaps"],
+    reconcile: (_, { children }) => children([map("one", {}, { ready: async ({ status }) => status.ok })]),
+  });
+  await operator.list([]);
+  await failing(operator, '"ready" must answer at once');
+});
+
+test("a replaced alternative that gets keep at the last moment stays", async ({ scope }) => {
+  const operator = await operatorIn(scope, { owns: ["configmaps"] });
+  await operator.settle([map("old")]);
+  await operator.settle([{ anyOf: [map("new"), map("old", {}, { keep: true })] }]);
+  expect(await namesOf(scope.configMaps)).toEqual(["new", "old"]);
+  expect((await scope.configMaps.get("old")).metadata.ownerReferences).toBeUndefined();
+});
+
+test("an alternative stays if its replacement's kind goes during the call", async ({ scope }) => {
+  const routes = await scope.installed("routes");
+  const started = {};
+  const operator = await operatorIn(scope, {
+    owns: ["configmaps", routes.name],
+    onStart: (ctx) => void Object.assign(started, ctx),
+  });
+  await operator.settle([map("ingress"), child(routes, "route")]);
+  const { uid } = (await scope.configMaps.get("ingress")).metadata;
+  const held = operator.proxy.inject("/configmaps/slow", faults.hold());
+  await operator.list([{ anyOf: [child(routes, "route"), map("ingress")] }, map("slow")]);
+  await eventually(() => expect(held.hits).toHaveLength(1));
+  await routes.uninstall();
+  await eventually(() => expect(started.availability(routes.name)).toBe("absent"));
+  held.remove();
+  await operator.settled();
+  expect((await scope.configMaps.get("ingress")).metadata.uid).toBe(uid);
+});
+
+test("a replacement whose deletion only the write's answer shows is not ready", async ({ scope }) => {
+  const operator = await operatorIn(scope, { owns: ["configmaps"] });
+  await operator.settle([map("old")]);
+  await scope.configMaps.create("new", { metadata: { finalizers: ["example.com/hold"] } });
+  await scope.configMaps.delete("new");
+  await operator.settle([{ anyOf: [map("new", {}, { adopt: true }), map("old")] }]);
+  expect(operator.states()).toEqual(["new waiting"]);
+  expect(await namesOf(scope.configMaps)).toEqual(["new", "old"]);
+});
+
+test("oncrd explain shows each child's state", async ({ scope, onTestFinished }) => {
+  const monitors = scope.kind("monitors");
+  const options = { healthProbeBindAddress: "127.0.0.1:0" };
+  const operator = await operatorIn(scope, { owns: ["configmaps", monitors.name], options });
+  await scope.configMaps.create("taken");
+  const slow = map("slow", {}, OK);
+  await operator.list([map("good"), slow, child(monitors, "m"), map("taken"), map("late", {}, { wave: 1 })]);
+  await failing(operator, "taken");
+  const { address } = operator.run.logs.find(({ message }) => message === "listening");
+  const args = ["explain", `${scope.namespace}/a`, `http://${address}`];
+  const { stdout } = await runCli(args, { cleanUp: onTestFinished });
+  expect(stdout.match(/(?<=^ *child +).*/gm).map((line) => line.trim())).toEqual([
+    "configmaps slow is progressing",
+    `${monitors.name} m is skipped: its kind is not installed`,
+    "configmaps taken has failed",
+    "configmaps late is waiting: wave 0 is not ready",
+    "configmaps good is ready",
+  ]);
+});
+
 test("a delete that fails is tried again", async ({ scope }) => {
   const operator = await operatorIn(scope, { owns: ["configmaps"] });
   await operator.settle([map("old")]);
@@ -181,6 +249,11 @@ test.for([
     "another namespace",
     child("configmaps", "x", { metadata: { namespace: "default" } }),
     'is in the namespace "default", so it cannot have an owner in "NS". Write it with client.apply',
+  ],
+  [
+    "another controlling owner",
+    child("configmaps", "x", { metadata: { ownerReferences: [{ uid: "1", controller: true }] } }),
+    "children[1] names another controlling owner",
   ],
   ["a cluster-scoped child", child(ClusterRoles, "x"), "is cluster-scoped, so it cannot have an owner"],
   [

@@ -1,17 +1,15 @@
-import { defineController } from "oncrd";
+import { defineController, generationChanged } from "oncrd";
 import { describe, expect } from "vitest";
 import { planRules } from "../../src/cli/rbac/plan.js";
 import { eventually, ownedBy, startSuite } from "../authoring/support.js";
 import { CONTROLLER_MANAGER } from "../support/controller-manager.js";
-import { faults } from "../support/proxy.js";
-import { child, map, namesOf, operatorIn } from "./support.js";
+import { faults, isWatchOf } from "../support/proxy.js";
+import { child, failing, map, namesOf, operatorIn } from "./support.js";
 
 const { cluster, test } = await startSuite({ controllerManager: Boolean(CONTROLLER_MANAGER) });
 const owns = ["configmaps"];
 const KEEP = { keep: true };
 const ADOPT = { adopt: true };
-const failing = (operator, text, name) =>
-  eventually(() => expect(operator.explain(name)?.error).toContain(text));
 const metadataOf = async (scope, name) => (await scope.configMaps.get(name)).metadata;
 
 test("it prunes what it made or adopted, after a restart too, and nothing else", async ({ scope }) => {
@@ -46,6 +44,75 @@ test("a child that changes hands just before its deletion stays", async ({ scope
   held.remove();
   await operator.settled();
   expect(await namesOf(scope.configMaps)).toEqual(["one"]);
+});
+
+/** Restarts the operator with a cache of owners that stays as it is, until the rule is removed. */
+async function withStaleOwners(operator) {
+  await operator.run.stop();
+  const held = operator.proxy.inject(isWatchOf("apps"), faults.holdResponse());
+  await operator.restart();
+  operator.requests();
+  return held;
+}
+
+test("a child is not pruned for an older copy of its owner than the last leader had", async ({ scope }) => {
+  const operator = await operatorIn(scope, { owns });
+  await operator.settle([map("two")]);
+  const { labels, annotations, ownerReferences } = await metadataOf(scope, "two");
+  await operator.settle([]);
+  const held = await withStaleOwners(operator);
+
+  await operator.list([map("two")]);
+  const made = await scope.configMaps.create("two", { metadata: { labels, annotations, ownerReferences } });
+  await eventually(() => {
+    expect(operator.explain().reconciles[0]).toMatchObject({
+      causes: [{ type: "owned" }],
+      outcome: "success",
+    });
+  });
+  held.remove();
+  await operator.settled();
+  expect((await metadataOf(scope, "two")).uid).toBe(made.metadata.uid);
+});
+
+test("a reconcile that always writes to its owner first still prunes", async ({ scope }) => {
+  const operator = await operatorIn(scope, {
+    owns,
+    filter: generationChanged,
+    async reconcile(app, { client, children, resource }) {
+      await client.patch(resource, app, { metadata: { annotations: { at: String(performance.now()) } } });
+      await children(JSON.parse(app.spec.list));
+    },
+  });
+  await operator.settle([map("one")]);
+  await operator.settle([]);
+  expect(await namesOf(scope.configMaps)).toEqual([]);
+});
+
+test("an owner that has gone does not keep its namesake's child", async ({ scope }) => {
+  const operator = await operatorIn(scope, { owns });
+  await operator.settle([map("one", {}, KEEP)]);
+  await withStaleOwners(operator);
+  await operator.apps.delete("a");
+  const { metadata } = ownedBy(await operator.list([map("one")]));
+  await scope.configMaps.patch("one", { metadata });
+  await eventually(() =>
+    expect(operator.result().children[0].message).toContain('controlled by the App "a"'),
+  );
+  expect(await metadataOf(scope, "one")).toMatchObject(metadata);
+});
+
+test("each owner that was refused a name tries again once that is let go", async ({ scope }) => {
+  const operator = await operatorIn(scope, { owns, options: { maxRetries: 0 } });
+  await scope.configMaps.create("one", ownedBy(await scope.secrets.create("other")));
+  for (const name of ["a", "b"]) {
+    await operator.list([map("one", {}, ADOPT)], name);
+    await failing(operator, "is controlled by the Secret", name);
+  }
+  await operator.list([], "b");
+  await eventually(() => expect(operator.states("b")).toEqual([]));
+  await scope.configMaps.patch("one", { metadata: { ownerReferences: null } });
+  await eventually(() => expect(operator.states()).toEqual(["one ready"]));
 });
 
 test("an existing object is refused, and the child is made once that has gone", async ({ scope }) => {
@@ -89,15 +156,18 @@ test("a kept child is watched, and can become an ordinary one and go back", asyn
   expect((await metadataOf(scope, "one")).ownerReferences).toBeUndefined();
 });
 
-test("keep also takes off an owner reference that another field manager has set", async ({ scope }) => {
-  const operator = await operatorIn(scope, { owns });
-  await scope.configMaps.create("one", ownedBy(await operator.settle([])));
-  await operator.settle([map("one", {}, KEEP)]);
-  expect((await metadataOf(scope, "one")).ownerReferences).toBeUndefined();
-  operator.requests();
-  await operator.restart();
-  expect(operator.requests()).toEqual([]);
-});
+test.for([true, false])(
+  "keep also takes off another field manager's reference (controller: %s)",
+  async (controls, { scope }) => {
+    const operator = await operatorIn(scope, { owns });
+    await scope.configMaps.create("one", ownedBy(await operator.settle([]), controls));
+    await operator.settle([map("one", {}, { ...KEEP, ...ADOPT })]);
+    expect((await metadataOf(scope, "one")).ownerReferences).toBeUndefined();
+    operator.requests();
+    await operator.restart();
+    expect(operator.requests()).toEqual([]);
+  },
+);
 
 test("what is stored on a child has the documented form", async ({ scope }) => {
   const operator = await operatorIn(scope, { owns });

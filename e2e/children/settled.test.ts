@@ -117,6 +117,19 @@ test.for([
   }
 });
 
+test("a Secret's value that another applies as stringData is repaired, each time", async ({ scope }) => {
+  const operator = await operatorIn(scope, { owns: OWNS });
+  await operator.settle([secret()]);
+  for (const password of ["x", "y"]) {
+    operator.requests();
+    await scope.secrets.create("key", { stringData: { password } });
+    await operator.settled();
+    expect((await scope.secrets.get("key")).data.password).toBe(btoa("one"));
+    await operator.restart();
+    expect(operator.requests()).toEqual(["PATCH key"]);
+  }
+});
+
 test("what others add stays, and costs no request", async ({ scope }) => {
   const operator = await operatorIn(scope, { owns: ["configmaps"] });
   await operator.settle([map("one")]);

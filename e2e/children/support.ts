@@ -1,4 +1,6 @@
 import { defineController } from "oncrd";
+import { expect } from "vitest";
+import { eventually } from "../authoring/support.js";
 
 /**
  * An operator behind a proxy, whose owners carry their list of children in `spec.list`. An entry's
@@ -57,9 +59,7 @@ export async function operatorIn(scope, { owns, owners, before, options, ...defi
     requests() {
       const all = proxy.requests.splice(0);
       return all
-        .filter(
-          ({ path }) => /\/namespaces\/[^/]+\/[^/]+\/[^/]+$/.test(path) && !path.includes(`/${apps.name}/`),
-        )
+        .filter(({ path }) => /\/namespaces\/[^/]+\/[^/]+\/[^/]+$/.test(path) && !/\/apps\/[^/]+$/.test(path))
         .map(
           ({ method, path, query }) => `${query.has("dryRun") ? "try" : method} ${path.split("/").at(-1)}`,
         );
@@ -76,5 +76,8 @@ export const child = (resource, name, { metadata, ...fields } = {}, options = {}
 });
 
 export const map = (name, data = { a: "1" }, options) => child("configmaps", name, { data }, options);
+
+export const failing = (operator, text, name) =>
+  eventually(() => expect(operator.explain(name)?.error).toContain(text));
 
 export const namesOf = async (objects) => (await objects.list()).map(({ metadata }) => metadata.name).sort();

@@ -1,7 +1,7 @@
 import { InputError } from "../../input/validation.js";
 import { KEPT_FOR } from "../child-marks.js";
 import { hasCode } from "../errors.js";
-import { idOf, type KubeObject, type ObjectMeta, type OwnerReference } from "../objects.js";
+import { controllerOf, idOf, type KubeObject, type ObjectMeta, type OwnerReference } from "../objects.js";
 import { APPLY_PATCH, ATTEMPTS, type Endpoint, MERGE_PATCH, unlessNotFound } from "./endpoint.js";
 import { Owner } from "./owner.js";
 import { type Claim, judgeClaim, type Verdict } from "./ownership.js";
@@ -49,9 +49,10 @@ export async function applyChild(
   if (!isGuessable) existing = await read();
   for (let attempt = 1; ; attempt++) {
     let verdict = verdictOn(existing);
+    const holder = existing && controllerOf(existing);
+    const isNamesakes = holder && holder.uid !== owner.reference.uid && verdict.action !== "refuse";
     // The child's event can overtake that of its owner's deletion, which is on another stream.
-    if (verdict.action === "adopt" || verdict.action === "takeOver")
-      verdict = verdictOn(existing, await owner.liveState());
+    if (verdict.action === "adopt" || isNamesakes) verdict = verdictOn(existing, await owner.liveState());
     if (verdict.action === "refuse") throw refusal(at, key, owner.reference, verdict);
     const judged = preconditionsOn(existing, verdict, attempt === ATTEMPTS);
     const metadata = {

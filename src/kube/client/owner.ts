@@ -8,11 +8,12 @@ import { type OwnerState, stateOf } from "./ownership.js";
 import type { ApplyOptions } from "./types.js";
 
 type OwnerObject = NonNullable<ApplyOptions["owner"]>;
+type OwnerMetadata = OwnerObject["metadata"];
 
 /** The `owner` of an apply. The caller's copy of it may be out of date. */
 export class Owner {
   readonly reference: OwnerReference;
-  readonly #metadata: OwnerObject["metadata"];
+  readonly #metadata: OwnerMetadata;
   readonly #options: ClientOptions;
   readonly #sources: readonly CachedKind[];
 
@@ -41,26 +42,35 @@ export class Owner {
 
   /** By the newest copy at hand. */
   get knownState(): OwnerState {
+    return stateOf(this.#newest);
+  }
+
+  async liveState(): Promise<OwnerState> {
+    const live = await this.live();
+    return live ? stateOf(live) : "gone";
+  }
+
+  /** Nothing if it has gone. Asks the server, if the owner's kind is known and the client may get it. */
+  async live(): Promise<OwnerMetadata | undefined> {
+    const { apiVersion, kind } = this.reference;
+    const name = this.#options.nameOfKind(groupOfApiVersion(apiVersion), kind);
+    if (!name) return this.#newest;
+    const at = await endpointOf(this.#options, { name, metadataOnly: true });
+    try {
+      const live = (await at.read(this.#metadata).catch(unlessNotFound))?.metadata;
+      return live?.uid === this.reference.uid ? live : undefined;
+    } catch (error) {
+      if (!hasCode(error, 403)) throw error;
+      return this.#newest;
+    }
+  }
+
+  get #newest(): OwnerMetadata {
     let newest = this.#metadata;
     for (const source of this.#sources) {
       const cached = source.get(idOf(newest))?.metadata;
       if (cached?.uid === this.reference.uid && !isNewer(newest, cached)) newest = cached;
     }
-    return stateOf(newest);
-  }
-
-  /** Asks the server, if the owner's kind is known and the client may get it. */
-  async liveState(): Promise<OwnerState> {
-    const { apiVersion, kind } = this.reference;
-    const name = this.#options.nameOfKind(groupOfApiVersion(apiVersion), kind);
-    if (!name) return this.knownState;
-    const at = await endpointOf(this.#options, { name, metadataOnly: true });
-    try {
-      const live = (await at.read(this.#metadata).catch(unlessNotFound))?.metadata;
-      return live?.uid === this.reference.uid ? stateOf(live) : "gone";
-    } catch (error) {
-      if (!hasCode(error, 403)) throw error;
-      return this.knownState;
-    }
+    return newest;
   }
 }

@@ -3,7 +3,6 @@ import type { ChildrenResult } from "../../definitions/children.js";
 import { InputError } from "../../input/validation.js";
 import type { ClientOptions } from "../../kube/client/options.js";
 import { hasCode } from "../../kube/errors.js";
-import { keyOf } from "../../kube/objects.js";
 import { abortError } from "../../kube/transport.js";
 import type { CachedKinds } from "../cached-kinds.js";
 import type { KeyRecord } from "../key-record.js";
@@ -11,14 +10,14 @@ import type { Keys } from "../keys.js";
 import type { RunOptions } from "../options.js";
 import type { Turn } from "../turn.js";
 import { converge } from "./converge.js";
-import { childId, entriesOf } from "./entries.js";
+import { entriesOf } from "./entries.js";
+import { OwnerCopies } from "./owner-copies.js";
 import { ChildrenError, explainChildren, resultFor } from "./report.js";
+import { TakenNames } from "./taken-names.js";
 import { ChildWriter, type FieldCounts } from "./writer.js";
 
 /** Past this many shapes, a write takes a dry run first. */
 const MOST_SHAPES = 1000;
-/** Past this many, an owner learns only by its next retry that a name has become free. */
-const MOST_TAKEN_NAMES = 1000;
 
 /** The part of a turn's work that `ctx.children` shares with the reconciler. */
 export interface ChildrenWork {
@@ -34,22 +33,13 @@ export interface ChildrenWork {
 export class Children {
   readonly #kinds: CachedKinds;
   readonly #counts: FieldCounts = new RecentMap(MOST_SHAPES);
-  /** Under the id of each object that is in a child's way, the key of that child's owner. */
-  readonly #wantedBy = new RecentMap<string, string>(MOST_TAKEN_NAMES);
+  readonly #takenNames: TakenNames;
+  readonly #ownerCopies: OwnerCopies;
 
   constructor({ kinds, stopping }: RunOptions, keys: Keys) {
     this.#kinds = kinds;
-    for (const source of kinds.owned) {
-      source.listen((_, previous, current) => {
-        if (!previous || current) return;
-        const id = childId(source, previous);
-        const owner = this.#wantedBy.get(id);
-        this.#wantedBy.delete(id);
-        const { name: resource } = source.resource;
-        if (owner)
-          keys.enqueue(owner, { type: "watched", resource, object: keyOf(previous), event: "deleted" });
-      }, stopping);
-    }
+    this.#takenNames = new TakenNames(kinds.owned, keys, stopping);
+    this.#ownerCopies = new OwnerCopies(keys);
   }
 
   /** The client's subject is the owner. */
@@ -64,13 +54,15 @@ export class Children {
     const { turn, record } = work;
     const listing = { controller, kinds: this.#kinds, owner };
     const writer = new ChildWriter(client, owner, record, this.#counts);
-    const converging = converge(entriesOf(list, listing), listing, writer).then(({ children, failures }) => {
+    const entries = entriesOf(list, listing);
+    const isListCurrent = (): Promise<boolean> => this.#ownerCopies.isCurrent(owner, client);
+    const converging = converge(entries, listing, writer, isListCurrent).then(({ children, failures }) => {
       // The key may be another turn's by now.
       if (signal.aborted) throw abortError(signal);
       turn.children = explainChildren(children);
       turn.omittedChildren = children.length - turn.children.length;
       for (const { source, object, error } of failures)
-        if (hasCode(error, 409)) this.#wantedBy.set(childId(source, object), turn.id);
+        if (hasCode(error, 409)) this.#takenNames.note(source, object, turn.id);
       return { children, error: failures.length > 0 ? new ChildrenError(failures) : undefined };
     });
     work.childrenFailure = converging.then(

@@ -22,11 +22,14 @@ export async function converge(
   list: readonly Alternatives[],
   { controller, kinds, owner }: Listing,
   writer: ChildWriter,
+  isListCurrent: () => Promise<boolean>,
 ): Promise<Converged> {
   const failures: Failure[] = [];
   const results = new Map<Entry, ChildResult>();
   const choices = list.map(choose);
   const stateOf = (entry: Entry): ChildState => (results.get(entry) as ChildResult).state;
+  const hasSameAvailability = ({ source, availability }: Entry): boolean =>
+    kinds.availability(source.resource) === availability;
   // What is made now would hold up a foreground deletion, and what an orphaning one has let go is not ours.
   const isOwnerGoing = Boolean(owner.metadata.deletionTimestamp);
 
@@ -43,10 +46,10 @@ export async function converge(
     if (availability === "unreadable") return result("waiting", source.excuse);
     if (isOwnerGoing) return result("waiting", "its owner is being deleted");
     if (heldBy !== undefined) return result("waiting", `wave ${heldBy} is not ready`);
-    if (existing?.metadata.deletionTimestamp)
-      return result("waiting", "it is being deleted, and is then made again");
     try {
-      const object = freeze(await writer.ensure(entry));
+      const object = freeze(existing?.metadata.deletionTimestamp ? existing : await writer.ensure(entry));
+      if (object.metadata.deletionTimestamp)
+        return resultOf(entry, "waiting", "it is being deleted, and is then made again", object);
       const why = whyProgressing(entry, object);
       return resultOf(entry, why ? "progressing" : "ready", why, object);
     } catch (error) {
@@ -60,15 +63,16 @@ export async function converge(
     heldBy: number | undefined,
   ): Promise<void> {
     results.set(chosen, await settle(chosen, heldBy));
-    if (stateOf(chosen) === "ready" || chosen.availability !== "available") return;
-    // It still does the work, so it is kept up to date. It is not made again, though.
-    for (const entry of replaced) if (writer.existing(entry)) await settle(entry, heldBy);
+    if (chosen.availability !== "available") return;
+    // What stays is kept up to date. It is not made again, though.
+    const staying = replaced.filter(({ keep }) => keep || stateOf(chosen) !== "ready");
+    for (const entry of staying) if (writer.existing(entry)) await settle(entry, heldBy);
   }
 
   function unlisted(): [Source, KubeObject][] {
     const listed = new Set(list.flat().map(({ id }) => id));
     for (const { chosen, replaced } of choices)
-      if (stateOf(chosen) === "ready") for (const { id } of replaced) listed.delete(id);
+      if (stateOf(chosen) === "ready") for (const { id, keep } of replaced) if (!keep) listed.delete(id);
     return kinds.owned
       .filter(({ resource }) => kinds.availability(resource) === "available")
       .flatMap((source) =>
@@ -78,6 +82,19 @@ export async function converge(
       );
   }
 
+  async function prune(): Promise<void> {
+    let isCurrent: Promise<boolean> | undefined;
+    await forEach(unlisted(), async ([source, object]) => {
+      try {
+        // A kind that has come or gone during this call brings another.
+        isCurrent ??= isListCurrent().then((answer) => answer && list.flat().every(hasSameAvailability));
+        if (await isCurrent) await writer.delete(source, object);
+      } catch (error) {
+        failures.push({ source, object, verb: "delete", error });
+      }
+    });
+  }
+
   let heldBy: number | undefined;
   for (const wave of new Set(choices.map(({ chosen }) => chosen.wave).sort((a, b) => a - b))) {
     const members = choices.filter(({ chosen }) => chosen.wave === wave);
@@ -85,21 +102,17 @@ export async function converge(
     if (!members.every(({ chosen }) => isDone(stateOf(chosen)))) heldBy ??= wave;
   }
   const children = choices.map(({ chosen }) => results.get(chosen) as ChildResult);
-  if (!isOwnerGoing && mayPrune(children.map(({ state }) => state))) {
-    await forEach(unlisted(), ([source, object]) =>
-      writer
-        .delete(source, object)
-        .catch((error) => void failures.push({ source, object, verb: "delete", error })),
-    );
-  }
+  if (!isOwnerGoing && failures.length === 0 && mayPrune(children.map(({ state }) => state))) await prune();
   return { children, failures };
 }
 
 function whyProgressing({ source: { resource }, ready }: Entry, object: KubeObject): string | undefined {
   if (!ready) return resource.metadataOnly ? undefined : whyNotReady(resource.name, object);
   const answer: unknown = ready(object as UntypedObject);
-  if (answer instanceof Promise) throw new TypeError('"ready" must answer at once, and not with a promise');
-  return answer ? undefined : 'its entry\'s "ready" is false';
+  if (!(answer instanceof Promise)) return answer ? undefined : 'its entry\'s "ready" is false';
+  // A rejection that nobody awaits would end the process.
+  answer.catch(() => {});
+  throw new TypeError('"ready" must answer at once, and not with a promise');
 }
 
 function resultOf(

@@ -2,7 +2,7 @@ import type { Source } from "../../cluster/source.js";
 import type { Availability } from "../../definitions/availability.js";
 import type { Child } from "../../definitions/children.js";
 import { boolean, callable, fields, InputError, isRecord, must } from "../../input/validation.js";
-import { idOf, type KubeObject, type ObjectMeta } from "../../kube/objects.js";
+import { controllerOf, idOf, type KubeObject, type ObjectMeta } from "../../kube/objects.js";
 import { checkResourceRef, type ResourceRef, toResource } from "../../kube/resource.js";
 import { labelRequirements, matchesLabels } from "../../kube/selectors.js";
 import { isObjectName } from "../../kube/served.js";
@@ -86,7 +86,7 @@ function entryOf(child: Child, listing: Listing, path: string): Entry {
   const source = sourceOf(child.resource, listing.kinds, path);
   const namespace = namespaceOf(child.object.metadata, source, listing.owner, path);
   const wanted = wantedOf(child, namespace, listing);
-  const problem = whyNotCached(wanted, source);
+  const problem = whyNotOwnable(wanted, listing.owner) ?? whyNotCached(wanted, source);
   if (problem) throw new InputError(`${path} ${problem}`);
   const availability = listing.kinds.availability(source.resource);
   return { id: childId(source, wanted), source, availability, wanted, wave, ready, keep, adopt };
@@ -121,6 +121,13 @@ function namespaceOf(
   if (served?.namespaced && !namespace)
     throw new InputError(`${path} needs a metadata.namespace, as its owner has none`);
   return namespace;
+}
+
+/** With `keep`, each reconcile would set such a reference and take it off again. */
+function whyNotOwnable(wanted: KubeObject, owner: KubeObject): string | undefined {
+  const other = controllerOf(wanted);
+  if (!other || other.uid === owner.metadata.uid) return undefined;
+  return "names another controlling owner in metadata.ownerReferences. Leave that out.";
 }
 
 /** A child that the cache never shows would be written by every reconcile, and never pruned. */

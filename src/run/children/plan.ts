@@ -1,10 +1,17 @@
 // The decisions of `ctx.children`, as functions of values.
 import type { ChildState } from "../../definitions/explanation.js";
-import { appliedTo, keeperOf, MARK_PREFIX } from "../../kube/child-marks.js";
+import {
+  appliedTo,
+  hasAppliedStringData,
+  keeperOf,
+  MARK_PREFIX,
+  ownedFieldsOf,
+} from "../../kube/child-marks.js";
 import { controllerOf, type KubeObject } from "../../kube/objects.js";
 import type { Entry } from "./entries.js";
 import { keeperNameOf } from "./wanted.js";
 
+type WithData = KubeObject & { readonly data?: Record<string, unknown> };
 type Kinded = Pick<Entry, "availability">;
 
 export interface Choice<E> {
@@ -39,6 +46,17 @@ export function tieOf(object: KubeObject, owner: KubeObject): "owned" | "kept" |
   const controller = controllerOf(object);
   if (controller) return controller.uid === owner.metadata.uid ? "owned" : undefined;
   return keeperOf(object) === keeperNameOf(owner) ? "kept" : undefined;
+}
+
+/** Whether applying `wanted`, whose digest is `content`, would change nothing. */
+export function isSettled(object: WithData, wanted: WithData, content: string, controller: string): boolean {
+  const last = appliedTo(object, controller);
+  // A server that keeps no managedFields cannot tell.
+  if (last?.content !== content || last.fields === 0 || last.fields !== ownedFieldsOf(object, controller))
+    return false;
+  const stored = object.data;
+  if (!stored || !hasAppliedStringData(object)) return true;
+  return Object.entries(wanted.data ?? {}).every(([key, value]) => !value || stored[key] === value);
 }
 
 /** Whether an object is to be deleted once it is not listed. */

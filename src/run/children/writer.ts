@@ -14,10 +14,10 @@ import { endpointOf, MERGE_PATCH } from "../../kube/client/endpoint.js";
 import type { ClientOptions } from "../../kube/client/options.js";
 import { Owner } from "../../kube/client/owner.js";
 import { hasCode } from "../../kube/errors.js";
-import { controllerOf, idOf, type KubeObject } from "../../kube/objects.js";
+import { idOf, type KubeObject } from "../../kube/objects.js";
 import type { KeyRecord } from "../key-record.js";
 import { childId, type Entry } from "./entries.js";
-import { tieOf } from "./plan.js";
+import { isSettled, tieOf } from "./plan.js";
 import { type ChildWrite, isUnshown, listedNow } from "./unshown.js";
 import { contentDigest, shapeDigest } from "./wanted.js";
 
@@ -55,37 +55,14 @@ export class ChildWriter {
 
   /** Applies an entry unless its object is settled, and resolves with that object. */
   async ensure(entry: Entry): Promise<KubeObject> {
-    const { source, wanted, keep } = entry;
-    const { fieldManager } = this.#client;
     const existing = this.existing(entry);
-    const last = existing && appliedTo(existing, fieldManager);
-    const content = contentDigest(wanted);
-    const isIntact = (object: KubeObject, { fields }: Applied): boolean =>
-      // A server that keeps no managedFields cannot tell.
-      fields > 0 && ownedFieldsOf(object, fieldManager) === fields;
-    const tie = keep ? "kept" : "owned";
-    if (
-      existing &&
-      last?.content === content &&
-      isIntact(existing, last) &&
-      tieOf(existing, this.#owner) === tie
-    )
-      return existing;
-
-    // The count goes into the write that it describes. Only the server knows it, as it depends on the schema.
-    const shape = shapeDigest(wanted);
-    const known = `${source.resource.name} ${shape}`;
-    const applied = { name: wanted.metadata.name, shape, content, fields: 0 };
-    const send = (fields: number, dryRun = false): Promise<KubeObject> =>
-      this.#apply(entry, { ...applied, fields }, dryRun);
-    const expected =
-      (last?.shape === shape && last.fields >= 0 ? last.fields : this.#counts.get(known)) ??
-      ownedFieldsOf(await send(0, true), fieldManager);
-    let object = await send(expected);
-    const fields = ownedFieldsOf(object, fieldManager);
-    this.#counts.set(known, fields);
-    if (fields !== expected) object = await send(fields);
-    return keep ? this.#release(entry, object) : object;
+    const content = contentDigest(entry.wanted);
+    const { fieldManager } = this.#client;
+    const object =
+      existing && isSettled(existing, entry.wanted, content, fieldManager)
+        ? existing
+        : await this.#write(entry, content, existing && appliedTo(existing, fieldManager));
+    return entry.keep ? this.#release(entry, object) : object;
   }
 
   /** One that has changed since it was judged stays. The event of that change brings another call. */
@@ -102,6 +79,23 @@ export class ChildWriter {
       metadata: { ...object.metadata, deletionTimestamp: new Date().toISOString() },
     };
     this.#note({ source, object: going, deleted: true, before });
+  }
+
+  /** The count of fields goes into the write that it describes. Only the server knows it, as it depends on the schema. */
+  async #write(entry: Entry, content: string, last: Applied | undefined): Promise<KubeObject> {
+    const { source, wanted } = entry;
+    const { fieldManager } = this.#client;
+    const shape = shapeDigest(wanted);
+    const known = `${source.resource.name} ${shape}`;
+    const send = (fields: number, dryRun = false): Promise<KubeObject> =>
+      this.#apply(entry, { name: wanted.metadata.name, shape, content, fields }, dryRun);
+    const expected =
+      (last?.shape === shape && last.fields >= 0 ? last.fields : this.#counts.get(known)) ??
+      ownedFieldsOf(await send(0, true), fieldManager);
+    const object = await send(expected);
+    const fields = ownedFieldsOf(object, fieldManager);
+    this.#counts.set(known, fields);
+    return fields === expected ? object : send(fields);
   }
 
   async #apply(
@@ -121,14 +115,13 @@ export class ChildWriter {
 
   /** An apply removes an owner reference only if no other field manager has set it too. */
   async #release({ source }: Entry, child: KubeObject): Promise<KubeObject> {
-    const controller = controllerOf(child);
-    if (!controller) return child;
-    const at = await endpointOf(this.#client, source.resource);
     const { resourceVersion, ownerReferences = [] } = child.metadata;
-    const metadata = {
-      resourceVersion,
-      ownerReferences: ownerReferences.filter((each) => each !== controller),
-    };
+    const others = ownerReferences.filter(
+      ({ controller, uid }) => !controller && uid !== this.#owner.metadata.uid,
+    );
+    if (others.length === ownerReferences.length) return child;
+    const at = await endpointOf(this.#client, source.resource);
+    const metadata = { resourceVersion, ownerReferences: others };
     const before = listedNow(source, child);
     const object = await at.write(
       { method: "PATCH", path: at.pathOf(child.metadata), body: { metadata } },
