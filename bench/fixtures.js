@@ -69,8 +69,7 @@ export async function forEachIndex(from, to, work, atOnce = 8) {
 }
 
 /** Installs a CRD with this many objects, unless it is there. Resolves with its plural. */
-export async function seed(cluster, count) {
-  const plural = `objects${count}`;
+export async function seed(cluster, count, plural = `objects${count}`) {
   if (await cluster.get(crdOf(plural))) return plural;
   await cluster.installCRD(crdOf(plural));
   await forEachIndex(0, count, (index) =>

@@ -2,13 +2,25 @@
 import { availableParallelism, cpus } from "node:os";
 import { parseArgs } from "node:util";
 import { startCluster } from "oncrd/testing";
+import { children } from "./measures/children.js";
 import { controllers, events, idle, objects, unrelated, writes } from "./measures/cost.js";
 import { following, handover, neighbour } from "./measures/latency.js";
 import { createStage } from "./stage.js";
 import { table } from "./table.js";
 
 /** Those that leave the server with much to hold come last. */
-const MEASURES = { following, idle, handover, writes, events, objects, neighbour, controllers, unrelated };
+const MEASURES = {
+  following,
+  idle,
+  handover,
+  writes,
+  events,
+  objects,
+  neighbour,
+  controllers,
+  unrelated,
+  children,
+};
 const FULL = {
   rounds: 5,
   cycles: 6,
@@ -16,6 +28,7 @@ const FULL = {
   many: 30_000,
   controllers: 200,
   crds: 200,
+  owners: 1000,
   settleMs: 3000,
   pauseMs: 300,
 };
@@ -26,6 +39,7 @@ const TINY = {
   many: 300,
   controllers: 10,
   crds: 2,
+  owners: 10,
   settleMs: 200,
   pauseMs: 200,
 };

@@ -26,7 +26,7 @@ const above = (limit, unit, other, label = other) => ({
 const atMost = (limit, unit) => ({ limit, unit, compare: (own) => own });
 
 // biome-ignore format: one row on each line
-const rowsOf = ({ few, many, controllers, crds }) => [
+const rowsOf = ({ few, many, controllers, crds, owners }) => [
   ["start", "CRD's POST to `running`, ms", times(1.25, "floor")],
   ["stop", "CRD's DELETED event to `onStop`, ms", above(5, "ms", "floor")],
   ["handover", "leader's SIGTERM to the standby's first reconcile, ms", atMost(100, "ms")],
@@ -47,6 +47,14 @@ const rowsOf = ({ few, many, controllers, crds }) => [
   ["many controllers time", `${controllers} controllers: time until all run, ms`, times(10, "few controllers time", controllers / 10)],
   ["few controllers RSS", `${controllers / 10} controllers: RSS, MiB`],
   ["many controllers RSS", `${controllers} controllers: RSS, MiB`, times(10, "few controllers RSS", controllers / 10)],
+  ["creation writes", `${digits(owners)} owners get three children each, once: writes to children`, atMost(3 * owners, "writes")],
+  ["creation dry runs", "the same: dry runs"],
+  ["creation reads", "the same: reads of single objects"],
+  ["creation owner writes", "the same: writes to the owners' status"],
+  ["restart requests", `${digits(owners)} settled owners, a restart: writes, dry runs and single reads`, atMost(0, "requests")],
+  ["resync requests", "the same, with two resyncs after it", atMost(0, "requests")],
+  ["change writes", "one changed field: writes to children", atMost(1, "write")],
+  ["change others", "the same: dry runs and single reads", atMost(0, "requests")],
 ];
 
 /** `samples` has a list of values under each `measure/contender`. */
