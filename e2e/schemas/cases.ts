@@ -62,7 +62,7 @@ export const CASES = {
     valibot: number(v.integer(), v.gtValue(-0.5), v.maxValue(2.5)),
     good: [0, 2], bad: [-1, 3],
   },
-  "any float": { zod: z.float64(), good: [0, -3, 1e300], bad: ["0"] },
+  "any float": { zod: z.float64(), valibot: number(v.finite()), good: [0, -3, 1e300], bad: ["0"] },
   multiples: {
     zod: z.int().multipleOf(2).multipleOf(3),
     arktype: "number % 6",
@@ -186,6 +186,12 @@ export const CASES = {
     plain: true,
     good: [1, "a", null, [{ a: 1 }], { a: { b: 1 } }], bad: [ABSENT],
   },
+  "a type with no check": {
+    zod: z.custom(),
+    valibot: v.custom(() => true),
+    good: [{ spec: { containers: [{ name: "a" }] } }, 1], bad: [ABSENT],
+  },
+  "an object's type with no check": { zod: z.custom().meta({ type: "object" }), good: [{ a: { b: 1 } }], bad: [ABSENT] },
   "any JSON": { zod: z.json(), good: [1, null, [{ a: [1] }]], bad: [ABSENT] },
   "a list": {
     zod: z.array(z.any()).min(1).max(2),
@@ -223,6 +229,10 @@ export const CASES = {
     arktype: type(/^a\./).and(/b/).and(/c$/),
     valibot: text(v.startsWith("a."), v.regex(/b/), v.regex(/c$/), v.brand("Name")),
     good: ["a.bc"], bad: ["axbc", "a.c", "a.b"],
+  },
+  "a beginning, a middle and an end": {
+    valibot: text(v.startsWith("a"), v.includes("(/)"), v.endsWith(".z")),
+    good: ["a(/).z"], bad: ["b(/).z", "a/.z", "a(/)-z", "a(/).z."],
   },
   "a pattern in JavaScript's spelling": {
     // biome-ignore lint/correctness/noEmptyCharacterClassInRegex: RE2 reads it in another way

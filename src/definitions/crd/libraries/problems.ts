@@ -4,6 +4,11 @@ export function runsCode(name: string): string {
   return `the API server cannot run ${name}. ${USE_A_RULE}`;
 }
 
+/** `z.custom<T>()` and `v.custom<T>(() => true)` only give a type to any value. */
+export function checksNothing(test: unknown): boolean {
+  return /^\(\)\s*=>\s*(true|!0)$/.test(String(test));
+}
+
 export function changesValue(name: string): string {
   return `${name} changes the value, and the API server stores what it is given. Describe what is stored, and convert it in the controller.`;
 }

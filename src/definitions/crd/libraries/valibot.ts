@@ -1,5 +1,5 @@
 import { type Node, omit, REFUSED } from "../structural/node.js";
-import { changesValue, flagsProblem, isNoJson, runsCode } from "./problems.js";
+import { changesValue, checksNothing, flagsProblem, isNoJson, runsCode } from "./problems.js";
 
 /** A schema or an action of Valibot. */
 interface Part {
@@ -22,7 +22,7 @@ export const valibotOptions = {
   errorMode: "ignore",
   // For its input, it would stop reading a pipe at the first transform.
   typeMode: "ignore",
-  ignoreActions: ["brand", "flavor", "readonly"],
+  ignoreActions: ["brand", "finite", "flavor", "readonly"],
   overrideAction({ valibotAction: action, jsonSchema, errors }: Converted & { valibotAction: Part }): Node {
     if (action.kind === "transformation") return marked(jsonSchema, changesValue(`"${action.type}"`));
     // A second factor would replace the first.
@@ -32,12 +32,20 @@ export const valibotOptions = {
         allOf: [...(jsonSchema.allOf ?? []), { multipleOf: action.requirement }],
       };
     if (action.requirement instanceof RegExp) return withPattern(jsonSchema, action.type, action.requirement);
+    // The converter has room for one pattern.
+    if (
+      errors &&
+      ["starts_with", "ends_with", "includes"].includes(action.type) &&
+      jsonSchema.type === "string"
+    )
+      return withPattern(jsonSchema, action.type, patternOf(action));
     return marked(jsonSchema, errors && runsCode(`"${action.type}" here`));
   },
   overrideSchema({ valibotSchema: schema, jsonSchema, errors }: Converted & { valibotSchema: Part }): Node {
     if (schema.type === "undefined") return { enum: [] };
+    const isTypeAlone = schema.type === "custom" && checksNothing(schema.check);
     const hasListedKeys = ["picklist", "enum"].includes(schema.key?.type ?? "");
-    if (errors && !hasListedKeys) return marked(jsonSchema, schemaProblem(schema));
+    if (errors && !hasListedKeys && !isTypeAlone) return marked(jsonSchema, schemaProblem(schema));
     const inner = ["wrapped", "item", "items", "value", "rest", "options"].flatMap(
       (field) => schema[field] ?? [],
     );
@@ -48,8 +56,13 @@ export const valibotOptions = {
   },
 };
 
+function patternOf({ type, requirement }: Part): RegExp {
+  const literal = String(requirement).replace(/[\\^$.*+?()[\]{}|]/g, "\\$&");
+  return new RegExp(`${type === "starts_with" ? "^" : ""}${literal}${type === "ends_with" ? "$" : ""}`);
+}
+
 function schemaProblem({ type, key }: Part): string {
-  if (type === "custom") return runsCode(type);
+  if (type === "custom") return runsCode("v.custom's function");
   if (type.startsWith("non_"))
     return `Valibot has no JSON Schema for ${type}, as v.required makes it. Write the field as it is meant.`;
   return isNoJson(type === "record" ? `${key?.type} keys` : type);

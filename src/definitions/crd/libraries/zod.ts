@@ -1,5 +1,5 @@
 import { type Node, REFUSED } from "../structural/node.js";
-import { changesValue, flagsProblem, isNoJson, runsCode } from "./problems.js";
+import { changesValue, checksNothing, flagsProblem, isNoJson, runsCode } from "./problems.js";
 
 /** What Zod documents for the authors of libraries as `_zod.def`, of a schema or of a check. */
 interface Def {
@@ -33,8 +33,10 @@ export const zodOptions = {
   unrepresentable: "any",
   override({ zodSchema, jsonSchema }: { zodSchema: { _zod: { def: Def } }; jsonSchema: Node }): void {
     const { def } = zodSchema._zod;
-    const checks = [def, ...(def.checks ?? []).map(({ _zod }) => _zod.def)];
-    const problem = typeProblem(def) ?? checks.map(checkProblem).find(Boolean);
+    const checks = (def.checks ?? []).map(({ _zod }) => _zod.def);
+    const own =
+      def.type === "custom" && checksNothing(def.fn) ? undefined : (typeProblem(def) ?? checkProblem(def));
+    const problem = own ?? checks.map(checkProblem).find(Boolean);
     Object.assign(jsonSchema, problem ? { [REFUSED]: problem } : corrections(def, jsonSchema));
   },
 };
@@ -43,7 +45,7 @@ function typeProblem({ type = "", coerce, values }: Def): string | undefined {
   if (coerce) return changesValue("z.coerce");
   if (type === "pipe" || type === "transform") return changesValue("a transform or pipe");
   if (type === "catch" || type === "success") return changesValue(type);
-  if (type === "custom") return runsCode("z.custom");
+  if (type === "custom") return runsCode("z.custom's function");
   if (values?.some((value) => typeof value === "bigint")) return isNoJson("bigint");
   return JSON_TYPES.includes(type) || type === "undefined" ? undefined : isNoJson(type);
 }
@@ -61,7 +63,7 @@ function checkProblem({
   if (check === "overwrite" || normalize) return changesValue("trim, toLowerCase or the like");
   if (!JSON_CHECKS.includes(check)) return runsCode(check === "custom" ? "refine" : `the check "${check}"`);
   if (protocol || hostname)
-    return "the API server cannot check a URL's protocol or hostname. Write z.url().regex(...).";
+    return "the API server cannot check a URL's protocol or hostname. Write a pattern, as in z.url().regex(/^https?:/).";
   if (CHECKED_BY_CODE.includes(format) || (fn && !pattern))
     return runsCode(`the check of the format "${format}"`);
   return pattern && flagsProblem(pattern);

@@ -18,9 +18,13 @@ export function union(
   if (types === "integer or string") return intOrString(choices, keyword, at);
   if (types === "integer or number") return union(choices.map(asNumber), keyword, at);
   if (types.includes(" or ")) {
+    const remedy =
+      types === "number or string"
+        ? 'Make the number an integer, and write a fraction as a string, as in "0.5".'
+        : "Choose one, give each a field of its own, or make it unknown, which stores any JSON.";
     refuse(
       at,
-      `a field of a CRD has one type, or is an integer or a string, but this is ${types}. Choose one, or give each a field of its own.`,
+      `a field of a CRD has one type, or is an integer or a string, but this is ${types}. ${remedy}`,
     );
   }
   const shared = sharedBy(choices, at);
