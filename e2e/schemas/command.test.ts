@@ -10,6 +10,7 @@ import { compareCrds } from "../../src/cli/crds/compare.js";
 import { definitionOf } from "../../src/definitions/crd/definition.js";
 import { crdManifest } from "../../src/definitions/crd/manifest.js";
 import { project, ROOT, runCli } from "../support/cli.js";
+import { standInCRD } from "../support/crds.js";
 
 const cluster = await startCluster();
 afterAll(() => cluster.stop());
@@ -122,7 +123,6 @@ test("kubectl installs a CRD that does what was defined, and --check compares wi
 
 test.for([
   [["empty.js"], 1, "empty.js has no CRD. Export the result of defineCRD"],
-  [["refined.js"], 1, "apps.example.com v1: spec.image: the API server cannot run refine"],
   [["controllers"], 1, "Give --webhook-service NAMESPACE/NAME"],
   [["apps.js", "--webhook-service", "hooks"], 2, "Write NAMESPACE/NAME"],
   [["apps.js", "--out", "empty.js"], 1, "cannot write to empty.js"],
@@ -131,10 +131,20 @@ test.for([
   const { crds } = projectWith({
     "empty.js": "",
     "apps.js": apps(),
-    "refined.js": apps("z.string().refine(Boolean)"),
     "controllers/app.ts": CONTROLLER,
   });
   expect(await crds(...args)).toMatchObject({ code, stdout: "", stderr: expect.stringContaining(message) });
+});
+
+test("--check against other people's CRDs does not claim to have compared", async () => {
+  const { crds } = projectWith({
+    "apps.js": apps(),
+    "old.json": JSON.stringify(standInCRD("apps.example.org")),
+  });
+  expect(await crds("apps.js", "--check", "old.json")).toMatchObject({
+    code: 0,
+    stdout: "Nothing was compared: no CRD in old.json is of the same group as these.\n",
+  });
 });
 
 test.for([

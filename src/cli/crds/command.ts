@@ -45,6 +45,8 @@ async function checkAgainst(paths: readonly string[], manifests: readonly CrdMan
   const old = (await readCrdFiles(paths)).filter(isOurs).map(withCheckedSchemas);
   const { breaking, notes } = compareCrds(old, manifests.map(asCrd));
   for (const line of notes) note(line);
+  if (old.length === 0)
+    return console.log(`Nothing was compared: no CRD in ${paths.join(", ")} is of the same group as these.`);
   if (breaking.length === 0) return console.log("No change would lose or refuse stored data.");
   const count = breaking.length === 1 ? "1 change" : `${breaking.length} changes`;
   const remedy = 'Undo each, or make it in a new version with "up" and "down".';

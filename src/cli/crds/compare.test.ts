@@ -38,6 +38,7 @@ const keyed = (...keys) =>
 const variant = (tag, fields) => z.object({ tag: z.literal(tag), ...fields });
 const tagged = (...variants) => z.discriminatedUnion("tag", variants);
 const [x, y] = [variant("x", { n: z.number() }), variant("y", { n: z.number().optional() })];
+const EMBEDDED = { "x-kubernetes-embedded-resource": true };
 const either = (keyword) => ({
   type: "object",
   properties: { x: { type: "string" }, y: { type: "string" } },
@@ -74,6 +75,11 @@ test.for([
   [z.object({ b: text.optional() }), z.record(text, text), ": fields that it does not name are no longer kept"],
   [tagged(x, variant("y", { n: z.number().min(0).optional() })), tagged(x, y), ": its choices (oneOf) no longer cover all that it accepted"],
   [x, tagged(x, variant("y", { n: z.number() })), '.tag: it no longer accepts "y"'],
+  [{ type: "string", not: { enum: ["a"] } }, { type: "string" }, ': it now forbids {"enum":["a"]}'],
+  [z.looseObject({}).meta(EMBEDDED), z.looseObject({}), ": it must now have an apiVersion and a kind"],
+  [z.int(), z.union([z.int(), z.literal("auto")]), ": its type changes from integer or string to integer"],
+  [z.int(), z.union([z.int(), text.regex(/%$/)]), ": its type changes from integer or string to integer"],
+  [text, z.union([z.int().min(1), text]), ": its type changes from integer or string to string"],
   [either("oneOf"), either("anyOf"), ": its choices (oneOf) no longer cover all that it accepted"],
 ].map(([narrow, wide, change]) => ({ narrow, wide, change })))("narrowing a field is named, and widening it is not: $change", ({ narrow, wide, change }) => {
   expect(breaking(withField(wide), withField(narrow))).toEqual([`v1: spec.a${change}`]);
@@ -94,6 +100,29 @@ test.for([
   ],
 ])("%s breaks nothing", ([, old, now]) => {
   expect(breaking(withField(old), withField(now))).toEqual([]);
+});
+
+test("a union of strict objects may gain a choice or a field, but not forbid one that may be stored", () => {
+  const [a, b] = [variant("a", { m: text }), variant("b", { n: text })];
+  const strict = (...variants) => withField(tagged(...variants.map((each) => each.strict())));
+  const oneField = (...names) => withField(z.union(names.map((name) => z.strictObject({ [name]: text }))));
+  expect(breaking(strict(a, b), strict(a, b, variant("c", { o: text })))).toEqual([]);
+  expect(breaking(strict(a, b), strict(a.extend({ o: text.optional() }), b))).toEqual([]);
+  expect(breaking(oneField("m", "n"), oneField("m", "n", "o"))).toEqual([]);
+  const narrowed = ["v1: spec.a: its choices (oneOf) no longer cover all that it accepted"];
+  expect(breaking(withField(tagged(a, b)), strict(a, b))).toEqual(narrowed);
+  expect(breaking(strict(a.extend({ n: text.optional() }), b), strict(a, b))).toEqual(narrowed);
+});
+
+test("what Kubernetes' own keywords keep or let pass counts too", () => {
+  expect(breaking(withField(spec.meta(EMBEDDED)), withField(spec))).toEqual([
+    expect.stringContaining("spec.a: it is no longer an embedded resource"),
+  ]);
+  const ruled = (more) => withField(list({ "x-kubernetes-validations": [{ rule: "false", ...more }] }));
+  expect(breaking(ruled(), ruled({ message: "No." }))).toEqual([]);
+  expect(breaking(ruled(), ruled({ optionalOldSelf: true }))).toEqual([
+    'v1: spec.a: it gains the rule "false" with optionalOldSelf',
+  ]);
 });
 
 const two = (v1, v2, storage) => crd({ storage, versions: { v1: { spec, ...v1 }, v2: { spec, ...v2 } } });

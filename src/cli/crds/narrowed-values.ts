@@ -1,5 +1,5 @@
 import { isDeepStrictEqual } from "node:util";
-import { EXCLUSIVE, type Node } from "../../definitions/crd/structural/node.js";
+import { EXCLUSIVE, type Node, typesOf } from "../../definitions/crd/structural/node.js";
 import { flawOf } from "../../definitions/crd/structural/values.js";
 
 /** Each enum, bound, pattern or format of `now` that refuses a value which `old` accepts. */
@@ -10,8 +10,8 @@ export function narrowedValues(old: Node, now: Node): string[] {
   const refused = old.enum?.filter((value) => value !== null && flawOf(value, { ...now, allOf: [] })) ?? [];
   const narrowed = [
     ...(old.enum ? [] : [...tighterLimits(old, now), ...["enum", "pattern"].filter(isChanged)]),
-    ...["not", ...(REFUSE_NOTHING.includes(now.format ?? "") ? [] : ["format"])].filter(isChanged),
-  ];
+    ...(REFUSE_NOTHING.includes(now.format ?? "") ? [] : ["format"].filter(isChanged)),
+  ].filter((keyword) => appliesTo(old, keyword));
   return [
     ...(refused.length > 0 ? [`it no longer accepts ${refused.map(shown).join(", ")}`] : []),
     ...narrowed.map(
@@ -25,6 +25,17 @@ const LIMITS = ["imum", "Length", "Items", "Properties"].flatMap((ending) => [
   `min${ending}`,
   `max${ending}`,
 ]);
+
+const OF_TYPE: Readonly<Record<string, readonly string[]>> = {
+  string: ["minLength", "maxLength", "pattern"],
+  integer: ["minimum", "maximum", "multipleOf"],
+};
+
+/** A field that becomes an integer or a string gains checks which its old values pass untried. */
+function appliesTo(node: Node, keyword: string): boolean {
+  const type = Object.keys(OF_TYPE).find((each) => OF_TYPE[each]?.includes(keyword));
+  return type === undefined || (typesOf(node)?.includes(type) ?? true);
+}
 
 function tighterLimits(old: Node, now: Node): string[] {
   const isCoarser = now.multipleOf && Number(old.multipleOf) % Number(now.multipleOf) !== 0;

@@ -1,4 +1,5 @@
 import { isDeepStrictEqual } from "node:util";
+import type { Rule } from "../../definitions/crd/definition.js";
 import {
   fieldOf,
   INT_OR_STRING,
@@ -20,6 +21,7 @@ export interface Change {
   readonly effect: "loses" | "refuses" | "none";
 }
 
+const EMBEDDED = "x-kubernetes-embedded-resource";
 const ANYTHING: Node = { [OPEN]: true, nullable: true };
 
 /** How one structural schema differs from another, for the values that the old one accepts. In doubt, it refuses. */
@@ -33,6 +35,12 @@ export function schemaChanges(old: Node, now: Node, path = ""): Change[] {
   );
   return [
     ...when(old.nullable && !now.nullable, { path, text: "it can no longer be null", effect: "loses" }),
+    ...when(now[EMBEDDED] && !old[EMBEDDED], refusal("it must now have an apiVersion and a kind")),
+    ...when(old[EMBEDDED] && !now[EMBEDDED] && !othersOf(now), {
+      path,
+      text: "it is no longer an embedded resource, whose apiVersion, kind and metadata are kept",
+      effect: "loses",
+    }),
     ...when(!isDeepStrictEqual(old.default, now.default), {
       path,
       text: `its default changes from ${shown(old.default)} to ${shown(now.default)}`,
@@ -71,7 +79,12 @@ function fieldChanges(old: Node, now: Node, path: string): Change[] {
 }
 
 function addedChecks(old: Node, now: Node): string[] {
-  const rulesIn = (node: Node): unknown[] => [node[RULES] ?? []].flat().map((each) => Object(each).rule);
+  const rulesIn = (node: Node): string[] =>
+    ((node[RULES] ?? []) as Rule[]).map(
+      ({ rule, optionalOldSelf }) => `${shown(rule)}${optionalOldSelf ? " with optionalOldSelf" : ""}`,
+    );
+  const forbiddenBy = ({ not }: Node): readonly Node[] =>
+    not?.anyOf && Object.keys(not).length === 1 ? not.anyOf : [not ?? []].flat();
   const keysIn = (node: Node): unknown[] => [node[LIST_KEYS] ?? []].flat();
   const isUnique = ["set", "map"].includes(now[LIST_TYPE] as string);
   const wasUnique =
@@ -79,7 +92,13 @@ function addedChecks(old: Node, now: Node): string[] {
   return [
     ...rulesIn(now)
       .filter((rule) => !rulesIn(old).includes(rule))
-      .map((rule) => `it gains the rule ${shown(rule)}`),
+      .map((rule) => `it gains the rule ${rule}`),
+    // A strict choice of a union forbids each field that another choice gains.
+    ...forbiddenBy(now)
+      .filter(
+        (part) => !excludes(part, old) && !forbiddenBy(old).some((each) => isDeepStrictEqual(each, part)),
+      )
+      .map((part) => `it now forbids ${shown(part)}`),
     ...(isUnique && !wasUnique
       ? [`its items must now be unique${keysIn(now).length > 0 ? ` by ${keysIn(now).join(", ")}` : ""}`]
       : []),
