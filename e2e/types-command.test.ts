@@ -1,9 +1,12 @@
 import { execFile } from "node:child_process";
 import { existsSync, readdirSync, readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
+import { promisify } from "node:util";
 import { afterAll, describe, expect, test } from "vitest";
 import { parse, stringify } from "yaml";
+import { types } from "../src/cli/types/command.js";
 import { renderTypes } from "../src/cli/types/render.js";
+import { InputError } from "../src/input/validation.js";
 import { startCluster } from "../src/testing/index.js";
 import { project, ROOT, runCli } from "./support/cli.js";
 import { REAL_CRDS, realCRD, standInCRD } from "./support/crds.js";
@@ -232,14 +235,13 @@ describe("oncrd types", () => {
   const gadgets = crdOf("gadgets.example.com", widgetSpec, { scope: "Cluster" });
   const things = crdOf("things.example.com", object({ b: string, a: string }));
 
-  test("writes the same for files and for installed CRDs, in any order, and its constants work", async () => {
+  test("writes the same for files, standard input and installed CRDs, in any order, and its constants work", async () => {
     await cluster.installCRD([gadgets, things]);
-    const cwd = project({ "crds/all.yaml": `${stringify(things)}---\n${stringify(gadgets)}` });
-    expect(await runCli(["types", "crds", "--out", "types/index.ts"], { cwd })).toMatchObject({
-      code: 0,
-      stdout: "",
-      stderr: "",
-    });
+    const cwd = project({ "crds/things.yaml": stringify(things) });
+    const args = [join(ROOT, "dist/src/cli/main.js"), "types", "crds", "-", "--out", "types/index.ts"];
+    const piped = promisify(execFile)(process.execPath, args, { cwd });
+    piped.child.stdin.end(stringify(gadgets));
+    expect(await piped).toEqual({ stdout: "", stderr: "" });
     const names = [gadgets, things].map(({ metadata }) => metadata.name);
     const installed = await runCli(["types", ...names, "--kubeconfig", cluster.kubeconfig], { cwd });
     expect(installed).toMatchObject({ code: 0, stdout: readFileSync(join(cwd, "types/index.ts"), "utf8") });
@@ -253,23 +255,31 @@ describe("oncrd types", () => {
     expect(made).toMatchObject({ kind: "Gadget", spec: { size: 1, mode: "Fast" } });
   });
 
-  test.each([
-    [["absent.example.com"], 1, "absent.example.com is neither a file nor an installed CRD"],
-    [["deployments.apps"], 1, 'is built in, and has no CRD. See "oncrd/kinds"'],
-    [
-      ["a.example.com", "--kubeconfig", "nowhere"],
-      1,
-      "is no file, and cannot be read as an installed CRD: no kubeconfig",
-    ],
-    [["a.yaml", "absent.yaml"], 1, "absent.yaml does not exist"],
-    [["unserved.yaml"], 1, 'none of its versions has "served: true"'],
-    [["a.yaml", "--out", "a.yaml"], 2, "--out must name a module"],
-  ])("%j ends with %i, and writes nothing", async (args, code, message) => {
+  test("writes nothing after an error", async () => {
     const unserved = crdOf("as.example.com", string, { versions: [{ name: "v1", served: false }] });
     const cwd = project({ "a.yaml": stringify(things), "unserved.yaml": stringify(unserved) });
-    const exit = await runCli(["types", "--out", "out.ts", ...args], { cwd, kubeconfig: cluster.kubeconfig });
-    expect(exit).toMatchObject({ code, stdout: "", stderr: expect.stringContaining(message) });
-    expect(existsSync(join(cwd, "out.ts"))).toBe(false);
-    expect(readFileSync(join(cwd, "a.yaml"), "utf8")).toBe(stringify(things));
+    const at = (name) => join(cwd, name);
+    for (const [sources, message, kubeconfig = cluster.kubeconfig] of [
+      [["deployments.apps"], 'is built in, and has no CRD. See "oncrd/kinds"'],
+      [["a.example.com"], "is no file, and cannot be read as an installed CRD: no kubeconfig", at("nowhere")],
+      [["absent.example.com"], "absent.example.com is neither a file nor an installed CRD"],
+      [[at("a.yaml"), at("absent.yaml")], "absent.yaml does not exist"],
+    ]) {
+      const error = await types(sources, { out: at("out.ts"), kubeconfig }).catch((thrown) => thrown);
+      expect(error.constructor).toBe(InputError);
+      expect(error.message).toContain(message);
+    }
+    expect(await runCli(["types", "unserved.yaml", "--out", "out.ts"], { cwd })).toMatchObject({
+      code: 1,
+      stdout: "",
+      stderr: expect.stringContaining('none of its versions has "served: true"'),
+    });
+    expect(await runCli(["types", "a.yaml", "--out", "a.yaml"], { cwd })).toMatchObject({
+      code: 2,
+      stdout: "",
+      stderr: expect.stringContaining("--out must name a module"),
+    });
+    expect(existsSync(at("out.ts"))).toBe(false);
+    expect(readFileSync(at("a.yaml"), "utf8")).toBe(stringify(things));
   });
 });

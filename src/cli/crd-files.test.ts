@@ -70,6 +70,7 @@ test("a file that is named needs no extension", async () => {
 
 test.each([
   [job, /holds no CustomResourceDefinition/],
+  ["{{- if .Values.crds }}\nkind: A\n{{- end }}", /a\.yaml: .*\nIf it is a Helm template/],
   ["a: b: c", /Line 1 of .*a\.yaml/],
   [
     `${both}---\n${stringify(crd("as", { scope: "Namespaced" }))}`,
@@ -89,4 +90,5 @@ test.each([
 
 test("a path that is not there is named", async () => {
   await expect(read({}, ["nowhere"])).rejects.toThrow(/nowhere does not exist/);
+  await expect(readCrdFiles(["https://example.com/a.yaml"])).rejects.toThrow("a URL is not fetched");
 });

@@ -1,5 +1,6 @@
 import { readdir, readFile, stat } from "node:fs/promises";
 import { join } from "node:path";
+import { buffer } from "node:stream/consumers";
 import { isDeepStrictEqual } from "node:util";
 import { type Check, InputError, isRecord, listOf, must, oneOf } from "../input/validation.js";
 import { type Listed, readObjects } from "../input/yaml/objects.js";
@@ -7,6 +8,7 @@ import { Source } from "../input/yaml/source.js";
 import { DNS_LABEL, isDnsName } from "../kube/resource.js";
 
 export const MANIFEST = /\.(ya?ml|json)$/i;
+const STDIN = "-";
 const API_VERSION = "apiextensions.k8s.io/v1";
 const KIND = "CustomResourceDefinition";
 
@@ -39,18 +41,35 @@ export interface FoundCrd {
   readonly origin: string;
 }
 
-/** The CRDs in these files and below these folders, by name. Other kinds are passed over. */
+/** The CRDs in these files, below these folders and, for `-`, on standard input, by name. Other kinds are passed over. */
 export async function readCrdFiles(paths: readonly string[]): Promise<FoundCrd[]> {
   const found: FoundCrd[] = [];
   for (const path of paths) {
     const before = found.length;
-    for (const file of await filesAt(path).catch(unreadable(path))) {
-      const objects = readObjects(new Source(file, await readFile(file).catch(unreadable(file))));
+    const files = path === STDIN ? [path] : await filesAt(path).catch(unreadable(path));
+    for (const file of files) {
+      const objects = await objectsIn(file);
       found.push(...objects.filter(({ value }) => isRecord(value) && value.kind === KIND).map(checkedCrd));
     }
-    if (found.length === before) throw new InputError(`${path} holds no ${KIND}`);
+    if (found.length === before) throw new InputError(`${nameOf(path)} holds no ${KIND}`);
   }
   return distinctCrds(found);
+}
+
+async function objectsIn(file: string): Promise<Listed[]> {
+  const bytes = await (file === STDIN ? buffer(process.stdin) : readFile(file)).catch(unreadable(file));
+  try {
+    return readObjects(new Source(nameOf(file), bytes));
+  } catch (error) {
+    if (!(error instanceof InputError && bytes.includes("{{"))) throw error;
+    throw new InputError(
+      `${error.message}\nIf it is a Helm template, pipe "helm template --include-crds" in, and give "-" as the path.`,
+    );
+  }
+}
+
+function nameOf(path: string): string {
+  return path === STDIN ? "standard input" : path;
 }
 
 /** Each CRD once, by name. A folder and a file in it may both be named, but two copies must agree. */
@@ -115,6 +134,8 @@ export async function filesAt(path: string): Promise<string[]> {
 
 function unreadable(path: string): (error: NodeJS.ErrnoException) => never {
   return ({ code, message }) => {
+    if (/^https?:\/\//.test(path))
+      throw new InputError('a URL is not fetched. Pipe "curl -L URL" in, and give "-" as the path.');
     throw new InputError(code === "ENOENT" ? `${path} does not exist` : `cannot read ${path}: ${message}`);
   };
 }
