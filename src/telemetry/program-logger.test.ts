@@ -44,6 +44,17 @@ test("the logger's own level decides, also when it changes, and logLevel can onl
   await expect.poll(() => lines).toEqual([{ level: "debug", message: "seen\\nonce" }]);
 });
 
+test("a logger such as pino, which takes no fields after a message, gets them through child", () => {
+  const lines = [];
+  const pino = (bound) => ({
+    bindings: () => bound,
+    child: (more) => pino({ ...bound, ...more }),
+    info: (msg) => lines.push({ ...bound, msg }),
+  });
+  logTo(pino({})).child({ controller: "c" }).info("seen", { n: 1 });
+  expect(lines).toEqual([{ controller: "c", n: 1, msg: "seen" }]);
+});
+
 test("a logger that throws loses its lines, with one warning", () => {
   const warned = vi.spyOn(process, "emitWarning").mockReturnValue();
   onTestFinished(() => warned.mockRestore());

@@ -30,7 +30,8 @@ export function logTo(logger: Filtering, logLevel: LogLevel = "debug"): Log {
       // Its format may not escape anything.
       const message = escapeControls(text);
       // After a "%s" or the like, winston takes the fields for that placeholder's value, and drops them.
-      if (message.includes("%")) logger.child(loggable(fields()))[level](message);
+      // pino, which has `bindings`, always does.
+      if (message.includes("%") || "bindings" in logger) logger.child(loggable(fields()))[level](message);
       else logger[level](message, loggable(fields()));
     } catch (error) {
       // No step of a reconcile or of a shutdown may be lost with a line.
