@@ -69,7 +69,11 @@ describe.concurrent("jsonPatch", () => {
     expect(patched.metadata.managedFields.map(({ manager }) => manager)).toContain("c");
 
     const failing = [set("/spec/items/-", 4), { op: "test", path: "/spec/other", value: false }];
-    await expect(jsonPatch(widgets.name, first, failing)).rejects.toEqual(refusal(422));
+    await expect(jsonPatch(widgets.name, first, failing)).rejects.toMatchObject({
+      code: 422,
+      message: expect.stringContaining('"a": a "test" has failed, or a path is not there'),
+      request: { verb: "patch" },
+    });
     expect(await widgets.get("a")).toEqual(patched);
 
     await widgets.delete("a");
@@ -203,6 +207,9 @@ describe.concurrent("delete", () => {
   test("gives a Pod its grace period, and checks its options", async ({ scope }) => {
     const client = await clientIn(scope);
     const pod = await runningPod(client, scope);
+    await expect(client.delete(Pods, pod, { propagationPolicy: "Orphan" })).rejects.toThrow(
+      'Write "propagation"',
+    );
     await expect(client.delete(Pods, pod, { propagation: "orphan" })).rejects.toThrow(
       '"propagation" must be',
     );

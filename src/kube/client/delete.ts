@@ -42,6 +42,9 @@ function bodyOf({ name }: Resource, { uid, resourceVersion: read }: Identity, ho
   if (ifUnchanged && !read)
     throw new InputError(`${subject} "ifUnchanged" needs a resourceVersion. Pass the object.`);
   oneOf("Background", "Foreground", "Orphan")(propagation, `${subject} "propagation"`);
+  // Other unknown options are ignored, but the API's own name for this one would delete what was meant to stay.
+  if ("propagationPolicy" in how && (how.propagationPolicy ?? propagation) !== propagation)
+    throw new InputError(`${subject} unknown option "propagationPolicy". Write "propagation".`);
   if (gracePeriodSeconds !== undefined) wholeNumber(0)(gracePeriodSeconds, `${subject} "gracePeriodSeconds"`);
   const resourceVersion = ifUnchanged ? read : undefined;
   return {

@@ -1,5 +1,7 @@
 import { type Check, InputError, isRecord, listOf, must, oneOf } from "../../input/validation.js";
+import { ApiError, hasCode } from "../errors.js";
 import type { KubeObject } from "../objects.js";
+import { failureOf } from "../request-summary.js";
 import { type Endpoint, type Identity, JSON_PATCH } from "./endpoint.js";
 import type { JsonPatchOperation } from "./types.js";
 
@@ -12,7 +14,16 @@ export function jsonPatch(at: Endpoint, key: Identity, operations: Operations): 
     path: at.pathOf(key),
     body: setting(operations, { uid: key.uid }),
   } as const;
-  return at.write(request, JSON_PATCH, { through: key, touched: touchedBy(operations) });
+  return at.write(request, JSON_PATCH, { through: key, touched: touchedBy(operations) }).catch(explained);
+}
+
+/** The server gives no cause for a patch that does not fit the object. */
+function explained(error: unknown): never {
+  if (!(hasCode(error, 422) && error.request && error.message.startsWith("the server rejected our request")))
+    throw error;
+  const { code, reason, details, request } = error;
+  const message = `the JSON Patch does not fit ${request.resource} "${request.name}": a "test" has failed, or a path is not there`;
+  throw failureOf(request, new ApiError({ code, reason, details, message }));
 }
 
 /** Adds preconditions as a merge patch states them. The server does not say which `test` has failed. */
