@@ -60,6 +60,16 @@ test("a controller whose objects have problems is red, counts them, and points t
   expect(text).toContain("oncrd explain");
 });
 
+test("a missing kind that the message names is not named again", () => {
+  const row = {
+    ...status.controllers[0],
+    message: "a.example.com is not installed",
+    missing: ["a.example.com", "example.com"],
+  };
+  const text = formatStatus({ ...status, controllers: [row] }, { now, colors: false });
+  expect(text).toContain("a.example.com is not installed; missing: example.com");
+});
+
 test("each outage has a line", () => {
   const outages = [
     { message: "connect ECONNREFUSED", since: ago(65) },

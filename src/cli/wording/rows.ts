@@ -29,8 +29,11 @@ export function describeProblems(row: Counted): string {
     .join(", ");
 }
 
-export function describeMissing({ missing }: ControllerStatus): string {
-  return missing?.length ? `missing: ${missing.join(", ")}` : "";
+/** Those that the row's message does not name already. */
+export function describeMissing({ missing = [], message = "" }: ControllerStatus): string {
+  const words = message.split(/[\s;:,]+/);
+  const unnamed = missing.filter((name) => !words.includes(name));
+  return unnamed.length > 0 ? `missing: ${unnamed.join(", ")}` : "";
 }
 
 /** `howLong` reads as `for 5m` or `since 10:00`. */
