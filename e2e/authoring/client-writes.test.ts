@@ -200,16 +200,16 @@ describe.concurrent("delete", () => {
     ["Background", undefined],
   ])("with propagation %s leaves the garbage collector %j", async ([propagation, finalizers], { scope }) => {
     const client = await clientIn(scope);
-    await client.delete("configmaps", await scope.configMaps.create("a"), { propagation });
-    expect((await scope.configMaps.get("a"))?.metadata.finalizers).toEqual(finalizers);
+    for (const option of ["propagation", "propagationPolicy"]) {
+      const name = option.toLowerCase();
+      await client.delete("configmaps", await scope.configMaps.create(name), { [option]: propagation });
+      expect((await scope.configMaps.get(name))?.metadata.finalizers).toEqual(finalizers);
+    }
   });
 
   test("gives a Pod its grace period, and checks its options", async ({ scope }) => {
     const client = await clientIn(scope);
     const pod = await runningPod(client, scope);
-    await expect(client.delete(Pods, pod, { propagationPolicy: "Orphan" })).rejects.toThrow(
-      'Write "propagation"',
-    );
     await expect(client.delete(Pods, pod, { propagation: "orphan" })).rejects.toThrow(
       '"propagation" must be',
     );

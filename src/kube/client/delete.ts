@@ -37,14 +37,13 @@ export async function remove(
 
 /** The API's DeleteOptions. */
 function bodyOf({ name }: Resource, { uid, resourceVersion: read }: Identity, how: DeleteOptions): object {
-  const { ifUnchanged, propagation = "Background", gracePeriodSeconds, dryRun } = how;
+  // Other unknown options are ignored, but ignoring the API's own name would delete what was meant to stay.
+  const { propagationPolicy } = how as { propagationPolicy?: string };
+  const { ifUnchanged, propagation = propagationPolicy ?? "Background", gracePeriodSeconds, dryRun } = how;
   const subject = `delete of ${name}:`;
   if (ifUnchanged && !read)
     throw new InputError(`${subject} "ifUnchanged" needs a resourceVersion. Pass the object.`);
   oneOf("Background", "Foreground", "Orphan")(propagation, `${subject} "propagation"`);
-  // Other unknown options are ignored, but the API's own name for this one would delete what was meant to stay.
-  if ("propagationPolicy" in how && (how.propagationPolicy ?? propagation) !== propagation)
-    throw new InputError(`${subject} unknown option "propagationPolicy". Write "propagation".`);
   if (gracePeriodSeconds !== undefined) wholeNumber(0)(gracePeriodSeconds, `${subject} "gracePeriodSeconds"`);
   const resourceVersion = ifUnchanged ? read : undefined;
   return {
