@@ -50,7 +50,7 @@ export class WorkQueue {
 
   /** Whether a key waits for a worker, or will once its present one is done. */
   has(key: string): boolean {
-    return this.#active.get(key) !== undefined || PRIORITIES.some((each) => this.#lines[each].has(key));
+    return this.#active.get(key) !== undefined || this.#placeOf(key) !== undefined;
   }
 
   add(key: string, priority: Priority = "fresh"): void {
@@ -60,7 +60,7 @@ export class WorkQueue {
       if (!again || outranks(priority, again)) this.#active.set(key, priority);
       return;
     }
-    const present = PRIORITIES.find((each) => this.#lines[each].has(key));
+    const present = this.#placeOf(key);
     if (!present) {
       this.#lines[priority].set(key, performance.now());
       this.#observer?.added();
@@ -94,6 +94,11 @@ export class WorkQueue {
   /** Resolves when a key is added or the queue closes. Only one waiter is woken for each key. */
   changed(): Promise<void> {
     return new Promise((resolve) => this.#idle.push(resolve));
+  }
+
+  #placeOf(key: string): Priority | undefined {
+    const { fresh, due, backlog } = this.#lines;
+    return fresh.has(key) ? "fresh" : due.has(key) ? "due" : backlog.has(key) ? "backlog" : undefined;
   }
 
   #nextPriority(): Priority {

@@ -76,8 +76,9 @@ export function lineReader(
   };
   return {
     write(chunk) {
-      let start = 0;
-      for (let end = chunk.indexOf(10); end >= 0; end = chunk.indexOf(10, start)) {
+      for (let start = 0; start < chunk.length; ) {
+        const end = chunk.indexOf(10, start);
+        if (end < 0) return hold(chunk.subarray(start));
         let bytes = chunk.subarray(start, end);
         if (size > 0 || bytes.length > limit) {
           hold(bytes);
@@ -88,7 +89,6 @@ export function lineReader(
         const line = bytes.toString();
         if (line.trim()) onValue(parseJson(line), bytes);
       }
-      if (start < chunk.length) hold(chunk.subarray(start));
     },
     end() {
       if (size > 0) throw new Error("the watch ended in the middle of an event");

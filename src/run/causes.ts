@@ -48,7 +48,20 @@ export const NO_CAUSES: readonly Cause[] = [];
 
 /** For each type, the list of one cause with no details. Sharing these keeps a queued key small. */
 const BARE = Object.fromEntries(
-  Object.keys(PRIORITIES).map((type) => [type, [{ type }]]),
+  Object.keys(PRIORITIES).map((type) => [
+    type,
+    // With every field, so that code which is compiled during the first list still fits an event's cause.
+    [
+      {
+        type,
+        resource: undefined,
+        object: undefined,
+        event: undefined,
+        differences: undefined,
+        origin: undefined,
+      },
+    ],
+  ]),
 ) as unknown as Readonly<Record<CauseType, readonly [Cause]>>;
 
 /** Past `most`, an own write gives way if another stands for it. Or else the new cause loses its details. */
