@@ -49,6 +49,10 @@ test("an alternative gives way once its replacement is ready, and returns when t
   await eventually(() => expect(operator.states()).toEqual(["route progressing"]));
   await operator.settle(list("two"));
   expect((await scope.configMaps.get("ingress")).data).toEqual({ host: "two" });
+  expect(operator.explain().reconciles[0].children).toMatchObject([
+    { name: "route", state: "progressing" },
+    { name: "ingress", state: "ready", message: expect.stringContaining("being replaced") },
+  ]);
 
   await setOk(scope, routes, "route");
   await operator.settled();

@@ -210,3 +210,20 @@ test("a child that goes before the cache has ever shown it is made again", async
   operator.proxy.interrupt(isWatchOf("configmaps"), faults.errorEvent(410));
   await eventually(async () => expect(await scope.configMaps.get("one")).toBeDefined());
 });
+
+test.for([
+  ["whole", "secrets", 1],
+  ["as metadata", resource("secrets", { metadataOnly: true }), 2],
+])("a new value of a Secret that is cached %s is written", async ([, owned, digests], { scope }) => {
+  const operator = await operatorIn(scope, { owns: [owned] });
+  const marks = new Set();
+  for (const password of ["one", "two"]) {
+    await operator.settle([secret({ password, empty: "" })]);
+    await operator.touch();
+    const { data, metadata } = await scope.secrets.get("key");
+    expect([data.password, operator.writes()]).toEqual([btoa(password), ["PATCH key"]]);
+    marks.add(metadata.annotations["child.oncrd.dev/app"]);
+  }
+  // Where the values can be compared, the annotation tells nothing of them.
+  expect(marks.size).toBe(digests);
+});

@@ -89,7 +89,7 @@ export interface ExplainedReconcile extends ExplainedError {
   readonly writes: readonly ExplainedWrite[];
   /** How many further writes it made. */
   readonly omittedWrites?: number;
-  /** What `ctx.children` found, those that are not ready first. Only a waiting or skipped one has its message. */
+  /** What `ctx.children` found, those that are not ready first. No message is made of a child's fields. */
   readonly children?: readonly ExplainedChild[];
   /** How many further children it listed. */
   readonly omittedChildren?: number;

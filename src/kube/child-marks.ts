@@ -47,44 +47,34 @@ export function keeperOf({ metadata }: KubeObject): string | undefined {
   return metadata.annotations?.[KEPT_FOR];
 }
 
-const OWNED_FIELDS = Symbol("owned fields");
+/** Under the key of each controller's annotation. */
+type Counts = Record<string, number>;
 
-/** What is kept of a child's `managedFields`. */
-interface OwnedFields {
-  /** Under the key of each controller's annotation. */
-  readonly counts: Record<string, number>;
-  readonly hasStringData: boolean;
-}
+const OWNED_FIELDS = Symbol("owned fields");
 
 /**
  * How many fields of a child are still this controller's. Whoever changes or removes one takes it out of our entry
  * in `managedFields`, and nobody else can put one in. So the count falls with any drift, whatever the schema.
  */
 export function ownedFieldsOf(object: KubeObject, controller: string): number {
-  return noteOn(object)?.counts[MARK_PREFIX + controller] ?? 0;
-}
-
-/** The exception: whoever applies a Secret's `stringData` changes its `data`, and takes none of that from us. */
-export function hasAppliedStringData(object: KubeObject): boolean {
-  return object.kind === "Secret" && noteOn(object)?.hasStringData === true;
+  const { managedFields } = object.metadata;
+  const counts: Counts | undefined = managedFields
+    ? countsOf(object, managedFields)
+    : Reflect.get(object, OWNED_FIELDS);
+  return counts?.[MARK_PREFIX + controller] ?? 0;
 }
 
 /** To be called before `managedFields` are dropped. The note shows in no copy and no comparison. */
 export function noteOwnedFields(object: KubeObject, managedFields: readonly ManagedFieldsEntry[]): void {
-  const note = summarize(object, managedFields);
-  if (note) Object.defineProperty(object, OWNED_FIELDS, { value: note });
+  const counts = countsOf(object, managedFields);
+  if (counts) Object.defineProperty(object, OWNED_FIELDS, { value: counts });
 }
 
-function noteOn(object: KubeObject): OwnedFields | undefined {
-  const { managedFields } = object.metadata;
-  return managedFields ? summarize(object, managedFields) : Reflect.get(object, OWNED_FIELDS);
-}
-
-function summarize(
+function countsOf(
   { metadata: { annotations } }: KubeObject,
   managedFields: readonly ManagedFieldsEntry[],
-): OwnedFields | undefined {
-  let counts: Record<string, number> | undefined;
+): Counts | undefined {
+  let counts: Counts | undefined;
   for (const key in annotations) {
     if (!key.startsWith(MARK_PREFIX)) continue;
     const entry = managedFields.find(
@@ -93,9 +83,7 @@ function summarize(
     );
     counts = { ...counts, [key]: entry?.fieldsV1 ? membersOf(entry.fieldsV1) : 0 };
   }
-  return (
-    counts && { counts, hasStringData: managedFields.some(({ fieldsV1 = {} }) => "f:stringData" in fieldsV1) }
-  );
+  return counts;
 }
 
 /** Each member of a field set is an empty object. */

@@ -56,15 +56,17 @@ export class Children {
     const writer = new ChildWriter(client, owner, record, this.#counts);
     const entries = entriesOf(list, listing);
     const isListCurrent = (): Promise<boolean> => this.#ownerCopies.isCurrent(owner, client);
-    const converging = converge(entries, listing, writer, isListCurrent).then(({ children, failures }) => {
-      // The key may be another turn's by now.
-      if (signal.aborted) throw abortError(signal);
-      turn.children = explainChildren(children);
-      turn.omittedChildren = children.length - turn.children.length;
-      for (const { source, object, error } of failures)
-        if (hasCode(error, 409)) this.#takenNames.note(source, object, turn.id);
-      return { children, error: failures.length > 0 ? new ChildrenError(failures) : undefined };
-    });
+    const converging = converge(entries, listing, writer, isListCurrent).then(
+      ({ children, staying, failures }) => {
+        // The key may be another turn's by now.
+        if (signal.aborted) throw abortError(signal);
+        turn.children = explainChildren(children, staying);
+        turn.omittedChildren = children.length + staying.length - turn.children.length;
+        for (const { source, object, error } of failures)
+          if (hasCode(error, 409)) this.#takenNames.note(source, object, turn.id);
+        return { children, error: failures.length > 0 ? new ChildrenError(failures) : undefined };
+      },
+    );
     work.childrenFailure = converging.then(
       ({ error }) => error,
       () => undefined,

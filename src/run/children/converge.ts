@@ -14,6 +14,8 @@ const AT_ONCE = 8;
 
 export interface Converged {
   readonly children: readonly ChildResult[];
+  /** The alternatives that have been replaced, and stay for now. */
+  readonly staying: readonly ChildResult[];
   readonly failures: readonly Failure[];
 }
 
@@ -25,6 +27,7 @@ export async function converge(
   isListCurrent: () => Promise<boolean>,
 ): Promise<Converged> {
   const failures: Failure[] = [];
+  const staying: ChildResult[] = [];
   const results = new Map<Entry, ChildResult>();
   const choices = list.map(choose);
   const stateOf = (entry: Entry): ChildState => (results.get(entry) as ChildResult).state;
@@ -65,8 +68,10 @@ export async function converge(
     results.set(chosen, await settle(chosen, heldBy));
     if (chosen.availability !== "available") return;
     // What stays is kept up to date. It is not made again, though.
-    const staying = replaced.filter(({ keep }) => keep || stateOf(chosen) !== "ready");
-    for (const entry of staying) if (writer.existing(entry)) await settle(entry, heldBy);
+    for (const entry of replaced) {
+      const stays = entry.keep || stateOf(chosen) !== "ready";
+      if (stays && writer.existing(entry)) staying.push(await settle(entry, heldBy));
+    }
   }
 
   function unlisted(): [Source, KubeObject][] {
@@ -103,7 +108,7 @@ export async function converge(
   }
   const children = choices.map(({ chosen }) => results.get(chosen) as ChildResult);
   if (!isOwnerGoing && failures.length === 0 && mayPrune(children.map(({ state }) => state))) await prune();
-  return { children, failures };
+  return { children, staying, failures };
 }
 
 function whyProgressing({ source: { resource }, ready }: Entry, object: KubeObject): string | undefined {

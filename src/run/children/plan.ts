@@ -1,17 +1,10 @@
 // The decisions of `ctx.children`, as functions of values.
 import type { ChildState } from "../../definitions/explanation.js";
-import {
-  appliedTo,
-  hasAppliedStringData,
-  keeperOf,
-  MARK_PREFIX,
-  ownedFieldsOf,
-} from "../../kube/child-marks.js";
+import { appliedTo, keeperOf, MARK_PREFIX, ownedFieldsOf } from "../../kube/child-marks.js";
 import { controllerOf, type KubeObject } from "../../kube/objects.js";
 import type { Entry } from "./entries.js";
-import { keeperNameOf } from "./wanted.js";
+import { type Contents, keeperNameOf } from "./wanted.js";
 
-type WithData = KubeObject & { readonly data?: Record<string, unknown> };
 type Kinded = Pick<Entry, "availability">;
 
 export interface Choice<E> {
@@ -48,15 +41,15 @@ export function tieOf(object: KubeObject, owner: KubeObject): "owned" | "kept" |
   return keeperOf(object) === keeperNameOf(owner) ? "kept" : undefined;
 }
 
-/** Whether applying `wanted`, whose digest is `content`, would change nothing. */
-export function isSettled(object: WithData, wanted: WithData, content: string, controller: string): boolean {
+/** Whether applying an entry with these contents would change nothing. */
+export function isSettled(object: KubeObject, { digest, secrets }: Contents, controller: string): boolean {
   const last = appliedTo(object, controller);
   // A server that keeps no managedFields cannot tell.
-  if (last?.content !== content || last.fields === 0 || last.fields !== ownedFieldsOf(object, controller))
+  if (last?.content !== digest || last.fields === 0 || last.fields !== ownedFieldsOf(object, controller))
     return false;
-  const stored = object.data;
-  if (!stored || !hasAppliedStringData(object)) return true;
-  return Object.entries(wanted.data ?? {}).every(([key, value]) => !value || stored[key] === value);
+  const { data } = object as { data?: Record<string, unknown> };
+  const bytesOf = (value: unknown): Buffer => Buffer.from(String(value ?? ""), "base64");
+  return Object.entries(secrets).every(([key, value]) => bytesOf(value).equals(bytesOf(data?.[key])));
 }
 
 /** Whether an object is to be deleted once it is not listed. */

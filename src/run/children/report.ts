@@ -10,6 +10,7 @@ import { isDone } from "./plan.js";
 const MOST_NAMED = 20;
 const REASON_BYTES = 1000;
 const MOST_IN_HISTORY = 20;
+const REPLACED = "it is being replaced by an earlier entry of its anyOf";
 
 export interface Failure {
   readonly source: Source;
@@ -50,14 +51,17 @@ export class ChildrenError extends AggregateError {
 }
 
 /** What a history keeps. The other states' messages are made of the child's fields, or are in the turn's error. */
-export function explainChildren(children: readonly ChildResult[]): ExplainedChild[] {
-  return children
-    .toSorted((a, b) => Number(a.state === "ready") - Number(b.state === "ready"))
-    .slice(0, MOST_IN_HISTORY)
-    .map(({ resource, name, state, message }) => ({
-      resource,
-      name,
-      state,
-      message: state === "waiting" || state === "skipped" ? message : undefined,
-    }));
+export function explainChildren(
+  children: readonly ChildResult[],
+  staying: readonly ChildResult[],
+): ExplainedChild[] {
+  const explain = ({ resource, name, state, message }: ChildResult, otherwise?: string): ExplainedChild => ({
+    resource,
+    name,
+    state,
+    message: state === "waiting" || state === "skipped" ? message : otherwise,
+  });
+  return [...children.map((each) => explain(each)), ...staying.map((each) => explain(each, REPLACED))]
+    .sort((a, b) => Number(a.state === "ready") - Number(b.state === "ready"))
+    .slice(0, MOST_IN_HISTORY);
 }

@@ -3,7 +3,7 @@ import { digestOf } from "../../input/digest.js";
 import { isRecord } from "../../input/validation.js";
 import { KEPT_FOR, keeperName, MARK_PREFIX } from "../../kube/child-marks.js";
 import type { KubeObject, UntypedObject } from "../../kube/objects.js";
-import { toResource } from "../../kube/resource.js";
+import { type Resource, toResource } from "../../kube/resource.js";
 
 /** An object that was read and is listed again has these. They would change its digest with every write. */
 const SERVERS_OWN = {
@@ -35,12 +35,22 @@ export function keeperNameOf({ apiVersion = "", kind = "", metadata: { name } }:
   return keeperName({ apiVersion, kind, name });
 }
 
-/** The order of keys makes no difference. */
-export function contentDigest(wanted: KubeObject): string {
-  return shortDigest(wanted, (value) => value);
+/** What tells whether a child still is as its entry says. */
+export interface Contents {
+  /** The order of keys makes no difference. */
+  readonly digest: string;
+  /** A Secret's values, which are compared instead: its annotations are less well guarded than its data. */
+  readonly secrets: Readonly<Record<string, unknown>>;
 }
 
-/** The same for entries that differ in nothing but their values. */
+export function contentsOf(wanted: KubeObject, { name, metadataOnly }: Resource): Contents {
+  const { data } = wanted as UntypedObject;
+  const hides = name === "secrets" && !metadataOnly && isRecord(data);
+  const digested = hides ? { ...wanted, data: Object.keys(data).sort() } : wanted;
+  return { digest: shortDigest(digested, (value) => value), secrets: hides ? data : {} };
+}
+
+/** A digest that is the same for entries that differ in nothing but their values. */
 export function shapeDigest(wanted: KubeObject): string {
   return shortDigest(wanted, (value) => (value === null || value === undefined ? value : 0));
 }

@@ -19,7 +19,7 @@ import type { KeyRecord } from "../key-record.js";
 import { childId, type Entry } from "./entries.js";
 import { isSettled, tieOf } from "./plan.js";
 import { type ChildWrite, isUnshown, listedNow } from "./unshown.js";
-import { contentDigest, shapeDigest } from "./wanted.js";
+import { contentsOf, shapeDigest } from "./wanted.js";
 
 /** For each resource and shape of entry, how many fields applying it has given. */
 export type FieldCounts = RecentMap<string, number>;
@@ -56,12 +56,12 @@ export class ChildWriter {
   /** Applies an entry unless its object is settled, and resolves with that object. */
   async ensure(entry: Entry): Promise<KubeObject> {
     const existing = this.existing(entry);
-    const content = contentDigest(entry.wanted);
+    const contents = contentsOf(entry.wanted, entry.source.resource);
     const { fieldManager } = this.#client;
     const object =
-      existing && isSettled(existing, entry.wanted, content, fieldManager)
+      existing && isSettled(existing, contents, fieldManager)
         ? existing
-        : await this.#write(entry, content, existing && appliedTo(existing, fieldManager));
+        : await this.#write(entry, contents.digest, existing && appliedTo(existing, fieldManager));
     return entry.keep ? this.#release(entry, object) : object;
   }
 
