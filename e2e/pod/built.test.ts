@@ -1,4 +1,6 @@
 import { execFile } from "node:child_process";
+import { once } from "node:events";
+import { connect } from "node:net";
 import { join } from "node:path";
 import { promisify } from "node:util";
 import { afterAll, beforeAll, beforeEach, expect, test } from "vitest";
@@ -29,6 +31,21 @@ const ruler = (name, metres) => ({
   spec: { metres },
 });
 const createPod = () => cluster.kubectl("run", "any", "--image=any", "--dry-run=server").catch(String);
+
+/** Our API server keeps its connection to the old pod. One that has none dials any address that is called ready. */
+async function dialEndpoints() {
+  const path = `/apis/discovery.k8s.io/v1/namespaces/${NAMESPACE}/endpointslices`;
+  const { items } = await cluster.request("GET", path);
+  const ready = items
+    .flatMap(({ endpoints }) => endpoints ?? [])
+    .filter(({ conditions }) => conditions.ready);
+  if (ready.length === 0) throw new Error("the Service has no ready endpoint");
+  for (const { addresses } of ready) {
+    const socket = connect(9443, addresses[0]);
+    socket.setTimeout(10_000, () => socket.destroy(new Error(`${addresses[0]} does not answer`)));
+    await once(socket, "connect").finally(() => socket.destroy());
+  }
+}
 
 beforeAll(async () => {
   cluster = await oneNodeCluster();
@@ -71,16 +88,17 @@ test("an upgrade replaces the pod under a steady stream of writes, and fails non
   const [old] = await podsIn(cluster, NAMESPACE);
   const failures: string[] = [];
   let replaced = false;
-  const write = async (name) => {
-    let metres = 0;
+  const repeat = async (step) => {
+    let round = 0;
     // One more follows the old pod's end.
-    for (let last = false; !last; ) {
+    for (let last = false; !last && failures.length === 0; ) {
       last = replaced;
-      await cluster.apply(ruler(name, ++metres)).catch((error) => failures.push(String(error)));
+      await step(++round).catch((error) => failures.push(String(error)));
     }
-    return metres;
+    return round;
   };
-  const writers = Promise.all(["a", "b", "c"].map(write));
+  const writes = ["a", "b", "c"].map((name) => (metres) => cluster.apply(ruler(name, metres)));
+  const writers = Promise.all([...writes, dialEndpoints].map(repeat));
   try {
     await deploy({ podLabels: { round: "2" } });
     await cluster.kubectl("apply", "-f", join(BUILT, "crds"));
