@@ -17,6 +17,13 @@ const CASES: [string, Record<string, string | Buffer>, string, number, RegExp][]
   ["a Kind for a resource", { "c/a.js": controller('name: "a", requiresCRD: "Certificate"') }, "c", 1, /c\/a.js: .*requiresCRD.*plural/],
   ["a group/version for a resource", { "c/a.js": controller('name: "a", requiresCRD: "b.io/v1"') }, "c", 1, /c\/a.js: .*requiresCRD.*plural/],
   ["a syntax error", { "c/a.ts": "\nconst = 1;" }, "c", 1, /cannot load c\/a.ts: .*a.ts:2:6/],
+  [
+    "a module in UTF-16",
+    { "c/a.ts": Buffer.from("\uFEFFexport default [];", "utf16le") },
+    "c",
+    1,
+    /c\/a.ts: it is UTF-16. Save it as UTF-8./,
+  ],
   ["a missing import", { "c/a.js": 'import "./gone.js";' }, "c", 1, /cannot load c\/a.js: .*gone.js/],
   ["a module that throws", { "c/a.js": "null.field;" }, "c", 1, /cannot load c\/a.js: Cannot read/],
   ["a plain object as the export", { "c/a.js": 'export default { name: "a" };' }, "c", 1, /c\/a.js: the default export must be made by defineController/],

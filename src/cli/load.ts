@@ -1,6 +1,7 @@
-import { readdir, stat } from "node:fs/promises";
+import { readdir, readFile, stat } from "node:fs/promises";
 import { extname, join, resolve } from "node:path";
 import { fileURLToPath, pathToFileURL } from "node:url";
+import { encodingOf } from "../input/text.js";
 import { InputError, isRecord } from "../input/validation.js";
 import { checkItem, type Item, namesOf } from "../manager/items.js";
 import { messageOf } from "../telemetry/logger.js";
@@ -89,6 +90,8 @@ function createLoader(): Import {
     try {
       // Neither Node nor TypeScript takes ".TS", and passing over it would lose a controller in silence.
       if (/[A-Z]/.test(extname(file))) throw new InputError("write its extension in lower case");
+      if (encodingOf(await readFile(file)) !== "utf-8")
+        throw new InputError("it is UTF-16. Save it as UTF-8.");
       if (file.endsWith("js")) return await import(pathToFileURL(resolve(file)).href);
       importTypeScript ??= typeScriptLoader();
       return await (await importTypeScript)(resolve(file));
