@@ -120,7 +120,9 @@ describe("adding and removing", () => {
       webhookCertDir: folder,
     });
     await running.waitForLine({ message: "shutting down" });
-    await expect(running.stop()).rejects.toThrow(`cannot use the webhook certificate in ${folder}: `);
+    await expect(running.stop()).rejects.toThrow(
+      new RegExp(`cannot use the webhook certificate in ${folder}: .*--webhook-bind-address 0`),
+    );
     expect(running.lines({ controller: "never" })).toEqual([]);
     await expect.poll(servers).toBe(serversAtStart);
   });

@@ -19,7 +19,7 @@ export async function readFolder(directory: string, last?: Pair): Promise<Pair> 
     return pair;
   } catch (error) {
     throw new InputError(
-      `cannot use the webhook certificate in ${directory}: ${messageOf(error)}. Put tls.crt and tls.key there, or set --webhook-cert-dir or --webhook-cert-secret. "oncrd dev" needs neither.`,
+      `cannot use the webhook certificate in ${directory}: ${messageOf(error)}. Put tls.crt and tls.key there, or set --webhook-cert-dir or --webhook-cert-secret. To serve no webhooks, set --webhook-bind-address 0. "oncrd dev" makes its own certificate.`,
     );
   }
 }
