@@ -4,6 +4,8 @@ import { afterAll, expect, onTestFinished, test, vi } from "vitest";
 import { z } from "zod";
 import { definitionOf } from "../src/definitions/crd/definition.js";
 import { crdManifest } from "../src/definitions/crd/manifest.js";
+import { webhookConfigurations } from "../src/manager/webhooks/entries.js";
+import { Admission } from "../src/testing/webhooks/admission.js";
 import { standInCRD } from "./support/crds.js";
 
 const cluster = await startCluster();
@@ -86,6 +88,27 @@ test("webhooks review the very first write, and none after the stop", async () =
     expect((await cluster.apply(configMap(`after-${round}`))).data).toBeUndefined();
   }
   expect(await configurations()).toEqual([]);
+});
+
+test("a registration and its removal are awaited, however late the API server takes them up", async () => {
+  // The real delay is too short to catch. Here a configuration arrives only after several other requests.
+  let late: { send(): Promise<unknown>; after: number } | undefined;
+  const admission = new Admission(async (...call) => {
+    const [method, path] = call;
+    if (method !== "GET" && path.includes("webhookconfigurations")) {
+      late = { send: () => cluster.request(...call), after: 3 };
+      return {};
+    }
+    if (late && --late.after === 0) await late.send();
+    return cluster.request(...call);
+  });
+  const place = { name: "late", url: cluster.server, ca: "" };
+  const write = () => cluster.request("POST", "/api/v1/namespaces/default/configmaps", configMap("late"));
+
+  await admission.set(webhookConfigurations([refusing("late")], place));
+  await expect(write()).rejects.toThrow('failed calling webhook "late.oncrd.dev"');
+  await admission.set([]);
+  expect((await write()).metadata.name).toBe("late");
 });
 
 test("each Manager has its own, which follow add, remove and disable", async () => {
