@@ -284,3 +284,21 @@ test("with every pod down, the defaults let the operator and the cluster's own p
     await expect(cluster.request("GET", path)).rejects.toMatchObject({ code: 404 });
   }
 });
+
+test("with every pod down, the API server can still publish the address that pods reach it at", async (context) => {
+  const service = (name: string) => ({
+    apiVersion: "v1",
+    kind: "Service",
+    metadata: { name },
+    spec: { ports: [{ port: 80 }] },
+  });
+  const items = [defineWebhook({ name: "down", for: "services", validate() {}, mutate() {} })];
+  await register(context, items, `https://127.0.0.1:${(await deadPort(context)).port}`);
+  await waitFor(() => refusalOf(tryOut(service("probe"), "/api/v1/namespaces/default/services")));
+
+  // In a full cluster it also writes that Service's endpoints at each start.
+  await cluster.delete(service("kubernetes"));
+  await cluster.restartApiServer();
+  await waitFor(() => cluster.get(service("kubernetes")));
+  await expect(cluster.apply(service("other"))).rejects.toThrow("failed calling webhook");
+});

@@ -29,6 +29,17 @@ export interface WebhookEntry {
   readonly admissionReviewVersions: readonly string[];
 }
 
+type Registered = Omit<WebhookEntry, "path" | "skipOwnNamespace"> & {
+  readonly clientConfig: { readonly url: string; readonly caBundle: string };
+};
+
+export type Configuration = {
+  readonly apiVersion: string;
+  readonly kind: string;
+  readonly metadata: { readonly name: string };
+  readonly webhooks: readonly Registered[];
+};
+
 export interface WebhookEntries {
   readonly validating: WebhookEntry[];
   readonly mutating: WebhookEntry[];
@@ -52,6 +63,12 @@ const notInNamespaces = (...values: string[]): LabelRequirement => ({
   values,
 });
 
+/** At each start it writes the Service "kubernetes" and its endpoints, without which no pod reaches it. */
+const NOT_BY_THE_SERVER = {
+  name: "not-by-the-api-server",
+  expression: "request.userInfo.username != 'system:apiserver'",
+};
+
 /** How the webhooks among these items are registered. */
 export function webhookEntries(items: readonly Item[], disable: readonly string[] = []): WebhookEntries {
   const webhooks = items
@@ -66,8 +83,8 @@ export function webhookEntries(items: readonly Item[], disable: readonly string[
 export function webhookConfigurations(
   items: readonly Item[],
   { name, url, ca, ownNamespace, disable }: UrlRegistration,
-): { apiVersion: string; kind: string; metadata: { name: string }; webhooks: object[] }[] {
-  const completed = ({ path, skipOwnNamespace, namespaceSelector, ...entry }: WebhookEntry): object => {
+): Configuration[] {
+  const completed = ({ path, skipOwnNamespace, namespaceSelector, ...entry }: WebhookEntry): Registered => {
     const own = skipOwnNamespace && ownNamespace ? [notInNamespaces(ownNamespace)] : [];
     return {
       ...entry,
@@ -106,7 +123,10 @@ function entryOf(hook: Hook, webhook: ResourceWebhook): WebhookEntry {
       ? { matchExpressions: [notInNamespaces("kube-system", "kube-node-lease")] }
       : selectorOf(webhook.namespaceSelector),
     objectSelector: selectorOf(resource.labelSelector, webhook.objectSelector),
-    matchConditions: [{ name: "more-than-finalizers", expression: CHANGES_MORE_THAN_FINALIZERS }],
+    matchConditions: [
+      { name: "more-than-finalizers", expression: CHANGES_MORE_THAN_FINALIZERS },
+      ...(isBuiltIn(resource.name) ? [NOT_BY_THE_SERVER] : []),
+    ],
     sideEffects: "NoneOnDryRun",
     admissionReviewVersions: ["v1"],
   };
