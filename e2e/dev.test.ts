@@ -1,6 +1,5 @@
-import { execFileSync } from "node:child_process";
 import { once } from "node:events";
-import { existsSync, readdirSync, renameSync, rmSync, symlinkSync, writeFileSync } from "node:fs";
+import { existsSync, mkdirSync, renameSync, rmSync, symlinkSync, writeFileSync } from "node:fs";
 import { createServer } from "node:http";
 import { join } from "node:path";
 import { waitFor } from "oncrd/testing";
@@ -12,6 +11,7 @@ import { reservePorts } from "../src/testing/ports.js";
 import { project, ROOT, runCli, startCli } from "./support/cli.js";
 import { CONTROLLER_MANAGER } from "./support/controller-manager.js";
 import { standInCRD } from "./support/crds.js";
+import { leftIn, lives } from "./support/leftovers.js";
 
 const kind = (fields = "", options = "") => `import { defineCRD } from "oncrd";
 import { z } from "zod";
@@ -39,24 +39,17 @@ const FILES = {
       reconcile: ({ spec }, { log }) => log.info("seen", { word, ...spec, pid: process.pid }),
     });`,
   "crds/gadgets.yaml": stringify(standInCRD("gadgets.example.com")),
-  "tmp/.keep": "",
+  "controllers/early.js": 'throw new Error("not yet");',
 };
-
-const processes = () =>
-  execFileSync("ps", ["-A", "-ww", "-o", "pid=,stat=,args="], { encoding: "utf8" }).split("\n");
-const lives = (pid) => processes().some((line) => new RegExp(`^\\s*${pid} +[^Z ]`).test(line));
 
 function startDev(env = {}, cleanUp = onTestFinished) {
   const folder = project(FILES, cleanUp);
   symlinkSync(join(ROOT, "node_modules/zod"), join(folder, "node_modules/zod"));
   const TMPDIR = join(folder, "tmp");
+  mkdirSync(TMPDIR);
   const args = ["dev", "controllers", "--crds", "crds", "--log-format", "json"];
   const cli = startCli(args, { cwd: folder, env: { TMPDIR, ...env }, cleanUp });
-  const leftOver = () => [
-    ...readdirSync(TMPDIR).filter((name) => name !== ".keep"),
-    ...processes().filter((line) => line.includes(TMPDIR)),
-  ];
-  return { cli, folder, leftOver };
+  return { cli, folder, leftOver: () => leftIn(TMPDIR) };
 }
 
 describe("one session", async () => {
@@ -127,8 +120,14 @@ describe("one session", async () => {
 
   afterEach(() => expect(usersRequests).toBe(0));
 
-  test("it installs the CRDs, serves their conversion, and says how to reach the cluster and the status", async () => {
-    await cli.waitForLine({ message: "loaded" }, { timeoutMs: 110_000 });
+  test("it says how to reach the cluster once the first load is over, also if that fails", async () => {
+    await waitFor(() => cli.stdout.includes("Ctrl-C"), { timeoutMs: 110_000 });
+    expect(cli.lines({ level: "error" })).toMatchObject([{ at: "controllers/early.js:1" }]);
+    expect(await kubectl("get", "crd", "-o", "name")).toBe("");
+  });
+
+  test("it installs the CRDs, serves their conversion, and shows the status", async () => {
+    await save("controllers/early.js", undefined);
     expect(await kubectl("get", "crd", "-o", "name")).toMatch(/apps.example.com\n.*gadgets.example.com/);
     await reconciler();
     const [, url] = /The status page is at (\S+)/.exec(cli.stdout);
@@ -139,18 +138,20 @@ describe("one session", async () => {
   test("a save of an imported file runs on the objects that were there, and so does a new schema", async () => {
     await save("lib/word.ts", 'export const word: string = "two";', { message: "seen", word: "two" });
     await save("lib/kind.ts", kind('color: z.string().default("red")'), { message: "seen", color: "red" });
-    const gadgets = standInCRD("gadgets.example.com", { versions: ["v1", "v2"] });
-    await save("crds/gadgets.yaml", stringify(gadgets), { message: "installed", crd: "gadgets.example.com" });
   });
 
-  test("a new module's webhook is in force once it is loaded, and goes with the module", async () => {
+  test("a new module's webhooks are in force once it is loaded, hold up no save, and go with the module", async () => {
     await save(
       "controllers/limit.ts",
       `import { defineWebhook } from "oncrd";
       import { Apps } from "../lib/kind.js";
-      export default defineWebhook({ name: "limit", for: Apps, validate: () => "too many" });`,
+      export default [Apps, "customresourcedefinitions.apiextensions.k8s.io"].map((kind, index) =>
+        defineWebhook({ name: "limit-" + index, for: kind, failurePolicy: "Fail", validate: () => "too many" }));`,
     );
     await expect(apply(app("b", 1))).rejects.toThrow("too many");
+    await expect(apply(standInCRD("others.example.com"))).rejects.toThrow("too many");
+    const gadgets = standInCRD("gadgets.example.com", { versions: ["v1", "v2"] });
+    await save("crds/gadgets.yaml", stringify(gadgets), { message: "installed", crd: "gadgets.example.com" });
     await save("controllers/limit.ts", undefined);
     await apply(app("b", 1));
   });
@@ -222,11 +223,17 @@ describe("one session", async () => {
     await waitFor(async () => !(await kubectl("get", "configmap", "child", "--ignore-not-found")));
   });
 
-  test("Ctrl-C leaves nothing behind", async () => {
-    const pid = await reconciler();
-    expect((await cli.stop("SIGINT")).code).toBe(0);
-    expect([lives(pid), existsSync(kubeconfig())]).toEqual([false, false]);
-    await waitFor(() => leftOver().length === 0);
+  // e2e/package ends its own session with Ctrl-C.
+  test("a kill leaves nothing behind, not even a module that spins", async () => {
+    const running = await reconciler();
+    const spins = nextLine({ message: "spins" });
+    write(
+      "controllers/spin.js",
+      'console.error(JSON.stringify({ message: "spins", pid: process.pid })); for (;;);',
+    );
+    const { pid } = await spins;
+    await cli.kill();
+    await waitFor(() => leftOver().length === 0 && ![running, pid].some(lives));
   });
 });
 
@@ -235,15 +242,6 @@ test("SIGTERM while the cluster starts leaves nothing behind", async () => {
   await waitFor(() => leftOver().some((line) => line.includes("--secure-port")));
   expect((await cli.stop("SIGTERM")).code).toBe(0);
   await waitFor(() => leftOver().length === 0);
-});
-
-test("a kill leaves nothing behind, not even a module that spins", async () => {
-  const { cli, folder, leftOver } = startDev();
-  const spins = 'console.error(JSON.stringify({ message: "spins", pid: process.pid })); for (;;);';
-  writeFileSync(join(folder, "controllers/spin.js"), spins);
-  const { pid } = await cli.waitForLine({ message: "spins" }, { timeoutMs: 110_000 });
-  await cli.kill();
-  await waitFor(() => leftOver().length === 0 && !lives(pid));
 });
 
 test.for([

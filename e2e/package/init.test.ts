@@ -1,10 +1,11 @@
-import { copyFileSync, cpSync, readFileSync, statSync } from "node:fs";
+import { copyFileSync, cpSync, mkdtempSync, readdirSync, readFileSync, statSync } from "node:fs";
 import { join } from "node:path";
 import { afterAll, beforeAll, describe, expect, onTestFinished, test } from "vitest";
 import { parse, parseAllDocuments } from "yaml";
 import { startCluster, waitFor } from "../../src/testing/index.js";
 import { temporaryFolder } from "../../src/testing/tether.js";
 import { MAIN, startCli } from "../support/cli.js";
+import { leftIn, processesNaming } from "../support/leftovers.js";
 import { run } from "./commands.js";
 
 const folder = temporaryFolder();
@@ -28,22 +29,30 @@ test("a second init is refused in one line", async () => {
   );
 });
 
-test("under its dev script, the commands of its README do what it says", async () => {
+test("under its dev script, the commands of its README do what it says, and Ctrl-C leaves nothing behind", async () => {
   const [program, ...args] = JSON.parse(read("package.json")).scripts.dev.split(" ");
-  const dev = startCli(args, { main: join(project, "node_modules/.bin", program), cwd: project });
-  const [, exports, statusUrl] = await waitFor(
-    () => dev.stderr.includes("loaded ms=") && /(export .*)[\s\S]*(http:\S+)/.exec(dev.stdout),
-    { timeoutMs: 120_000, description: "the modules to be loaded" },
-  );
+  const TMPDIR = mkdtempSync(join(folder.path, "tmp-"));
+  const main = join(project, "node_modules/.bin", program);
+  const dev = startCli(args, { main, cwd: project, env: { TMPDIR } });
+  const [, exports, statusUrl] = await waitFor(() => /(export .*)[\s\S]*(http:\S+)/.exec(dev.stdout), {
+    timeoutMs: 120_000,
+    description: "the banner",
+  });
   const shell = (command) =>
     run(project, "sh", "-c", `${exports} KUBECACHEDIR='${folder.path}/cache'\n${command}`);
 
   const [apply, wait, get, patch, explain] = read("README.md").split("```sh\n")[2].split("\n");
   await shell(`${apply} && ${wait}`);
+  expect(await shell("kubectl get greetings")).toMatch(/NAME +READY +AGE\nhello +True /);
   expect(await shell(get)).toContain("Hello, world!");
   await expect(shell(patch)).rejects.toThrow("spec.who must be somebody");
   expect(await shell(`${explain} ${statusUrl}`)).toContain("hello-greeting");
+
+  const ofModules = () => processesNaming(join(project, "node_modules/oncrd/dist"));
+  expect(ofModules()).not.toEqual([]);
   expect((await dev.stop("SIGINT")).code).toBe(0);
+  expect(readdirSync(TMPDIR)).toEqual([]);
+  await waitFor(() => [...leftIn(TMPDIR), ...ofModules()].length === 0);
 });
 
 describe("built elsewhere by the first stage of its Dockerfile", () => {

@@ -5,6 +5,7 @@ import { waitFor } from "./wait-for.js";
 
 /** How long a kind may take to reach discovery after its CRD was applied. */
 const DISCOVERY_TIMEOUT_MS = 5_000;
+export const FIELD_MANAGER = "oncrd-testing";
 
 interface Discovered {
   readonly name: string;
@@ -36,7 +37,7 @@ export class Objects {
       }));
     // The server refuses managedFields, which an object that was read back carries.
     const body = { ...object, metadata: { ...object.metadata, managedFields: undefined } };
-    const query = `fieldManager=oncrd-testing&force=true${dryRun ? "&dryRun=All" : ""}`;
+    const query = `fieldManager=${FIELD_MANAGER}&force=true${dryRun ? "&dryRun=All" : ""}`;
     return this.#request("PATCH", `${path}?${query}`, body, "application/apply-patch+yaml");
   }
 

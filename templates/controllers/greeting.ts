@@ -7,7 +7,13 @@ export const Greetings = defineCRD({
   group: "example.com",
   kind: "Greeting",
   versions: {
-    v1: { spec: z.object({ who: z.string().min(1), word: z.string().default("Hello") }) },
+    v1: {
+      spec: z.object({ who: z.string().min(1), word: z.string().default("Hello") }),
+      columns: [
+        { name: "Ready", jsonPath: '.status.conditions[?(@.type=="Ready")].status' },
+        { name: "Age", jsonPath: ".metadata.creationTimestamp" },
+      ],
+    },
   },
 });
 

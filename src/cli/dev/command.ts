@@ -38,7 +38,6 @@ export async function dev(given: Paths, flags: ManagerOptions): Promise<void> {
     const connection = await startControlPlane(folder.path, { controllerManager }, signal);
     try {
       const { kubeconfig } = connection;
-      console.log(bannerFor({ kubeconfig, kubectl, statusUrl: urlOf(healthProbeBindAddress) }));
       const webhookBindAddress = `127.0.0.1:${webhookPort}`;
       const options = {
         ...flags,
@@ -61,6 +60,7 @@ export async function dev(given: Paths, flags: ManagerOptions): Promise<void> {
         env: environmentFor(process.env, kubeconfig, scratch),
         installer: new Installer(connection, given.crds),
         log,
+        banner: bannerFor({ kubeconfig, kubectl, statusUrl: urlOf(healthProbeBindAddress) }),
       }).run(signal);
     } finally {
       await connection.close();

@@ -2,19 +2,26 @@ import { isDeepStrictEqual } from "node:util";
 import { CRDS_PATH } from "../../catalog/crds/fetch.js";
 import { InputError } from "../../input/validation.js";
 import { ApiError } from "../../kube/errors.js";
+import type { Configuration } from "../../manager/webhooks/entries.js";
 import type { Connection } from "../../testing/connection.js";
 import { installCRDs } from "../../testing/crds.js";
 import type { Manifest } from "../../testing/manifests.js";
-import { Objects } from "../../testing/objects.js";
+import { FIELD_MANAGER, Objects } from "../../testing/objects.js";
 import { versionsAt } from "../../testing/settled/lag.js";
 import { Admission } from "../../testing/webhooks/admission.js";
 import { readCrdFiles } from "../crd-files.js";
 import type { Loaded } from "./messages.js";
 import { stampsOfCrdFiles } from "./sources.js";
 
+/** Or a webhook on CRDs, running or dead, could refuse the very save that mends it. */
+const NOT_BY_US = {
+  name: "not-by-oncrd-dev",
+  expression: `request.resource.resource != 'customresourcedefinitions' || request.options.?fieldManager.orValue('') != '${FIELD_MANAGER}'`,
+};
+
 /** Keeps the cluster's CRDs and webhook configurations as the modules and the files of `--crds` have them. */
 export class Installer {
-  readonly admission: Admission;
+  readonly #admission: Admission;
   readonly #connection: Connection;
   readonly #paths: readonly string[];
   readonly #applied = new Map<string, Manifest>();
@@ -22,7 +29,7 @@ export class Installer {
   #read: { readonly stamps: string; readonly crds: readonly Manifest[] } | undefined;
 
   constructor(connection: Connection, paths: readonly string[]) {
-    this.admission = new Admission(connection.request);
+    this.#admission = new Admission(connection.request);
     this.#connection = connection;
     this.#paths = paths;
   }
@@ -52,6 +59,19 @@ export class Installer {
     await installCRDs(request, [...due.values()]).catch(refuse);
     for (const [name, crd] of due) this.#applied.set(name, crd);
     return [...due.keys()];
+  }
+
+  /** Resolves once these are in force, in place of the last. */
+  register(configurations: readonly Configuration[]): Promise<void> {
+    return this.#admission.set(
+      configurations.map(({ webhooks, ...rest }) => ({
+        ...rest,
+        webhooks: webhooks.map((each) => ({
+          ...each,
+          matchConditions: [...each.matchConditions, NOT_BY_US],
+        })),
+      })),
+    );
   }
 
   async #fromFiles(): Promise<readonly Manifest[]> {

@@ -1,6 +1,6 @@
 import type { ManagerOptions } from "../../manager/options.js";
+import type { Configuration } from "../../manager/webhooks/entries.js";
 import type { Manifest } from "../../testing/manifests.js";
-import type { Configuration } from "../../testing/webhooks/admission.js";
 
 /** What `oncrd dev` tells the process that runs the modules: first `load`, and then, if all is well, `start`. */
 export type Order = Load | { readonly type: "start" };

@@ -17,6 +17,8 @@ export interface ReloaderOptions {
   readonly env: NodeJS.ProcessEnv;
   readonly installer: Installer;
   readonly log: Logger;
+  /** Printed once the first load is over, so that whoever follows it finds the CRDs and webhooks in place. */
+  readonly banner: string;
 }
 
 /** Runs the last version of the modules that has loaded, and whose CRDs the server has taken. */
@@ -31,7 +33,8 @@ export class Reloader {
   }
 
   async run(signal: AbortSignal): Promise<void> {
-    const { given, env } = this.#options;
+    const { given, env, banner } = this.#options;
+    let isAnnounced = false;
     try {
       while (!signal.aborted) {
         const began = performance.now();
@@ -41,7 +44,11 @@ export class Reloader {
         const failure = await this.#reload(began, outdated.signal).catch(
           (error): Failed => ({ type: "failed", message: messageOf(error) }),
         );
-        if (failure && !outdated.signal.aborted) this.#report(failure, sources);
+        if (!outdated.signal.aborted) {
+          if (failure) this.#report(failure, sources);
+          if (!isAnnounced) console.log(banner);
+          isAnnounced = true;
+        }
         if (!signal.aborted) this.#spare ??= new OperatorProcess(env);
         await changed;
       }
@@ -76,7 +83,7 @@ export class Reloader {
       for (const crd of await installer.install(loaded, outdated)) log.info("installed", { crd });
 
       await this.#stopRunning();
-      await installer.admission.set(loaded.configurations);
+      await installer.register(loaded.configurations);
       this.#running = next;
       const answer = await unlessAborted(next.ask({ type: "start" }, "running"), outdated);
       if (answer?.type === "failed") {

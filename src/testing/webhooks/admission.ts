@@ -1,12 +1,10 @@
 import { randomBytes } from "node:crypto";
 import { isDeepStrictEqual } from "node:util";
 import { ApiError } from "../../kube/errors.js";
+import type { Configuration } from "../../manager/webhooks/entries.js";
 import type { Request } from "../connection.js";
-import type { Manifest } from "../manifests.js";
 import { Objects } from "../objects.js";
 import { waitFor } from "../wait-for.js";
-
-export type Configuration = Manifest & { readonly webhooks: readonly object[] };
 
 const PROBE_LABEL = "oncrd.dev/probe";
 /** A kind and a namespace that users' webhooks are unlikely to review. */
