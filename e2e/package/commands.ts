@@ -28,9 +28,9 @@ export function run(cwd: string, command: string, ...args: string[]): Promise<st
   });
 }
 
-/** Packs the checkout into `folder` and returns the tarball's path. */
+/** Packs the checkout into `folder` and returns the tarball's path. It is built already, and other tests are reading that. */
 export async function pack(folder: string): Promise<string> {
-  const output = await run(ROOT, "npm", "pack", "--silent", "--pack-destination", folder);
+  const output = await run(ROOT, "npm", "pack", "--silent", "--ignore-scripts", "--pack-destination", folder);
   return join(folder, output.trim().split("\n").at(-1) ?? "");
 }
 

@@ -1,7 +1,8 @@
-import { existsSync, mkdirSync, readdirSync, readFileSync, writeFileSync } from "node:fs";
+import { hash } from "node:crypto";
+import { existsSync, mkdirSync, readdirSync, readFileSync, statSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
-import { afterAll, beforeAll, describe, expect, test } from "vitest";
-import { type Cluster, startCluster } from "../../src/testing/index.js";
+import { afterAll, beforeAll, describe, expect, onTestFinished, test } from "vitest";
+import { startCluster } from "../../src/testing/index.js";
 import { temporaryFolder } from "../../src/testing/tether.js";
 import { ROOT, startCli } from "../support/cli.js";
 import { objectOf, standInCRD } from "../support/crds.js";
@@ -39,17 +40,28 @@ export default defineController({
 
 const { devDependencies } = JSON.parse(readFileSync(join(ROOT, "package.json"), "utf8"));
 
-let cluster: Cluster;
+const folder = temporaryFolder();
+let tarball: string;
 beforeAll(async () => {
-  cluster = await startCluster();
+  tarball = await pack(folder.path);
 });
-afterAll(() => cluster?.stop());
+afterAll(folder.remove);
 
-describe.each([
-  ["npm pack", pack],
-  ["a git URL", gitUrl],
-])("installed from %s", (_, source) => {
-  const folder = temporaryFolder();
+/** The compiler leaves what it once made of a source that has gone. */
+const isStale = (name) =>
+  /^dist\/.*\.(js|ts|map)$/.test(name) &&
+  !existsSync(join(ROOT, name.slice(5).replace(/(\.d)?\.[jt]s(\.map)?$/, ".ts")));
+
+/** The digest of each file, and whether it is executable. */
+function contentsOf(root: string) {
+  const files = readdirSync(root, { recursive: true, encoding: "utf8" }).filter(
+    (name) => statSync(join(root, name)).isFile() && !isStale(name),
+  );
+  const describeFile = (path) => [hash("sha256", readFileSync(path)), Boolean(statSync(path).mode & 0o100)];
+  return Object.fromEntries(files.map((name) => [name, describeFile(join(root, name))]));
+}
+
+describe("installed from npm pack", () => {
   const user = join(folder.path, "user");
   const installed = join(user, "node_modules/oncrd");
   const tsc = (...args) =>
@@ -60,11 +72,21 @@ describe.each([
     writeFileSync(join(user, "package.json"), '{ "type": "module" }');
     writeFileSync(join(user, "widgets.ts"), CONTROLLER);
     const tools = ["typescript", "@types/node"].map((name) => `${name}@${devDependencies[name]}`);
-    await run(user, "npm", "install", await source(folder.path), ...tools);
+    await run(user, "npm", "install", tarball, ...tools);
   });
-  afterAll(folder.remove);
+
+  test("a git URL installs the very same files, so the rest holds for it too", async () => {
+    const other = join(folder.path, "other");
+    mkdirSync(other);
+    writeFileSync(join(other, "package.json"), "{}");
+    await run(other, "npm", "install", await gitUrl(folder.path));
+    expect(contentsOf(join(other, "node_modules/oncrd"))).toEqual(contentsOf(installed));
+    expect(await run(other, "node_modules/.bin/oncrd", "--help")).toContain("init");
+  });
 
   test("its CLI runs a user's TypeScript controller as the CRD comes and goes", async () => {
+    const cluster = await startCluster();
+    onTestFinished(cluster.stop);
     const main = join(user, "node_modules/.bin/oncrd");
     const cli = startCli(["run", "widgets.ts"], { main, cwd: user, kubeconfig: cluster.kubeconfig });
     await cli.waitForState("widgets", "waiting", { reason: "CRDNotFound" });
@@ -110,7 +132,7 @@ test.for(["1.4", "2"])("a project that has client-node %s ends with one copy", a
   writeFileSync(join(path, "package.json"), "{}");
   await run(path, "npm", "install", "--package-lock-only", `@kubernetes/client-node@${version}`);
   // The lockfile says what would be installed.
-  await run(path, "npm", "install", "--package-lock-only", await pack(path));
+  await run(path, "npm", "install", "--package-lock-only", tarball);
   const { packages } = JSON.parse(readFileSync(join(path, "package-lock.json"), "utf8"));
   const copies = Object.keys(packages).filter((folder) => folder.endsWith("/@kubernetes/client-node"));
   expect(packages["node_modules/oncrd"].dependencies).toHaveProperty(["@kubernetes/client-node"]);
