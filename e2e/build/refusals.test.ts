@@ -66,6 +66,7 @@ test("a build replaces the last one if it succeeds, and touches no file of the u
   for (const [text, message] of [
     ["\nconst = 1;", "controllers/b.ts:2:7: Expected identifier"],
     ['import "absent/part";', "cannot find absent. Install it, or leave it out with --external absent."],
+    [Buffer.from("\uFEFFexport {};", "utf16le"), "controllers/b.ts:1:1: it is UTF-16. Save it as UTF-8."],
     ['import "oncrd/part";', 'controllers/b.ts:1:8: oncrd exports no "oncrd/part"'],
     ['throw new Error("not today");', "cannot load controllers/b.ts: not today"],
   ]) {

@@ -37,6 +37,7 @@ export function explainFailure(errors: readonly Pick<Message, "text" | "location
         : ["a kind of file", "Import it as JSON, or read it from the working directory."];
       return `${place}${unloadable} is ${what} that cannot be bundled. ${name ? leaveOut(name) : instead}`;
     }
+    if (/^Unexpected "\\xf[ef]"$/.test(text)) return `${place}it is UTF-16. Save it as UTF-8.`;
     if (missing)
       return `${place}cannot find ${missing}. Install it, or leave it out with --external ${missing}.`;
     return `${place}${text}${importer ? `. ${importer} cannot be bundled. ${leaveOut(importer)}` : ""}`;
