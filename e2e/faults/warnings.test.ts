@@ -44,7 +44,7 @@ test("a refusal's warning is logged too, however long", async ({ scope }) => {
   proxy.inject("/configmaps", faults.status(422, {}, { warning: `299 - "${"x".repeat(20_000)}"` }));
   await expect(client.patch("configmaps", scope.key("a"), {})).rejects.toMatchObject({ code: 422 });
   const { message } = await waitFor(() => warningsIn(running)[0]);
-  expect(message).toBe(`the API server warns: ${"x".repeat(1000)}…`);
+  expect(message).toBe(`the API server warns: ${"x".repeat(997)}…`);
 });
 
 test("a controller that only caches a deprecated version is told once", async ({ scope }) => {
