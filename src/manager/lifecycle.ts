@@ -4,8 +4,6 @@ import { superviseEach } from "../async/supervise-each.js";
 import { after, nextTurn } from "../async/time.js";
 import { cautionFor } from "../definitions/define.js";
 import type { Controller, Group, Task } from "../definitions/types.js";
-import { Election } from "../leases/election.js";
-import { Lease } from "../leases/lease.js";
 import { HistoryBudget } from "../run/history-budget.js";
 import type { Term } from "../run/lifetime.js";
 import { type Handler, listenReadOnly, type Serving } from "../servers/http-server.js";
@@ -17,8 +15,7 @@ import { superviseTask } from "../supervisor/task-loop.js";
 import { type Log, messageOf } from "../telemetry/logger.js";
 import { loadTracing } from "../telemetry/tracing.js";
 import type { ConnectedClusters } from "./connected-clusters.js";
-import { controllersOf, type Items, reconciles, runsInMembers } from "./items.js";
-import { superviseMembers } from "./members.js";
+import { controllersOf, type Item, type Items, reconciles, runsInMembers } from "./items.js";
 import type { Settings } from "./options.js";
 import { recordPodEvents } from "./pod-events.js";
 import { Stages } from "./stages.js";
@@ -101,6 +98,12 @@ async function start(parts: Parts, stages: Stages, limits: Limits): Promise<void
   const { host } = clusters;
   const { namespace } = await clusters.hostAccess();
   const tracing = settings.tracing ? await loadTracing(log) : undefined;
+  const loadMembers = () => import("./members.js");
+  const hasMembers = settings.memberSecretSelector || settings.clusters || items.all.some(isForMembers);
+  const members = hasMembers ? await loadMembers() : undefined;
+  const leases = settings.leaderElect
+    ? await Promise.all([import("../leases/election.js"), import("../leases/lease.js")])
+    : undefined;
   const serving = (signal: AbortSignal): Serving => ({ signal, deadline, onUnanswered, log });
 
   await stages.addServer("probes", (signal) =>
@@ -162,8 +165,15 @@ async function start(parts: Parts, stages: Stages, limits: Limits): Promise<void
       (_, task, stop) => superviseTask(task, { ...environment, leadership$: terms$ }, stop),
       childOf(signal, overdue).signal,
     );
-  const controllers = (inMembers: boolean) =>
-    items.select((item): item is Controller | Group => reconciles(item) && runsInMembers(item) === inMembers);
+  const inHost$ = items.select(
+    (item): item is Controller | Group => reconciles(item) && !runsInMembers(item),
+  );
+  async function inMembers(signal: AbortSignal): Promise<void> {
+    const items$ = items.select(isForMembers);
+    if (!members && !(await first(items$.pipe(map(({ size }) => size > 0)), signal))) return;
+    const { superviseMembers } = members ?? (await loadMembers());
+    await superviseMembers({ settings, namespace, items$, clusters, environment, log }, signal);
+  }
 
   const always$ = new BehaviorSubject<Leadership>("pending");
   stages.add("always tasks", (signal) => tasks("always", always$, signal));
@@ -174,7 +184,8 @@ async function start(parts: Parts, stages: Stages, limits: Limits): Promise<void
     always$.next(endlessTerm());
     await nextTurn();
     if (shutdown.signal.aborted) return;
-    if (!settings.leaderElect) return leadership$.next(endlessTerm());
+    if (!leases) return leadership$.next(endlessTerm());
+    const [{ Election }, { Lease }] = leases;
     const election = new Election({
       lease: new Lease(
         host.transport,
@@ -194,11 +205,8 @@ async function start(parts: Parts, stages: Stages, limits: Limits): Promise<void
   stages.add("controllers", (signal) =>
     Promise.all([
       superviseEach(items.select(reconciles), async (_, item) => logCautions(item, disabled, log), signal),
-      superviseEach(controllers(false), (_, item, stop) => superviseItem(item, environment, stop), signal),
-      superviseMembers(
-        { settings, namespace, items$: controllers(true), clusters, environment, log },
-        signal,
-      ),
+      superviseEach(inHost$, (_, item, stop) => superviseItem(item, environment, stop), signal),
+      inMembers(signal),
     ]),
   );
 }
@@ -209,6 +217,10 @@ function logCautions(item: Controller | Group, disabled: ReadonlySet<string>, lo
     const caution = !disabled.has(item.name) && !disabled.has(controller.name) && cautionFor(controller);
     if (caution) log.warn(caution, { controller: controller.name });
   }
+}
+
+function isForMembers(item: Item): item is Controller | Group {
+  return reconciles(item) && runsInMembers(item);
 }
 
 function endlessTerm(): Term {

@@ -8,7 +8,7 @@ import { resolved, type Served } from "../kube/served.js";
 import type { Logger } from "../telemetry/logger.js";
 import type { Span } from "../telemetry/tracing.js";
 import { createCache, idIn } from "./cache-reader.js";
-import { Children, type ChildrenWork } from "./children/children.js";
+import { ChildrenGate, type ChildrenWork } from "./children/gate.js";
 import type { Echoes } from "./echoes.js";
 import { Recorder } from "./events.js";
 import type { Keys } from "./keys.js";
@@ -41,7 +41,7 @@ export class ContextFactory {
   readonly #keys: Keys;
   readonly #echoes: Echoes;
   readonly #common: CommonOptions;
-  readonly #children: Children;
+  readonly #children: ChildrenGate;
   #storedForms = new StoredForms();
 
   constructor(run: RunOptions, keys: Keys, echoes: Echoes, signal: AbortSignal) {
@@ -51,7 +51,7 @@ export class ContextFactory {
     this.#keys = keys;
     this.#echoes = echoes;
     this.#common = commonOptions(run);
-    this.#children = new Children(run, keys);
+    this.#children = new ChildrenGate(run, keys);
     const clients = this.#clients(signal);
     this.recorder = new Recorder(clients.client, controller.name, log, signal);
     this.shared = {

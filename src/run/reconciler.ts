@@ -5,7 +5,7 @@ import { copy, type KubeObject, parseId } from "../kube/objects.js";
 import { splitName } from "../kube/resource.js";
 import type { Log } from "../telemetry/logger.js";
 import type { Span } from "../telemetry/tracing.js";
-import type { ChildrenWork } from "./children/children.js";
+import type { ChildrenWork } from "./children/gate.js";
 import type { ContextFactory } from "./ctx.js";
 import { explainError } from "./error-text.js";
 import { FailureLog } from "./failure-log.js";

@@ -1,8 +1,8 @@
 import { RecentMap } from "../../async/recent-map.js";
 import type { ChildrenResult } from "../../definitions/children.js";
-import { InputError } from "../../input/validation.js";
 import type { ClientOptions } from "../../kube/client/options.js";
 import { hasCode } from "../../kube/errors.js";
+import type { KubeObject } from "../../kube/objects.js";
 import { abortError } from "../../kube/transport.js";
 import type { CachedKinds } from "../cached-kinds.js";
 import type { KeyRecord } from "../key-record.js";
@@ -19,16 +19,6 @@ import { ChildWriter, type FieldCounts } from "./writer.js";
 /** Past this many shapes, a write takes a dry run first. */
 const MOST_SHAPES = 1000;
 
-/** The part of a turn's work that `ctx.children` shares with the reconciler. */
-export interface ChildrenWork {
-  readonly turn: Turn;
-  readonly record: KeyRecord;
-  /** Set from when `reconcile` is called until it has listed its children or has ended. */
-  mayListChildren: boolean;
-  /** Resolves once that call is over, with the error that the reconcile is to fail with. Never rejects. */
-  childrenFailure: Promise<Error | undefined> | undefined;
-}
-
 /** `ctx.children` for one run. */
 export class Children {
   readonly #kinds: CachedKinds;
@@ -42,35 +32,31 @@ export class Children {
     this.#ownerCopies = new OwnerCopies(keys);
   }
 
-  /** The client's subject is the owner. */
-  async call(list: unknown, client: ClientOptions, work: ChildrenWork | undefined): Promise<ChildrenResult> {
-    const { subject: owner, fieldManager: controller, signal } = client;
-    if (signal.aborted) throw abortError(signal);
-    if (!owner || !work?.mayListChildren)
-      throw new InputError(
-        "ctx.children can be called only during reconcile, and only once. Give it the whole list.",
-      );
-    work.mayListChildren = false;
-    const { turn, record } = work;
-    const listing = { controller, kinds: this.#kinds, owner };
+  /** `error` is what the reconcile is to fail with. */
+  async match(
+    list: unknown,
+    owner: KubeObject,
+    client: ClientOptions,
+    { turn, record }: { readonly turn: Turn; readonly record: KeyRecord },
+  ): Promise<{ result: ChildrenResult; error: Error | undefined }> {
+    const listing = { controller: client.fieldManager, kinds: this.#kinds, owner };
     const writer = new ChildWriter(client, owner, record, this.#counts);
-    const entries = entriesOf(list, listing);
     const isListCurrent = (): Promise<boolean> => this.#ownerCopies.isCurrent(owner, client);
-    const converging = converge(entries, listing, writer, isListCurrent).then(
-      ({ children, staying, failures }) => {
-        // The key may be another turn's by now.
-        if (signal.aborted) throw abortError(signal);
-        turn.children = explainChildren(children, staying);
-        turn.omittedChildren = children.length + staying.length - turn.children.length;
-        for (const { source, object, error } of failures)
-          if (hasCode(error, 409)) this.#takenNames.note(source, object, turn.id);
-        return { children, error: failures.length > 0 ? new ChildrenError(failures) : undefined };
-      },
+    const { children, staying, failures } = await converge(
+      entriesOf(list, listing),
+      listing,
+      writer,
+      isListCurrent,
     );
-    work.childrenFailure = converging.then(
-      ({ error }) => error,
-      () => undefined,
-    );
-    return resultFor((await converging).children);
+    // The key may be another turn's by now.
+    if (client.signal.aborted) throw abortError(client.signal);
+    turn.children = explainChildren(children, staying);
+    turn.omittedChildren = children.length + staying.length - turn.children.length;
+    for (const { source, object, error } of failures)
+      if (hasCode(error, 409)) this.#takenNames.note(source, object, turn.id);
+    return {
+      result: resultFor(children),
+      error: failures.length > 0 ? new ChildrenError(failures) : undefined,
+    };
   }
 }
