@@ -5,10 +5,9 @@ import type { DeepReadonly, KubeObject } from "../kube/objects.js";
 import { checkResourceRef, type ResourceRef, toResource } from "../kube/resource.js";
 import { type Labels, labelRequirements } from "../kube/selectors.js";
 import { labels, name, rbac, subjectOf } from "./checks.js";
-import type { PolicyRule } from "./types.js";
+import type { Awaitable, PolicyRule } from "./types.js";
 import type { AdmissionRequest, WebhookContext } from "./webhook-context.js";
 
-type Awaitable<T> = T | PromiseLike<T>;
 export type Operation = "CREATE" | "UPDATE" | "DELETE";
 export type Hook = "validate" | "mutate";
 

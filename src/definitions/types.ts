@@ -35,7 +35,7 @@ export interface PolicyRule {
 /** Nothing, or when to be called again. */
 export type Result = void | undefined | { readonly requeueAfterMs?: number | undefined };
 
-type Awaitable<T> = T | PromiseLike<T>;
+export type Awaitable<T> = T | PromiseLike<T>;
 
 /** Declared as a method so that a controller of any object type is a `Controller`. */
 type IndexFunction<T> = { index(object: DeepReadonly<T>): readonly string[] }["index"];

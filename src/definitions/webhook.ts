@@ -7,11 +7,10 @@ import {
   type ResourceWebhook,
   type ResourceWebhookDefinition,
 } from "./resource-webhook.js";
+import type { Awaitable } from "./types.js";
 import type { AdmissionRequest, WebhookContext } from "./webhook-context.js";
 
 export type { AdmissionRequest, JsonPatchOperation, WebhookContext };
-
-type Awaitable<T> = T | PromiseLike<T>;
 
 export interface AdmissionDecision {
   readonly allowed: boolean;

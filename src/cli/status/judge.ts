@@ -1,3 +1,4 @@
+import { firstFew } from "../../input/text.js";
 import type { Status } from "../../supervisor/status.js";
 import { describeProblems, isFailed, problemsOf, rowName } from "../wording/rows.js";
 
@@ -10,10 +11,7 @@ export function complaintOf({ controllers }: Status): string | undefined {
     if (isFailed(row)) return [`${name} has failed`];
     return problemsOf(row).length > 0 ? [`${name} has ${describeProblems(row)}`] : [];
   });
-  const more = complaints.length - MOST_NAMED;
-  return (
-    [...complaints.slice(0, MOST_NAMED), ...(more > 0 ? [`and ${more} more`] : [])].join("; ") || undefined
-  );
+  return firstFew(complaints, MOST_NAMED) || undefined;
 }
 
 /** Changes when `--watch` has news. Counts change all the time, and would bury the changes of state. */
