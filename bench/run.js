@@ -1,92 +1,120 @@
-// npm run bench [-- --tiny] [-- MEASURE...]. It prints figures, and fails only if it cannot take them.
-import { availableParallelism, cpus } from "node:os";
+// npm run bench -- [--tiny] [--rounds N] [--only CONTENDER,...] [MEASURE...]
+// It prints figures, and fails only if it cannot take them.
+import { mkdtempSync, rmSync } from "node:fs";
+import { availableParallelism, cpus, tmpdir } from "node:os";
+import { join } from "node:path";
 import { parseArgs } from "node:util";
 import { startCluster } from "oncrd/testing";
+import { ALL, buildContenders, VARIANTS } from "./lineup.js";
 import { children } from "./measures/children.js";
-import { controllers, events, idle, objects, unrelated, writes } from "./measures/cost.js";
+import { controllers, events, idle, objects, start, unrelated, writes } from "./measures/cost.js";
 import { following, handover, neighbour } from "./measures/latency.js";
-import { createStage } from "./stage.js";
-import { table } from "./table.js";
+import { Results } from "./results.js";
+import { createStage, now } from "./stage.js";
 
-/** Those that leave the server with much to hold come last. */
+/** Each with its rounds. Those that leave the server with much to hold come last. */
 const MEASURES = {
-  following,
-  idle,
-  handover,
-  writes,
-  events,
-  objects,
-  neighbour,
-  controllers,
-  unrelated,
-  children,
+  start: [start, 11],
+  idle: [idle, 5],
+  following: [following, 5],
+  handover: [handover, 5],
+  writes: [writes, 7],
+  events: [events, 5],
+  children: [children, 3],
+  objects: [objects, 5],
+  neighbour: [neighbour, 3],
+  unrelated: [unrelated, 5],
+  controllers: [controllers, 3],
 };
-const FULL = {
-  rounds: 5,
-  cycles: 6,
-  few: 3000,
-  many: 30_000,
-  controllers: 200,
-  crds: 200,
-  owners: 1000,
-  settleMs: 3000,
-  pauseMs: 300,
+// biome-ignore format: side by side
+const SIZES = {
+  full: { cycles: 6, few: 3000, many: 30_000, controllers: 1000, crds: 200, owners: 1000, settleMs: 3000, pauseMs: 300 },
+  tiny: { cycles: 1, few: 30, many: 300, controllers: 10, crds: 2, owners: 10, settleMs: 200, pauseMs: 100 },
 };
-const TINY = {
-  rounds: 1,
-  cycles: 1,
-  few: 30,
-  many: 300,
-  controllers: 10,
-  crds: 2,
-  owners: 10,
-  settleMs: 200,
-  pauseMs: 200,
-};
+/** The most rounds for those that take long and decide little. */
+const FEWER_ROUNDS = { contenders: ["fluent-client", ...VARIANTS], rounds: 3 };
 
-const { values, positionals } = parseArgs({ options: { tiny: { type: "boolean" } }, allowPositionals: true });
-const unknown = positionals.find((name) => !Object.hasOwn(MEASURES, name));
-if (unknown || process.platform !== "linux") {
-  console.error(
-    unknown ? `The measures are: ${Object.keys(MEASURES).join(", ")}` : "The benchmark needs Linux.",
-  );
+const { values, positionals } = parseArgs({
+  options: { tiny: { type: "boolean" }, rounds: { type: "string" }, only: { type: "string" } },
+  allowPositionals: true,
+});
+const names = Object.keys(MEASURES);
+const known = [...ALL, ...VARIANTS];
+const chosen = values.only?.split(",") ?? (values.tiny ? ALL : known);
+const givenRounds = values.rounds ?? (values.tiny ? "1" : undefined);
+
+function demand(condition, message) {
+  if (condition) return;
+  console.error(message);
   process.exit(2);
 }
+demand(process.platform === "linux", "The benchmark needs Linux.");
+demand(
+  positionals.every((name) => names.includes(name)),
+  `The measures are: ${names.join(", ")}`,
+);
+demand(
+  chosen.every((name) => known.includes(name)),
+  `--only takes some of: ${known.join(",")}`,
+);
+demand(/^[1-9]\d*$/.test(givenRounds ?? "1"), "--rounds takes a whole number, 1 or more.");
 
-const size = values.tiny ? TINY : FULL;
-const samples = new Map();
-const cluster = await startCluster({ useExistingCluster: false });
-const stage = await createStage(cluster);
+const folder = mkdtempSync(join(tmpdir(), "oncrd-bench-"));
+process.on("exit", () => rmSync(folder, { recursive: true }));
+const [cluster, commandOf] = await Promise.all([
+  startCluster({ useExistingCluster: false }),
+  buildContenders(folder),
+]);
+const stage = await createStage(cluster, commandOf);
+const results = new Results();
 
-function record(measure, contender, value) {
-  if (!Number.isFinite(value)) throw new Error(`${measure} of ${contender} is ${value}`);
-  const key = `${measure}/${contender}`;
-  samples.set(key, [...(samples.get(key) ?? []), value]);
-}
-
-/** One contender at a time, in an order that rotates, so that drift in the machine favours none. */
-async function interleave(contenders, take) {
-  for (let round = 0; round < size.rounds; round++) {
-    for (const index of contenders.keys()) {
-      await take(contenders[(round + index) % contenders.length]);
-      await stage.stopAll();
+/** What a measure is given. */
+function toolsFor(rounds) {
+  /** The contenders of each round, in an order that rotates, so that drift in the machine favours none. */
+  function* lineups(contenders) {
+    for (let round = 0; round < rounds; round++) {
+      const resting = givenRounds || round < FEWER_ROUNDS.rounds ? [] : FEWER_ROUNDS.contenders;
+      const lineup = contenders.filter((each) => chosen.includes(each) && !resting.includes(each));
+      if (lineup.length > 0) yield lineup.map((_, index) => lineup[(round + index) % lineup.length]);
     }
   }
+  return {
+    stage,
+    size: { ...SIZES[values.tiny ? "tiny" : "full"], rounds },
+    record: (title, contender, value) => results.record(title, contender, value),
+    /** Calls `take` with one contender at a time. */
+    async interleave(contenders, take) {
+      for (const contender of [...lineups(contenders)].flat()) {
+        await take(contender);
+        await stage.stopAll();
+      }
+    },
+    /** Calls `take` with all the contenders of a round. */
+    async together(contenders, take) {
+      for (const lineup of lineups(contenders)) {
+        await take(lineup);
+        await stage.stopAll();
+      }
+    },
+  };
 }
 
 try {
-  for (const [name, measure] of Object.entries(MEASURES)) {
-    if (positionals.length > 0 && !positionals.includes(name)) continue;
-    console.error(`measuring: ${name}`);
-    await measure({ stage, size, interleave, record });
-  }
   const { gitVersion } = await cluster.request("GET", "/version");
-  console.log(`\n${table(samples, size)}\n`);
+  for (const [name, [measure, rounds]] of Object.entries(MEASURES)) {
+    if (positionals.length > 0 && !positionals.includes(name)) continue;
+    const began = now();
+    process.stderr.write(`measuring ${name}: `);
+    await measure(toolsFor(Number(givenRounds ?? rounds)));
+    await stage.stopAll();
+    console.error(`${Math.round((now() - began) / 1000)} s`);
+  }
   console.log(
-    `Medians (least to most) of ${size.rounds} rounds. Node ${process.version}, Kubernetes ${gitVersion}.`,
+    `\nNode ${process.versions.node} and Kubernetes ${gitVersion.slice(1)}, on ${availableParallelism()} cores of ${cpus()[0].model} that the API server and etcd share.`,
   );
-  console.log(`${availableParallelism()} cores of ${cpus()[0].model}, shared with the API server and etcd.`);
 } finally {
+  // After a failure too, so that it does not cost the figures before it.
+  console.log(`\n${results.tables()}`);
   await stage.stopAll();
   await cluster.stop();
 }

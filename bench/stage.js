@@ -5,22 +5,12 @@ import { mkdirSync, readFileSync, writeFileSync } from "node:fs";
 import https from "node:https";
 import { dirname, join } from "node:path";
 import { createInterface } from "node:readline";
-import { fileURLToPath } from "node:url";
+import { setTimeout as sleep } from "node:timers/promises";
 import { parse } from "yaml";
 
 const LIMIT_MS = 300_000;
-const file = (path) => fileURLToPath(new URL(path, import.meta.url));
-
-const COMMANDS = {
-  oncrd: [
-    file("../dist/src/cli/main.js"),
-    "run",
-    file("contenders/oncrd.js"),
-    "--health-probe-bind-address=127.0.0.1:0",
-  ],
-  "client-node": [file("contenders/client-node.js")],
-  floor: [file("contenders/floor.js")],
-};
+/** The unit of CPU time in /proc. */
+const TICK_MS = 10;
 
 /** The mount is private to the process, so the machine's own /var/run is untouched. */
 const AS_IN_A_POD = `mount -t tmpfs tmpfs /var/run && mkdir -p /var/run/secrets/kubernetes.io &&
@@ -28,7 +18,7 @@ const AS_IN_A_POD = `mount -t tmpfs tmpfs /var/run && mkdir -p /var/run/secrets/
 
 export const now = () => Number(process.hrtime.bigint()) / 1e6;
 
-export async function createStage(cluster) {
+export async function createStage(cluster, commandOf) {
   const kubeconfig = await cluster.kubeconfigFor({
     rules: [{ apiGroups: ["*"], resources: ["*"], verbs: ["*"] }],
   });
@@ -49,12 +39,13 @@ export async function createStage(cluster) {
     start(contender, job, flags = []) {
       const env = {
         PATH: process.env.PATH,
+        NODE_ENV: "production",
         KUBERNETES_SERVICE_HOST: hostname,
         KUBERNETES_SERVICE_PORT: port,
         BENCH_JOB: JSON.stringify(job),
       };
       const isolation = process.getuid() === 0 ? ["--mount"] : ["--mount", "--map-root-user"];
-      const command = ["sh", "-c", AS_IN_A_POD, account, process.execPath, ...COMMANDS[contender], ...flags];
+      const command = ["sh", "-c", AS_IN_A_POD, account, process.execPath, ...commandOf(contender), ...flags];
       const started = new Contender(spawn("unshare", [...isolation, ...command], { env }));
       running.add(started);
       return started;
@@ -114,6 +105,24 @@ class Contender {
   mib(field) {
     const status = readFileSync(`/proc/${this.child.pid}/status`, "utf8");
     return Number(new RegExp(`${field}:\\s*(\\d+)`).exec(status)[1]) / 1024;
+  }
+
+  cpuMs() {
+    const [user, system] = readFileSync(`/proc/${this.child.pid}/stat`, "utf8")
+      .split(") ")[1]
+      .split(" ")
+      .slice(11);
+    return (Number(user) + Number(system)) * TICK_MS;
+  }
+
+  /** Its CPU so far, once it has used next to none for this long. */
+  async cpuMsAtRest(quietMs) {
+    const signal = AbortSignal.timeout(LIMIT_MS);
+    for (;;) {
+      const before = this.cpuMs();
+      await sleep(quietMs, undefined, { signal });
+      if (this.cpuMs() - before <= TICK_MS) return this.cpuMs();
+    }
   }
 
   stop(signal = "SIGKILL") {

@@ -2,9 +2,9 @@
 
 /**
  * `plural`: the custom resource to follow. `work`: "count", "write", "stamp", "many" or "children". `marks`: the
- * counts of finished reconciles at which to report.
+ * counts of finished reconciles at which to report. `oncrd build` loads this with no job.
  */
-export const job = JSON.parse(process.env.BENCH_JOB);
+export const job = JSON.parse(process.env.BENCH_JOB ?? "{}");
 export const GROUP = "bench.oncrd.dev";
 export const WORKERS = 16;
 
@@ -22,13 +22,32 @@ export function count(object) {
   if (job.marks?.includes(++reconciled)) report("reconciled", { count: reconciled });
 }
 
-let writing = false;
+const turns = new Map();
 
-/** The status to write. The first call marks where the writes begin. */
-export function newStatus() {
-  if (!writing) report("writing");
-  writing = true;
-  return { phase: "Ready", writer: process.pid };
+/** Counts each generation of an object once: at its first reconcile, or at the job's `turn`. */
+export function countTurn(object) {
+  const key = `${object.metadata.name}/${object.metadata.generation}`;
+  turns.set(key, (turns.get(key) ?? 0) + 1);
+  if (turns.get(key) === (job.turn ?? 1)) count(object);
+}
+
+/** It differs from what the last process wrote, so the server stores it and sends an event. */
+export const newStatus = () => ({ phase: "Ready", writer: process.pid });
+
+export function childrenOf({ metadata: { name, labels }, spec: { image, replicas, ports, env, resources } }) {
+  const child = (resource, apiVersion, kind, fields) => ({
+    resource,
+    object: { apiVersion, kind, metadata: { name, labels }, ...fields },
+  });
+  const containers = [{ name: "app", image, env, resources: { requests: resources } }];
+  const template = { metadata: { labels }, spec: { containers } };
+  return [
+    child("deployments.apps", "apps/v1", "Deployment", {
+      spec: { replicas, selector: { matchLabels: labels }, template },
+    }),
+    child("services", "v1", "Service", { spec: { selector: labels, ports } }),
+    child("configmaps", "v1", "ConfigMap", { data: { settings: JSON.stringify(env) } }),
+  ];
 }
 
 /** Runs `work` on each object that is pushed, in a pool. */

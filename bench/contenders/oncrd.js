@@ -1,6 +1,6 @@
-// A module for `oncrd run`, written as a user would.
+// A module for `oncrd build`, written as a user would.
 import { defineController, defineTask, generationChanged, resource } from "oncrd";
-import { count, GROUP, job, newStatus, report, WORKERS } from "./job.js";
+import { childrenOf, count, countTurn, GROUP, job, newStatus, report, WORKERS } from "./job.js";
 
 const common = {
   name: "bench",
@@ -10,31 +10,6 @@ const common = {
   onStop: () => report("stopped"),
   reconcile: count,
 };
-
-/** How often each owner has been reconciled, and how many owners have been so that often. */
-const turns = new Map();
-const passes = [];
-
-function countPass({ metadata: { name } }) {
-  const turn = (turns.get(name) ?? 0) + 1;
-  turns.set(name, turn);
-  passes[turn] = (passes[turn] ?? 0) + 1;
-  if (passes[turn] === job.owners) report("pass");
-}
-
-function childrenOf({ metadata: { name, labels }, spec: { image, replicas, ports, env, resources } }) {
-  const metadata = { name, labels };
-  const containers = [{ name: "app", image, env, resources: { requests: resources } }];
-  const template = { metadata: { labels }, spec: { containers } };
-  return [
-    {
-      resource: "deployments.apps",
-      object: { metadata, spec: { replicas, selector: { matchLabels: labels }, template } },
-    },
-    { resource: "services", object: { metadata, spec: { selector: labels, ports } } },
-    { resource: "configmaps", object: { metadata, data: { settings: JSON.stringify(env) } } },
-  ];
-}
 
 const items = {
   count: () => defineController(common),
@@ -66,7 +41,7 @@ const items = {
       async reconcile(owner, { children, setStatus }) {
         const { condition } = await children(childrenOf(owner));
         await setStatus({ conditions: [condition] });
-        if (condition.reason !== "ChildFailed") countPass(owner);
+        if (condition.reason !== "ChildFailed") countTurn(owner);
       },
     }),
   many: () =>

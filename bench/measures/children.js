@@ -1,69 +1,82 @@
-import { setTimeout as sleep } from "node:timers/promises";
-import { waitFor } from "oncrd/testing";
-import { objectPath, seed } from "../fixtures.js";
+import { forEachIndex, objectPath, seed } from "../fixtures.js";
+import { digits } from "../results.js";
+import { now } from "../stage.js";
 
-const OWNERS = "owners";
-const CHILDREN = ["deployments", "services", "configmaps"];
-const DEPLOYMENT = "/apis/apps/v1/namespaces/default/deployments?labelSelector=app%3Dobject-0";
+const CHILDREN = { deployments: "/apis/apps/v1", services: "/api/v1", configmaps: "/api/v1" };
 
 /** The API server's own count of the requests for single owners and children, whatever it answered. */
-async function requestsSoFar(cluster) {
-  const counts = { writes: 0, "dry runs": 0, reads: 0, "owner writes": 0 };
+async function requestsSoFar(cluster, owners) {
+  const counts = { all: 0, childWrites: 0 };
   const metrics = await cluster.request("GET", "/metrics");
   for (const [, labels, value] of metrics.matchAll(/^apiserver_request_total\{(.*)\} (\S+)$/gm)) {
     const pairs = [...labels.matchAll(/(\w+)="([^"]*)"/g)].map(([, name, text]) => [name, text]);
     const { resource, verb, dry_run: dryRun } = Object.fromEntries(pairs);
-    if (![OWNERS, ...CHILDREN].includes(resource) || verb === "LIST" || verb === "WATCH") continue;
-    const write = resource === OWNERS ? "owner writes" : "writes";
-    counts[dryRun ? "dry runs" : verb === "GET" ? "reads" : write] += Number(value);
+    if (verb === "LIST" || verb === "WATCH") continue;
+    if (resource in CHILDREN || resource === owners) counts.all += Number(value);
+    if (resource in CHILDREN && verb !== "GET" && !dryRun) counts.childWrites += Number(value);
   }
   return counts;
 }
 
-const total = (counts) => Object.values(counts).reduce((sum, count) => sum + count);
-
-/** Each owner has a Deployment, a Service and a ConfigMap, and a Ready condition. */
-export async function children({ stage, size, interleave, record }) {
+/** An operator's life: each owner gets a Deployment, a Service, a ConfigMap and a status. */
+export async function children({ stage, size: { owners, settleMs, pauseMs }, interleave, record }) {
   const { cluster } = stage;
-  const { owners, settleMs } = size;
-  const job = { plural: await seed(cluster, owners, OWNERS), work: "children", owners };
+  let serial = 0;
 
-  async function costOf(work) {
-    const before = await requestsSoFar(cluster);
-    await work();
-    // What the work's own events set off counts too.
-    await sleep(settleMs);
-    const after = await requestsSoFar(cluster);
-    return Object.fromEntries(Object.keys(after).map((sort) => [sort, after[sort] - before[sort]]));
-  }
-
-  // The second pass is for the children's own events.
-  const creation = await costOf(() => stage.start("oncrd", job).report("pass", 2));
-  if (creation.writes < 3 * owners) throw new Error(`the server has counted only ${creation.writes} writes`);
-  for (const [sort, count] of Object.entries(creation)) record(`creation ${sort}`, "oncrd", count);
-  await stage.stopAll();
-
-  let replicas = 3;
-  await interleave(["oncrd"], async (contender) => {
-    record(
-      "restart requests",
-      contender,
-      total(await costOf(() => stage.start(contender, job).report("pass"))),
-    );
-
-    const change = await costOf(async () => {
-      await cluster.request("PATCH", objectPath(OWNERS, 0), { spec: { replicas: ++replicas } });
-      // By a list, which is not counted.
-      await waitFor(
-        async () => (await cluster.request("GET", DEPLOYMENT)).items[0].spec.replicas === replicas,
+  await interleave(["oncrd", "client-node"], async (contender) => {
+    const plural = await seed(cluster, owners, `owners${serial++}`);
+    const job = { plural, work: "children", marks: [owners, owners + 1, 2 * owners + 1] };
+    const change = (count, replicas) =>
+      forEachIndex(0, count, (index) =>
+        cluster.request("PATCH", objectPath(plural, index), { spec: { replicas } }),
       );
-    });
-    record("change writes", contender, change.writes);
-    record("change others", contender, change["dry runs"] + change.reads);
-    await stage.stopAll();
+    let process;
 
-    // Nothing changes, so each pass after the start's is a resync.
-    const twoResyncs = () => stage.start(contender, job, [`--resync-period=${settleMs}ms`]).report("pass", 3);
-    record("resync requests", contender, total(await costOf(twoResyncs)));
+    /** `act` sets the operator to work, which ends with its `nth` report. `ours` of the requests are the act's. */
+    async function costOf(act, { nth = 1, ours = 0 } = {}) {
+      const before = await requestsSoFar(cluster, plural);
+      const [began, cpuBefore] = [now(), nth > 1 ? process.cpuMs() : 0];
+      await act();
+      const { at } = await process.report("reconciled", nth);
+      // What the work's own events set off counts too.
+      const cpu = (await process.cpuMsAtRest(pauseMs)) - cpuBefore;
+      const after = await requestsSoFar(cluster, plural);
+      return {
+        requests: after.all - before.all - ours,
+        "writes to children": after.childWrites - before.childWrites,
+        "CPU, ms": cpu,
+        "time, ms": at - began,
+      };
+    }
+    async function restart(job, flags) {
+      await stage.stopAll();
+      process = stage.start(contender, job, flags);
+    }
+    function recordAll(phase, cost) {
+      for (const [what, value] of Object.entries(cost))
+        record(`${digits(owners)} owners, ${phase}: ${what}`, contender, value);
+    }
+
+    const creation = await costOf(() => restart(job));
+    if (creation["writes to children"] < 3 * owners) throw new Error(`${contender} has left children out`);
+    recordAll("first creation", creation);
+    const one = await costOf(() => change(1, 4), { nth: 2, ours: 1 });
+    recordAll("one field of one changed", { "writes to children": one["writes to children"] });
+    recordAll("one field of each changed", await costOf(() => change(owners, 5), { nth: 3, ours: owners }));
+    recordAll("restart", await costOf(() => restart(job)));
+    if (contender === "oncrd") {
+      // Nothing changes, so each turn after the first is a resync.
+      const { requests } = await costOf(() =>
+        restart({ ...job, turn: 3 }, [`--resync-period=${settleMs}ms`]),
+      );
+      recordAll("restart and two resyncs", { requests });
+    }
+
+    await stage.stopAll();
+    await Promise.all(
+      Object.entries(CHILDREN).map(([kind, api]) =>
+        cluster.request("DELETE", `${api}/namespaces/default/${kind}?labelSelector=tier%3Dbackend`),
+      ),
+    );
   });
 }

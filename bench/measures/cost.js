@@ -1,8 +1,8 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import { CRDS, crdOf, forEachIndex, largeCrdOf, objectPath, seed } from "../fixtures.js";
+import { ALL, VARIANTS } from "../lineup.js";
+import { digits } from "../results.js";
 import { now } from "../stage.js";
-
-const ALL = ["oncrd", "client-node", "floor"];
 
 async function startIdle(stage, contender) {
   const process = stage.start(contender, { plural: await seed(stage.cluster, 0) });
@@ -10,44 +10,55 @@ async function startIdle(stage, contender) {
   return process;
 }
 
-export async function idle({ stage, size, interleave, record }) {
-  await interleave(ALL, async (contender) => {
-    const process = await startIdle(stage, contender);
-    await sleep(size.settleMs);
-    record("idle RSS", contender, process.mib("VmRSS"));
+export async function start({ stage, interleave, record }) {
+  const plural = await seed(stage.cluster, 1);
+  await interleave([...ALL, "client-node:bundled"], async (contender) => {
+    const process = stage.start(contender, { plural, marks: [1] });
+    const { at, cpuMs } = await process.report("reconciled");
+    record("process start to the first reconcile: time, ms", contender, at - process.startedAt);
+    record("process start to the first reconcile: CPU, ms", contender, cpuMs);
+  });
+}
+
+export async function idle({ stage, size, together, record }) {
+  await together([...ALL, ...VARIANTS], async (contenders) => {
+    const readings = [];
+    for (const contender of contenders) {
+      const process = await startIdle(stage, contender);
+      readings.push(
+        sleep(size.settleMs).then(() => record("idle RSS, MiB", contender, process.mib("VmRSS"))),
+      );
+    }
+    await Promise.all(readings);
   });
 }
 
 /** From the process's start until each object has been reconciled once. */
-export async function objects({ stage, size, interleave, record }) {
-  for (const amount of ["few", "many"]) {
-    const plural = await seed(stage.cluster, size[amount]);
-    await interleave(amount === "many" ? ALL : ["oncrd"], async (contender) => {
-      const process = stage.start(contender, { plural, marks: [size[amount]] });
-      const { at, cpuMs } = await process.report("reconciled");
-      record(`${amount} time`, contender, at - process.startedAt);
-      record(`${amount} CPU`, contender, cpuMs);
-      record(`${amount} RSS`, contender, process.mib("VmHWM"));
-    });
-  }
-}
-
-/** From the first write to the last, so the watch events that they cause count too. */
-export async function writes({ stage, size, interleave, record }) {
-  const plural = await seed(stage.cluster, size.few);
-  await interleave(ALL, async (contender) => {
-    const process = stage.start(contender, { plural, work: "write", marks: [size.few] });
-    const [from, to] = [await process.report("writing"), await process.report("reconciled")];
-    record("writes CPU", contender, to.cpuMs - from.cpuMs);
+async function onePass({ stage, interleave, record }, contenders, count, what, work) {
+  const plural = await seed(stage.cluster, count);
+  await interleave(contenders, async (contender) => {
+    const process = stage.start(contender, { plural, work, marks: [count] });
+    const { at, cpuMs } = await process.report("reconciled");
+    record(`${digits(count)} ${what}: CPU, ms`, contender, cpuMs);
+    record(`${digits(count)} ${what}: peak RSS, MiB`, contender, process.mib("VmHWM"));
+    record(`${digits(count)} ${what}: time, ms`, contender, at - process.startedAt);
   });
 }
 
-/** Each object is changed twice. The first round warms the compiler, and is not counted. */
-export async function events({ stage, size: { few }, interleave, record }) {
+export async function objects(tools) {
+  await onePass(tools, ["oncrd"], tools.size.few, "objects");
+  await onePass(tools, [...ALL, ...VARIANTS], tools.size.many, "objects");
+}
+
+export const writes = (tools) =>
+  onePass(tools, [...ALL, ...VARIANTS], tools.size.few, "status writes", "write");
+
+/** All see the same events. Each object is changed twice, and the first time warms the compiler. */
+export async function events({ stage, size: { few }, together, record }) {
   const plural = await seed(stage.cluster, few);
-  await interleave(ALL, async (contender) => {
-    const process = stage.start(contender, { plural, marks: [few, 2 * few, 3 * few] });
-    await process.report("reconciled");
+  await together([...ALL, "client-node:default-heap"], async (contenders) => {
+    const processes = contenders.map((each) => stage.start(each, { plural, marks: [few, 2 * few, 3 * few] }));
+    const reports = (event, nth) => Promise.all(processes.map((process) => process.report(event, nth)));
     async function changeAll(nth) {
       const patch = { spec: { replicas: Math.round(now()) } };
       await forEachIndex(
@@ -56,28 +67,31 @@ export async function events({ stage, size: { few }, interleave, record }) {
         (index) => stage.cluster.request("PATCH", objectPath(plural, index), patch),
         4,
       );
-      return process.report("reconciled", nth);
+      return reports("reconciled", nth);
     }
+    await reports("reconciled");
     const [from, to] = [await changeAll(2), await changeAll(3)];
-    record("event CPU", contender, (1000 * (to.cpuMs - from.cpuMs)) / few);
+    for (const [index, contender] of contenders.entries())
+      record(
+        "one event and its reconcile: CPU, µs",
+        contender,
+        (1000 * (to[index].cpuMs - from[index].cpuMs)) / few,
+      );
   });
 }
 
 /** Each controller has a CRD of its own, with no objects. */
 export async function controllers({ stage, size, interleave, record }) {
-  await stage.cluster.installCRD(
-    Array.from({ length: size.controllers }, (_, index) => crdOf(`kinds${index}`)),
-  );
-  for (const [amount, count] of Object.entries({ few: size.controllers / 10, many: size.controllers })) {
+  const { cluster } = stage;
+  await forEachIndex(0, size.controllers, (index) => cluster.installCRD(crdOf(`kinds${index}`)), 32);
+  for (const count of [size.controllers / 10, size.controllers]) {
     await interleave(["oncrd"], async (contender) => {
       const process = stage.start(contender, { plural: "kinds", work: "many", controllers: count });
-      record(
-        `${amount} controllers time`,
-        contender,
-        (await process.report("running", count)).at - process.startedAt,
-      );
+      const { at, cpuMs } = await process.report("running", count);
       await sleep(size.settleMs);
-      record(`${amount} controllers RSS`, contender, process.mib("VmRSS"));
+      record(`${digits(count)} controllers: CPU, ms`, contender, cpuMs);
+      record(`${digits(count)} controllers: RSS, MiB`, contender, process.mib("VmRSS"));
+      record(`${digits(count)} controllers: time until all run, ms`, contender, at - process.startedAt);
     });
   }
 }
@@ -100,8 +114,8 @@ export async function unrelated({ stage, size, record }) {
   );
   await sleep(size.settleMs);
   for (const [index, process] of watching.entries())
-    record("CRDs arrive", "oncrd", process.mib("VmRSS") - before[index]);
+    record(`${size.crds} large CRDs arrive: more RSS, MiB`, "oncrd", process.mib("VmRSS") - before[index]);
   await stage.stopAll();
   for (const [index, process] of (await startSome()).entries())
-    record("CRDs present", "oncrd", process.mib("VmRSS") - before[index]);
+    record(`${size.crds} large CRDs at start: more RSS, MiB`, "oncrd", process.mib("VmRSS") - before[index]);
 }

@@ -1,5 +1,6 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import { CRDS, crdOf, GROUP, seed } from "../fixtures.js";
+import { digits } from "../results.js";
 import { now } from "../stage.js";
 
 /** How fast a CRD's arrival and departure are followed. */
@@ -19,11 +20,19 @@ export async function following({ stage, size, interleave, record }) {
       await sleep(size.pauseMs);
       const postedAt = now();
       await cluster.request("POST", CRDS, crdOf(plural));
-      record("start", contender, (await process.report("running", cycle)).at - postedAt);
+      record(
+        "CRD's POST to `running`, ms",
+        contender,
+        (await process.report("running", cycle)).at - postedAt,
+      );
       await sleep(size.pauseMs);
       const deleted = new Promise((resolve) => (onDeleted = resolve));
       await cluster.request("DELETE", `${CRDS}/${name}`);
-      record("stop", contender, (await process.report("stopped", cycle)).at - (await deleted));
+      record(
+        "CRD's DELETED event to `onStop`, ms",
+        contender,
+        (await process.report("stopped", cycle)).at - (await deleted),
+      );
     }
   });
   unwatch();
@@ -32,7 +41,7 @@ export async function following({ stage, size, interleave, record }) {
 /** Counted from the leader's SIGTERM, so it includes that replica's shutdown and the release itself. */
 export async function handover({ stage, size, interleave, record }) {
   const job = { plural: await seed(stage.cluster, size.few), marks: [1] };
-  const start = (id) => stage.start("oncrd", job, ["--leader-elect", `--leader-election-id=${id}`]);
+  const start = (id) => stage.start("oncrd", job, [`--leader-election-id=${id}`]);
   await interleave(["oncrd"], async (contender) => {
     const id = `bench-${Math.round(now())}`;
     const leader = start(id);
@@ -42,7 +51,11 @@ export async function handover({ stage, size, interleave, record }) {
     await sleep(size.pauseMs);
     const signalledAt = now();
     void leader.stop("SIGTERM");
-    record("handover", contender, (await standby.report("reconciled")).at - signalledAt);
+    record(
+      "leader's SIGTERM to the standby's first reconcile, ms",
+      contender,
+      (await standby.report("reconciled")).at - signalledAt,
+    );
   });
 }
 
@@ -80,9 +93,13 @@ export async function neighbour({ stage, size, interleave, record }) {
   await interleave(["oncrd"], async (contender) => {
     const process = stage.start(contender, { plural, work: "stamp", marks: [size.many] });
     await process.report("stamp");
-    record("quiet p99", contender, await p99Until(process, sleep(size.settleMs)));
+    record("event to reconcile, p99, ms", contender, await p99Until(process, sleep(size.settleMs)));
     process.child.kill("SIGUSR2");
-    record("busy p99", contender, await p99Until(process, process.report("reconciled")));
+    record(
+      `the same while a neighbour starts on ${digits(size.many)} objects, ms`,
+      contender,
+      await p99Until(process, process.report("reconciled")),
+    );
   });
   unwatch();
 }
