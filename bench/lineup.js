@@ -10,7 +10,7 @@ export const ALL = ["oncrd", "client-node", "fluent-client", "floor"];
 /** They show what our choice of settings does to the peer. Each gets a row of its own. */
 export const VARIANTS = ["client-node:default-heap", "client-node:bundled"];
 
-/** What src/cli/heap.ts gives oncrd. */
+/** The limit that src/cli/heap.ts gives oncrd. Change the two together. */
 const SAME_HEAP = "--max-semi-space-size=4";
 
 const file = (path) => fileURLToPath(new URL(path, import.meta.url));

@@ -33,6 +33,8 @@ const SIZES = {
 };
 /** The most rounds for those that take long and decide little. */
 const FEWER_ROUNDS = { contenders: ["fluent-client", ...VARIANTS], rounds: 3 };
+/** The peers are slow to load, so a tiny run tries them only where they have the most code. */
+const TINY_WITH_PEERS = ["writes", "children"];
 
 const { values, positionals } = parseArgs({
   options: { tiny: { type: "boolean" }, rounds: { type: "string" }, only: { type: "string" } },
@@ -40,7 +42,7 @@ const { values, positionals } = parseArgs({
 });
 const names = Object.keys(MEASURES);
 const known = [...ALL, ...VARIANTS];
-const chosen = values.only?.split(",") ?? (values.tiny ? ALL : known);
+const only = values.only?.split(",");
 const givenRounds = values.rounds ?? (values.tiny ? "1" : undefined);
 
 function demand(condition, message) {
@@ -54,7 +56,7 @@ demand(
   `The measures are: ${names.join(", ")}`,
 );
 demand(
-  chosen.every((name) => known.includes(name)),
+  (only ?? []).every((name) => known.includes(name)),
   `--only takes some of: ${known.join(",")}`,
 );
 demand(/^[1-9]\d*$/.test(givenRounds ?? "1"), "--rounds takes a whole number, 1 or more.");
@@ -68,8 +70,13 @@ const [cluster, commandOf] = await Promise.all([
 const stage = await createStage(cluster, commandOf);
 const results = new Results();
 
+function contendersFor(name) {
+  if (!values.tiny) return known;
+  return TINY_WITH_PEERS.includes(name) ? ALL : ["oncrd", "floor"];
+}
+
 /** What a measure is given. */
-function toolsFor(rounds) {
+function toolsFor(chosen, rounds) {
   /** The contenders of each round, in an order that rotates, so that drift in the machine favours none. */
   function* lineups(contenders) {
     for (let round = 0; round < rounds; round++) {
@@ -105,7 +112,7 @@ try {
     if (positionals.length > 0 && !positionals.includes(name)) continue;
     const began = now();
     process.stderr.write(`measuring ${name}: `);
-    await measure(toolsFor(Number(givenRounds ?? rounds)));
+    await measure(toolsFor(only ?? contendersFor(name), Number(givenRounds ?? rounds)));
     await stage.stopAll();
     console.error(`${Math.round((now() - began) / 1000)} s`);
   }
