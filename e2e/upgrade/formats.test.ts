@@ -1,15 +1,17 @@
-// Today's code on the objects that the first release left in a cluster.
+// Today's code on the objects that releases left in a cluster.
 import { randomUUID } from "node:crypto";
 import { rmSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
-import { defineController, resource, setCondition } from "oncrd";
+import { defineController, defineWebhook, resource, setCondition } from "oncrd";
 import { mirror, serviceMonitors, stacks } from "oncrd/controllers";
 import { startCluster } from "oncrd/testing";
 import { afterAll, describe, expect, test } from "vitest";
+import { makeCertificate } from "../../src/servers/webhooks/certificate/make.js";
 import { eventually } from "../authoring/support.js";
-import { controllerOf, manage, samplesOf } from "../manager/support.js";
+import { base64, controllerOf, manage, samplesOf } from "../manager/support.js";
 import { project } from "../support/cli.js";
 import { startProxy } from "../support/proxy.js";
+import { servedBy } from "../webhooks/installation.js";
 import { restore } from "./restore.js";
 
 const file = (path: string) => new URL(path, import.meta.url);
@@ -26,8 +28,8 @@ await cluster.installCRD(
 );
 await cluster.apply([named("Namespace", "shop"), named("Namespace", "blog", { labels: { wants: "theme" } })]);
 
-const restored = (name: string, replacements?: Record<string, string>) =>
-  restore(cluster, file(`format-1/${name}.yaml`), replacements);
+const restored = (path: string, replacements?: Record<string, string>) =>
+  restore(cluster, file(`${path}.yaml`), replacements);
 
 const patch = ({ kind, metadata: { name, namespace = "default" } }, change: object) =>
   cluster.kubectl("patch", kind, name, "-n", namespace, "--type=merge", "-p", JSON.stringify(change));
@@ -58,7 +60,7 @@ async function reconcileWith(context, controller, options = {}) {
 
 describe.concurrent("the bundled controllers", () => {
   test("a Mirror and its copy are left as they are, and the copy is updated and removed", async (context) => {
-    const [theme, source, copy] = await restored("mirror");
+    const [theme, source, copy] = await restored("format-1/mirror");
     await reconcileWith(context, mirror);
     await expectUntouched(theme, source, copy);
 
@@ -81,7 +83,7 @@ describe.concurrent("the bundled controllers", () => {
   test("a ServiceMonitor is left as it is, loses a label with its Service, and is removed", async (context) => {
     const namespace = "monitored";
     await cluster.apply(named("Namespace", namespace));
-    const [service, monitor] = await restored("service-monitor", { '"default"': `"${namespace}"` });
+    const [service, monitor] = await restored("format-1/service-monitor", { '"default"': `"${namespace}"` });
     await reconcileWith(context, serviceMonitors, { namespace });
     await expectUntouched(service, monitor);
 
@@ -107,7 +109,7 @@ describe.concurrent("the bundled controllers", () => {
     };
     const directory = join(project(files, context.onTestFinished), "stacks");
     const start = () => manage(context, cluster, { controllers: [stacks({ directory, pruneDelayMs: 100 })] });
-    const objects = await restored("stacks", { "/etc/stacks": directory });
+    const objects = await restored("format-1/stacks", { "/etc/stacks": directory });
     const [web, settings, adopted, reader, jobs, schedule] = objects;
     const bystander = await cluster.apply(named("ServiceAccount", "bystander", { namespace: "shop" }));
 
@@ -164,7 +166,7 @@ describe.concurrent.for([
   async function setUp(context) {
     const namespace = randomUUID();
     await cluster.apply(named("Namespace", namespace));
-    const [object, child] = await restored(fixture, { [`"${home}"`]: `"${namespace}"` });
+    const [object, child] = await restored(`format-1/${fixture}`, { [`"${home}"`]: `"${namespace}"` });
     const finalized: string[] = [];
     const controllerWith = (reconcile) =>
       defineController({
@@ -293,6 +295,96 @@ describe.concurrent.for([
   });
 });
 
+test.concurrent("children are settled, go once they are not listed, and a kept one awaits its owner", async (context) => {
+  // A child's digest covers its namespace.
+  const namespace = "albums";
+  await cluster.apply(named("Namespace", namespace));
+  const [owner, settings, login, index] = await restored("format-2/children");
+  const proxy = await startProxy(cluster);
+  context.onTestFinished(() => proxy.stop());
+  const listing = (...list) =>
+    reconcileWith(
+      context,
+      defineController({
+        name: "albums",
+        requiresCRD: "buckets.example.com",
+        owns: ["configmaps", "secrets"],
+        reconcile: async (_, { children }) => void (await children(list)),
+      }),
+      { namespace, kubeconfig: proxy.kubeconfig },
+    );
+  const kept = (data) => ({
+    resource: "configmaps",
+    object: { metadata: { name: "index" }, data },
+    keep: true,
+  });
+
+  await listing(
+    {
+      resource: "configmaps",
+      object: { metadata: { name: "settings", labels: { app: "album" } }, data: settings.data },
+    },
+    { resource: "secrets", object: { metadata: { name: "login" }, stringData: { user: "guest" } } },
+    kept(index.data),
+  );
+  expect(proxy.matching(({ method }) => method !== "GET")).toEqual([]);
+
+  await listing();
+  for (const child of [settings, login]) expect(await cluster.get(child)).toBeUndefined();
+  await expectUntouched(index);
+
+  await cluster.delete(owner);
+  await cluster.apply({ ...named("Bucket", "holiday", { namespace }), apiVersion: owner.apiVersion });
+  await listing(kept({ pages: "13" }));
+  const { metadata, data } = await cluster.get(index);
+  expect([metadata.uid, metadata.ownerReferences, data]).toEqual([
+    index.metadata.uid,
+    undefined,
+    { pages: "13" },
+  ]);
+});
+
+describe.concurrent("the webhook certificate's Secret", () => {
+  /** Restores it in a namespace of the test's own, and runs a replica on it. */
+  async function serveFrom(context, fixture: string) {
+    const namespace = randomUUID();
+    await cluster.apply(named("Namespace", namespace));
+    const make = () => makeCertificate([`hooks.${namespace}.svc`]);
+    const [tls, next] = [await make(), fixture === "certificate-renewing" ? await make() : undefined];
+    const [secret] = await restored(`format-2/${fixture}`, {
+      '"operator': `"${namespace}`,
+      $CA_CRT: base64(tls.ca + (next?.ca ?? "")),
+      $TLS_CRT: base64(tls.cert),
+      $TLS_KEY: base64(tls.key),
+      ...(next && { $NEXT_CRT: base64(next.cert), $NEXT_KEY: base64(next.key) }),
+    });
+    const running = await manage(context, cluster, {
+      controllers: [defineWebhook({ name: "buckets", for: "buckets.example.com", validate() {} })],
+      webhookBindAddress: "127.0.0.1:0",
+      webhookCertSecret: "cert",
+      webhookService: `${namespace}/hooks`,
+    });
+    const serves = ({ cert }) => eventually(async () => expect(await servedBy(running)).toBe(cert));
+    return { secret, tls, next, running, serves };
+  }
+
+  test("is served and left as it is", async (context) => {
+    const { secret, tls, running, serves } = await serveFrom(context, "certificate");
+    await serves(tls);
+    await running.stop();
+    await expectUntouched(secret);
+  });
+
+  test("has the renewal finished that was under way", async (context) => {
+    const { secret, next, serves } = await serveFrom(context, "certificate-renewing");
+    await serves(next);
+    const { metadata, data } = await cluster.get(secret);
+    expect(metadata.uid).toBe(secret.metadata.uid);
+    const { "ca.crt": cas, "next.crt": cert, "next.key": key } = secret.data;
+    expect(data).toEqual({ "ca.crt": cas, "tls.crt": cert, "tls.key": key });
+  });
+});
+
 describe.concurrent("leader election", () => {
   /** Becomes the leader by a stored Lease, and returns the reads and writes of it that this took. */
   async function takeOver(context, lease) {
@@ -319,7 +411,7 @@ describe.concurrent("leader election", () => {
   }
 
   test("a killed leader's Lease is taken only when it has run out", async (context) => {
-    const [lease] = await restored("lease-held");
+    const [lease] = await restored("format-1/lease-held");
     const requests = await takeOver(context, lease);
     // Its times are by another machine's clock, so its duration counts from the first read.
     const waitedMs = requests.find(({ method }) => method === "PUT").time - requests[0].time;
@@ -327,7 +419,7 @@ describe.concurrent("leader election", () => {
   });
 
   test("a released Lease is taken as soon as it is read", async (context) => {
-    const [lease] = await restored("lease-released");
+    const [lease] = await restored("format-1/lease-released");
     const [read, write] = await takeOver(context, lease);
     expect([read.method, write.method]).toEqual(["GET", "PUT"]);
   });
