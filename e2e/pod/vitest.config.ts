@@ -5,6 +5,7 @@ export default defineConfig({
   ...base,
   test: {
     ...base.test,
+    projects: undefined,
     include: ["e2e/pod/*.test.ts"],
     exclude: [],
     typecheck: { enabled: false },
