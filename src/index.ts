@@ -68,5 +68,5 @@ export { ShutdownTimeoutError } from "./manager/lifecycle.js";
 export { Manager } from "./manager/manager.js";
 export type { ManagerOptions } from "./manager/options.js";
 export type { HealthCheck } from "./servers/probes.js";
-export type { ControllerStatus, InformerStatus, Status } from "./supervisor/status.js";
+export type { ControllerStatus, InformerStatus, ShardStatus, Status } from "./supervisor/status.js";
 export type { Logger } from "./telemetry/logger.js";

@@ -37,7 +37,7 @@ const BUGS = [
   {
     bug: "a late list applied after a stop",
     edits: [
-      { file: "cache/informer.ts", right: "if (!signal.aborted) this.#replace(", wrong: "this.#replace(" },
+      { file: "cache/informer.ts", right: "if (!signal.aborted) this.replace(", wrong: "this.replace(" },
     ],
     caughtAs: /^guarantee 2: a dropped informer of \S+ holds objects/,
     among: scenariosOf(LATE_LISTS),

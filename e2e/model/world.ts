@@ -6,8 +6,9 @@ import { Cluster } from "../../src/cluster/cluster.js";
 import type { Controller, Group } from "../../src/definitions/types.js";
 import { HistoryBudget } from "../../src/run/history-budget.js";
 import { Board } from "../../src/supervisor/board.js";
-import type { Environment, Leadership } from "../../src/supervisor/environment.js";
+import type { Environment } from "../../src/supervisor/environment.js";
 import { superviseItem } from "../../src/supervisor/group.js";
+import { type Leadership, Shares } from "../../src/supervisor/shares.js";
 import type { ControllerStatus } from "../../src/supervisor/status.js";
 import { Log } from "../../src/telemetry/logger.js";
 import { ACTORS, type Actor, GRACE_MS, itemOf } from "./cast.js";
@@ -86,6 +87,7 @@ export class World implements Truth {
       host: cluster,
       board,
       leadership$,
+      shares: new Shares(leadership$, true),
       restarts$,
       deadline: this.deadline.signal,
       graceMs: GRACE_MS,

@@ -91,6 +91,12 @@ export class WorkQueue {
     if (again) this.add(key, again);
   }
 
+  /** Takes these keys out of the lines. */
+  drop(isMeant: (key: string) => boolean): void {
+    for (const line of Object.values(this.#lines))
+      for (const key of line.keys()) if (isMeant(key)) line.delete(key);
+  }
+
   /** Resolves when a key is added or the queue closes. Only one waiter is woken for each key. */
   changed(): Promise<void> {
     return new Promise((resolve) => this.#idle.push(resolve));

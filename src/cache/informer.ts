@@ -11,6 +11,7 @@ import type { Transport } from "../kube/transport.js";
 import type { WarningLog } from "../kube/warnings.js";
 import { type Logger, messageOf } from "../telemetry/logger.js";
 import { type Failure, listAndWatch, type WatchEvent } from "./list-watch.js";
+import type { Share } from "./share.js";
 import { Store } from "./store.js";
 
 /** What one informer caches. */
@@ -19,7 +20,24 @@ export interface InformerSpec {
   /** For its options. */
   readonly resource: Resource;
   readonly namespace: string | undefined;
+  /** If set, only what belongs to this replica's shards. */
+  readonly division?: Division | undefined;
 }
+
+/** Which objects of a kind a sharded controller needs at this replica. */
+export interface Division {
+  readonly share: Share;
+  /** The id of the key that an object goes with. `true`: every replica needs it. `false`: none does. */
+  keyOf(object: KubeObject): string | boolean;
+  /** Whether the objects that are left out must be told from those that do not exist. */
+  readonly knowsOthers: boolean;
+}
+
+/** Makes a consistent list of the objects that are wanted. */
+export type Fetch = (
+  signal: AbortSignal,
+  isWanted?: (object: KubeObject) => boolean,
+) => Promise<{ objects: Map<string, KubeObject>; resourceVersion: string }>;
 
 /** Why an informer is failing, in the terms of the status. */
 export interface Problem {
@@ -55,9 +73,9 @@ export class Informer {
   lists = 0;
   /** Whether the last of them was made by the present call of `run`. */
   fresh = false;
-  problem: Problem | undefined;
   /** The store holds every change up to this one. */
   revision = Number.NaN;
+  #problem: Problem | undefined;
 
   constructor(spec: InformerSpec) {
     this.spec = spec;
@@ -66,6 +84,10 @@ export class Informer {
   /** Whether the store holds a whole list. */
   get listed(): boolean {
     return this.lists > 0;
+  }
+
+  get problem(): Problem | undefined {
+    return this.#problem;
   }
 
   /** May be called again, once `signal` has fired, to begin from a new list. */
@@ -77,68 +99,77 @@ export class Informer {
         logs?.warnings.add(name, { verb, resource: served.name, namespace }, text);
     };
     this.fresh = false;
-    this.problem = undefined;
-    const list = async (): Promise<string> => {
+    this.#problem = undefined;
+    const fetch: Fetch = async (within, isWanted) => {
       const objects = new Map<string, KubeObject>();
       const request = {
         ...target,
         headers: acceptHeader(resource, "List"),
         onWarning: warnOf("list"),
-        signal,
+        signal: within,
       };
       const resourceVersion = await listPages(retryingLaterPages(transport), request, ({ items }) => {
         for (const item of items ?? []) {
+          if (isWanted && !isWanted(item)) continue;
           const id = idOf(item.metadata);
-          const object = this.#trimmed(item);
+          const object = this.trimmed(item);
           const known = this.store.objects.get(id);
           // Keeping what has not changed means that a relist does not hold everything twice.
           objects.set(id, known && isUnchanged(known, object) ? known : object);
         }
       });
-      if (!signal.aborted) this.#replace(objects, resourceVersion);
-      return resourceVersion;
+      return { objects, resourceVersion };
     };
     return listAndWatch<KubeObject>(
       transport,
       {
-        list,
+        list: () => this.list(fetch, signal),
         log: logs?.log,
         listOnly: served.listOnly,
         hasSchema: !isBuiltIn(served.name),
         watch: { ...target, headers: acceptHeader(resource), onWarning: warnOf("watch") },
-        onEvent: (event) => this.#apply(event),
+        onEvent: (event) => {
+          this.revision = revisionOf(event.object.metadata.resourceVersion);
+          if (event.type !== "BOOKMARK") this.apply(event);
+        },
         onFailure: (failure) => {
-          this.problem = failure && problemOf(failure, served.name, namespace);
-          this.#announceHealth();
+          this.#problem = failure && problemOf(failure, served.name, namespace);
+          this.announceHealth();
         },
       },
       signal,
     );
   }
 
-  #replace(objects: Map<string, KubeObject>, resourceVersion: string): void {
+  protected async list(fetch: Fetch, signal: AbortSignal): Promise<string> {
+    const { objects, resourceVersion } = await fetch(signal);
+    if (!signal.aborted) this.replace(objects, resourceVersion);
+    return resourceVersion;
+  }
+
+  protected replace(objects: Map<string, KubeObject>, resourceVersion: string): void {
     const previous = this.store.replace(objects);
     this.revision = revisionOf(resourceVersion);
     if (this.listed) {
-      for (const [id, object] of previous) if (!objects.has(id)) this.#announce(id, object, undefined);
+      for (const [id, object] of previous) if (!objects.has(id)) this.announce(id, object, undefined);
       for (const [id, object] of objects)
-        if (previous.get(id) !== object) this.#announce(id, previous.get(id), object);
+        if (previous.get(id) !== object) this.announce(id, previous.get(id), object);
     }
     this.lists++;
     this.fresh = true;
-    this.#announceHealth();
+    this.announceHealth();
   }
 
-  #apply({ type, object }: WatchEvent): void {
-    this.revision = revisionOf(object.metadata.resourceVersion);
-    if (type === "BOOKMARK") return;
-    const id = idOf(object.metadata);
-    const current = type === "DELETED" ? undefined : this.#trimmed(object);
+  protected apply({ type, object }: WatchEvent): void {
+    this.set(idOf(object.metadata), type === "DELETED" ? undefined : this.trimmed(object));
+  }
+
+  protected set(id: string, current: KubeObject | undefined): void {
     const previous = this.store.set(id, current);
-    if (previous || current) this.#announce(id, previous, current);
+    if (previous || current) this.announce(id, previous, current);
   }
 
-  #announce(id: string, previous: KubeObject | undefined, current: KubeObject | undefined): void {
+  protected announce(id: string, previous: KubeObject | undefined, current: KubeObject | undefined): void {
     // A relist can find a namesake in an object's place.
     const replaced = previous && current && previous.metadata.uid !== current.metadata.uid;
     for (const user of this.users) {
@@ -147,11 +178,11 @@ export class Informer {
     }
   }
 
-  #announceHealth(): void {
+  protected announceHealth(): void {
     for (const user of [...this.users]) if (this.users.has(user)) user.onHealth();
   }
 
-  #trimmed(object: KubeObject): KubeObject {
+  protected trimmed(object: KubeObject): KubeObject {
     if (object.metadata.managedFields && !this.spec.resource.keepManagedFields) {
       // Copied, since `delete` would turn it into a hash table several times the size.
       const { managedFields, ...metadata } = object.metadata;

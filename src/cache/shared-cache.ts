@@ -2,6 +2,7 @@ import { childOf, onAbort } from "../async/signals.js";
 import type { Resource } from "../kube/resource.js";
 import type { Transport } from "../kube/transport.js";
 import { Informer, type InformerLogs, type InformerSpec, type InformerUser } from "./informer.js";
+import { ShardedInformer } from "./sharded-informer.js";
 
 interface Shared {
   readonly informer: Informer;
@@ -22,7 +23,7 @@ export function narrowingOf(resource: Resource): string {
 
 /** One cluster's informers, each counted by its users and dropped with the last of them. */
 export class SharedCache {
-  readonly #shared = new Map<string, Shared>();
+  readonly #shared = new Map<string | symbol, Shared>();
   readonly #transport: Transport;
   readonly #onUsersChanged: (informer: Informer) => void;
   readonly #onFatal: (error: unknown) => void;
@@ -47,11 +48,16 @@ export class SharedCache {
 
   /** Uses an informer until `signal` fires. It is returned at once, listed or not. */
   acquire(spec: InformerSpec, user: InformerUser, signal: AbortSignal): Informer {
-    const { served, resource, namespace } = spec;
-    const key = [served.name, served.incarnation, served.version, namespace, narrowingOf(resource)].join(
-      "\n",
-    );
-    const shared = this.#shared.get(key) ?? { informer: new Informer(spec), stop: childOf(), stale: true };
+    const { served, resource, namespace, division } = spec;
+    // One that is divided serves one user, as each controller has shards of its own.
+    const key = division
+      ? Symbol()
+      : [served.name, served.incarnation, served.version, namespace, narrowingOf(resource)].join("\n");
+    const shared = this.#shared.get(key) ?? {
+      informer: division ? new ShardedInformer(spec, division) : new Informer(spec),
+      stop: childOf(),
+      stale: true,
+    };
     const { informer } = shared;
     this.#shared.set(key, shared);
     informer.users.add(user);

@@ -1,5 +1,7 @@
 import { childOf, onAbort, subscribe } from "../async/signals.js";
-import type { Informer, OnChange, Problem } from "../cache/informer.js";
+import type { Division, Informer, OnChange, Problem } from "../cache/informer.js";
+import { ShardedInformer } from "../cache/sharded-informer.js";
+import type { Shard } from "../cache/share.js";
 import type { Indexer } from "../cache/store.js";
 import { choose, type Entry } from "../catalog/entry.js";
 import { scopesOf } from "../kube/client/client.js";
@@ -17,6 +19,7 @@ export interface SourceOptions {
   readonly pinned?: Served | undefined;
   /** Default: those of the cluster. */
   readonly namespaces?: readonly string[] | undefined;
+  readonly division?: Division | undefined;
   /** Called after anything but the objects has changed. Not called by the constructor. */
   onHealth(): void;
 }
@@ -24,6 +27,8 @@ export interface SourceOptions {
 /** One declared resource in the cache: its informers, held for as long as the cluster serves it. */
 export class Source {
   readonly resource: Resource;
+  /** Set if it has only what belongs to this replica's shards. */
+  readonly division: Division | undefined;
   readonly #options: SourceOptions;
   /** One for each namespace. */
   #informers: readonly Informer[] = [];
@@ -34,6 +39,7 @@ export class Source {
 
   constructor(options: SourceOptions, signal: AbortSignal) {
     this.resource = options.resource;
+    this.division = options.division;
     this.#options = options;
     let constructed = false;
     subscribe(options.cluster.catalog.follow(options.resource.name), signal, (entry) => {
@@ -91,6 +97,18 @@ export class Source {
   /** The cache holds every change up to this one. */
   get revision(): number {
     return this.served ? Math.min(...this.#informers.map(({ revision }) => revision)) : Number.NaN;
+  }
+
+  /** Whether it has all of a shard. */
+  stores(shard: Shard): boolean {
+    return (
+      this.listed && this.#informers.every((each) => !(each instanceof ShardedInformer) || each.stores(shard))
+    );
+  }
+
+  /** Whether an object exists that its division leaves out. */
+  leavesOut(id: string): boolean {
+    return this.#informers.some((each) => each instanceof ShardedInformer && each.others.has(id));
   }
 
   /** The informer that would hold an object of this namespace. */
@@ -152,7 +170,7 @@ export class Source {
     if (served && attachment) {
       this.#informers = scopesOf(served, namespaces).map((namespace) =>
         cluster.cache.acquire(
-          { served, resource, namespace },
+          { served, resource, namespace, division: this.division },
           { name: user, onChange, onHealth },
           attachment.signal,
         ),

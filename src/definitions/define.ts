@@ -133,6 +133,11 @@ const requirement: Check = (value, path) => {
 const requirements: Check = (value, path) =>
   (Array.isArray(value) ? listOf(requirement, { nonEmpty: true }) : requirement)(value, path);
 
+const sharded: Check = (value, path) =>
+  (isRecord(value)
+    ? fields({ by: oneOf("namespace") }, ["by"])
+    : must('true, false or { by: "namespace" }', (given) => typeof given === "boolean"))(value, path);
+
 const controllerFields = fields(
   {
     name,
@@ -156,6 +161,7 @@ const controllerFields = fields(
     onStop: callable,
     rbac,
     clusters: oneOf("host", "members"),
+    sharded,
     // Present when one definition is spread into another.
     kind: oneOf("controller"),
   } satisfies Record<keyof Controller, Check>,

@@ -105,10 +105,14 @@ export interface ExplainedObject extends ExplainedError {
   readonly resource?: string;
   readonly namespace?: string;
   readonly name: string;
+  /** If the controller is sharded: the object's shard, and the replica that holds that, if one does. */
+  readonly shard?: number;
+  readonly replica?: string;
   /**
    * - `working`: a worker has it. `queued`: it waits for one, or for the cache to show its last write.
    * - `delayed`: it waits for `nextAt`. `idle`: it waits for a change.
-   * - `notCached`: the controller runs, and has no such object. `notRunning`: the controller does not run here.
+   * - `notCached`: the controller runs, and has no such object. `notRunning`: the controller does not run here,
+   *   or another replica holds the object.
    */
   readonly state: "working" | "queued" | "delayed" | "idle" | "notCached" | "notRunning";
   /** The state as a sentence, with its reason. */
@@ -133,7 +137,7 @@ export interface Explanation {
   readonly objects: readonly ExplainedObject[];
   /** How many more there are, if the list is cut. */
   readonly omitted?: number;
-  /** Set on a replica that does not lead, and so knows of no problem. */
+  /** Set on a replica that neither leads nor holds shards, and so knows of no problem. */
   readonly standby?: true;
 }
 

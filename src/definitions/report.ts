@@ -11,7 +11,7 @@ export const STATES = [
 
 export type State = (typeof STATES)[number];
 
-/** Why a run ends: the `reason` of `ctx.stopping`. */
+/** Why a run ends, or its work on one shard: the `reason` of `ctx.stopping`. */
 export type StopReason =
   | "CRDDeleted"
   | "CRDChanged"
@@ -20,6 +20,7 @@ export type StopReason =
   | "Restart"
   | "Removed"
   | "LeaseLost"
+  | "ShardMoved"
   | "Shutdown";
 
 export type Reason =

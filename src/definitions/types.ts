@@ -86,6 +86,8 @@ export interface ControllerBehaviour<T, State> {
   readonly rbac?: readonly PolicyRule[];
   /** `members`: one instance in every member cluster. Default: `host`. */
   readonly clusters?: "host" | "members";
+  /** With leader election, its objects are divided among all replicas: each by itself, or by namespace. */
+  readonly sharded?: boolean | { readonly by: "namespace" };
 }
 
 /** Made by `defineController`. */

@@ -1,21 +1,22 @@
 import { randomUUID } from "node:crypto";
 import { hostname } from "node:os";
-import { childOf } from "../async/signals.js";
+import { childOf, subscribe } from "../async/signals.js";
 import { after, jittered, sleep } from "../async/time.js";
-import { hasCode } from "../kube/errors.js";
-import type { Term } from "../run/lifetime.js";
-import type { Leadership } from "../supervisor/environment.js";
+import type { Leadership, Shares } from "../supervisor/shares.js";
 import { type Logger, messageOf } from "../telemetry/logger.js";
-import { type Lease, type LeaseObject, microTime } from "./lease.js";
+import { type Lease, type LeaseObject, type LeaseSpec, microTime, type Timing } from "./lease.js";
+import type { Takeover } from "./shards/divider.js";
+import { Replica } from "./shards/replica.js";
+import { Terms } from "./terms.js";
 
 /** A release is tried even when time is up, since without it the next leader waits for the whole lease. */
 const RELEASE_LIMIT_MS = 2000;
 
-export interface ElectionOptions {
+const EMPTY = { holder: "", annotations: undefined };
+
+export interface ElectionOptions extends Timing {
   readonly lease: Lease;
-  readonly leaseDurationMs: number;
-  readonly renewDeadlineMs: number;
-  readonly retryPeriodMs: number;
+  readonly shares: Shares;
   readonly log: Logger;
   onChange(leadership: Leadership): void;
 }
@@ -25,52 +26,81 @@ export class Election {
   readonly #options: ElectionOptions;
   readonly #log: Logger;
   readonly #identity = `${hostname()}_${randomUUID()}`;
+  readonly #terms: Terms;
+  /** Set once a controller is sharded. */
+  #replica: Replica | undefined;
   /** The last record that was seen, and when it was first seen. No other machine's clock is trusted. */
   #observed = { record: "", at: 0, heldForMs: 0 };
   /** What our last write returned, while nothing says that it is outdated. */
   #written: LeaseObject | undefined;
   /** Whether the Lease may name us: a write that got no answer may still have landed. */
   #mayHold = false;
-  #term: { readonly end: AbortController; renewedAt: number; cancelTimer(): void } | undefined;
+  /** Whether that write was made before any controller was sharded. */
+  #ledUndivided = false;
   #pause: AbortController | undefined;
   #lastError: string | undefined;
 
   constructor(options: ElectionOptions) {
+    const { lease, renewDeadlineMs, onChange } = options;
     this.#options = options;
-    const { namespace, name } = options.lease;
-    this.#log = options.log.child({ lease: `${namespace}/${name}`, identity: this.#identity });
+    this.#log = options.log.child({ lease: `${lease.namespace}/${lease.name}`, identity: this.#identity });
+    this.#terms = new Terms({
+      began: () => {
+        this.#log.info("became the leader");
+        onChange(this.#terms.present as Leadership);
+      },
+      lost: (cause = `it was not renewed within ${renewDeadlineMs / 1000} s`) =>
+        this.#log.warn("lost the lease", { cause }),
+      ended: () => onChange("standby"),
+    });
   }
 
   /** Competes, and renews, until `signal` fires. Then it releases the lease. */
   async run(signal: AbortSignal): Promise<void> {
-    const { lease, retryPeriodMs } = this.#options;
-    const watching = lease.watch((holder) => {
-      if (this.#term ? holder !== this.#identity : !holder) this.#pause?.abort();
+    const { lease, shares, retryPeriodMs } = this.#options;
+    const wake = (): void => this.#pause?.abort();
+    subscribe(shares.claimed$, signal, wake);
+    const watching = lease.watch((seen) => {
+      const holder = seen?.spec?.holderIdentity;
+      if ((this.#terms.present ? holder !== this.#identity : !holder) || this.#replica?.isNews(seen)) wake();
     }, signal);
     while (!signal.aborted) {
       const pause = childOf(signal);
       this.#pause = pause;
+      if (!this.#replica && shares.sharded.length > 0) {
+        const timing = this.#options;
+        this.#replica = new Replica({
+          lease,
+          timing,
+          identity: this.#identity,
+          shares,
+          log: this.#log,
+          wake,
+        });
+      }
       // Counted from the start of an attempt, so that a slow one leaves time for the next.
-      const dueAt = performance.now() + jittered(retryPeriodMs);
-      await this.#attempt(signal);
-      const untilExpiry = this.#observed.at + this.#observed.heldForMs - performance.now();
-      const untilDue = dueAt - performance.now();
-      await sleep(untilExpiry > 0 ? Math.min(untilExpiry, untilDue) : untilDue, pause.signal);
+      const dueAt = performance.now() + jittered(this.#replica?.periodMs ?? retryPeriodMs);
+      const wantedAt = await this.#attempt(signal);
+      const expiresAt = this.#observed.at + this.#observed.heldForMs;
+      const wakeAt = Math.min(dueAt, wantedAt, expiresAt > performance.now() ? expiresAt : dueAt);
+      await sleep(wakeAt - performance.now(), pause.signal);
       pause.abort();
     }
-    this.#endTerm("Shutdown");
-    await Promise.all([watching, this.#release()]);
+    this.#terms.end("Shutdown");
+    await Promise.all([watching, this.#leave()]);
   }
 
-  async #attempt(signal: AbortSignal): Promise<void> {
+  /** Resolves with when the shards need the next one. */
+  async #attempt(signal: AbortSignal): Promise<number> {
     // Half the deadline, so that one dead connection does not cost the lease.
     const limit = childOf(signal);
     const cancel = after(this.#options.renewDeadlineMs / 2, () => limit.abort("no answer in time"));
     try {
       const written = this.#written;
-      const renewed = written && (await this.#take(written, limit.signal));
-      if (!renewed) await this.#readAndTake(limit.signal);
+      const leads =
+        (written && (await this.#take(written, limit.signal))) || (await this.#readAndTake(limit.signal));
       this.#lastError = undefined;
+      if (this.#replica) return await this.#replica.step(leads, limit.signal);
     } catch (error) {
       const cause = messageOf(error);
       if (!signal.aborted && cause !== this.#lastError)
@@ -80,9 +110,11 @@ export class Election {
       cancel();
       limit.abort();
     }
+    return Number.POSITIVE_INFINITY;
   }
 
-  async #readAndTake(signal: AbortSignal): Promise<void> {
+  async #readAndTake(signal: AbortSignal): Promise<boolean> {
+    const askedAt = performance.now();
     const current = await this.#options.lease.read(signal);
     const { holderIdentity: holder, leaseDurationSeconds = 0 } = current?.spec ?? {};
     const isOthers = Boolean(holder) && holder !== this.#identity;
@@ -93,96 +125,88 @@ export class Election {
       this.#observed = { record, at: performance.now(), heldForMs };
     }
     if (isOthers) {
-      this.#mayHold = false;
-      this.#endTerm("LeaseLost", `it is held by ${holder}`);
+      [this.#mayHold, this.#ledUndivided] = [false, false];
+      this.#terms.end("LeaseLost", `it is held by ${holder}`);
     }
-    if (performance.now() >= this.#observed.at + this.#observed.heldForMs) await this.#take(current, signal);
+    this.#replica?.read(current, askedAt, this.#terms.present !== undefined);
+    const { at, heldForMs } = this.#observed;
+    if (performance.now() < at + heldForMs) return false;
+    // An edit may have shortened it.
+    return this.#take(current, signal, isOthers && heldForMs >= this.#options.leaseDurationMs);
   }
 
   /** Acquires or renews. Resolves with false if the Lease has changed since it was read. */
-  async #take(current: LeaseObject | undefined, signal: AbortSignal): Promise<boolean> {
-    const { lease, leaseDurationMs } = this.#options;
-    const now = microTime();
-    const transitions = current ? (current.spec?.leaseTransitions ?? 0) + 1 : 0;
-    const spec = {
-      holderIdentity: this.#identity,
-      leaseDurationSeconds: Math.ceil(leaseDurationMs / 1000),
-      renewTime: now,
-      ...(current?.spec?.holderIdentity !== this.#identity && {
-        acquireTime: now,
-        leaseTransitions: transitions,
-      }),
-    };
+  async #take(current: LeaseObject | undefined, signal: AbortSignal, hasExpired = false): Promise<boolean> {
+    const { lease, renewDeadlineMs } = this.#options;
+    const takeover: Takeover = hasExpired ? "expired" : this.#ledUndivided ? "undivided" : "other";
+    const annotations = this.#replica?.annotationsFor(current, takeover);
     const sentAt = performance.now();
-    this.#mayHold = true;
+    [this.#mayHold, this.#ledUndivided] = [true, !annotations];
     this.#written = undefined;
-    try {
-      this.#written = await lease.write(current, spec, signal);
-    } catch (error) {
-      if (hasCode(error, 409) || (current && hasCode(error, 404))) return false;
-      throw error;
-    }
-    this.#observed = { record: JSON.stringify(this.#written.spec), at: sentAt, heldForMs: 0 };
-    this.#renewed(sentAt);
+    const written = await lease.write(
+      current,
+      { spec: this.#specFor(this.#identity, current), annotations },
+      signal,
+    );
+    if (!written) return false;
+    this.#written = written;
+    this.#observed = { record: JSON.stringify(written.spec), at: sentAt, heldForMs: 0 };
+    // First, since the table may say that a controller must not start with the term.
+    this.#replica?.wrote(written, sentAt);
+    this.#terms.extend(sentAt + renewDeadlineMs);
     return true;
   }
 
-  #renewed(sentAt: number): void {
-    const { renewDeadlineMs, onChange } = this.#options;
-    const lapse = (): void =>
-      this.#endTerm("LeaseLost", `it was not renewed within ${renewDeadlineMs / 1000} s`);
-    const isStale = (renewedAt: number): boolean => performance.now() - renewedAt > renewDeadlineMs;
-    // A process that was frozen can get here before its timer has fired.
-    if (this.#term && isStale(this.#term.renewedAt)) lapse();
-    if (isStale(sentAt)) return;
-    const isNew = !this.#term;
-    const term = this.#term ?? { end: childOf(), renewedAt: sentAt, cancelTimer() {} };
-    this.#term = term;
-    term.cancelTimer();
-    term.renewedAt = sentAt;
-    term.cancelTimer = after(sentAt + renewDeadlineMs - performance.now(), lapse);
-    if (!isNew) return;
-    const check: Term["check"] = () => {
-      if (this.#term === term && isStale(term.renewedAt)) lapse();
-      if (term.end.signal.aborted)
-        throw new Error("the request was refused: this replica no longer holds the lease");
+  #specFor(holderIdentity: string, current: LeaseObject | undefined): LeaseSpec {
+    const now = microTime();
+    if (!holderIdentity) return { holderIdentity, leaseDurationSeconds: 1, acquireTime: now, renewTime: now };
+    return {
+      holderIdentity,
+      leaseDurationSeconds: Math.ceil(this.#options.leaseDurationMs / 1000),
+      renewTime: now,
+      ...(current?.spec?.holderIdentity !== holderIdentity && {
+        acquireTime: now,
+        leaseTransitions: current ? (current.spec?.leaseTransitions ?? 0) + 1 : 0,
+      }),
     };
-    this.#log.info("became the leader");
-    onChange({ ended: term.end.signal, check });
   }
 
-  #endTerm(reason: "LeaseLost" | "Shutdown", cause?: string): void {
-    const term = this.#term;
-    if (!term) return;
-    this.#term = undefined;
-    term.cancelTimer();
-    if (cause) this.#log.warn("lost the lease", { cause });
-    term.end.abort(reason);
-    this.#options.onChange("standby");
-  }
-
-  async #release(): Promise<void> {
-    const { lease } = this.#options;
+  async #leave(): Promise<void> {
     const limit = childOf();
     const cancel = after(RELEASE_LIMIT_MS, () => limit.abort("no answer in time"));
-    for (let current = this.#written; this.#mayHold; current = undefined) {
-      try {
-        current ??= await lease.read(limit.signal);
-        if (current?.spec?.holderIdentity !== this.#identity) break;
-        const now = microTime();
-        await lease.write(
-          current,
-          { holderIdentity: "", leaseDurationSeconds: 1, acquireTime: now, renewTime: now },
-          limit.signal,
-        );
-        this.#log.info("released the lease");
-        break;
-      } catch (error) {
-        if (hasCode(error, 409)) continue;
-        this.#log.warn("cannot release the lease, which will expire instead", { error: messageOf(error) });
-        break;
-      }
-    }
+    const warn = (error: unknown): undefined =>
+      void this.#log.warn("cannot release the lease, which will expire instead", { error: messageOf(error) });
+    await this.#replica?.leave(limit.signal).catch(warn);
+    const last = this.#mayHold || this.#replica ? await this.#release(limit.signal).catch(warn) : undefined;
+    await this.#replica?.close(last, limit.signal).catch(warn);
     cancel();
+  }
+
+  /** Resolves with the Lease as it is left. */
+  async #release(signal: AbortSignal): Promise<LeaseObject | undefined> {
+    const { lease } = this.#options;
+    const read = async (): Promise<LeaseObject | undefined> => {
+      const askedAt = performance.now();
+      const found = await lease.read(signal);
+      this.#replica?.read(found, askedAt, false);
+      return found;
+    };
+    let current = this.#written ?? (await read());
+    // The replica that it was passed to may have been leaving too, so each write is followed by another look.
+    for (let holder = this.#identity; current?.spec?.holderIdentity === holder; ) {
+      const next =
+        this.#replica && !this.#ledUndivided ? await this.#replica.bequest(current, signal) : EMPTY;
+      if (!next) throw new Error("replicas that have gone silent may still hold shards");
+      if (next.holder === holder) break;
+      const spec = this.#specFor(next.holder, current);
+      const written = await lease.write(current, { spec, annotations: next.annotations }, signal);
+      if (written)
+        this.#log.info(next.holder ? "passed the lease on" : "released the lease", {
+          to: next.holder || undefined,
+        });
+      holder = written ? next.holder : this.#identity;
+      current = written ?? (await read());
+    }
+    return current;
   }
 }

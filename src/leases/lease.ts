@@ -1,5 +1,5 @@
 import { listAndWatch } from "../cache/list-watch.js";
-import { isObjectNotFound } from "../kube/errors.js";
+import { hasCode, isObjectNotFound } from "../kube/errors.js";
 import type { KubeObject } from "../kube/objects.js";
 import { listPages } from "../kube/pages.js";
 import { selectName } from "../kube/selectors.js";
@@ -17,12 +17,26 @@ export interface LeaseObject extends KubeObject {
   spec?: LeaseSpec;
 }
 
+/** This replica's settings for all of its Leases. */
+export interface Timing {
+  readonly leaseDurationMs: number;
+  readonly renewDeadlineMs: number;
+  readonly retryPeriodMs: number;
+}
+
+/** What a write sets. The rest of the Lease is kept, and so is all but these of its labels and annotations. */
+export interface LeaseChange {
+  readonly spec: LeaseSpec;
+  readonly labels?: Readonly<Record<string, string>>;
+  readonly annotations?: Readonly<Record<string, string | undefined>> | undefined;
+}
+
 /** The server refuses a Lease's time unless it has exactly six fractional digits. */
 export function microTime(): string {
   return new Date().toISOString().replace("Z", "000Z");
 }
 
-/** The requests on one Lease. */
+/** The requests on one Lease, and on those beside it. */
 export class Lease {
   readonly name: string;
   readonly namespace: string;
@@ -36,40 +50,96 @@ export class Lease {
     this.#collection = `/apis/coordination.k8s.io/v1/namespaces/${encodeURIComponent(namespace)}/leases`;
   }
 
+  /** Another Lease of the same namespace. */
+  beside(name: string): Lease {
+    return new Lease(this.#transport, this.namespace, name);
+  }
+
   read(signal: AbortSignal): Promise<LeaseObject | undefined> {
     return this.#transport
       .request<LeaseObject>({ path: `${this.#collection}/${this.name}`, signal })
       .catch((error) => (isObjectNotFound(error) ? undefined : Promise.reject(error)));
   }
 
-  /** Changes the Lease that was read, or creates it. A 409 means that another replica wrote first. */
-  write(read: LeaseObject | undefined, spec: LeaseSpec, signal: AbortSignal): Promise<LeaseObject> {
-    const lease = read ?? {
+  /**
+   * Changes the Lease that was read, or creates it. Resolves with nothing if another has written first.
+   * Creating it by PUT takes the right to update it too, so none is made that could not be renewed.
+   */
+  async write(
+    read: LeaseObject | undefined,
+    { spec, labels, annotations }: LeaseChange,
+    signal: AbortSignal,
+    createBy: "POST" | "PUT" = "POST",
+  ): Promise<LeaseObject | undefined> {
+    const metadata = {
+      name: this.name,
+      ...read?.metadata,
+      ...(labels && { labels: { ...read?.metadata.labels, ...labels } }),
+      ...(annotations && { annotations: { ...read?.metadata.annotations, ...annotations } }),
+    };
+    const body = {
       apiVersion: "coordination.k8s.io/v1",
       kind: "Lease",
-      metadata: { name: this.name },
+      metadata,
+      spec: { ...read?.spec, ...spec },
     };
-    const body = { ...lease, spec: { ...read?.spec, ...spec } };
-    const target = read
-      ? ({ method: "PUT", path: `${this.#collection}/${this.name}` } as const)
-      : ({ method: "POST", path: this.#collection } as const);
-    return this.#transport.request({ ...target, body, signal });
+    const method = read ? "PUT" : createBy;
+    const path = method === "PUT" ? `${this.#collection}/${this.name}` : this.#collection;
+    try {
+      return await this.#transport.request({ method, path, body, signal });
+    } catch (error) {
+      if (hasCode(error, 409) || (read && hasCode(error, 404))) return undefined;
+      throw error;
+    }
   }
 
-  /** Tells of each holder that the Lease is seen to have. It only hastens polling, so it fails silently. */
-  watch(onHolder: (holder: string | undefined) => void, signal: AbortSignal): Promise<void> {
-    const target = { path: this.#collection, query: { fieldSelector: selectName(this.name) } };
+  /** Deletes the Lease if it is still as it was read, and resolves with whether this call did. */
+  async delete(read: LeaseObject | undefined, signal: AbortSignal): Promise<boolean> {
+    const body = read && { preconditions: { resourceVersion: read.metadata.resourceVersion } };
+    try {
+      await this.#transport.request({
+        method: "DELETE",
+        path: `${this.#collection}/${this.name}`,
+        body,
+        signal,
+      });
+      return true;
+    } catch (error) {
+      if (hasCode(error, 404, 409)) return false;
+      throw error;
+    }
+  }
+
+  /** A consistent list of the namespace's Leases with this label. */
+  async list(labelSelector: string, signal: AbortSignal): Promise<LeaseObject[]> {
+    const leases: LeaseObject[] = [];
+    const request = { path: this.#collection, query: { labelSelector }, signal };
+    await listPages(this.#transport, request, ({ items }) => leases.push(...(items ?? [])));
+    return leases;
+  }
+
+  /**
+   * Tells of each state that the Lease, or any with the label, is seen in: `undefined` if there is none.
+   * It only hastens polling, so it fails silently.
+   */
+  watch(
+    onSeen: (lease: LeaseObject | undefined) => void,
+    signal: AbortSignal,
+    labelSelector?: string,
+  ): Promise<void> {
+    const query = labelSelector ? { labelSelector } : { fieldSelector: selectName(this.name) };
+    const target = { path: this.#collection, query };
     const list = (): Promise<string> =>
-      listPages(this.#transport, { ...target, signal }, ({ items }) =>
-        onHolder((items?.[0] as LeaseObject | undefined)?.spec?.holderIdentity),
-      );
+      listPages(this.#transport, { ...target, signal }, ({ items }) => {
+        for (const lease of items?.length ? items : [undefined]) onSeen(lease);
+      });
     return listAndWatch<LeaseObject>(
       this.#transport,
       {
         list,
         watch: target,
         onEvent: ({ type, object }) => {
-          if (type !== "BOOKMARK") onHolder(type === "DELETED" ? undefined : object.spec?.holderIdentity);
+          if (type !== "BOOKMARK") onSeen(type === "DELETED" ? undefined : object);
         },
         onFailure() {},
       },

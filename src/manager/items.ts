@@ -8,6 +8,8 @@ import { closest, InputError, isRecord, must } from "../input/validation.js";
 /** Anything that a manager runs, and that a module may export. */
 export type Item = Controller | Group | Task | Webhook | ResourceWebhook;
 
+const MOST_SHARDED = 100;
+
 export const checkItem = must(
   "made by defineController, defineGroup, defineTask or defineWebhook",
   (value) =>
@@ -74,6 +76,10 @@ export class Items {
         taken.add(name);
       }
     }
+    if ([...this.all, ...added].flatMap(controllersOf).filter(({ sharded }) => sharded).length > MOST_SHARDED)
+      throw new InputError(
+        `at most ${MOST_SHARDED} controllers can be sharded, as one Lease says how each is divided. Leave "sharded" out of those with few objects.`,
+      );
     // A CRD with two definitions is refused here, where the caller hears of it.
     crdsUsedBy([...this.all, ...added]);
     this.#items$.next(

@@ -9,8 +9,9 @@ import type { Term } from "../run/lifetime.js";
 import { type Handler, listenReadOnly, type Serving } from "../servers/http-server.js";
 import type { Probe } from "../servers/probes.js";
 import type { Board, Row } from "../supervisor/board.js";
-import type { Environment, Leadership } from "../supervisor/environment.js";
+import type { Environment } from "../supervisor/environment.js";
 import { superviseItem } from "../supervisor/group.js";
+import type { Leadership, Shares } from "../supervisor/shares.js";
 import { superviseTask } from "../supervisor/task-loop.js";
 import { type Log, messageOf } from "../telemetry/logger.js";
 import { loadTracing } from "../telemetry/tracing.js";
@@ -29,6 +30,7 @@ export interface Parts {
   readonly clusters: ConnectedClusters;
   readonly board: Board;
   readonly leadership$: BehaviorSubject<Leadership>;
+  readonly shares: Shares;
   readonly restarts$: Observable<string | undefined>;
   /** Aborted when shutdown begins, with the caller's reason or a fatal error. */
   readonly shutdown: AbortController;
@@ -94,7 +96,7 @@ interface Limits extends Pick<Environment, "deadline" | "onAbandoned">, Pick<Ser
 
 async function start(parts: Parts, stages: Stages, limits: Limits): Promise<void> {
   const { overdue, deadline, onAbandoned, onUnanswered } = limits;
-  const { settings, log, items, clusters, board, leadership$, restarts$, shutdown } = parts;
+  const { settings, log, items, clusters, board, leadership$, shares, restarts$, shutdown } = parts;
   const { host } = clusters;
   const { namespace } = await clusters.hostAccess();
   const tracing = settings.tracing ? await loadTracing(log) : undefined;
@@ -142,6 +144,7 @@ async function start(parts: Parts, stages: Stages, limits: Limits): Promise<void
     host,
     board,
     leadership$,
+    shares,
     restarts$,
     graceMs,
     maxRetries,
@@ -195,6 +198,7 @@ async function start(parts: Parts, stages: Stages, limits: Limits): Promise<void
       leaseDurationMs: settings.leaderElectLeaseDurationMs,
       renewDeadlineMs: settings.leaderElectRenewDeadlineMs,
       retryPeriodMs: settings.leaderElectRetryPeriodMs,
+      shares,
       log,
       onChange: (leadership) => leadership$.next(leadership),
     });

@@ -21,8 +21,8 @@ import { abortError } from "../kube/transport.js";
 import { type Handler, respond } from "../servers/http-server.js";
 import { type HealthCheck, Probe, probeRoutes } from "../servers/probes.js";
 import { Board } from "../supervisor/board.js";
-import type { Leadership } from "../supervisor/environment.js";
 import { explain } from "../supervisor/explain.js";
+import { type Leadership, Shares } from "../supervisor/shares.js";
 import type { Status } from "../supervisor/status.js";
 import { createLog, type Log } from "../telemetry/logger.js";
 import { createRegistry } from "../telemetry/metrics.js";
@@ -50,6 +50,7 @@ export class Manager {
   readonly #board: Board;
   readonly #clusters: ConnectedClusters;
   readonly #leadership$: BehaviorSubject<Leadership>;
+  readonly #shares: Shares;
   readonly #restarts$ = new Subject<string | undefined>();
   readonly #phase$ = new BehaviorSubject<"new" | "running" | "ended">("new");
   /** Aborted with the error of a cluster's loop, which `run` then rejects with. */
@@ -74,6 +75,7 @@ export class Manager {
       onFatal: (error) => this.#fatal.abort(error),
     });
     this.#leadership$ = new BehaviorSubject<Leadership>(options.leaderElect ? "standby" : "pending");
+    this.#shares = new Shares(this.#leadership$, this.#settings.leaderElect === true);
     this.client = this.#clusters.host.client({
       fieldManager: "oncrd",
       signal: this.#ended.signal,
@@ -82,7 +84,14 @@ export class Manager {
       },
     });
 
-    const changes$ = merge<unknown[]>(this.#phase$, this.#leadership$, this.#board.changed$);
+    const { claimed$, allotted$ } = this.#shares;
+    const changes$ = merge<unknown[]>(
+      this.#phase$,
+      this.#leadership$,
+      this.#board.changed$,
+      claimed$,
+      allotted$,
+    );
     this.status$ = changes$.pipe(
       takeWhile(() => this.#phase$.value !== "ended", true),
       map(() => this.#view()),
@@ -142,6 +151,7 @@ export class Manager {
         clusters: this.#clusters,
         board: this.#board,
         leadership$: this.#leadership$,
+        shares: this.#shares,
         restarts$: this.#restarts$,
         shutdown: this.#shutdown,
         writes: this.#writes,
@@ -209,7 +219,8 @@ export class Manager {
     const controllers = new Map(this.#items.all.flatMap(controllersOf).map((each) => [each.name, each]));
     const rows = this.#board.sorted;
     const explanation = explain(rows, controllers, checkedQuery(key, [...controllers.keys()], rows));
-    return this.#leadership$.value === "standby" ? { ...explanation, standby: true } : explanation;
+    const isIdle = this.#leadership$.value === "standby" && !this.#shares.status?.held;
+    return isIdle ? { ...explanation, standby: true } : explanation;
   }
 
   addHealthCheck(name: string, check: HealthCheck): void {
@@ -243,7 +254,16 @@ export class Manager {
     const inspectors = this.#board.sorted.map(({ inspector }) => inspector);
     const departed = withHistory ? [...this.#board.departed.values()] : undefined;
     const { informers, outages } = this.#clusters;
-    return { leader: this.#leads, controllers, inspectors, informers, outages: outages.all, departed };
+    const shards = this.#shares.status;
+    return {
+      leader: this.#leads,
+      shards,
+      controllers,
+      inspectors,
+      informers,
+      outages: outages.all,
+      departed,
+    };
   }
 
   #isElected(): boolean {

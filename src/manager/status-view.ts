@@ -8,6 +8,7 @@ import type {
   InformerStatus,
   Outage,
   RowWithHistory,
+  ShardStatus,
   Status,
 } from "../supervisor/status.js";
 
@@ -20,6 +21,7 @@ export interface ShownInformer {
 /** The status, made of parts that stay the same objects until they change. Users get only copies of them. */
 export interface StatusView {
   readonly leader: boolean;
+  readonly shards: ShardStatus | undefined;
   readonly controllers: readonly ControllerStatus[];
   /** For each of those. Their counts are no change of the status. */
   readonly inspectors: readonly (Inspector | undefined)[];
@@ -47,6 +49,7 @@ export function showInformer({ spec, store, users }: Informer, cluster: string |
 export function isSameView(a: StatusView, b: StatusView): boolean {
   return (
     a.leader === b.leader &&
+    isDeepStrictEqual(a.shards, b.shards) &&
     a.controllers.length === b.controllers.length &&
     a.informers.length === b.informers.length &&
     isSame(a.outages, b.outages) &&
@@ -62,6 +65,7 @@ function isSame(a: object, b: object | undefined): boolean {
 /** A document that its receiver may change. */
 export function documentOf({
   leader,
+  shards,
   controllers,
   inspectors,
   informers,
@@ -70,6 +74,7 @@ export function documentOf({
 }: StatusView): Status {
   return {
     leader,
+    ...(shards && { shards: { ...shards } }),
     controllers: controllers.map((row, index) => {
       const own = row.missing ? { ...row, missing: [...row.missing] } : { ...row };
       const objects = inspectors[index]?.counts;

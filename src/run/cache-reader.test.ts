@@ -1,6 +1,6 @@
 import { expect, test } from "vitest";
 import { Store } from "../cache/store.js";
-import { createCache } from "./cache-reader.js";
+import { createCacheReader } from "./cache-reader.js";
 
 const OBJECTS = 100;
 
@@ -20,18 +20,19 @@ test.for([[{ namespace: "n7" }], [{ owner: { metadata: { uid: "u7" } } }], [{ in
     }
     for (let n = 0; n < OBJECTS; n++) put(n);
     const primary = {
+      resource: { name: "configmaps" },
       available: true,
       served: { namespaced: true },
       all: () => [...store.objects.values()],
       lookUp: (indexer, value) => store.lookUp(indexer, value),
     };
     const indexes = { name: ({ metadata }) => [metadata.name] };
-    const cache = createCache(
-      { primary, find: () => primary },
+    const cache = createCacheReader(
+      { primary, secondary: [], find: () => primary },
       { indexes },
       console,
       new AbortController().signal,
-    );
+    )();
 
     // The first look-up builds the index.
     cache.list("configmaps", options);

@@ -9,26 +9,38 @@ import { freeze, idOf, type KeyLike, type KubeObject, keyOf } from "../kube/obje
 import { type ResourceRef, toResource } from "../kube/resource.js";
 import { labelRequirements, matchesLabels } from "../kube/selectors.js";
 import type { Logger } from "../telemetry/logger.js";
-import type { CachedKinds } from "./cached-kinds.js";
+import { type CachedKinds, isSameDeclaration } from "./cached-kinds.js";
 
-/** `ctx.cache` for one run, which ends when `signal` fires. */
-export function createCache(
+/** Refuses, by throwing, the reads of a divided kind whose answer could be incomplete. */
+export interface Reach {
+  checkGet(source: Source, id: string): void;
+  checkList(source: Source, options: CacheListOptions): void;
+}
+
+/** Makes each `ctx.cache` of one run, which ends when `signal` fires. */
+export function createCacheReader(
   kinds: CachedKinds,
   { indexes = {} }: Controller,
   log: Logger,
   signal: AbortSignal,
-): Cache {
+): (reach?: Reach) => Cache {
   const indexers = new Map(Object.entries(indexes).map(([name, index]) => [name, guarded(name, index, log)]));
+  // A sharded controller that watches its own kind has that twice.
+  const indexed = [kinds.primary, ...kinds.secondary.map(({ source }) => source)].filter(({ resource }) =>
+    isSameDeclaration(resource, kinds.primary.resource),
+  );
   onAbort(signal, () => {
-    for (const indexer of indexers.values()) kinds.primary.dropIndex(indexer);
+    for (const indexer of indexers.values()) for (const source of indexed) source.dropIndex(indexer);
   });
 
-  function sourceOf(ref: ResourceRef): Source {
+  function sourceOf(ref: ResourceRef, isForOwner = false): Source {
     const { name } = toResource(ref);
     // The store may have been emptied, which must not read as objects that are missing.
     if (signal.aborted)
       throw new ResourceUnavailableError(name, `${name} is not cached: the controller has stopped`);
-    const source = kinds.find(ref);
+    const found = kinds.find(ref);
+    // A kind that owns its own kind is divided in two ways.
+    const source = (isForOwner && found?.division && kinds.find(ref, kinds.owned)) || found;
     if (source?.available) return source;
     if (source) throw new ResourceUnavailableError(name, source.excuse);
     const served = kinds.resolve(toResource(ref));
@@ -38,7 +50,7 @@ export function createCache(
 
   function candidates(source: Source, { namespace, owner, index }: CacheListOptions): KubeObject[] {
     if (index) {
-      const indexer = source === kinds.primary ? indexers.get(index[0]) : undefined;
+      const indexer = indexed.includes(source) ? indexers.get(index[0]) : undefined;
       if (indexer) return source.lookUp(indexer, index[1]);
       throw new InputError(
         `${source.resource.name} has no index "${index[0]}". "indexes" are on the reconciled resource.`,
@@ -48,13 +60,16 @@ export function createCache(
     return namespace && source.served?.namespaced ? source.lookUp(byNamespace, namespace) : source.all();
   }
 
-  const cache = {
+  const cacheWithin = (reach?: Reach) => ({
     get(ref: ResourceRef, like: KeyLike) {
       const source = sourceOf(ref);
-      return freeze(source.get(idIn(source, like)));
+      const id = idIn(source, like);
+      if (source.division) reach?.checkGet(source, id);
+      return freeze(source.get(id));
     },
     list(ref: ResourceRef, options: CacheListOptions = {}) {
-      const source = sourceOf(ref);
+      const source = sourceOf(ref, options.owner !== undefined);
+      if (source.division) reach?.checkList(source, options);
       const { owner, labels } = options;
       const namespace = source.served?.namespaced ? options.namespace : undefined;
       const requirements = labels ? labelRequirements(labels) : [];
@@ -64,8 +79,8 @@ export function createCache(
         matchesLabels(requirements, metadata.labels);
       return candidates(source, options).filter(matches).map(freeze);
     },
-  };
-  return cache as Cache;
+  });
+  return cacheWithin as (reach?: Reach) => Cache;
 }
 
 /** The place of a key in a source's store. */

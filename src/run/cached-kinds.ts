@@ -1,6 +1,7 @@
 import { Subject } from "rxjs";
 import { subscribe } from "../async/signals.js";
-import type { Problem } from "../cache/informer.js";
+import type { Division, Problem } from "../cache/informer.js";
+import type { Share } from "../cache/share.js";
 import { narrowingOf } from "../cache/shared-cache.js";
 import { servedOrUnavailable } from "../catalog/entry.js";
 import type { Cluster } from "../cluster/cluster.js";
@@ -12,6 +13,7 @@ import type { Unavailable } from "../kube/client/options.js";
 import { idOf, type KubeObject } from "../kube/objects.js";
 import { acceptedVersions, type Resource, type ResourceRef, toResource } from "../kube/resource.js";
 import type { Served } from "../kube/served.js";
+import { Owners } from "./owners.js";
 
 /** The CRDs and versions that a run is tied to. A change of any of them ends it. */
 export interface Pins {
@@ -26,6 +28,7 @@ export class CachedKinds {
   /** What it owns or watches. Those that declare the same thing share a source. */
   readonly secondary: readonly { readonly source: Source; readonly via: Secondary["via"] }[];
   readonly owned: readonly Source[];
+  readonly owners: Owners;
   readonly pins: Pins;
   /** Emits when anything but the objects has changed. */
   readonly changed$ = new Subject<void>();
@@ -36,21 +39,33 @@ export class CachedKinds {
   readonly #required: Source[] = [];
   readonly #optional: Source[] = [];
 
-  constructor(cluster: Cluster, user: string, declarations: Declarations, pins: Pins, signal: AbortSignal) {
+  /** With a `share`, the reconciled and the owned kinds are divided. Watched ones are always whole. */
+  constructor(
+    cluster: Cluster,
+    { name: user, share }: { readonly name: string; readonly share: Share | undefined },
+    declarations: Declarations,
+    pins: Pins,
+    signal: AbortSignal,
+  ) {
     this.#cluster = cluster;
     this.pins = pins;
-    const open = (resource: Resource, pinned: Served | undefined): Source => {
-      const same = this.#all.find((source) => isSameDeclaration(source.resource, resource));
+    this.owners = new Owners(pins.primary.served);
+    const open = (resource: Resource, pinned: Served | undefined, division: Division | undefined): Source => {
+      const same = this.#all.find(
+        (source) => source.division === division && isSameDeclaration(source.resource, resource),
+      );
       if (same) return same;
       const onHealth = (): void => this.changed$.next();
-      const source = new Source({ cluster, user, resource, pinned, onHealth }, signal);
+      const source = new Source({ cluster, user, resource, pinned, division, onHealth }, signal);
       this.#all.push(source);
       (pinned ? this.#required : this.#optional).push(source);
       return source;
     };
-    this.primary = open(pins.primary.resource, pins.primary.served);
+    const byKey = share && { share, keyOf: ({ metadata }: KubeObject) => idOf(metadata), knowsOthers: false };
+    const byOwner = share && this.owners.divide(share);
+    this.primary = open(pins.primary.resource, pins.primary.served, byKey);
     this.secondary = declarations.secondary.map(({ resource, via }) => ({
-      source: open(resource, pins.required.get(resource)),
+      source: open(resource, pins.required.get(resource), via === "owner" ? byOwner : undefined),
       via,
     }));
     this.owned = [...new Set(this.secondary.flatMap(({ source, via }) => (via === "owner" ? source : [])))];
@@ -102,13 +117,16 @@ export class CachedKinds {
     ]);
   }
 
-  /** The cached declaration that a reference means. */
-  find(ref: ResourceRef): Source | undefined {
+  /** The cached declaration that a reference means. Of a kind that is also divided, the whole one. */
+  find(ref: ResourceRef, among: readonly Source[] = this.#all): Source | undefined {
     const resource = toResource(ref);
-    let found = this.#all.filter((source) => source.resource.name === resource.name);
+    let found = among.filter((source) => source.resource.name === resource.name);
     if (typeof ref !== "string")
       found = found.filter((source) => narrowingOf(source.resource) === narrowingOf(ref));
     if (found.length <= 1) return found[0];
+    if (found.some(({ division }) => !division)) found = found.filter(({ division }) => !division);
+    const [one] = found as [Source];
+    if (found.every((source) => isSameDeclaration(source.resource, one.resource))) return one;
     const versions = acceptedVersions(resource);
     const exact =
       found.find((source) => source.resource === ref) ??
@@ -174,6 +192,6 @@ function availabilityOf(found: Served | Unavailable): Availability {
   return found.terminating ? "terminating" : "available";
 }
 
-function isSameDeclaration(a: Resource, b: Resource): boolean {
+export function isSameDeclaration(a: Resource, b: Resource): boolean {
   return a.name === b.name && narrowingOf(a) === narrowingOf(b) && `${a.versions}` === `${b.versions}`;
 }

@@ -1,5 +1,5 @@
 import { subscribe } from "../async/signals.js";
-import type { Context } from "../definitions/context.js";
+import type { Cache, Context } from "../definitions/context.js";
 import { createClient } from "../kube/client/client.js";
 import { History } from "../kube/client/history.js";
 import type { ClientOptions, ClientRequest, RequestObserver } from "../kube/client/options.js";
@@ -7,7 +7,7 @@ import type { KeyLike, KubeObject } from "../kube/objects.js";
 import { resolved, type Served } from "../kube/served.js";
 import type { Logger } from "../telemetry/logger.js";
 import type { Span } from "../telemetry/tracing.js";
-import { createCache, idIn } from "./cache-reader.js";
+import { createCacheReader, idIn, type Reach } from "./cache-reader.js";
 import { ChildrenGate, type ChildrenWork } from "./children/gate.js";
 import type { Echoes } from "./echoes.js";
 import { Recorder } from "./events.js";
@@ -15,6 +15,7 @@ import type { Keys } from "./keys.js";
 import type { RunOptions } from "./options.js";
 import { observeRequest } from "./requests.js";
 import { refuseSetStatus, StatusWriter } from "./set-status.js";
+import { ShardReach } from "./shard-reach.js";
 import { StoredForms } from "./stored-forms.js";
 
 type Mutable<T> = { -readonly [K in keyof T]: T[K] };
@@ -28,6 +29,7 @@ export interface HookCall {
   /** What the hook's own copy is made from. `deleted` has none. */
   readonly object: KubeObject | undefined;
   readonly log: Logger;
+  readonly stopping: AbortSignal;
   /** The call's clients end with it. */
   readonly signal: AbortSignal;
 }
@@ -42,6 +44,7 @@ export class ContextFactory {
   readonly #echoes: Echoes;
   readonly #common: CommonOptions;
   readonly #children: ChildrenGate;
+  readonly #cacheWithin: (reach?: Reach) => Cache;
   #storedForms = new StoredForms();
 
   constructor(run: RunOptions, keys: Keys, echoes: Echoes, signal: AbortSignal) {
@@ -52,11 +55,12 @@ export class ContextFactory {
     this.#echoes = echoes;
     this.#common = commonOptions(run);
     this.#children = new ChildrenGate(run, keys);
+    this.#cacheWithin = createCacheReader(kinds, controller, log, signal);
     const clients = this.#clients(signal);
     this.recorder = new Recorder(clients.client, controller.name, log, signal);
     this.shared = {
       ...clients,
-      cache: createCache(kinds, controller, log, signal),
+      cache: this.#cacheWithin(),
       has: (resource) => kinds.has(resource),
       availability: (resource) => kinds.availability(resource),
       resource: resolved(primary.resource, primary.served ?? kinds.pins.primary.served),
@@ -77,9 +81,16 @@ export class ContextFactory {
   }
 
   forCall(call: HookCall): Context {
-    const { log, signal } = call;
+    const { log, stopping, signal } = call;
     const { client, host, setStatus, children } = this.#clients(signal, call);
-    return { ...this.shared, log, signal, client, host, setStatus, children };
+    const context = { ...this.shared, log, stopping, signal, client, host, setStatus, children };
+    const { kinds } = this.#run;
+    const share = kinds.primary.division?.share;
+    if (!share) return context;
+    const reach = new ShardReach(kinds, share, call.work.turn.id, call.object);
+    context.cache = this.#cacheWithin(reach);
+    context.enqueue = (key) => this.#keys.enqueue(reach.checkEnqueue(idIn(kinds.primary, key)), "enqueued");
+    return context;
   }
 
   /** All that writes to a cluster for one hook. */

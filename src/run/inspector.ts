@@ -32,6 +32,17 @@ export class Inspector {
     return this.#run.kinds.primary.resource.name;
   }
 
+  get isNamespaced(): boolean {
+    return this.#run.kinds.pins.primary.served.namespaced;
+  }
+
+  /** Whether the cache would have this key's object, as far as shards go. */
+  covers(id: string): boolean {
+    const { primary } = this.#run.kinds;
+    const shard = primary.division?.share.of(id);
+    return shard ? primary.stores(shard) : !primary.division;
+  }
+
   get counts(): ObjectCounts {
     const counts = {
       total: this.#run.kinds.primary.size,

@@ -38,25 +38,26 @@ export class Keys implements Holder {
   readonly #queue: WorkQueue;
   readonly #primary: Source;
   readonly #budget: HistoryBudget;
+  readonly #admits: ((id: string) => boolean) | undefined;
   readonly #retries = new RetryLimit((id) => this.#due(id, "retry"));
   #lastPass = withCause(NO_CAUSES, "listed");
   #onUnshownWrite: (() => void) | undefined;
 
+  /** `admits` tells which keys are this replica's, if not all are. */
   constructor(
     queue: WorkQueue,
     primary: Source,
     unshownWrites: ReadonlyMap<string, OwnWrite>,
     budget: HistoryBudget,
+    admits?: (id: string) => boolean,
   ) {
+    this.#admits = admits;
     this.#queue = queue;
     this.#primary = primary;
     this.#budget = budget;
     for (const [id, write] of unshownWrites) this.#recordOf(id).write = write;
     onAbort(queue.closed, () => {
-      for (const record of this.#records.values()) {
-        record.cancelTimers();
-        for (const entry of record.history) budget.delete(entry);
-      }
+      for (const record of this.#records.values()) this.#close(record);
       this.#onUnshownWrite?.();
     });
   }
@@ -84,6 +85,7 @@ export class Keys implements Holder {
 
   enqueue(id: string, cause: Cause | CauseType): void {
     if (this.#queue.closed.aborted) return;
+    if (this.#admits?.(id) === false && !this.#records.get(id)?.owedDeleted) return;
     const record = this.#recordOf(id);
     record.causes = withCause(record.causes, cause);
     this.#queue.add(id, priorityOf(record.causes));
@@ -98,19 +100,29 @@ export class Keys implements Holder {
 
   /** The filter has dropped a change. */
   dropped(id: string, cause: Cause): void {
-    if (!cause.origin && !this.#queue.closed.aborted)
+    if (!cause.origin && !this.#queue.closed.aborted && this.#admits?.(id) !== false)
       this.#remember(this.#recordOf(id), new Dropped(id, cause));
   }
 
   /** A pass over every object. Its cause is noted once, and not in a record for each. */
-  enqueueAll(cause: Cause | CauseType): void {
+  enqueueAll(cause: Cause | CauseType, isMeant = this.#admits): void {
     this.#lastPass = withCause(NO_CAUSES, cause);
-    for (const id of this.#primary.ids()) this.#queue.add(id, "backlog");
+    for (const id of this.#primary.ids()) if (isMeant?.(id) !== false) this.#queue.add(id, "backlog");
+  }
+
+  /** These keys are no longer this replica's. */
+  forgetAll(isMeant: (id: string) => boolean): void {
+    this.#queue.drop(isMeant);
+    for (const [id, record] of this.#records) {
+      if (!isMeant(id)) continue;
+      this.#close(record);
+      this.#records.delete(id);
+    }
   }
 
   /** Notes work that a key needs although the cache has no object for it. */
   owe(id: string, debt: "owedDeleted" | "mayBeStray"): void {
-    this.#recordOf(id)[debt] = true;
+    if (this.#admits?.(id) !== false) this.#recordOf(id)[debt] = true;
   }
 
   /**
@@ -208,6 +220,11 @@ export class Keys implements Holder {
     const record = this.#recordOf(entry.id);
     record.forget(entry);
     if (record.isEmpty) this.#records.delete(entry.id);
+  }
+
+  #close(record: KeyRecord): void {
+    record.cancelTimers();
+    for (const entry of record.history) this.#budget.delete(entry);
   }
 
   #settleChildWrites(id: string, record: KeyRecord): void {

@@ -1,3 +1,4 @@
+import { unlessAborted } from "../async/signals.js";
 import type { Context } from "../definitions/context.js";
 import { TerminalError } from "../definitions/terminal-error.js";
 import type { Result } from "../definitions/types.js";
@@ -10,9 +11,10 @@ import type { ContextFactory } from "./ctx.js";
 import { explainError } from "./error-text.js";
 import { FailureLog } from "./failure-log.js";
 import type { Finalizer } from "./finalizer.js";
+import type { Bounds, Holding } from "./holding.js";
 import type { Keys, Outcome } from "./keys.js";
 import type { RunOptions } from "./options.js";
-import { nextStep, type Rules, type Step } from "./step.js";
+import { nextStep, type Step } from "./step.js";
 import { TimeoutError, withTimeout } from "./timeout.js";
 import type { Turn } from "./turn.js";
 import { logFieldsOf, reportTurn, startSpan } from "./turn-report.js";
@@ -25,6 +27,7 @@ const AFTER_CONFLICT: Outcome = { type: "done", requeueAfterMs: 5000 };
 /** What a turn needs only while it lasts. */
 interface Work extends ChildrenWork {
   readonly log: Log;
+  readonly bounds: Bounds;
   /** It began during the stop, so no retry can follow. */
   readonly isLast: boolean;
   /** The last step that did any work. */
@@ -41,26 +44,50 @@ export class Reconciler {
   readonly #contexts: ContextFactory;
   readonly #finalizer: Finalizer | undefined;
   readonly #failures: FailureLog;
+  readonly #holding: Holding | undefined;
+  readonly #bounds: Bounds;
 
-  constructor(run: RunOptions, keys: Keys, contexts: ContextFactory, finalizer: Finalizer | undefined) {
+  constructor(
+    run: RunOptions,
+    keys: Keys,
+    contexts: ContextFactory,
+    finalizer: Finalizer | undefined,
+    holding: Holding | undefined,
+  ) {
     this.#run = run;
     this.#keys = keys;
     this.#contexts = contexts;
     this.#finalizer = finalizer;
-    this.#failures = new FailureLog(run.log, contexts.shared.signal);
+    this.#holding = holding;
+    const { stopping, signal } = contexts.shared;
+    this.#failures = new FailureLog(run.log, signal);
+    this.#bounds = { stopping, signal, mode: run.finalizeOnly ? "finalizing" : "running" };
   }
 
   /** Never rejects. */
-  async work(id: string): Promise<void> {
-    const { signal } = this.#contexts.shared;
+  work(id: string): Promise<void> {
+    return this.#holding ? this.#workInShard(id, this.#holding) : this.#work(id, this.#bounds);
+  }
+
+  /** A call that is abandoned with its shard must not keep the worker. */
+  async #workInShard(id: string, holding: Holding): Promise<void> {
+    const bounds = holding.boundsOf(id);
+    if (!bounds) return;
+    await unlessAborted(this.#work(id, bounds), bounds.signal);
+    holding.turnEnded(id, this.#keys);
+  }
+
+  async #work(id: string, bounds: Bounds): Promise<void> {
+    const { signal } = bounds;
     const record = this.#keys.begin(id);
     const { turn } = record;
     const log = this.#run.log.lazyChild(() => logFieldsOf(turn, work.span));
-    const isLast = this.#run.stopping.aborted;
+    const isLast = bounds.stopping.aborted;
     const work: Work = {
       turn,
       record,
       log,
+      bounds,
       isLast,
       step: "nothing",
       span: undefined,
@@ -70,7 +97,7 @@ export class Reconciler {
     };
     let outcome = DONE;
     try {
-      outcome = await this.#timed((limit) => this.#takeSteps(work, limit));
+      outcome = await this.#timed(signal, (limit) => this.#takeSteps(work, limit));
     } catch (error) {
       work.mayListChildren = false;
       // Its pruning must not run into the next turn.
@@ -97,19 +124,14 @@ export class Reconciler {
     }
   }
 
-  get #rules(): Rules {
-    const { controller, stopping, finalizeOnly } = this.#run;
-    const mode = stopping.aborted ? "stopping" : finalizeOnly ? "finalizing" : "running";
-    return { finalizer: controller.finalizer, mode };
-  }
-
   /** Settles what is owed for an earlier object of this name, and then takes one step for the present one. */
   async #takeSteps(work: Work, signal: AbortSignal): Promise<Outcome> {
     const { controller, kinds } = this.#run;
-    const { turn, record } = work;
+    const { turn, record, bounds } = work;
     while (!signal.aborted) {
       const object = kinds.primary.get(turn.id);
-      const step = nextStep(record, object, this.#rules);
+      const mode = bounds.stopping.aborted ? "stopping" : bounds.mode;
+      const step = nextStep(record, object, { finalizer: controller.finalizer, mode });
       if (step === "nothing") break;
       if (step === "awaitWrite") return { type: "held" };
       work.step = step;
@@ -153,7 +175,7 @@ export class Reconciler {
   async #finalizeStray(work: Work, signal: AbortSignal): Promise<Result> {
     const stray = await this.#finalizer?.strayAt(this.#contexts.shared.client, parseId(work.turn.id));
     if (!stray || signal.aborted) return;
-    return this.#run.stopping.aborted ? { requeueAfterMs: 0 } : this.#finalize(work, stray, signal);
+    return work.bounds.stopping.aborted ? { requeueAfterMs: 0 } : this.#finalize(work, stray, signal);
   }
 
   /** Resolves with nothing once the finalizer is off. */
@@ -172,17 +194,16 @@ export class Reconciler {
   /** Never rejects. It has a time limit of its own, as the hook may have used up the turn's. */
   async #callOnError(work: Work, error: unknown): Promise<void> {
     const { controller } = this.#run;
-    const { inHook: object, turn, log } = work;
+    const { inHook: object, turn, log, bounds } = work;
     if (!controller.onError || !object) return;
     try {
-      await this.#timed(async (signal) =>
+      await this.#timed(bounds.signal, async (signal) =>
         this.#call(work, turn.step, object, signal, (context) =>
           controller.onError?.(copy(object), error, context),
         ),
       );
     } catch (own) {
-      if (!this.#contexts.shared.signal.aborted)
-        this.#failures.add(log, parseId(turn.id), "onError failed", own);
+      if (!bounds.signal.aborted) this.#failures.add(log, parseId(turn.id), "onError failed", own);
     }
   }
 
@@ -205,15 +226,15 @@ export class Reconciler {
       finalizing: step === "finalize",
       object,
       log,
+      stopping: work.bounds.stopping,
       signal,
     });
     return span ? span.within(() => body(context)) : body(context);
   }
 
-  /** The signal fires at `timeoutMs`, or when the run's time is up. */
-  #timed<T>(body: (signal: AbortSignal) => Promise<T>): Promise<T> {
+  /** The signal fires at `timeoutMs`, or with the one that is given. */
+  #timed<T>(signal: AbortSignal, body: (signal: AbortSignal) => Promise<T>): Promise<T> {
     const { timeoutMs } = this.#run.controller;
-    const { signal } = this.#contexts.shared;
     return timeoutMs === undefined ? body(signal) : withTimeout(timeoutMs, signal, body);
   }
 

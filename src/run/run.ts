@@ -4,6 +4,7 @@ import { runWorkers } from "../async/workers.js";
 import { ContextFactory } from "./ctx.js";
 import { Echoes } from "./echoes.js";
 import { Finalizer } from "./finalizer.js";
+import { Holding } from "./holding.js";
 import { Inspector } from "./inspector.js";
 import { Keys } from "./keys.js";
 import { runWithin } from "./lifetime.js";
@@ -24,7 +25,10 @@ export async function runController(
   const { controller, kinds, unshownWrites, stats, log, stopping } = run;
   const open = childOf(stopping);
   const queue = new WorkQueue(open.signal, stats);
-  const keys = new Keys(queue, kinds.primary, unshownWrites, run.historyBudget);
+  const share = kinds.primary.division?.share;
+  const holding = share && new Holding(run, share);
+  const admits = holding && ((id: string) => holding.admits(id));
+  const keys = new Keys(queue, kinds.primary, unshownWrites, run.historyBudget, admits);
   const echoes = new Echoes();
   let describeWork = (): string | undefined => controller.onStart && "onStart";
   let callOnStop: (() => Promise<void>) | undefined;
@@ -47,7 +51,8 @@ export async function runController(
   async function callHooks(contexts: ContextFactory, signal: AbortSignal): Promise<void> {
     const { shared } = contexts;
     const finalizer = Finalizer.of(controller, kinds.primary.resource);
-    const reconciler = new Reconciler(run, keys, contexts, finalizer);
+    const reconciler = new Reconciler(run, keys, contexts, finalizer, holding);
+    holding?.follow(keys, signal);
     startTriggers(run, keys, echoes, finalizer, shared);
     shared.state = await controller.onStart?.(shared);
 
@@ -65,7 +70,7 @@ export async function runController(
     await Promise.all([
       runWorkers(queue, controller, (id) => reconciler.work(id)),
       lookForLostWrites(run, keys, shared.client),
-      finalizer?.findsStrays && lookForStrays(run, keys, finalizer),
+      finalizer?.findsStrays && lookForStrays(run, keys, finalizer, holding),
     ]);
     await reconciler.drain();
     await callOnStop?.();

@@ -4,8 +4,7 @@ import type { OnChange } from "../cache/informer.js";
 import type { Source } from "../cluster/source.js";
 import type { MapContext } from "../definitions/context.js";
 import type { Watch } from "../definitions/types.js";
-import { keeperName, keeperOf } from "../kube/child-marks.js";
-import { controllerOf, freeze, idOf, isNewer, type KubeObject, keyOf } from "../kube/objects.js";
+import { freeze, isNewer, type KubeObject, keyOf } from "../kube/objects.js";
 import { idIn } from "./cache-reader.js";
 import type { Cause } from "./causes.js";
 import { changeOf, differencesToShow } from "./changes.js";
@@ -65,17 +64,6 @@ export function startTriggers(
     else keys.dropped(id, cause);
   };
 
-  const { apiVersion, kind, namespaced } = kinds.pins.primary.served;
-  const keeperPrefix = keeperName({ apiVersion, kind, name: "" });
-
-  function ownerOf(child: KubeObject): string[] {
-    const owner = controllerOf(child);
-    const keeper = owner ? keeperName(owner) : keeperOf(child);
-    if (!keeper?.startsWith(keeperPrefix)) return [];
-    const name = keeper.slice(keeperPrefix.length);
-    return [idOf({ namespace: namespaced ? child.metadata.namespace : undefined, name })];
-  }
-
   function mappedFrom(object: KubeObject, { map }: Watch): string[] {
     const ids: string[] = [];
     try {
@@ -90,8 +78,12 @@ export function startTriggers(
   primary.listen(onPrimary, signal);
   for (const { source, via } of kinds.secondary) {
     if (via !== "owner" && !via.map) continue;
-    const concerned = (object: KubeObject | undefined): string[] =>
-      !object ? [] : via === "owner" ? ownerOf(object) : mappedFrom(object, via);
+    function concerned(object: KubeObject | undefined): string[] {
+      if (!object) return [];
+      if (via !== "owner") return mappedFrom(object, via);
+      const owner = kinds.owners.of(object);
+      return owner ? [owner] : [];
+    }
     source.listen((_, previous, current) => {
       const ids = new Set([...concerned(previous), ...concerned(current)]);
       if (ids.size === 0) return;

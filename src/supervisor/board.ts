@@ -4,6 +4,7 @@ import type { Report } from "../definitions/report.js";
 import type { Inspector } from "../run/inspector.js";
 import { type Log, stackOf } from "../telemetry/logger.js";
 import type { WorkStats } from "../telemetry/work-stats.js";
+import type { Claim } from "./shares.js";
 import type { ControllerStatus, PastState, RowWithHistory } from "./status.js";
 
 const HISTORY_LENGTH = 20;
@@ -24,6 +25,8 @@ export class Row {
   inherited: readonly PastState[] = [];
   /** From a controller's first reconcile until its run has ended. */
   inspector: Inspector | undefined;
+  /** Of a controller. */
+  claim: Claim | undefined;
   readonly #board: Board;
   #missing: readonly string[] = [];
   #starts = 0;

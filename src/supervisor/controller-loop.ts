@@ -24,8 +24,9 @@ import { messageOf } from "../telemetry/logger.js";
 import { WorkStats } from "../telemetry/work-stats.js";
 import type { Barrier } from "./barrier.js";
 import type { Row } from "./board.js";
-import { type Environment, STANDBY, showingStop, untilRestart } from "./environment.js";
+import { type Environment, showingStop, untilRestart } from "./environment.js";
 import { type Plan, stopCause } from "./plan.js";
+import type { Claim } from "./shares.js";
 import { startBackoff } from "./start-backoff.js";
 import { followStranded } from "./stranded.js";
 
@@ -33,6 +34,7 @@ type ActivePlan = Exclude<Plan, { action: "wait" }>;
 
 export interface Supervised {
   readonly controller: Controller;
+  readonly claim: Claim;
   readonly declarations: Declarations;
   /** Emits at once. */
   readonly plans$: Observable<Plan>;
@@ -98,6 +100,7 @@ class ControllerLoop {
       { name: controller.name, instance, cluster: environment.cluster.name },
       this.#stats,
     );
+    this.#row.claim = supervised.claim;
   }
 
   async run(): Promise<void> {
@@ -137,13 +140,13 @@ class ControllerLoop {
   }
 
   async #attempt(plan: ActivePlan): Promise<void> {
-    const { controller, declarations, barrier } = this.#supervised;
+    const { controller, claim, declarations, barrier } = this.#supervised;
     const { cluster } = this.#environment;
     this.#plannedAt = performance.now();
     // The caches outlast the stop, since reconciles that are draining still read them.
     const caches = childOf();
     const stop = untilRestart(this.#environment, controller.name, this.#signal);
-    const kinds = new CachedKinds(cluster, controller.name, declarations, plan.pins, caches.signal);
+    const kinds = new CachedKinds(cluster, claim, declarations, plan.pins, caches.signal);
     const attempt: Attempt = { plan, kinds, stop };
     subscribe(this.#plan$, stop.signal, (next) => {
       const cause = stopCause(plan, next, (name) => cluster.catalog.peek(name));
@@ -154,7 +157,7 @@ class ControllerLoop {
     const nextDelayMs = startBackoff();
     while (!stop.signal.aborted) {
       await first(this.#changes(kinds).pipe(map(() => this.#showUnlessStartable(attempt))), stop.signal);
-      const term = this.#environment.leadership$.value;
+      const term = claim.leadership();
       const { can } = this.#readiness(attempt);
       if (stop.signal.aborted || typeof term === "string" || can === "nothing") continue;
       try {
@@ -171,7 +174,7 @@ class ControllerLoop {
 
   #changes(kinds: CachedKinds): Observable<unknown> {
     const barrier$: Observable<void> = this.#supervised.barrier?.changed$ ?? NEVER;
-    return merge<unknown[]>(kinds.changed$, barrier$, this.#plan$, this.#environment.leadership$).pipe(
+    return merge<unknown[]>(kinds.changed$, barrier$, this.#plan$, this.#supervised.claim.changed$).pipe(
       startWith(undefined),
     );
   }
@@ -192,10 +195,11 @@ class ControllerLoop {
 
   #showUnlessStartable(attempt: Attempt): boolean {
     const { can, why } = this.#readiness(attempt);
-    const leadership = this.#environment.leadership$.value;
+    const { claim } = this.#supervised;
+    const leadership = claim.leadership();
     if (can !== "nothing" && typeof leadership !== "string") return true;
     if (can !== "nothing" && leadership === "standby") this.#plannedAt = undefined;
-    this.#row.set(can === "nothing" ? why : leadership === "standby" ? STANDBY : AWAITING_CATALOG);
+    this.#row.set(can === "nothing" ? why : leadership === "standby" ? claim.standby() : AWAITING_CATALOG);
     return false;
   }
 

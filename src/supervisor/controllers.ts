@@ -11,6 +11,7 @@ import type { Row } from "./board.js";
 import { superviseController } from "./controller-loop.js";
 import type { Environment } from "./environment.js";
 import { followPlans, type GroupFacts } from "./facts.js";
+import type { Claim } from "./shares.js";
 
 /** What a group adds for one of its controllers. */
 interface Membership extends GroupFacts {
@@ -35,18 +36,20 @@ export function superviseDefinition(
     );
   }
   const declarations = declarationsOf(controller);
-  if (declarations.each)
-    return superviseInstances(controller, declarations.each, environment, signal, membership);
-  const plans$ = followPlans(cluster, controller, declarations, membership);
-  return superviseController(
-    { controller, declarations, plans$, barrier: membership.barrier },
-    environment,
-    signal,
-  );
+  return environment.shares.claim(controller, signal, (claim) => {
+    if (declarations.each)
+      return superviseInstances({ controller, claim }, declarations.each, environment, signal, membership);
+    const plans$ = followPlans(cluster, controller, declarations, membership);
+    return superviseController(
+      { controller, claim, declarations, plans$, barrier: membership.barrier },
+      environment,
+      signal,
+    );
+  });
 }
 
 async function superviseInstances(
-  controller: Controller,
+  { controller, claim }: { controller: Controller; claim: Claim },
   { group, labels, ...options }: Each["each"],
   environment: Environment,
   signal: AbortSignal,
@@ -96,7 +99,7 @@ async function superviseInstances(
     );
     instances++;
     await superviseController(
-      { controller, declarations, plans$, instance: name, barrier: membership.barrier },
+      { controller, claim, declarations, plans$, instance: name, barrier: membership.barrier },
       environment,
       stop,
     );

@@ -1,14 +1,10 @@
 import type { BehaviorSubject, Observable } from "rxjs";
 import { childOf, onAbort, subscribe } from "../async/signals.js";
 import type { Cluster } from "../cluster/cluster.js";
-import type { Report } from "../definitions/report.js";
 import type { HistoryBudget } from "../run/history-budget.js";
-import type { Term } from "../run/lifetime.js";
 import type { Tracing } from "../telemetry/tracing.js";
 import type { Board, Row } from "./board.js";
-
-/** The term in which to work. Without one: `standby` if there is an election, else `pending`. */
-export type Leadership = Term | "standby" | "pending";
+import type { Leadership, Shares } from "./shares.js";
 
 /** What the manager gives to every supervise loop. */
 export interface Environment {
@@ -16,6 +12,7 @@ export interface Environment {
   readonly host: Cluster;
   readonly board: Board;
   readonly leadership$: BehaviorSubject<Leadership>;
+  readonly shares: Shares;
   /** Emits the name of what is to restart, or `undefined` for all. */
   readonly restarts$: Observable<string | undefined>;
   /** Fires when the whole process is out of time. */
@@ -30,8 +27,6 @@ export interface Environment {
   /** Told of work that outlasted its stop. */
   onAbandoned(row: Row, work: string): void;
 }
-
-export const STANDBY: Report = { state: "standby", message: "another replica leads" };
 
 /** A controller that aborts with `signal`, or when a restart of this name is asked for. */
 export function untilRestart({ restarts$ }: Environment, name: string, signal: AbortSignal): AbortController {

@@ -1,7 +1,8 @@
 import { declarationsOf } from "../definitions/declarations.js";
 import type { ExplainedObject, ExplainQuery, Explanation } from "../definitions/explanation.js";
 import type { Controller } from "../definitions/types.js";
-import type { Key } from "../kube/objects.js";
+import { idOf, type Key } from "../kube/objects.js";
+import { shardOf } from "../kube/shards.js";
 import type { Row } from "./board.js";
 
 const MOST_OBJECTS = 100;
@@ -27,7 +28,7 @@ export function explain(
     const { name: controller, instance, cluster } = row.id;
     const known =
       row.inspector?.explain(key) ?? notRunning(row, key, controllers.get(controller) as Controller);
-    return { controller, instance, cluster, ...known };
+    return { controller, instance, cluster, ...known, ...placeOf(row, key, known) };
   });
   // As JSON carries it: with no field that is unset, and nothing shared with the records.
   return JSON.parse(JSON.stringify({ objects, omitted: subjects.length - objects.length || undefined }));
@@ -54,6 +55,30 @@ function named(rows: readonly Row[], key: Key): Subject[] {
     (row) => !knowing.has(row) && (!row.inspector || kinds.size === 0 || kinds.has(row.inspector.resource)),
   );
   return [...found, ...others.map((row): Subject => [row, key])];
+}
+
+/** Where a sharded controller's object is. Of another replica's, this one knows no more than that. */
+function placeOf(
+  { claim, inspector }: Row,
+  key: Key,
+  { state, message }: Pick<ExplainedObject, "state" | "message">,
+): Partial<ExplainedObject> | undefined {
+  const share = claim?.share;
+  if (!share || (key.namespace && inspector?.isNamespaced === false)) return undefined;
+  if (!key.namespace && inspector?.isNamespaced)
+    return {
+      message: `${message} of this replica's shards. Give its namespace to learn which replica has it`,
+    };
+  const id = idOf(key);
+  const shard = shardOf(id, share.by);
+  const replica = claim.holderOf(shard);
+  if (state !== "notCached" || inspector?.covers(id)) return { shard, replica };
+  const where = share.of(id)
+    ? "is being listed"
+    : replica
+      ? `is held by the replica ${replica}`
+      : "has no holder yet";
+  return { shard, replica, state: "notRunning", message: `its shard, ${shard}, ${where}` };
 }
 
 function notRunning({ status }: Row, key: Key, controller: Controller): Omit<ExplainedObject, "controller"> {

@@ -40,9 +40,22 @@ export interface Outage {
   readonly since: string;
 }
 
+/** This replica's part in the work of the sharded controllers. */
+export interface ShardStatus {
+  /** The most that it holds of any one controller. */
+  readonly held: number;
+  readonly total: number;
+  /** How many replicas divide them. 0 while this one does not know. */
+  readonly replicas: number;
+  /** Set if something is amiss. */
+  readonly message?: string;
+}
+
 /** The document at `/statusz`. */
 export interface Status {
   readonly leader: boolean;
+  /** Unset while no controller is sharded. */
+  readonly shards?: ShardStatus;
   readonly controllers: readonly ControllerStatus[];
   readonly informers: readonly InformerStatus[];
   /** Unset while every API server answers. */

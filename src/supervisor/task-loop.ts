@@ -11,7 +11,8 @@ import { resolved } from "../kube/served.js";
 import { runWithin, type Term } from "../run/lifetime.js";
 import { messageOf } from "../telemetry/logger.js";
 import type { Row } from "./board.js";
-import { type Environment, STANDBY, showingStop, untilRestart } from "./environment.js";
+import { type Environment, showingStop, untilRestart } from "./environment.js";
+import { STANDBY } from "./shares.js";
 import { startBackoff } from "./start-backoff.js";
 
 export interface TaskEnvironment extends Environment {

@@ -95,7 +95,7 @@ function entryOf(child: Child, listing: Listing, path: string): Entry {
 function sourceOf(ref: ResourceRef, kinds: CachedKinds, path: string): Source {
   const { name } = toResource(ref);
   const owned = kinds.owned.filter(({ resource }) => resource.name === name);
-  const source = owned.length > 1 ? owned.find((each) => each === kinds.find(ref)) : owned[0];
+  const source = owned.length > 1 ? kinds.find(ref, owned) : owned[0];
   if (source) return source;
   if (owned.length > 1)
     throw new InputError(`${path}: "owns" has ${name} more than once, so pass the resource() that you mean`);

@@ -1,0 +1,224 @@
+import { map, merge, Subject, startWith } from "rxjs";
+import { childOf, first, release, subscribe } from "../async/signals.js";
+import { type Backoff, backoffMs, jittered, sleep } from "../async/time.js";
+import { idOf, type KubeObject, revisionOf } from "../kube/objects.js";
+import type { Transport } from "../kube/transport.js";
+import {
+  type Division,
+  type Fetch,
+  Informer,
+  type InformerLogs,
+  type InformerSpec,
+  type Problem,
+  problemOf,
+} from "./informer.js";
+import type { WatchEvent } from "./list-watch.js";
+import type { Shard } from "./share.js";
+
+const RETRY: Backoff = { firstMs: 50, longestMs: 15_000 };
+/** Shards come one after another as they drain, so a list that has only just begun is begun again with more. */
+const YOUNG_MS = 500;
+
+/** A list under way. */
+interface Listing {
+  readonly shards: ReadonlySet<Shard>;
+  readonly stop: AbortController;
+  /** Until then it gives way to one of more shards. */
+  readonly youngUntil: number;
+  /** The last event of each object meanwhile, with the object if that now belongs to these shards. */
+  readonly heard: Map<string, { readonly revision: number; readonly object: KubeObject | undefined }>;
+}
+
+/**
+ * Hears of every object, and stores those of the shards that are held. Shards that are gained are listed
+ * beside the watch, so that the others' events do not wait for that.
+ */
+export class ShardedInformer extends Informer {
+  /** The ids of the objects that it leaves out, if the division asks for them. */
+  others = new Set<string>();
+  readonly #division: Division;
+  /** The shards that are in the store, each with the revision up to which the watch has nothing to add. */
+  #stored = new Map<Shard, number>();
+  #listing: Listing | undefined;
+  /** Set by a whole list that has succeeded, and unset while another is due. */
+  #fetch: Fetch | undefined;
+  readonly #listed$ = new Subject<void>();
+  #gainProblem: Problem | undefined;
+
+  constructor(spec: InformerSpec, division: Division) {
+    super(spec);
+    this.#division = division;
+  }
+
+  override get problem(): Problem | undefined {
+    return super.problem ?? (this.#missing.length > 0 ? this.#gainProblem : undefined);
+  }
+
+  /** Whether the store has all of a shard, from a list that was made after it came here. */
+  stores(shard: Shard): boolean {
+    return this.#stored.has(shard);
+  }
+
+  override async run(transport: Transport, signal: AbortSignal, logs?: InformerLogs): Promise<void> {
+    subscribe(this.#division.share.changed$, signal, () => this.#followShare());
+    await Promise.all([super.run(transport, signal, logs), this.#listGains(signal)]);
+  }
+
+  protected override async list(fetch: Fetch, signal: AbortSignal): Promise<string> {
+    const { share, knowsOthers } = this.#division;
+    this.#fetch = undefined;
+    for (;;) {
+      const listing = this.#begin(share.shards, Number.POSITIVE_INFINITY, signal);
+      const others = new Set<string>();
+      const listed = await this.#finish(listing, fetch, (object) => {
+        if (this.#belongsTo(listing.shards, object) ?? true) return true;
+        if (knowsOthers) others.add(idOf(object.metadata));
+        return false;
+      });
+      signal.throwIfAborted();
+      if (!listed) continue;
+      this.others = others;
+      this.#stored = new Map(
+        [...listing.shards].filter((shard) => share.has(shard)).map((each) => [each, 0]),
+      );
+      for (const id of this.#leaveOut(listed.objects)) listed.objects.delete(id);
+      this.#fetch = fetch;
+      this.#gainProblem = undefined;
+      this.replace(listed.objects, listed.resourceVersion);
+      this.#listed$.next();
+      return listed.resourceVersion;
+    }
+  }
+
+  protected override apply({ type, object }: WatchEvent): void {
+    const id = idOf(object.metadata);
+    const { revision } = this;
+    const exists = type !== "DELETED";
+    const place = this.#placeOf(object);
+    const isAwaited = exists && typeof place === "object" && this.#listing?.shards.has(place);
+    this.#listing?.heard.set(id, { revision, object: isAwaited ? this.trimmed(object) : undefined });
+    const previous = this.store.objects.get(id);
+    if (previous && this.#isAhead(this.#placeOf(previous), revision)) return;
+    const isKept = exists && this.#keeps(place) && !this.#isAhead(place, revision);
+    this.set(id, isKept ? this.trimmed(object) : undefined);
+    if (!this.#division.knowsOthers) return;
+    if (exists && !isKept) this.others.add(id);
+    else this.others.delete(id);
+    // An owner here may be waiting for its name.
+    if (!exists && !previous) this.announce(id, object, undefined);
+  }
+
+  get #missing(): Shard[] {
+    return this.#division.share.shards.filter((shard) => !this.#stored.has(shard));
+  }
+
+  /** Drops the shards that have gone. Their objects have not, so nobody is told. */
+  #followShare(): void {
+    const gone = [...this.#stored.keys()].filter((shard) => !this.#division.share.has(shard));
+    for (const shard of gone) this.#stored.delete(shard);
+    if (gone.length > 0) for (const id of this.#leaveOut(this.store.objects)) this.store.set(id, undefined);
+    const listing = this.#listing;
+    const isYoung = listing && performance.now() < listing.youngUntil;
+    if (isYoung && this.#missing.some((shard) => !listing.shards.has(shard))) listing.stop.abort("Restart");
+  }
+
+  async #listGains(signal: AbortSignal): Promise<void> {
+    const due$ = merge(this.#division.share.changed$, this.#listed$).pipe(
+      startWith(undefined),
+      map(() => this.#fetch !== undefined && this.#missing.length > 0),
+    );
+    for (let failures = 0; (await first(due$, signal)) && !signal.aborted; ) {
+      try {
+        // A whole list may have begun since this loop was woken.
+        if (this.#fetch) await this.#gain(this.#fetch, signal);
+        failures = 0;
+      } catch (error) {
+        this.#gainProblem = problemOf({ verb: "list", error }, this.spec.served.name, this.spec.namespace);
+        this.announceHealth();
+        await sleep(jittered(backoffMs(RETRY, failures++)), signal);
+      }
+    }
+  }
+
+  /** Lists the missing shards. Of what the list and the watch say of an object, the later stands. */
+  async #gain(fetch: Fetch, signal: AbortSignal): Promise<void> {
+    const listing = this.#begin(this.#missing, YOUNG_MS, signal);
+    const listed = await this.#finish(
+      listing,
+      fetch,
+      (each) => this.#belongsTo(listing.shards, each) ?? false,
+    );
+    if (!listed || !this.#fetch) return;
+    const { objects, resourceVersion } = listed;
+    const listedAt = revisionOf(resourceVersion);
+    for (const [id, { revision, object }] of listing.heard) {
+      if (revision <= listedAt) continue;
+      if (object) objects.set(id, object);
+      else objects.delete(id);
+    }
+    for (const shard of listing.shards)
+      if (this.#division.share.has(shard)) this.#stored.set(shard, listedAt);
+    for (const [id, object] of objects) {
+      if (!this.#keeps(this.#placeOf(object))) continue;
+      this.others.delete(id);
+      this.set(id, object);
+    }
+    this.#gainProblem = undefined;
+    this.announceHealth();
+  }
+
+  /** One list at a time: a new one takes the place of any other. */
+  #begin(shards: readonly Shard[], youngMs: number, signal: AbortSignal): Listing {
+    this.#listing?.stop.abort("Restart");
+    const youngUntil = performance.now() + youngMs;
+    this.#listing = { shards: new Set(shards), stop: childOf(signal), youngUntil, heard: new Map() };
+    return this.#listing;
+  }
+
+  /** Resolves with nothing if the list was called off. */
+  async #finish(
+    listing: Listing,
+    fetch: Fetch,
+    isWanted: (object: KubeObject) => boolean,
+  ): Promise<Awaited<ReturnType<Fetch>> | undefined> {
+    const { signal } = listing.stop;
+    try {
+      const listed = await fetch(signal, isWanted);
+      return signal.aborted ? undefined : listed;
+    } catch (error) {
+      if (signal.aborted) return undefined;
+      throw error;
+    } finally {
+      release(listing.stop);
+      if (this.#listing === listing) this.#listing = undefined;
+    }
+  }
+
+  /** The ids of those that are not to be stored, which it notes among the others. */
+  #leaveOut(objects: ReadonlyMap<string, KubeObject>): string[] {
+    const ids = [...objects].flatMap(([id, object]) => (this.#keeps(this.#placeOf(object)) ? [] : id));
+    if (this.#division.knowsOthers) for (const id of ids) this.others.add(id);
+    return ids;
+  }
+
+  /** An object's shard if that is held, or else whether it is needed all the same. */
+  #placeOf(object: KubeObject): Shard | boolean {
+    const key = this.#division.keyOf(object);
+    return typeof key === "boolean" ? key : (this.#division.share.of(key) ?? false);
+  }
+
+  /** `undefined` for an object that every replica needs. */
+  #belongsTo(shards: ReadonlySet<Shard>, object: KubeObject): boolean | undefined {
+    const place = this.#placeOf(object);
+    return place === true ? undefined : place && shards.has(place);
+  }
+
+  #keeps(place: Shard | boolean): boolean {
+    return typeof place === "boolean" ? place : this.#stored.has(place);
+  }
+
+  /** Whether a shard's list has shown this revision already. */
+  #isAhead(place: Shard | boolean, revision: number): boolean {
+    return typeof place === "object" && revision <= (this.#stored.get(place) ?? 0);
+  }
+}

@@ -1,0 +1,72 @@
+import { Subject } from "rxjs";
+import { childOf } from "../async/signals.js";
+import { type ShardBy, shardOf } from "../kube/shards.js";
+
+/** One stay of a shard at this replica. A shard that goes and comes back is another `Shard`. */
+export class Shard {
+  readonly number: number;
+  /** Aborted when it is to be given up. */
+  readonly leave = childOf();
+  /** The runs that may be at work on its keys. */
+  readonly users = new Set<object>();
+
+  constructor(number: number) {
+    this.number = number;
+  }
+}
+
+/** The shards of one controller that this replica holds. One that is taken away stays until no run uses it. */
+export class Share {
+  readonly by: ShardBy;
+  /** Emits when a shard has come or gone. */
+  readonly changed$ = new Subject<void>();
+  readonly #held = new Map<number, Shard>();
+  #granted: ReadonlySet<number> = new Set();
+  #isSettling = false;
+
+  constructor(by: ShardBy) {
+    this.by = by;
+  }
+
+  get shards(): Shard[] {
+    return [...this.#held.values()];
+  }
+
+  /** The shard of a key, if it is held. */
+  of(id: string): Shard | undefined {
+    return this.#held.get(shardOf(id, this.by));
+  }
+
+  has(shard: Shard): boolean {
+    return this.#held.get(shard.number) === shard;
+  }
+
+  /** Takes these up, and has all others leave. */
+  grant(numbers: readonly number[]): void {
+    this.#granted = new Set(numbers);
+    for (const { number, leave } of this.shards) if (!this.#granted.has(number)) leave.abort("ShardMoved");
+    this.#settle();
+  }
+
+  /** Keeps a shard from going until the function that it returns is called. */
+  use(shard: Shard): () => void {
+    const user = {};
+    shard.users.add(user);
+    return () => {
+      shard.users.delete(user);
+      if (this.#isSettling || !shard.leave.signal.aborted) return;
+      // Many are let go at once, and each change costs a pass over the caches.
+      this.#isSettling = true;
+      queueMicrotask(() => this.#settle());
+    };
+  }
+
+  #settle(): void {
+    this.#isSettling = false;
+    const gone = this.shards.filter(({ leave, users }) => leave.signal.aborted && users.size === 0);
+    for (const { number } of gone) this.#held.delete(number);
+    const come = [...this.#granted].filter((number) => !this.#held.has(number));
+    for (const number of come) this.#held.set(number, new Shard(number));
+    if (gone.length + come.length > 0) this.changed$.next();
+  }
+}

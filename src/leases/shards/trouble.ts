@@ -1,0 +1,40 @@
+import { hasCode } from "../../kube/errors.js";
+import { SHARDS } from "../../kube/shards.js";
+import { messageOf } from "../../telemetry/logger.js";
+import type { Table } from "./format.js";
+
+/** What a replica knows that could be amiss. */
+export interface Symptoms {
+  /** The table that it follows. */
+  readonly table: Table | undefined;
+  /** The holder of the leader's Lease, if that is another replica. */
+  readonly otherLeader: string | undefined;
+  /** Of its last requests on the replicas' Leases. */
+  readonly error: unknown;
+  /** What someone has lately done to a Lease. */
+  readonly tampering: string | undefined;
+}
+
+/** The line that the status has for them, if any. */
+export function troubleOf({ table, otherLeader, error, tampering }: Symptoms): string | undefined {
+  const replicas = Object.keys(table?.replicas ?? {}).length;
+  const orphans = new Set(
+    table?.controllers.flatMap(({ holders }) =>
+      Object.entries(holders).flatMap(([id, shards]) => (id in table.replicas ? [] : shards)),
+    ),
+  );
+  const lines = [
+    error !== undefined &&
+      (hasCode(error, 403)
+        ? 'cannot use the replicas\' Leases (403). Grant get, list, watch, create, update and delete on leases, or run "oncrd rbac"'
+        : `cannot use the replicas' Leases: ${messageOf(error)}`),
+    !table && otherLeader && `the leader, ${otherLeader}, divides no work`,
+    table?.settled === false &&
+      table.version > 0 &&
+      "replicas that worked under the last leader have yet to stop",
+    orphans.size > 0 && `${orphans.size} shards wait until a replica whose Lease has gone must have stopped`,
+    replicas > SHARDS && `there are ${replicas} replicas for ${SHARDS} shards, so some hold none`,
+    tampering,
+  ];
+  return lines.filter(Boolean).join("; ") || undefined;
+}

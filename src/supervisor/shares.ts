@@ -1,0 +1,170 @@
+import { type BehaviorSubject, merge, type Observable, Subject } from "rxjs";
+import { onAbort } from "../async/signals.js";
+import { Share } from "../cache/share.js";
+import type { Report } from "../definitions/report.js";
+import type { Controller } from "../definitions/types.js";
+import { ALL_SHARDS, SHARDS, type ShardBy } from "../kube/shards.js";
+import type { Term } from "../run/lifetime.js";
+import type { ShardStatus } from "./status.js";
+
+/** The term in which to work. Without one: `standby` if there is an election, else `pending`. */
+export type Leadership = Term | "standby" | "pending";
+
+export const STANDBY: Report = { state: "standby", message: "another replica leads" };
+
+/** What the Leases give this replica. */
+export interface Allotment {
+  /** In which it may work on shards. */
+  readonly term: Term | undefined;
+  /** How each controller is divided, under its name. */
+  readonly controllers: ReadonlyMap<string, Divided>;
+  /** Whether other replicas may be at work on anything, for all that the leader knows. */
+  readonly inDoubt: boolean;
+  readonly replicas: number;
+  /** What someone on call should know. */
+  readonly message: string | undefined;
+}
+
+export interface Divided {
+  readonly by: string;
+  /** The shards that are this replica's to work on. */
+  readonly granted: readonly number[];
+  holderOf(shard: number): string | undefined;
+}
+
+/** One controller's right to run at this replica, as the leader or on its shards. */
+export interface Claim {
+  readonly name: string;
+  /** Unset for a controller that is not sharded. */
+  readonly share: Share | undefined;
+  /** Fires when the controller is told to go. */
+  readonly withdrawn: AbortSignal;
+  /** The term in which it may start a run. */
+  leadership(): Leadership;
+  /** Why it has none. */
+  standby(): Report;
+  /** The replica that holds a shard, if there are several. */
+  holderOf(shard: number): string | undefined;
+  /** Emits when any of those may have changed. */
+  readonly changed$: Observable<unknown>;
+}
+
+type ShardedClaim = Claim & { readonly share: Share };
+
+const NOTHING: Allotment = {
+  term: undefined,
+  controllers: new Map(),
+  inDoubt: false,
+  replicas: 0,
+  message: undefined,
+};
+
+/** Stands between the controllers, which claim work, and the Leases, which allot it. */
+export class Shares {
+  readonly claims = new Set<Claim>();
+  /** Emits when a sharded controller comes or goes, or takes up a shard or lets one go. */
+  readonly claimed$ = new Subject<void>();
+  readonly allotted$ = new Subject<void>();
+  readonly #sharded = new Set<ShardedClaim>();
+  readonly #leadership$: BehaviorSubject<Leadership>;
+  /** Unset without leader election, when this process has all shards. */
+  #allotment: Allotment | undefined;
+
+  constructor(leadership$: BehaviorSubject<Leadership>, hasElection: boolean) {
+    this.#leadership$ = leadership$;
+    this.#allotment = hasElection ? NOTHING : undefined;
+  }
+
+  /** Unset while no controller is sharded. */
+  get status(): ShardStatus | undefined {
+    const shares = this.sharded.map(({ share }) => share.shards.length);
+    if (shares.length === 0) return undefined;
+    const { replicas = 1, message } = this.#allotment ?? {};
+    return { held: Math.max(...shares), total: SHARDS, replicas, ...(message && { message }) };
+  }
+
+  get sharded(): ShardedClaim[] {
+    return [...this.#sharded];
+  }
+
+  /** The claim stands until `run` has ended, and `signal` tells the other replicas that it is about to. */
+  async claim(
+    controller: Controller,
+    signal: AbortSignal,
+    run: (claim: Claim) => Promise<void>,
+  ): Promise<void> {
+    const { name } = controller;
+    const by = shardBy(controller);
+    const claim: Claim = {
+      name,
+      share: undefined,
+      withdrawn: signal,
+      leadership: () => this.#leadershipOf(name, by),
+      standby: () => this.#standbyOf(name, by),
+      holderOf: (shard) => this.#divided(name, by)?.holderOf(shard),
+      changed$: merge(this.#leadership$, this.allotted$),
+    };
+    const sharded = by && { ...claim, share: new Share(by) };
+    this.claims.add(sharded ?? claim);
+    const announce = (): void => sharded && this.claimed$.next();
+    const stopListening = onAbort(signal, announce);
+    if (sharded) {
+      this.#sharded.add(sharded);
+      this.#grant(sharded);
+      sharded.share.changed$.subscribe(announce);
+      announce();
+    }
+    try {
+      await run(sharded ?? claim);
+    } finally {
+      stopListening();
+      this.claims.delete(sharded ?? claim);
+      if (sharded) this.#sharded.delete(sharded);
+      announce();
+    }
+  }
+
+  allot(allotment: Allotment): void {
+    this.#allotment = allotment;
+    for (const claim of this.sharded) this.#grant(claim);
+    this.allotted$.next();
+  }
+
+  #grant({ name, share }: ShardedClaim): void {
+    if (!this.#allotment) share.grant(ALL_SHARDS);
+    else share.grant((this.#allotment.term && this.#divided(name, share.by)?.granted) ?? []);
+  }
+
+  /** Unset too while the replicas divide it in another way. */
+  #divided(name: string, by: ShardBy | undefined): Divided | undefined {
+    const divided = this.#allotment?.controllers.get(name);
+    return divided?.by === by ? divided : undefined;
+  }
+
+  #leadershipOf(name: string, by: ShardBy | undefined): Leadership {
+    const allotment = this.#allotment;
+    if (!allotment) return this.#leadership$.value;
+    if (by) return (this.#divided(name, by) && allotment.term) ?? "standby";
+    return allotment.inDoubt || allotment.controllers.has(name) ? "standby" : this.#leadership$.value;
+  }
+
+  #standbyOf(name: string, by: ShardBy | undefined): Report {
+    const { controllers, inDoubt, term, message: trouble } = this.#allotment ?? NOTHING;
+    const leads = typeof this.#leadership$.value !== "string";
+    if (!by && !leads) return STANDBY;
+    const other = controllers.get(name)?.by;
+    const message =
+      other !== undefined && other !== by
+        ? `other replicas divide it by ${other}, and must stop first`
+        : inDoubt || !term
+          ? (trouble ?? "it waits for shards")
+          : leads
+            ? "it waits for shards"
+            : "the leader runs it undivided, or has yet to divide it";
+    return { state: "standby", message };
+  }
+}
+
+export function shardBy({ sharded }: Controller): ShardBy | undefined {
+  return typeof sharded === "object" ? sharded.by : sharded ? "name" : undefined;
+}
