@@ -1,5 +1,6 @@
+import type { Writable } from "node:stream";
 import { inspect } from "node:util";
-import winston from "winston";
+import { configure } from "safe-stable-stringify";
 
 export const LOG_LEVELS = ["debug", "info", "warn", "error"] as const;
 export const LOG_FORMATS = ["text", "json"] as const;
@@ -27,13 +28,10 @@ export interface LogOptions {
   readonly logStream?: NodeJS.WritableStream | undefined;
 }
 
-type Line = winston.Logform.TransformableInfo;
+type Line = { time: string; level: LogLevel; message: string; [field: string]: unknown };
 export type Write = (level: LogLevel, message: string, fields: () => object) => void;
 
-/**
- * Makes its fields when it first writes, so that one for each reconcile costs almost nothing. winston's
- * own child loggers need theirs at once.
- */
+/** Makes its fields when it first writes, so that one for each reconcile costs almost nothing. */
 export class Log implements Logger {
   readonly #write: Write;
   readonly #makeFields: () => object;
@@ -80,32 +78,19 @@ export class Log implements Logger {
   }
 }
 
-/** winston's levels: the lower the number, the more severe. */
+/** The lower the number, the more severe. */
 export const SEVERITIES: Record<LogLevel, number> = { error: 0, warn: 1, info: 2, debug: 3 };
 
 export function createLog({ logLevel = "info", logFormat, logStream = process.stderr }: LogOptions): Log {
   const asText = logFormat ? logFormat === "text" : "isTTY" in logStream && logStream.isTTY;
-  const { format, transports } = winston;
-  const logger = winston.createLogger({
-    levels: SEVERITIES,
-    level: logLevel,
-    format: format.combine(
-      format(spreadFields)(),
-      asText ? format.printf(formatText) : format.json({ deterministic: false }),
-    ),
-    transports: new transports.Stream({ stream: logStream }),
-  });
+  const format = asText ? formatText : formatJson;
+  const takesObjects = "writableObjectMode" in logStream && logStream.writableObjectMode;
   const write: Write = (level, message, fields) => {
-    // The time is taken here, as a format runs late when the stream is slow.
-    if (logger.isLevelEnabled(level))
-      logger.log({ time: new Date().toISOString(), level, message, fields: fields() });
+    if (SEVERITIES[level] > SEVERITIES[logLevel]) return;
+    const line = { time: new Date().toISOString(), level, message, ...loggable(fields()) };
+    (logStream as Writable).write(takesObjects ? line : `${format(line)}\n`);
   };
   return new Log(write, () => ({}), logLevel === "debug");
-}
-
-/** A format that puts the fields on the line itself. */
-function spreadFields({ fields, ...line }: Line): Line {
-  return Object.assign(line, loggable(fields ?? {}));
 }
 
 /** No field can pose as a line's time, level or message, and an error gives only what is safe to show. */
@@ -143,9 +128,16 @@ export function messageOf(error: unknown): string {
   return typeof said === "string" ? said : inspect(said, { depth: 2, breakLength: Infinity });
 }
 
+const stringify = configure({ deterministic: false });
+
+/** A BigInt is written as text, which no reader will round. */
+function formatJson(line: Line): string | undefined {
+  return stringify(line, (_, value) => (typeof value === "bigint" ? String(value) : value));
+}
+
 function formatText({ time, level, message, stack, ...fields }: Line): string {
   const pairs = Object.entries(fields).map(([name, value]) => ` ${name}=${formatValue(value)}`);
-  const line = `${String(time).slice(11, 23)} ${level.toUpperCase().padEnd(5)} ${message}${pairs.join("")}`;
+  const line = `${time.slice(11, 23)} ${level.toUpperCase().padEnd(5)} ${message}${pairs.join("")}`;
   const frames =
     typeof stack === "string" ? stack.split("\n").filter((each) => each.startsWith("    at ")) : [];
   return [line, ...frames].map(escapeControls).join("\n");
