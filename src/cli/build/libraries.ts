@@ -13,6 +13,8 @@ export const DIST: string = fileURLToPath(new URL("../../../", import.meta.url))
  */
 export const UNMAPPED = `\n//# sourceMappingURL=data:application/json;base64,${btoa('{"version":3,"sources":["-"],"mappings":"+////fAAA"}')}`;
 
+const RXJS_COMMONJS = /(?<=[\\/]rxjs[\\/]dist[\\/])cjs(?=[\\/])/;
+
 /** How oncrd and the installed packages go into the bundle. */
 export function libraries(root: string): Plugin {
   return {
@@ -48,7 +50,14 @@ function ownCode(text: string): string {
 
 function packageCode(path: string, text: string): string {
   if (path.endsWith(".json")) return `module.exports = ${text}`;
+  if (RXJS_COMMONJS.test(path)) return asRxjsModule(path);
   if (!/[\\/]prom-client[\\/]index\.js$/.test(path)) return text;
   // ProcessManager looks in this cache for each copy that is loaded.
   return `${text}\nrequire.cache[Object.keys(require.cache).length + "/prom-client/index.js"] = module;`;
+}
+
+/** rxjs gives Node its CommonJS build, from which nothing can be left out. This is the same code as ES modules. */
+function asRxjsModule(path: string): string {
+  const twin = JSON.stringify(path.replace(RXJS_COMMONJS, "esm5"));
+  return `export * from ${twin}; export * as default from ${twin};`;
 }
