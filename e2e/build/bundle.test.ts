@@ -91,6 +91,8 @@ test("it writes one small file of one-byte text, with none of the tools in it", 
   expect(
     code.match(/createJiti|ESBUILD_BINARY_PATH|json-schema-to-typescript|crdManifest|kube-apiserver --/)?.[0],
   ).toBeUndefined();
+  // Operators of rxjs that nothing uses, and imports of Node's modules, which would all be loaded at start.
+  expect(code.match(/windowToggle|from ?"(node:\w+|http)"/)?.[0]).toBeUndefined();
   expect(JSON.parse(built["operator.mjs.map"]).sources.sort()).toEqual(
     Object.keys(FILES).map((file) => `../${file}`),
   );
@@ -139,6 +141,27 @@ test("a logged stack names the project's files and classes, and without the map 
   expect(stack).toContain("at greet (api/greeting.ts:11:35)");
   expect(stack.match(/controllers\/.*/g)).toEqual(["controllers/greeting.ts:15:35)"]);
   expect(await stackFrom(main)).toMatch(/at greet \(file:.*operator\.mjs:\d+:\d+\)/);
+});
+
+test("a module shares oncrd's rxjs and gets Node's modules, however it imports them, and its closures keep their names", async () => {
+  const project = projectWith({
+    "controllers/imports.mjs": `
+      import fs, * as wholeFs from "fs";
+      import { readFileSync } from "node:fs";
+      import { defineTask, Manager } from "oncrd";
+      import rxjs, { Observable } from "rxjs";
+      import { map } from "rxjs/operators";
+      const closure = () => {};
+      console.log(
+        fs.readFileSync === readFileSync && wholeFs.default === fs,
+        rxjs.map === map && new Manager({ controllers: [] }).status$ instanceof Observable,
+        closure.name,
+      );
+      export default defineTask({ name: "task", run: closure });`,
+  });
+  await build(project);
+  const { stdout } = await runCli(["load"], { main: join(project, "build/operator.mjs") });
+  expect(stdout).toBe("true true closure\n");
 });
 
 test("it has no tools, and takes no paths", async () => {

@@ -1,7 +1,7 @@
 import { readFile } from "node:fs/promises";
-import { createRequire } from "node:module";
+import { createRequire, isBuiltin } from "node:module";
 import { fileURLToPath } from "node:url";
-import type { Plugin } from "esbuild";
+import { type Plugin, transform } from "esbuild";
 import { packageOf, pathFrom } from "./project.js";
 
 /** Where oncrd's own code is. */
@@ -28,11 +28,22 @@ export function libraries(root: string): Plugin {
           return { errors: [{ text: `oncrd exports no ${JSON.stringify(path)}` }] };
         }
       });
+      // Left as an import, each of Node's modules would be loaded at start, with all that its getters load:
+      // from Node 22 on, node:http brings undici.
+      onResolve({ filter: /^(node:)?[a-z][\w/]*$/ }, ({ path, kind }) =>
+        kind === "import-statement" && isBuiltin(path) ? { path, namespace: "built-in" } : undefined,
+      );
+      onLoad({ filter: /./, namespace: "built-in" }, ({ path }) => ({
+        contents: `module.exports = require(${JSON.stringify(path)})${UNMAPPED}`,
+      }));
       onLoad({ filter: /\.([cm]?js|json)$/, namespace: "file" }, async ({ path }) => {
         const isOurs = path.startsWith(DIST);
         if (!isOurs && !packageOf(pathFrom(root, path))) return undefined;
         const text = await readFile(path, "utf8");
-        return { contents: (isOurs ? ownCode(text) : packageCode(path, text)) + UNMAPPED, loader: "js" };
+        return {
+          contents: (isOurs ? ownCode(await withUnnamedClosures(text)) : packageCode(path, text)) + UNMAPPED,
+          loader: "js",
+        };
       });
     },
   };
@@ -43,8 +54,27 @@ function ownCode(text: string): string {
     text
       // esbuild follows a plain `require` and keeps it lazy, but cannot see through createRequire.
       .replaceAll("createRequire(import.meta.url)", "require")
-      // It leaves regular expressions as they are, and one wide character doubles the memory that the text takes.
+      // An import of what Node has would copy the whole module's exports, once for each file.
+      .replace(
+        /^import (.+) from ("node:.+");$/gm,
+        (_, names: string, from: string) => `const ${names.replaceAll(" as ", ": ")} = require(${from});`,
+      )
+      // esbuild leaves regular expressions as they are, and one wide character doubles the memory that the text takes.
       .replace(/[\u0080-\uffff]/g, (wide) => `\\u${wide.charCodeAt(0).toString(16).padStart(4, "0")}`)
+  );
+}
+
+/**
+ * The bundle keeps names, as users' code may read them, at the cost of a `defineProperty` each time a closure is
+ * made. esbuild passes over one that is an argument. So ours are wrapped beforehand, in a call that does nothing.
+ */
+async function withUnnamedClosures(text: string): Promise<string> {
+  const { code } = await transform(text, { keepNames: true });
+  return (
+    code
+      .replace(/^var __name = .*/m, "const __name = (closure) => closure;")
+      // Declarations are named in the bundle, and these calls would keep the unused ones in it.
+      .replace(/^ *(__name\(\w+, "\w+"\);|static \{\s*__name\(this, "\w+"\);\s*\})$/gm, "")
   );
 }
 
