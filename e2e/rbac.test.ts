@@ -243,3 +243,31 @@ test("a member controller runs on the rights printed for the host and for the me
   await appears(objectOf(gadgets, "first"), ({ status }) => status?.in === "default/east");
   expect(await stopAndListRefusals()).toEqual([]);
 });
+
+test("with the printed rights, two replicas share a sharded controller and leave no Lease of their own", async () => {
+  const cwd = project({
+    "operator.js": `
+      import { defineController } from "oncrd";
+      export default defineController({ name: "shared", for: "namespaces", sharded: true, reconcile() {} });`,
+  });
+  const args = ["operator.js", "--leader-elect", "--leader-election-id", "shared"];
+  const { kubeconfig } = await accountFor("shared", args, cwd);
+  const holds = ({ cli }, held, replicas) =>
+    expect
+      .poll(async () => (await cli.status()).shards, { timeout: 30_000 })
+      .toEqual({ held, total: 64, replicas });
+  const followers = async () => {
+    const path = `/apis/coordination.k8s.io/v1/namespaces/${HOME}/leases?labelSelector=oncrd.dev/replica-of`;
+    return (await cluster.request("GET", path)).items;
+  };
+
+  const leader = await run(kubeconfig, args, cwd);
+  await holds(leader, 64, 1);
+  const follower = await run(kubeconfig, args, cwd);
+  await holds(follower, 32, 2);
+  expect(await followers()).toHaveLength(1);
+  expect(await follower.stopAndListRefusals()).toEqual([]);
+  await holds(leader, 64, 1);
+  await waitFor(async () => (await followers()).length === 0, { description: "the follower's Lease to go" });
+  expect(await leader.stopAndListRefusals()).toEqual([]);
+});

@@ -20,7 +20,8 @@ serviceAccount:
   name: ""
   annotations: {}
 
-# More than one needs leader election; the others wait in standby with warm caches.
+# More than one needs leader election. They divide the objects of sharded controllers. For the other
+# controllers, all but the leader wait in standby with warm caches.
 replicas: 1
 
 # Takes minAvailable or maxUnavailable. Default: maxUnavailable: 1.
@@ -104,6 +105,9 @@ build: {}
 
 # The chart itself grants the Lease, the pod's Events and the member Secrets.
 rbac:
+  # Grants every Lease in the release's namespace, which replicas need to share a sharded controller.
+  # `oncrd build` and `oncrd rbac --rules` set it if there is one.
+  replicaLeases: false
   # Granted like `rules`, which they leave in place.
   extraRules: []
   # Granted across the cluster even when `namespaces` is set.

@@ -88,7 +88,12 @@ subjects:
 - apiGroups: [""]
   resources: [events]
   verbs: [create, patch]
-{{- if .Values.leaderElection.enabled }}
+{{- if and .Values.leaderElection.enabled .Values.rbac.replicaLeases }}
+{{- /* Their names are random. */}}
+- apiGroups: [coordination.k8s.io]
+  resources: [leases]
+  verbs: [get, list, watch, create, update, delete]
+{{- else if .Values.leaderElection.enabled }}
 - apiGroups: [coordination.k8s.io]
   resources: [leases]
   verbs: [create]

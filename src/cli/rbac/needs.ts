@@ -10,15 +10,18 @@ import { type Right, rightsIn } from "./rules.js";
 
 const READ = ["get", "list", "watch"];
 const WRITE = ["create", "update", "patch", "delete"];
+const LEASES = "leases.coordination.k8s.io";
 
 export const EVENTS = on("events", ["create", "patch"]);
 export const CRDS = on("customresourcedefinitions.apiextensions.k8s.io", READ);
 export const MEMBER_SECRETS = on("secrets", ["list", "watch"]);
 
+/** The Leases of replicas that share shards have random names. */
+export const REPLICA_LEASES = on(LEASES, [...READ, "create", "update", "delete"]);
+
 /** Without the Lease's name, on every Lease. A create cannot be limited by name. */
 export function leaseRights(objectName: string | undefined): Right[] {
-  const leases = "leases.coordination.k8s.io";
-  return [on(leases, ["create"]), { ...on(leases, [...READ, "update"]), objectName }];
+  return [on(LEASES, ["create"]), { ...on(LEASES, [...READ, "update"]), objectName }];
 }
 
 /** The Secret is made by an apply, so even `create` can be limited by name. */

@@ -22,6 +22,8 @@ export interface Plan {
   readonly rules: readonly PolicyRule[];
   /** With namespaces, what a Role cannot grant. */
   readonly clusterRules: readonly PolicyRule[];
+  /** Whether a controller is sharded. Its Leases are in the host, wherever it runs. */
+  readonly sharded: boolean;
   /** What the rules grant beyond the need, and what they may lack. */
   readonly notes: readonly string[];
 }
@@ -46,7 +48,9 @@ export function planRules(
     ...here.flatMap(notesOn),
     ...(members ? [] : inMembers.filter(({ kind }) => kind !== "group").map(memberNote)),
   ];
-  if (namespace.length === 0) return { rules: rulesFor([...rights, CRDS, EVENTS]), clusterRules: [], notes };
+  const sharded = !members && enabled.some((item) => item.kind === "controller" && item.sharded);
+  if (namespace.length === 0)
+    return { rules: rulesFor([...rights, CRDS, EVENTS]), clusterRules: [], sharded, notes };
 
   // Discovery stands in for the CRDs, but it does not show their labels.
   if (controllers.some((controller) => declarationsOf(controller).each?.labels)) rights.push(CRDS);
@@ -60,6 +64,7 @@ export function planRules(
   return {
     rules: rulesFor(rights.filter((right) => !isClusterWide(right))),
     clusterRules: rulesFor(clusterWide),
+    sharded,
     notes: [
       ...notes,
       ...listNote("a Role cannot grant these, so they are in a ClusterRole", clusterWide.map(nameOf)),

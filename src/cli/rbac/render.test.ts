@@ -317,3 +317,35 @@ describe("webhooks", () => {
     );
   });
 });
+
+describe("with a sharded controller", () => {
+  const LEASES = "leases.coordination.k8s.io";
+  const sharded = (fields) => controller({ for: "secrets", sharded: true, ...fields });
+  const elect = { leaderElect: true, leaderElectionId: "lock" };
+  const onLeases = (items, options) => roles(items, { ...elect, ...options })["Role oncrd-leader-election"];
+
+  test.each([
+    ["alone", sharded()],
+    ["by namespace", sharded({ sharded: { by: "namespace" } })],
+    ["in a group", defineGroup({ name: "all", controllers: [sharded()] })],
+    ["in member clusters", sharded({ clusters: "members" })],
+  ])("%s, every Lease is granted, and a note says why", (_, item) => {
+    expect(onLeases(item)).toEqual({ [LEASES]: `${READ} create update delete` });
+    expect(print(item, elect).notes).toContainEqual(expect.stringContaining("a controller is sharded"));
+  });
+
+  test("that is disabled, or with no election, no right is added", () => {
+    const plain = controller({ for: "secrets" });
+    expect(print(sharded(), { ...elect, disable: ["one"] })).toEqual(
+      print(plain, { ...elect, disable: ["one"] }),
+    );
+    expect(print(sharded())).toEqual(print(plain));
+  });
+
+  test("the chart's values ask for the Leases, as the chart elects by default", () => {
+    expect(print(sharded(), { rules: true }).documents[0].rbac.replicaLeases).toBe(true);
+    expect(print(sharded({ sharded: false }), { rules: true }).documents[0].rbac).not.toHaveProperty(
+      "replicaLeases",
+    );
+  });
+});

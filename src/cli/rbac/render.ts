@@ -7,7 +7,14 @@ import { servesWebhooks } from "../../manager/webhooks/needed.js";
 import { targetsOf } from "../../manager/webhooks/targets.js";
 import { UsageError } from "../flags.js";
 import { toYaml } from "../to-yaml.js";
-import { bundleRights, certificateRights, EVENTS, leaseRights, MEMBER_SECRETS } from "./needs.js";
+import {
+  bundleRights,
+  certificateRights,
+  EVENTS,
+  leaseRights,
+  MEMBER_SECRETS,
+  REPLICA_LEASES,
+} from "./needs.js";
 import { type Plan, type PlanOptions, planRules } from "./plan.js";
 import { rulesFor } from "./rules.js";
 
@@ -35,8 +42,12 @@ export function renderRbac(items: readonly Item[], given: RbacOptions): { yaml: 
   const options = given.members ? { ...given, leaderElect: false, memberSecretSelector: undefined } : given;
   const plan = planRules(items, options);
   const notes = [...plan.notes];
-  if (options.leaderElect && !options.leaderElectionId && !options.rules) {
-    notes.push("every Lease in the namespace is granted. Give --leader-election-id to grant only yours.");
+  if (options.leaderElect && !options.rules) {
+    const granted = "every Lease in the namespace is granted";
+    if (plan.sharded)
+      notes.push(`${granted}, as a controller is sharded and each replica has a Lease with a random name.`);
+    else if (!options.leaderElectionId)
+      notes.push(`${granted}. Give --leader-election-id to grant only yours.`);
   }
   const documents = options.rules
     ? [chartValues(plan, options)]
@@ -45,7 +56,7 @@ export function renderRbac(items: readonly Item[], given: RbacOptions): { yaml: 
   return { yaml: documents.map(toYaml).join("---\n"), notes };
 }
 
-function roles({ rules, clusterRules }: Plan, options: RbacOptions): object[] {
+function roles({ rules, clusterRules, sharded }: Plan, options: RbacOptions): object[] {
   const {
     name = DEFAULT_NAME,
     namespace: namespaces = [],
@@ -53,8 +64,9 @@ function roles({ rules, clusterRules }: Plan, options: RbacOptions): object[] {
     leaderElectionNamespace,
   } = options;
   const everywhere = namespaces.length === 0;
+  const onLeases = sharded ? [REPLICA_LEASES] : leaseRights(leaderElectionId);
   // The Lease is in the pod's namespace by default, which is where the pod's own Events go.
-  const forLease = rulesFor([...leaseRights(leaderElectionId), ...(everywhere ? [] : [EVENTS])]);
+  const forLease = rulesFor([...onLeases, ...(everywhere ? [] : [EVENTS])]);
   return [
     ...role("ClusterRole", { name }, everywhere ? rules : clusterRules),
     ...[...new Set(namespaces)].flatMap((namespace) => role("Role", { name, namespace }, rules)),
@@ -98,7 +110,7 @@ function role(kind: string, metadata: object, rules: readonly PolicyRule[]): obj
 }
 
 /** The chart grants the Lease, the member Secrets and the webhook certificate itself, given the values that turn them on. */
-function chartValues({ rules, clusterRules }: Plan, options: RbacOptions): object {
+function chartValues({ rules, clusterRules, sharded }: Plan, options: RbacOptions): object {
   const { namespace = [], leaderElect, leaderElectionId, memberSecretSelector } = options;
   const further = secretNamespaces(options);
   return {
@@ -110,6 +122,11 @@ function chartValues({ rules, clusterRules }: Plan, options: RbacOptions): objec
         ...(further.length > 0 && { secretNamespaces: further }),
       },
     }),
-    rbac: { rules, ...(clusterRules.length > 0 && { clusterRules }) },
+    // Also without --leader-elect, which the chart has by default.
+    rbac: {
+      ...(sharded && { replicaLeases: true }),
+      rules,
+      ...(clusterRules.length > 0 && { clusterRules }),
+    },
   };
 }
