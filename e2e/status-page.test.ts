@@ -98,6 +98,23 @@ describe.skipIf(!executablePath)("the status page in Chromium", () => {
     return { running, address, page, response, errors, requests, row, textOf };
   }
 
+  test("the header has the shards and what is amiss with them, and only if something is sharded", async () => {
+    const { running, page, textOf } = await open([ttl], { viewport: PHONE });
+    await textOf("#role").toBe("leader");
+    expect(await page.locator("#shards").isVisible()).toBe(false);
+    running.manager.add(defineController({ name: "shared", for: "secrets", sharded: true, reconcile() {} }));
+    await textOf("#shards").toBe("64 of 64 shards, 1 replica");
+
+    const shards = { held: 21, total: 64, replicas: 3, message: MARKUP };
+    const json = { ...running.manager.status(), controllers: [], leader: false, shards };
+    await page.route("**/statusz?history", (route) => route.fulfill({ json }));
+    await textOf("#role, #shards, #shard-trouble").toBe(
+      `follower,21 of 64 shards, 3 replicas,Shards: ${MARKUP}`,
+    );
+    for (const part of ["#shards", "#shard-trouble", "#filter"])
+      expect(await isInSight(page.locator(part))).toBe(true);
+  });
+
   test("it follows a controller live, with its timeline and its informers, from its own server alone", async () => {
     const { running, page, errors, requests, row } = await open([ttl, certificateExpiry]);
     const controller = row("certificate-expiry");

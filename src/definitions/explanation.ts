@@ -108,6 +108,8 @@ export interface ExplainedObject extends ExplainedError {
   /** If the controller is sharded: the object's shard, and the replica that holds that, if one does. */
   readonly shard?: number;
   readonly replica?: string;
+  /** Set if that is another replica, which is the one to ask. */
+  readonly elsewhere?: true;
   /**
    * - `working`: a worker has it. `queued`: it waits for one, or for the cache to show its last write.
    * - `delayed`: it waits for `nextAt`. `idle`: it waits for a change.
@@ -139,6 +141,8 @@ export interface Explanation {
   readonly omitted?: number;
   /** Set on a replica that neither leads nor holds shards, and so knows of no problem. */
   readonly standby?: true;
+  /** Set on a replica that shares the work with others, and so knows only of its own objects. */
+  readonly partial?: true;
 }
 
 /** Which objects to explain. With no `name`: those that have a problem. */

@@ -117,14 +117,21 @@ export class Manager {
         clusters: this.#clusters,
         settings: this.#settings,
         leads: this.#leads,
+        shards: this.#shares.status,
       }),
     );
     return this.#registry;
   }
 
   /** @internal What the test kit reads to tell whether any work is left. */
-  get internals(): Pick<Parts, "items" | "board" | "clusters"> {
-    return { items: this.#items, board: this.#board, clusters: this.#clusters };
+  get internals(): Pick<Parts, "items" | "board" | "clusters" | "settings" | "shares"> {
+    return {
+      items: this.#items,
+      board: this.#board,
+      clusters: this.#clusters,
+      settings: this.#settings,
+      shares: this.#shares,
+    };
   }
 
   /** @internal What `/metrics` answers with. */
@@ -219,8 +226,9 @@ export class Manager {
     const controllers = new Map(this.#items.all.flatMap(controllersOf).map((each) => [each.name, each]));
     const rows = this.#board.sorted;
     const explanation = explain(rows, controllers, checkedQuery(key, [...controllers.keys()], rows));
-    const isIdle = this.#leadership$.value === "standby" && !this.#shares.status?.held;
-    return isIdle ? { ...explanation, standby: true } : explanation;
+    const { held = 0, replicas = 1 } = this.#shares.status ?? {};
+    if (this.#leadership$.value === "standby" && held === 0) return { ...explanation, standby: true };
+    return replicas > 1 ? { ...explanation, partial: true } : explanation;
   }
 
   addHealthCheck(name: string, check: HealthCheck): void {

@@ -1,6 +1,7 @@
 import { OBJECT_PROBLEMS } from "../definitions/explanation.js";
 import { STATES } from "../definitions/report.js";
 import type { Board, Row } from "../supervisor/board.js";
+import type { ShardStatus } from "../supervisor/status.js";
 import type { Snapshot } from "../telemetry/metrics.js";
 import type { ConnectedClusters } from "./connected-clusters.js";
 import type { Settings } from "./options.js";
@@ -11,8 +12,9 @@ export function snapshotOf(parts: {
   clusters: ConnectedClusters;
   settings: Settings;
   leads: boolean;
+  shards: ShardStatus | undefined;
 }): Snapshot {
-  const { board, clusters, settings, leads } = parts;
+  const { board, clusters, settings, leads, shards } = parts;
   return {
     controllers: [...board.rows].map(snapshotOfRow),
     informers: clusters.informers.map(({ status: { resource, version, cluster }, store }) => ({
@@ -21,6 +23,7 @@ export function snapshotOf(parts: {
     })),
     requests: clusters.requestCounts,
     election: settings.leaderElect ? { name: settings.leaderElectionId ?? "", leader: leads } : undefined,
+    shards,
   };
 }
 

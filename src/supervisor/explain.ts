@@ -2,7 +2,8 @@ import { declarationsOf } from "../definitions/declarations.js";
 import type { ExplainedObject, ExplainQuery, Explanation } from "../definitions/explanation.js";
 import type { Controller } from "../definitions/types.js";
 import { idOf, type Key } from "../kube/objects.js";
-import { shardOf } from "../kube/shards.js";
+import type { Resource } from "../kube/resource.js";
+import { SHARDS, shardOf } from "../kube/shards.js";
 import type { Row } from "./board.js";
 
 const MOST_OBJECTS = 100;
@@ -26,9 +27,9 @@ export function explain(
   const subjects = name === undefined ? troubled(chosen, namespace) : named(chosen, { namespace, name });
   const objects = subjects.slice(0, MOST_OBJECTS).map(([row, key]): ExplainedObject => {
     const { name: controller, instance, cluster } = row.id;
-    const known =
-      row.inspector?.explain(key) ?? notRunning(row, key, controllers.get(controller) as Controller);
-    return { controller, instance, cluster, ...known, ...placeOf(row, key, known) };
+    const { primary } = declarationsOf(controllers.get(controller) as Controller);
+    const known = row.inspector?.explain(key) ?? notRunning(row, key, primary);
+    return { controller, instance, cluster, ...known, ...placeOf(row, key, primary, known) };
   });
   // As JSON carries it: with no field that is unset, and nothing shared with the records.
   return JSON.parse(JSON.stringify({ objects, omitted: subjects.length - objects.length || undefined }));
@@ -46,44 +47,62 @@ function troubled(rows: readonly Row[], namespace: string | undefined): Subject[
     .map(({ row, key }) => [row, key]);
 }
 
-/** First the rows that know the object. Once there is one, those that run on another kind have nothing to add. */
+/**
+ * First the rows that know the object. Once there is one, those that run on another kind have nothing to add,
+ * unless theirs would be at another replica.
+ */
 function named(rows: readonly Row[], key: Key): Subject[] {
   const found = rows.flatMap((row) => (row.inspector?.find(key) ?? []).map((each): Subject => [row, each]));
   const knowing = new Set(found.map(([row]) => row));
   const kinds = new Set(found.map(([row]) => row.inspector?.resource));
-  const others = rows.filter(
-    (row) => !knowing.has(row) && (!row.inspector || kinds.size === 0 || kinds.has(row.inspector.resource)),
-  );
+  const mayAdd = ({ inspector }: Row): boolean =>
+    !inspector ||
+    kinds.size === 0 ||
+    kinds.has(inspector.resource) ||
+    (inspector.isNamespaced === Boolean(key.namespace) && !inspector.covers(idOf(key)));
+  const others = rows.filter((row) => !knowing.has(row) && mayAdd(row));
   return [...found, ...others.map((row): Subject => [row, key])];
 }
 
 /** Where a sharded controller's object is. Of another replica's, this one knows no more than that. */
 function placeOf(
-  { claim, inspector }: Row,
+  { claim, inspector, status }: Row,
   key: Key,
+  primary: readonly Resource[],
   { state, message }: Pick<ExplainedObject, "state" | "message">,
 ): Partial<ExplainedObject> | undefined {
   const share = claim?.share;
-  if (!share || (key.namespace && inspector?.isNamespaced === false)) return undefined;
-  if (!key.namespace && inspector?.isNamespaced)
-    return {
-      message: `${message} of this replica's shards. Give its namespace to learn which replica has it`,
-    };
+  // What it waits for, the holder lacks too.
+  if (!share || status.state === "waiting") return undefined;
+  const isNamespaced = inspector?.isNamespaced ?? mayBeNamespaced(primary);
+  if (key.namespace && !isNamespaced) return undefined;
+  if (!key.namespace && isNamespaced) {
+    if (share.shards.length === SHARDS) return undefined;
+    const here = inspector ? "this replica's shards have none of that name" : message;
+    return { message: `${here}. Give its namespace to learn which replica has it` };
+  }
   const id = idOf(key);
   const shard = shardOf(id, share.by);
   const replica = claim.holderOf(shard);
-  if (state !== "notCached" || inspector?.covers(id)) return { shard, replica };
-  const where = share.of(id)
-    ? "is being listed"
-    : replica
-      ? `is held by the replica ${replica}`
-      : "has no holder yet";
-  return { shard, replica, state: "notRunning", message: `its shard, ${shard}, ${where}` };
+  const place = { shard, replica, elsewhere: (replica !== undefined && !share.of(id)) || undefined };
+  const ifNotHere = replica ? `is held by the replica ${replica}` : "has no holder yet";
+  const where = `its shard, ${shard}, ${share.of(id) ? "is being listed" : ifNotHere}`;
+  if (!inspector) return place.elsewhere ? { ...place, message: `${message}; ${where}` } : place;
+  if (state !== "notCached" || inspector.covers(id)) return place;
+  return { ...place, state: "notRunning", message: where };
 }
 
-function notRunning({ status }: Row, key: Key, controller: Controller): Omit<ExplainedObject, "controller"> {
+/** With no run, only the declaration can tell. */
+function mayBeNamespaced(primary: readonly Resource[]): boolean {
+  return primary.length === 0 || primary.some(({ scope }) => scope !== "Cluster");
+}
+
+function notRunning(
+  { status }: Row,
+  key: Key,
+  [only, alternative]: readonly Resource[],
+): Omit<ExplainedObject, "controller"> {
   const { state, reason, message, instance } = status;
-  const [only, alternative] = declarationsOf(controller).primary;
   const is = state === "standby" ? "is on standby" : state === "failed" ? "has failed" : `is ${state}`;
   const why = message ?? reason;
   return {

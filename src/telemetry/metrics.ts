@@ -5,6 +5,7 @@ import type { Histogram, WorkStats } from "./work-stats.js";
 type Labels = Readonly<Record<string, string | undefined>>;
 type Series = { metricName: string; labels: Labels; value: number };
 type Sample<Value = number> = readonly [labels: Labels, value: Value];
+type ShardCount = "held" | "total" | "replicas";
 
 /** All that a scrape shows, read when it comes. */
 export interface Snapshot {
@@ -22,6 +23,8 @@ export interface Snapshot {
   /** Counts under `code method host`. */
   readonly requests: readonly ReadonlyMap<string, number>[];
   readonly election: { readonly name: string; readonly leader: boolean } | undefined;
+  /** Unset while no controller is sharded. */
+  readonly shards: Readonly<Record<ShardCount, number>> | undefined;
 }
 
 type Read<Value> = (snapshot: Snapshot) => Sample<Value>[];
@@ -53,6 +56,10 @@ const perController =
       stats ? [[withName ? { name: labels.controller, ...labels } : labels, read(stats)]] : [],
     );
 const perQueue = <Value>(read: (stats: WorkStats) => Value) => perController(read, true);
+const ofShards =
+  (count: ShardCount): Read<number> =>
+  ({ shards }) =>
+    shards ? [[{}, shards[count]]] : [];
 const secondsActive = ({ current }: WorkStats): number[] =>
   [...(current?.active.values() ?? [])].map((startedAt) => (performance.now() - startedAt) / 1000);
 
@@ -88,6 +95,9 @@ const DEFINITIONS: readonly Definition[] = [
   ["oncrd_objects_in_trouble", "gauge", "Objects that are failing, stuck or looping.", ({ controllers }) =>
     controllers.flatMap(({ labels, problems }) => problems.map(([problem, count]): Sample => [{ ...labels, problem }, count]))],
   ["oncrd_cached_objects", "gauge", "Objects in the shared cache.", ({ informers }) => informers.map(({ labels, objects }) => [labels, objects])],
+  ["oncrd_shards", "gauge", "Shards that a sharded controller's objects are divided into.", ofShards("total")],
+  ["oncrd_shards_held", "gauge", "Shards that this replica holds.", ofShards("held")],
+  ["oncrd_shard_replicas", "gauge", "Replicas that divide the shards, as far as this one knows.", ofShards("replicas")],
 ];
 
 /** prom-client is loaded here and not at import, so that a process with no metrics does not pay for it. */

@@ -1,4 +1,5 @@
 import { describeOutage } from "../../src/cli/wording/rows.js";
+import { describeShards } from "../../src/cli/wording/shards.js";
 import { counted, joined } from "../../src/cli/wording/text.js";
 import type { Status } from "../../src/supervisor/status.js";
 import { fill, find, setText, showEach } from "./dom.js";
@@ -12,7 +13,11 @@ export function readFilter(): Filter {
   return { tag, text: find<HTMLInputElement>(document, "#filter").value };
 }
 
-export function showHeader({ leader, outages = [] }: Status, rows: readonly Row[], filter: Filter): void {
+export function showHeader(
+  { leader, shards, outages = [] }: Status,
+  rows: readonly Row[],
+  filter: Filter,
+): void {
   const counts = countsOf(rows, filter.tag);
   showEach(
     find(document, "#summary"),
@@ -31,7 +36,9 @@ export function showHeader({ leader, outages = [] }: Status, rows: readonly Row[
   const alsoDown = others.length > 0 && `${counted(outages.length, "API server")} are not answering.`;
   const gist = counts.filter(({ tag }) => tag !== ALL).map(({ text }) => text);
   fill(document, {
-    "#role": leader ? "leader" : "not the leader",
+    "#role": leader ? "leader" : shards?.held ? "follower" : "not the leader",
+    "#shards": shards && describeShards(shards),
+    "#shard-trouble": shards?.message && `Shards: ${shards.message}`,
     "#outage": outage && joined(" ", alsoDown, describeOutage(outage, `since ${timeOf(outage.since)}`)),
     title: `oncrd: ${joined(", ", outage && "API server down", ...gist) || "no controllers"}`,
   });

@@ -1,3 +1,4 @@
+import { describeNamesakes, describeUnknown, podsHolding } from "../../src/cli/wording/shards.js";
 import { sortOut, titleOf } from "../../src/cli/wording/story.js";
 import { formatCount, joined } from "../../src/cli/wording/text.js";
 import type { Explanation } from "../../src/definitions/explanation.js";
@@ -41,7 +42,9 @@ export async function showLookup(explain: Explain): Promise<void> {
   showFacts(find(section, ".others"), others);
   const note = joined(
     " ",
-    known.length === 0 ? `No controller is reconciling ${asked}.` : `What is known of ${asked}.`,
+    known.length === 0 ? describeUnknown(asked, found) : `What is known of ${asked}.`,
+    ...podsHolding(found.objects).map((pod) => `Ask the pod ${pod}.`),
+    describeNamesakes(asked, found),
     unnamed > 0 && `${unnamed} other controllers do not have it.`,
     found.omitted ? `The list is cut: ${formatCount(found.omitted)} more are left out.` : "",
   );

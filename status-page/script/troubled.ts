@@ -35,8 +35,8 @@ function byName(a: ExplainedObject, b: ExplainedObject): number {
   return objectName(a).localeCompare(objectName(b), "en", { numeric: true });
 }
 
-function noteOn({ objects: { length }, omitted }: Explanation): string {
-  if (length === 0) return "None is failing, stuck or looping.";
+function noteOn({ objects: { length }, omitted, partial }: Explanation): string {
+  if (length === 0) return `None ${partial ? "of this replica's " : ""}is failing, stuck or looping.`;
   if (!omitted) return "";
   return `The list is cut: these are ${length} of ${formatCount(length + omitted)}. Find any other with Explain, above.`;
 }

@@ -167,3 +167,41 @@ test("a list that is cut says so", () => {
 test("a standby does not say that all is well", () => {
   expect(formatProblems({ objects: [], standby: true }, display)).toContain("not the leader");
 });
+
+describe("among several replicas", () => {
+  const held = { ...idle, shard: 7, replica: "web-0_1f" };
+  const away = (replica) => ({
+    ...held,
+    state: "notRunning",
+    message: "it is away",
+    replica,
+    elsewhere: true,
+  });
+  const told = (name, ...objects) => formatStories(name, { objects, partial: true }, display);
+
+  test("another replica's object comes with the command that asks it", () => {
+    expect(told("shop/web", away("web-1_2e")).split("\n")).toEqual([
+      "This replica is not reconciling shop/web.",
+      "  webapp   it is away",
+      "",
+      "Ask the replica that holds it, in the operator's namespace:",
+      "  kubectl -n NAMESPACE exec web-1 -- oncrd explain shop/web",
+    ]);
+  });
+
+  test("neither a name nor an identity adds to that command", () => {
+    expect(told("-it's; ls", away("web-1_2e"))).toMatch(/oncrd explain -- '-it'\\''s; ls'$/m);
+    expect(told("shop/web", away("$(ls)_2e"))).not.toContain("kubectl");
+  });
+
+  test("a story names the shard, and one for a name alone may not be the only one", () => {
+    expect(told("shop/web", held)).toContain("shard      7, held by the replica web-0_1f");
+    expect(told("shop/web", held)).not.toMatch(/kubectl|Other replicas/);
+    expect(told("web", held)).toContain("Other replicas may have more of that name");
+  });
+
+  test("a list of problems says that it is this replica's alone", () => {
+    for (const objects of [[], [{ ...held, problem: "stuck" }]])
+      expect(formatProblems({ objects, partial: true }, display)).toContain("only its own objects");
+  });
+});

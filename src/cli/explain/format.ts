@@ -1,28 +1,42 @@
 import type { ExplainedObject, Explanation } from "../../definitions/explanation.js";
 import { colored, type Display, formatColumns, plain } from "../terminal.js";
 import { objectName } from "../wording/causes.js";
+import { describeNamesakes, describeUnknown, podsHolding } from "../wording/shards.js";
 import { controllerOf, type Fact, gistOf, sortOut, storyOf, titleOf } from "../wording/story.js";
 import { counted, formatCount } from "../wording/text.js";
 
 const LABEL_WIDTH = "caused by".length;
 
 /** `oncrd explain NAME`: a story for each controller that knows the object, and why the others do not. */
-export function formatStories(name: string, { objects, omitted }: Explanation, display: Display): string {
+export function formatStories(name: string, explanation: Explanation, display: Display): string {
+  const { objects, omitted } = explanation;
   const { known, others, unnamed } = sortOut(objects);
   const parts = known.map((object) => formatStory(object, display));
   const reasons = formatColumns(others, display).map((line) => `  ${line}`);
-  if (parts.length === 0) parts.push([`No controller is reconciling ${plain(name)}.`, ...reasons]);
+  if (parts.length === 0) parts.push([describeUnknown(plain(name), explanation), ...reasons]);
   else if (unnamed > 0)
     parts.push([`${unnamed} other controllers do not have it. Add --controller NAME to see why.`]);
   else if (others.length > 0) parts.push(["Other controllers do not have it:", ...reasons]);
+  const commands = podsHolding(objects).map(
+    (pod) => `  kubectl -n NAMESPACE exec ${pod} -- oncrd explain ${plain(forShell(name))}`,
+  );
+  if (commands.length > 0)
+    parts.push(["Ask the replica that holds it, in the operator's namespace:", ...commands]);
+  const namesakes = describeNamesakes(name, explanation);
+  if (namesakes) parts.push([namesakes]);
   if (omitted) parts.push([`${formatCount(omitted)} more are left out. Give a namespace or --controller.`]);
   return parts.map((lines) => lines.join("\n")).join("\n\n");
 }
 
 /** `oncrd explain` with no name. */
-export function formatProblems({ objects, omitted, standby }: Explanation, display: Display): string {
+export function formatProblems(
+  { objects, omitted, standby, partial }: Explanation,
+  display: Display,
+): string {
   if (standby) return "This replica is not the leader, so it reconciles nothing. Ask the leader.";
-  if (objects.length === 0) return "No object is failing, stuck or looping.";
+  const scope = partial ? ["This replica knows only its own objects. Ask the others about theirs."] : [];
+  if (objects.length === 0)
+    return [`No object ${partial ? "here " : ""}is failing, stuck or looping.`, ...scope].join("\n");
   const rows = objects.map((object) => [
     controllerOf(object),
     objectName(object),
@@ -34,8 +48,14 @@ export function formatProblems({ objects, omitted, standby }: Explanation, displ
     ...formatColumns([["CONTROLLER", "OBJECT", "PROBLEM", "DETAIL"], ...rows], display),
     "",
     ...(omitted ? [`The list is cut: these are ${objects.length} of ${total} that have a problem.`] : []),
+    ...scope,
     '"oncrd explain OBJECT" shows what happened to one.',
   ].join("\n");
+}
+
+/** The name of a role, for one, may hold almost anything. */
+function forShell(name: string): string {
+  return /^\w[-\w./:]*$/.test(name) ? name : `-- '${name.replaceAll("'", "'\\''")}'`;
 }
 
 function formatStory(object: ExplainedObject, display: Display): string[] {

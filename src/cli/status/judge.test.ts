@@ -35,6 +35,7 @@ test.for([
   ["a first failure", statusOf(counts()), statusOf(counts({ failing: 1 })), true],
   ["another problem", statusOf(counts({ failing: 1 })), statusOf(counts({ stuck: 1 })), true],
   ["another state", statusOf({}), statusOf({ state: "stopping" }), true],
+  ["shards that moved", statusOf({}, { shards: { held: 64 } }), statusOf({}, { shards: { held: 32 } }), true],
   ["an outage", statusOf({}), statusOf({}, outage("refused")), true],
   ["another error of an outage", statusOf({}, outage("refused")), statusOf({}, outage("reset")), false],
 ])("whether there is news in %s", ([, before, after, expected]) => {

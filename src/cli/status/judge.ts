@@ -15,7 +15,7 @@ export function complaintOf({ controllers }: Status): string | undefined {
 }
 
 /** Changes when `--watch` has news. Counts change all the time, and would bury the changes of state. */
-export function newsIn({ leader, controllers, outages = [] }: Status): string {
+export function newsIn({ leader, shards, controllers, outages = [] }: Status): string {
   const rows = controllers.map((row) => ({ ...row, objects: problemsOf(row) }));
-  return JSON.stringify([leader, rows, outages.map(({ cluster }) => cluster)]);
+  return JSON.stringify([leader, shards, rows, outages.map(({ cluster }) => cluster)]);
 }

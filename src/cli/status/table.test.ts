@@ -52,6 +52,18 @@ test("a replica that does not lead says so", () => {
   expect(formatStatus({ ...status, leader: false }, { now, colors: false })).toMatch(/not the leader\.$/);
 });
 
+const OWN = "It counts only its own objects, and knows only their problems.";
+test.for([
+  [true, 64, 1, ["This replica holds 64 of 64 shards."]],
+  [true, 22, 3, ["This replica, the leader among 3, holds 22 of 64 shards.", OWN]],
+  [false, 21, 3, ["This replica, a follower among 3, holds 21 of 64 shards.", OWN]],
+  [false, 0, 0, ["This replica is not the leader, and holds 0 of 64 shards."]],
+])("leading: %s, with %i shards among %i replicas", ([leader, held, replicas, lines]) => {
+  const shards = { held, total: 64, replicas, message: "a Lease\nwas edited" };
+  const [, notes] = formatStatus({ ...status, leader, shards }, { now, colors: false }).split("\n\n");
+  expect(notes.split("\n")).toEqual(["Shards: a Lease\\nwas edited", ...lines]);
+});
+
 test("a controller whose objects have problems is red, counts them, and points to explain", () => {
   const row = { ...status.controllers[0], objects: { ...HEALTHY, failing: 10_000, looping: 1 } };
   const text = formatStatus({ ...status, controllers: [row] }, { now, colors: true });

@@ -1,5 +1,5 @@
 import type { State } from "../../definitions/report.js";
-import type { ControllerStatus, Status } from "../../supervisor/status.js";
+import type { ControllerStatus, ShardStatus, Status } from "../../supervisor/status.js";
 import { type Cell, type Color, colored, type Display, formatColumns, plain } from "../terminal.js";
 import {
   describeMissing,
@@ -25,15 +25,31 @@ const STATE_COLORS = new Map<State, Color>([
 ]);
 
 /** The table of `oncrd status`. */
-export function formatStatus({ leader, controllers, outages = [] }: Status, display: Display): string {
+export function formatStatus(
+  { leader, shards, controllers, outages = [] }: Status,
+  display: Display,
+): string {
   const table = formatColumns([HEADINGS, ...controllers.map((row) => cellsOf(row, display.now))], display);
   const notes = outages.map((outage) =>
     colored(plain(describeOutage(outage, `for ${ageOf(outage.since, display.now)}`)), "red", display),
   );
-  if (!leader) notes.push("This replica is not the leader.");
+  if (shards?.message) notes.push(colored(plain(`Shards: ${shards.message}`), "yellow", display));
+  notes.push(...describeRole(leader, shards));
   if (controllers.some((row) => problemsOf(row).length > 0))
     notes.push('"oncrd explain" lists the objects that have a problem.');
   return [...table, ...(notes.length > 0 ? ["", ...notes] : [])].join("\n");
+}
+
+function describeRole(leader: boolean, shards: ShardStatus | undefined): string[] {
+  if (!shards) return leader ? [] : ["This replica is not the leader."];
+  const { held, total, replicas } = shards;
+  const holds = `holds ${held} of ${total} shards`;
+  if (!leader && held === 0) return [`This replica is not the leader, and ${holds}.`];
+  if (replicas <= 1) return [`This replica ${holds}.`];
+  return [
+    `This replica, ${leader ? "the leader" : "a follower"} among ${replicas}, ${holds}.`,
+    "It counts only its own objects, and knows only their problems.",
+  ];
 }
 
 function cellsOf(row: ControllerStatus, now: number): Cell[] {

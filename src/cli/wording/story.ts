@@ -80,11 +80,12 @@ export function gistOf(object: ExplainedObject): string {
 }
 
 export function storyOf(object: ExplainedObject, now: number): Story {
-  const { problem, message, filtered = [], reconciles } = object;
+  const { problem, message, filtered = [], reconciles, shard, replica } = object;
   const facts = present([
     [problem ?? "", describeProblem(object)],
     ...errorFacts(object),
     ...childFacts(reconciles.find(({ children }) => children)),
+    ["shard", replica ? `${shard}, held by the replica ${replica}` : ""],
     ["now", message],
     ["next", describeNext(object, now)],
     ...filtered.map(({ at, fields }): Fact => {

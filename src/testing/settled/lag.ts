@@ -1,5 +1,6 @@
 import { isDeepStrictEqual } from "node:util";
 import type { Informer } from "../../cache/informer.js";
+import { ShardedInformer } from "../../cache/sharded-informer.js";
 import type { Catalog } from "../../catalog/catalog.js";
 import { CRDS_PATH, fetchCrd } from "../../catalog/crds/fetch.js";
 import type { Entry, ServedEntry } from "../../catalog/entry.js";
@@ -7,11 +8,13 @@ import { matchesGroup } from "../../catalog/queries.js";
 import type { Cluster } from "../../cluster/cluster.js";
 import type { Each } from "../../definitions/types.js";
 import { isBuiltIn } from "../../kube/built-in.js";
-import { idOf } from "../../kube/objects.js";
+import { idOf, type KubeObject } from "../../kube/objects.js";
 import { listPages } from "../../kube/pages.js";
 import { formatLabelSelector, labelRequirements } from "../../kube/selectors.js";
 import { acceptHeader, collectionPath, selectorQuery } from "../../kube/served.js";
 import type { ApiRequest, Transport } from "../../kube/transport.js";
+
+type Target = Pick<ApiRequest, "path" | "query">;
 
 /** A way to ask the server. */
 export interface Asking {
@@ -66,23 +69,40 @@ async function lagOfCache(informer: Informer, asking: Asking): Promise<string | 
   if (informer.problem?.reason === "Forbidden") return undefined;
   if (!informer.fresh) return informer.problem?.message ?? `${served.name} have not been listed yet`;
   const target = { path: collectionPath(served, namespace), query: selectorQuery(resource) };
-  const actual = await versionsAt(target, asking);
+  const listed = await metadataAt(target, asking);
   const { objects } = informer.store;
-  const id = [...actual.keys(), ...objects.keys()].find(
-    (each) => actual.get(each) !== objects.get(each)?.metadata.resourceVersion,
-  );
+  const due = (id: string): string | undefined => {
+    const object = listed.get(id);
+    return object && belongsIn(informer, object) ? object.metadata.resourceVersion : undefined;
+  };
+  const isSharded = informer instanceof ShardedInformer;
+  if (isSharded && informer.spec.division?.share.shards.some((shard) => !informer.stores(shard)))
+    return informer.problem?.message ?? `${served.name} have not been listed for all of its shards yet`;
+  const id =
+    [...listed.keys(), ...objects.keys()].find(
+      (each) => due(each) !== objects.get(each)?.metadata.resourceVersion,
+    ) ??
+    // An owner may be waiting for the name of one that is left out.
+    (isSharded ? [...informer.others].find((each) => !listed.has(each)) : undefined);
   return id && `a change of ${served.name} ${id} has yet to reach the cache`;
 }
 
+function belongsIn({ spec: { division } }: Informer, object: KubeObject): boolean {
+  const key = division?.keyOf(object) ?? true;
+  return typeof key === "boolean" ? key : division?.share.of(key) !== undefined;
+}
+
 /** The resourceVersion of each object of a collection. */
-export async function versionsAt(
-  target: Pick<ApiRequest, "path" | "query">,
-  { transport, signal }: Asking,
-): Promise<Map<string, string | undefined>> {
-  const versions = new Map<string, string | undefined>();
+export async function versionsAt(target: Target, asking: Asking): Promise<Map<string, string | undefined>> {
+  const objects = await metadataAt(target, asking);
+  return new Map([...objects].map(([id, { metadata }]) => [id, metadata.resourceVersion]));
+}
+
+async function metadataAt(target: Target, { transport, signal }: Asking): Promise<Map<string, KubeObject>> {
+  const objects = new Map<string, KubeObject>();
   const headers = acceptHeader({ name: "any", metadataOnly: true }, "List");
   await listPages(transport, { ...target, headers, signal }, ({ items }) => {
-    for (const { metadata } of items ?? []) versions.set(idOf(metadata), metadata.resourceVersion);
+    for (const object of items ?? []) objects.set(idOf(object.metadata), object);
   });
-  return versions;
+  return objects;
 }

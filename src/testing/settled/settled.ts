@@ -6,8 +6,10 @@ import { fields, notNegative } from "../../input/validation.js";
 import type { Transport } from "../../kube/transport.js";
 import { controllersOf } from "../../manager/items.js";
 import type { Manager } from "../../manager/manager.js";
+import type { Row } from "../../supervisor/board.js";
 import { waitFor } from "../wait-for.js";
 import { findLag } from "./lag.js";
+import { findMove } from "./moves.js";
 import { troublesOf, workOf } from "./work.js";
 
 /** The change that ends a loop may be on its way when the wait begins. */
@@ -41,21 +43,32 @@ export async function settled(
 ): Promise<void> {
   checkOptions(options, "settled:");
   const { timeoutMs, dueWithinMs = 1000 } = options;
-  const { board, clusters } = manager.internals;
+  const { board, clusters, shares } = manager.internals;
   const over = childOf();
   let checksWithLoop = 0;
 
   const troubles = () => board.sorted.flatMap(troublesOf);
-  /** Differs once a key has been queued, or a controller or a cache has come or gone. */
+  /** Differs once a key has been queued, or a controller, a cache or a shard has come or gone. */
   const activity = (): string =>
     JSON.stringify([
       board.sorted.map(({ sortKey, stats, status }) => [sortKey, stats?.adds, status.state, status.starts]),
-      clusters.all.map(({ catalog, cache }) => [catalog.followed, cache.informers.map(({ spec }) => spec)]),
+      clusters.all.map(({ catalog, cache }) => [
+        catalog.followed,
+        cache.informers.map(({ spec }) => ({ ...spec, division: undefined })),
+      ]),
+      shares.sharded.map(({ share }) => share.shards.map(({ number }) => number)),
     ]);
 
   function assertIdle(): void {
     if (!clusters.host.catalog.answered$.value) throw new Error("The cluster has not listed its kinds.");
-    const work = board.sorted.map((row) => workOf(row, Date.now() + dueWithinMs)).find(Boolean);
+    const { leader, shards } = manager.status();
+    // A follower with shards has work of its own to wait for, and the rest is the leader's.
+    const isOwn = ({ status, claim }: Row): boolean =>
+      leader || !shards?.held || status.state !== "standby" || claim?.share !== undefined;
+    const work = board.sorted
+      .filter(isOwn)
+      .map((row) => workOf(row, Date.now() + dueWithinMs))
+      .find(Boolean);
     if (work) throw new Error(work);
   }
 
@@ -73,6 +86,8 @@ export async function settled(
     if (ending() || checksWithLoop >= CHECKS_OF_A_LOOP) return true;
     assertIdle();
     const before = activity();
+    const move = await findMove(manager, { transport, signal: over.signal });
+    if (move) throw new Error(move);
     await Promise.all(clusters.all.map(assertCurrent));
     assertIdle();
     if (activity() !== before) throw new Error("New work keeps coming.");
