@@ -14,6 +14,7 @@ export default defineController({
   name: "webapp",
   requiresCRD: WebApps,
   owns: [Deployments, Services, Ingresses, HTTPRoutes, ServiceMonitors],
+  sharded: true,
   async reconcile(app, { children, setStatus }) {
     const { host } = app.spec;
     const { condition } = await children([
