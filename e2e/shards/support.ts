@@ -1,7 +1,9 @@
 import { type Context, defineController, type Status } from "oncrd";
 import { type Cluster, waitFor } from "oncrd/testing";
 import type { TestContext } from "vitest";
+import { shardOf } from "../../src/kube/shards.js";
 import { configMap, configMapsOf, manage } from "../manager/support.js";
+import { startProxy } from "../support/proxy.js";
 
 export const LEASES = "/apis/coordination.k8s.io/v1/namespaces/default/leases";
 
@@ -79,4 +81,17 @@ export function balanced(...replicas: { manager: { status(): Status } }[]) {
   const isEven = (counts: number[]) =>
     counts.reduce((sum, each) => sum + each) === 64 && Math.max(...counts) - Math.min(...counts) <= 1;
   return waitFor(() => isEven(held()), { description: `${replicas.length} replicas to share the shards` });
+}
+
+/** The first of these names whose shard a second replica takes from the first, or leaves with it. */
+export const nameThat = (fate: "moves" | "stays", among: readonly string[], skip = 0) =>
+  among.filter((name) => shardOf(`default/${name}`, "name") >= 32 === (fate === "moves"))[skip] as string;
+
+export const cached = ({ manager }: { manager: { status(): Status } }, resource = "configmaps") =>
+  manager.status().informers.find((informer) => informer.resource === resource)?.objects;
+
+export async function ownProxy(context: TestContext, cluster: Cluster) {
+  const proxy = await startProxy(cluster);
+  context.onTestFinished(() => proxy.stop());
+  return proxy;
 }

@@ -60,6 +60,8 @@ describe("defineController", () => {
     [{ finalize: hook }, '"finalizer" and "finalize" go together'],
     [{ ...finalizer, requiresCRD: { anyOf: [WIDGETS, "gadgets.example.com"] } }, 'cannot go with "anyOf"'],
     [{ rbac: [{ resources: ["pods"] }] }, 'rbac[0]: "verbs" is required'],
+    [{ sharded: 5 }, 'sharded must be true, false or { by: "namespace" }, not 5'],
+    [{ sharded: { by: "label" } }, 'sharded.by must be "namespace"'],
     [{ clusters: "all" }, 'clusters must be "host" or "members"'],
   ])("refuses %j", ([fields, message]) => {
     expectRefusal(() => defineController({ ...valid, ...fields }), 'controller "c":', message);

@@ -1,0 +1,188 @@
+import fc from "fast-check";
+import { beforeEach, expect, test, vi } from "vitest";
+import { ManualTransport, settle } from "../../e2e/model/manual-transport.js";
+import { shardOf } from "../kube/shards.js";
+import { ShardedInformer } from "./sharded-informer.js";
+import { Share } from "./share.js";
+
+beforeEach(() => {
+  vi.useFakeTimers();
+  return () => vi.useRealTimers();
+});
+
+const served = { name: "configmaps", group: "", apiVersion: "v1", kind: "ConfigMap", namespaced: false };
+const OWNERS = ["a", "b", "c"];
+const shard = (owner) => shardOf(owner, "name");
+
+/** Children whose owner can change, on a server whose lists and events arrive when the test says so. */
+function start() {
+  const transport = new ManualTransport();
+  const share = new Share("name");
+  const division = { share, keyOf: ({ owner }) => owner, knowsOthers: true };
+  const informer = new ShardedInformer({ served, resource: served, namespace: undefined }, division);
+  const heard = [];
+  informer.users.add({ name: "user", onChange: (...change) => heard.push(change), onHealth() {} });
+  const stop = new AbortController();
+  const running = informer.run(transport, stop.signal);
+
+  const objects = new Map();
+  const events = [];
+  const snapshots = new WeakMap();
+  const sent = new WeakMap();
+  const open = (verb) => transport.open.find((each) => each.verb === verb && each.query.limit !== 1);
+  const act = {
+    write(name, owner) {
+      const resourceVersion = `${events.length + 1}`;
+      const { metadata: { uid = resourceVersion } = {} } = objects.get(name) ?? {};
+      objects.set(name, { metadata: { name, uid, resourceVersion }, owner });
+      events.push({ type: "MODIFIED", object: objects.get(name) });
+    },
+    remove(name) {
+      const object = objects.get(name);
+      if (!objects.delete(name)) return;
+      const metadata = { ...object.metadata, resourceVersion: `${events.length + 1}` };
+      events.push({ type: "DELETED", object: { ...object, metadata } });
+    },
+    grant: (owners) => share.grant(owners.map(shard)),
+    /** The server makes the list that is asked for. */
+    list() {
+      const request = open("get");
+      const page = { metadata: { resourceVersion: `${events.length}` }, items: [...objects.values()] };
+      if (request && !snapshots.has(request)) snapshots.set(request, structuredClone(page));
+    },
+    answer() {
+      act.list();
+      return open("get")?.answer(snapshots.get(open("get")));
+    },
+    /** The watch's next event arrives. */
+    event() {
+      const watch = open("watch");
+      const next = watch && (sent.get(watch) ?? Number(watch.query.resourceVersion));
+      if (!events[next]) return undefined;
+      sent.set(watch, next + 1);
+      return watch.send(structuredClone(events[next]));
+    },
+    fail: (verb) => open(verb)?.fail(verb === "watch" ? 410 : 500),
+    wait: (ms) => settle(ms),
+  };
+  const end = () => {
+    stop.abort();
+    return running;
+  };
+  return { act, share, informer, objects, heard, open, end };
+}
+
+test("the owners of these tests are in different shards", () => {
+  expect(new Set(OWNERS.map(shard)).size).toBe(3);
+});
+
+test("events of the shards that it has arrive while a gained one is being listed", async () => {
+  const { act, informer, share } = start();
+  act.write("x", "a");
+  act.write("y", "b");
+  act.grant(["a"]);
+  await settle();
+  await act.answer();
+  act.grant(["a", "b"]);
+  await settle();
+  act.write("z", "a");
+  await act.event();
+  expect([[...informer.store.objects.keys()], informer.stores(share.of("b"))]).toEqual([["x", "z"], false]);
+  await act.answer();
+  expect([[...informer.store.objects.keys()], informer.stores(share.of("b"))]).toEqual([
+    ["x", "z", "y"],
+    true,
+  ]);
+});
+
+test("what the watch says during a gained shard's list stands, if it is the later", async () => {
+  const { act, informer } = start();
+  for (const name of ["changed", "deleted", "moved"]) act.write(name, "a");
+  await act.answer();
+  act.grant(["a"]);
+  await settle();
+  act.list();
+  act.write("changed", "a");
+  act.remove("deleted");
+  act.write("moved", "b");
+  act.write("created", "a");
+  while (await act.event());
+  await act.answer();
+  const stored = [...informer.store.objects].map(([id, { metadata }]) => `${id} ${metadata.resourceVersion}`);
+  expect([stored, [...informer.others]]).toEqual([["changed 4", "created 7"], ["moved"]]);
+});
+
+test("a shard that goes takes its objects along, and nobody is told that they went", async () => {
+  const { act, informer, heard } = start();
+  act.write("x", "a");
+  act.grant(["a"]);
+  await settle();
+  await act.answer();
+  act.grant([]);
+  expect([informer.store.objects.size, [...informer.others], heard]).toEqual([0, ["x"], []]);
+});
+
+test("a gained shard that cannot be listed is a problem until it can", async () => {
+  const { act, informer } = start();
+  await act.answer();
+  act.grant(["a"]);
+  await settle();
+  await act.fail("get");
+  expect(informer.problem).toMatchObject({ reason: "ListFailed" });
+  await settle(100);
+  await act.answer();
+  expect(informer.problem).toBeUndefined();
+});
+
+const name = fc.constantFrom("x", "y");
+const step = fc.oneof(
+  { weight: 4, arbitrary: fc.tuple(fc.constant("write"), name, fc.constantFrom(...OWNERS, true, false)) },
+  { weight: 2, arbitrary: fc.tuple(fc.constant("remove"), name) },
+  { weight: 3, arbitrary: fc.tuple(fc.constant("grant"), fc.subarray(OWNERS)) },
+  { weight: 8, arbitrary: fc.constantFrom(["list"], ["answer"], ["event"]) },
+  { weight: 1, arbitrary: fc.constantFrom(["fail", "get"], ["fail", "watch"], ["wait", 600], ["wait", 600]) },
+);
+
+test("in any order of lists and events, no object goes back, and the store ends as the server's shards", () =>
+  fc.assert(
+    fc.asyncProperty(fc.array(step, { maxLength: 60, size: "max" }), async (steps) => {
+      const { act, share, informer, objects, open, end } = start();
+      const revisionOf = (object) => Number(object?.metadata.resourceVersion ?? 0);
+      /** For each shard, what it had when it came, or has been seen to have since. */
+      const floors = new WeakMap();
+
+      function check() {
+        for (const held of share.shards) {
+          if (!floors.has(held))
+            floors.set(held, new Map([...objects].map(([id, each]) => [id, revisionOf(each)])));
+          for (const [id, object] of informer.store.objects) {
+            if (typeof object.owner !== "string" || share.of(object.owner) !== held) continue;
+            expect(informer.stores(held)).toBe(true);
+            expect(revisionOf(object)).toBeGreaterThanOrEqual(floors.get(held).get(id) ?? 0);
+            floors.get(held).set(id, revisionOf(object));
+          }
+        }
+      }
+
+      act.write("first", false);
+      for (const [what, ...given] of steps) {
+        await act[what](...given);
+        await settle();
+        check();
+      }
+      for (let rounds = 0; rounds < 4 || open("get"); rounds++) {
+        await act.answer();
+        for (let sent = act.event(); sent; sent = act.event()) await sent.then(check);
+        await settle(15_000);
+      }
+      const isOurs = ({ owner }) => owner === true || (owner && share.of(owner));
+      const [ours, others] = [true, false].map((wanted) =>
+        [...objects].filter(([, object]) => Boolean(isOurs(object)) === wanted),
+      );
+      expect(Object.fromEntries(informer.store.objects)).toMatchObject(Object.fromEntries(ours));
+      expect(informer.store.objects.size).toBe(ours.length);
+      expect([...informer.others].sort()).toEqual(others.map(([id]) => id).sort());
+      await end();
+    }),
+    { numRuns: Number(process.env.ONCRD_MODEL_RUNS ?? 400), seed: Number(process.env.ONCRD_MODEL_SEED ?? 1) },
+  ));
