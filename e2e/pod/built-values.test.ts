@@ -49,6 +49,21 @@ test("the pod gets the build's flags, and the rights that oncrd rbac prints for 
   expect(grants(objects)).toEqual(grants(objectsIn(printed.stdout)));
 });
 
+test("a sharded controller's replicas get every Lease, unless there is no election", async () => {
+  const onLeases = async (more) =>
+    grants(await render({ ...values, ...more }))["in home"].filter(({ resources }) =>
+      resources.includes("leases"),
+    );
+  expect(await onLeases({ replicas: 5 })).toEqual([
+    {
+      apiGroups: ["coordination.k8s.io"],
+      resources: ["leases"],
+      verbs: ["get", "list", "watch", "create", "update", "delete"],
+    },
+  ]);
+  expect(await onLeases({ leaderElection: { enabled: false } })).toEqual([]);
+});
+
 test("each webhook is registered at the Service, for the chosen namespaces, with no caBundle for an upgrade to set", async () => {
   const objects = await render(values);
   expect(all("Service", objects)).toMatchObject([{ metadata: { name: "hooks" } }]);

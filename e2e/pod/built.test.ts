@@ -5,7 +5,7 @@ import { join } from "node:path";
 import { promisify } from "node:util";
 import { afterAll, beforeAll, beforeEach, expect, test } from "vitest";
 import type { Cluster } from "../../src/testing/index.js";
-import { helm, oneNodeCluster, podsIn, printDiagnosis } from "./support.js";
+import { helm, oneNodeCluster, podsIn, printDiagnosis, statusOf } from "./support.js";
 
 // ./operator.ts, built by `oncrd build` and deployed as docs/deploying.md says, taken through its life in order.
 
@@ -120,6 +120,82 @@ test("an upgrade replaces the pod under a steady stream of writes, and fails non
     "--output=yaml",
   );
   expect(configuration).not.toContain("old.example.com");
+});
+
+test("from one pod to three and back under load, each change is reconciled, and never by two pods at once", async () => {
+  const pods = () => podsIn(cluster, NAMESPACE);
+  const held = async () => {
+    const statuses = await Promise.all((await pods()).map((pod) => statusOf(pod).catch(() => undefined)));
+    return statuses.map((status) => status?.shards?.held).sort();
+  };
+  const followers = async () =>
+    (await kubectl("get", "leases", "--selector=oncrd.dev/replica-of", "--output=name")).match(/\S+/g) ?? [];
+
+  // Each waits for its last change, so that a later one cannot make up for one that was lost.
+  const generations = new Map(Array.from({ length: 16 }, (_, index) => [`busy-${index}`, 0]));
+  let done = false;
+  const writers = Promise.all(
+    [...generations.keys()].map(async (name) => {
+      for (let cm = 1; !done; cm++) {
+        const changed = { ...ruler(name, 0), apiVersion: "example.com/v2", spec: { cm } };
+        await cluster.apply(changed);
+        await cluster.waitForCondition(changed, "Ready");
+        generations.set(name, cm);
+      }
+    }),
+  );
+  async function twoMoreRounds() {
+    const before = new Map(generations);
+    const behind = () => [...before].filter(([name, generation]) => generations.get(name) < generation + 2);
+    await Promise.race([writers, expect.poll(behind).toEqual([])]);
+  }
+
+  const [{ metadata: first }] = await pods();
+  const logs = new Map<string, Promise<string>>();
+  try {
+    await twoMoreRounds();
+    await kubectl("scale", "deployment/rulers", "--replicas=3");
+    await expect.poll(held).toEqual([21, 21, 22]);
+    expect(await followers()).toHaveLength(2);
+    await Promise.all([twoMoreRounds(), rolledOut()]);
+
+    // The leader goes, and so does a follower.
+    const [last, ...others] = (await pods())
+      .map(({ metadata }) => metadata.name)
+      .sort((a, b) => Number(a === first.name) - Number(b === first.name));
+    for (const name of others) logs.set(name, kubectl("logs", "--follow", name));
+    await kubectl("annotate", "pod", last, "controller.kubernetes.io/pod-deletion-cost=1");
+    await twoMoreRounds();
+    await kubectl("scale", "deployment/rulers", "--replicas=1");
+    await expect.poll(held).toEqual([64]);
+    await twoMoreRounds();
+    expect((await pods())[0].metadata.name).toBe(last);
+    logs.set(last, kubectl("logs", last));
+  } finally {
+    done = true;
+  }
+  await writers;
+  await expect.poll(followers).toEqual([]);
+
+  const calls = [];
+  for (const [pod, log] of logs) {
+    const text = await log;
+    expect(text).not.toMatch(/forbidden|abandoned|lost its shards|"level":"error"/i);
+    const own = text.split("\n").filter((line) => line.includes('"ruler":"busy-'));
+    expect(own.length, `the calls of ${pod}`).toBeGreaterThan(0);
+    calls.push(...own.map((line) => ({ ...JSON.parse(line), pod })));
+  }
+  for (const name of generations.keys()) {
+    // The pods share one clock.
+    const own = calls.filter(({ ruler }) => ruler === name).sort((a, b) => a.began - b.began);
+    expect(
+      own.filter((call, index) => call.began < own[index - 1]?.ended),
+      `overlaps of ${name}`,
+    ).toEqual([]);
+    const seen = [...new Set(own.map(({ generation }) => generation))];
+    expect(seen.length).toBeGreaterThan(6);
+    expect(seen, `the generations of ${name}`).toEqual(seen.map((_, index) => index + 1));
+  }
 });
 
 test("with every pod down and its certificate gone, it comes back past its own webhooks", async () => {

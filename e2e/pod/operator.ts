@@ -1,3 +1,4 @@
+import { setTimeout } from "node:timers/promises";
 import { defineController, defineCRD, defineWebhook } from "oncrd";
 import { Deployments, EndpointSlices, Leases, Pods, Secrets } from "oncrd/kinds";
 import { z } from "zod";
@@ -22,8 +23,18 @@ export default [
   defineController({
     name: "ruler",
     requiresCRD: Rulers,
-    reconcile: (_, { setStatus }) =>
-      setStatus({ conditions: [{ type: "Ready", status: "True", reason: "Measured" }] }),
+    sharded: true,
+    concurrency: 32,
+    async reconcile({ metadata: { name, generation } }, { setStatus, log }) {
+      const began = Date.now();
+      try {
+        await setStatus({ conditions: [{ type: "Ready", status: "True", reason: "Measured" }] });
+        // The next change comes meanwhile, so a ruler is at work whenever its shard moves.
+        await setTimeout(500);
+      } finally {
+        log.info("measured", { ruler: name, generation, began, ended: Date.now() });
+      }
+    },
   }),
   defineWebhook({
     name: "rulers",
