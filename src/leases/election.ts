@@ -1,18 +1,17 @@
 import { randomUUID } from "node:crypto";
 import { hostname } from "node:os";
-import { childOf, subscribe } from "../async/signals.js";
+import { childOf, release, subscribe } from "../async/signals.js";
 import { after, jittered, sleep } from "../async/time.js";
 import type { Leadership, Shares } from "../supervisor/shares.js";
 import { type Logger, messageOf } from "../telemetry/logger.js";
 import { type Lease, type LeaseObject, type LeaseSpec, microTime, type Timing } from "./lease.js";
-import type { Takeover } from "./shards/divider.js";
-import { Replica } from "./shards/replica.js";
+import { Replica, type Tenancy } from "./shards/replica.js";
 import { Terms } from "./terms.js";
 
 /** A release is tried even when time is up, since without it the next leader waits for the whole lease. */
 const RELEASE_LIMIT_MS = 2000;
 
-const EMPTY = { holder: "", annotations: undefined };
+const EMPTY: Tenancy = { holder: "", durationMs: 0 };
 
 export interface ElectionOptions extends Timing {
   readonly lease: Lease;
@@ -35,8 +34,6 @@ export class Election {
   #written: LeaseObject | undefined;
   /** Whether the Lease may name us: a write that got no answer may still have landed. */
   #mayHold = false;
-  /** Whether that write was made before any controller was sharded. */
-  #ledUndivided = false;
   #pause: AbortController | undefined;
   #lastError: string | undefined;
 
@@ -58,7 +55,7 @@ export class Election {
   /** Competes, and renews, until `signal` fires. Then it releases the lease. */
   async run(signal: AbortSignal): Promise<void> {
     const { lease, shares, retryPeriodMs } = this.#options;
-    const wake = (): void => this.#pause?.abort();
+    const wake = (): void => this.#pause?.abort("News");
     subscribe(shares.claimed$, signal, wake);
     const watching = lease.watch((seen) => {
       const holder = seen?.spec?.holderIdentity;
@@ -84,7 +81,7 @@ export class Election {
       const expiresAt = this.#observed.at + this.#observed.heldForMs;
       const wakeAt = Math.min(dueAt, wantedAt, expiresAt > performance.now() ? expiresAt : dueAt);
       await sleep(wakeAt - performance.now(), pause.signal);
-      pause.abort();
+      release(pause);
     }
     this.#terms.end("Shutdown");
     await Promise.all([watching, this.#leave()]);
@@ -108,7 +105,7 @@ export class Election {
       this.#lastError = cause;
     } finally {
       cancel();
-      limit.abort();
+      release(limit);
     }
     return Number.POSITIVE_INFINITY;
   }
@@ -125,7 +122,7 @@ export class Election {
       this.#observed = { record, at: performance.now(), heldForMs };
     }
     if (isOthers) {
-      [this.#mayHold, this.#ledUndivided] = [false, false];
+      this.#mayHold = false;
       this.#terms.end("LeaseLost", `it is held by ${holder}`);
     }
     this.#replica?.read(current, askedAt, this.#terms.present !== undefined);
@@ -137,17 +134,12 @@ export class Election {
 
   /** Acquires or renews. Resolves with false if the Lease has changed since it was read. */
   async #take(current: LeaseObject | undefined, signal: AbortSignal, hasExpired = false): Promise<boolean> {
-    const { lease, renewDeadlineMs } = this.#options;
-    const takeover: Takeover = hasExpired ? "expired" : this.#ledUndivided ? "undivided" : "other";
-    const annotations = this.#replica?.annotationsFor(current, takeover);
+    const { renewDeadlineMs, leaseDurationMs: durationMs } = this.#options;
+    const tenancy = this.#replica?.tenancy(current, hasExpired) ?? { holder: this.#identity, durationMs };
     const sentAt = performance.now();
-    [this.#mayHold, this.#ledUndivided] = [true, !annotations];
+    this.#mayHold = true;
     this.#written = undefined;
-    const written = await lease.write(
-      current,
-      { spec: this.#specFor(this.#identity, current), annotations },
-      signal,
-    );
+    const written = await this.#write(current, tenancy, signal);
     if (!written) return false;
     this.#written = written;
     this.#observed = { record: JSON.stringify(written.spec), at: sentAt, heldForMs: 0 };
@@ -157,18 +149,13 @@ export class Election {
     return true;
   }
 
-  #specFor(holderIdentity: string, current: LeaseObject | undefined): LeaseSpec {
-    const now = microTime();
-    if (!holderIdentity) return { holderIdentity, leaseDurationSeconds: 1, acquireTime: now, renewTime: now };
-    return {
-      holderIdentity,
-      leaseDurationSeconds: Math.ceil(this.#options.leaseDurationMs / 1000),
-      renewTime: now,
-      ...(current?.spec?.holderIdentity !== holderIdentity && {
-        acquireTime: now,
-        leaseTransitions: current ? (current.spec?.leaseTransitions ?? 0) + 1 : 0,
-      }),
-    };
+  #write(
+    current: LeaseObject | undefined,
+    tenancy: Tenancy,
+    signal: AbortSignal,
+  ): Promise<LeaseObject | undefined> {
+    const change = { spec: specFor(tenancy, current), annotations: tenancy.annotations };
+    return this.#options.lease.write(current, change, signal);
   }
 
   async #leave(): Promise<void> {
@@ -194,12 +181,10 @@ export class Election {
     let current = this.#written ?? (await read());
     // The replica that it was passed to may have been leaving too, so each write is followed by another look.
     for (let holder = this.#identity; current?.spec?.holderIdentity === holder; ) {
-      const next =
-        this.#replica && !this.#ledUndivided ? await this.#replica.bequest(current, signal) : EMPTY;
+      const next = this.#replica ? await this.#replica.bequest(current, signal) : EMPTY;
       if (!next) throw new Error("replicas that have gone silent may still hold shards");
       if (next.holder === holder) break;
-      const spec = this.#specFor(next.holder, current);
-      const written = await lease.write(current, { spec, annotations: next.annotations }, signal);
+      const written = await this.#write(current, next, signal);
       if (written)
         this.#log.info(next.holder ? "passed the lease on" : "released the lease", {
           to: next.holder || undefined,
@@ -209,4 +194,21 @@ export class Election {
     }
     return current;
   }
+}
+
+function specFor(
+  { holder: holderIdentity, durationMs }: Tenancy,
+  current: LeaseObject | undefined,
+): LeaseSpec {
+  const now = microTime();
+  if (!holderIdentity) return { holderIdentity, leaseDurationSeconds: 1, acquireTime: now, renewTime: now };
+  return {
+    holderIdentity,
+    leaseDurationSeconds: Math.ceil(durationMs / 1000),
+    renewTime: now,
+    ...(current?.spec?.holderIdentity !== holderIdentity && {
+      acquireTime: now,
+      leaseTransitions: current ? (current.spec?.leaseTransitions ?? 0) + 1 : 0,
+    }),
+  };
 }

@@ -1,53 +1,82 @@
 import { childOf } from "../../async/signals.js";
 import type { Lease, LeaseObject, Timing } from "../lease.js";
-import { decide, type Facts } from "./decide.js";
-import { type Note, type Table, tableOn } from "./format.js";
-import { newId } from "./own-lease.js";
+import { decide, type Facts, holdersOf } from "./decide.js";
+import { type Note, newId, type Table } from "./format.js";
 import { Roster } from "./roster.js";
 
 /** Time for the others to join a new epoch, or the leader would first cache every object itself. */
 const GATHER_MS = 300;
 
-/** How this replica comes to write the leader's Lease. */
-export type Takeover =
-  /** It has seen the Lease unchanged for a whole lease duration, so every term under it has run out. */
-  | "expired"
-  /** It has led all along, but with nothing to divide. */
-  | "undivided"
-  | "other";
+/** What a new leader begins with. */
+export type Inheritance =
+  /** A table to go on from, and the duration of the Lease that had it. */
+  | { readonly table: Table; readonly durationMs: number }
+  /** A new epoch, and whether all earlier work is known to have ended. */
+  | { readonly table?: undefined; readonly settled: boolean };
 
-/** The leader's part: it keeps the table, for as long as its term lasts. */
+export interface DividerOptions {
+  readonly lease: Lease;
+  readonly timing: Timing;
+  readonly identity: string;
+  /** The leader's own part of the facts, asked at the moment of each decision. */
+  own(): Pick<Facts, "undivided"> & { id: string; note: Note };
+  onNews(): void;
+  onDecided(): void;
+}
+
+/** The leader's part: it keeps the table, for as long as it holds the Lease. */
 export class Divider {
   /** The latest that was decided. It may have been stored although no answer said so. */
   table: Table;
   readonly roster: Roster;
+  readonly #options: DividerOptions;
+  readonly #since = performance.now();
   readonly #gatherUntil: number;
-  readonly #onDecided: () => void;
-  #decidedAt = 0;
+  readonly #inheritedMs: number;
+  /** Since when no stored table has named each of these holders. */
+  #unnamed = new Map<string, number>();
+  /** The Lease's count of transitions, once this leader has written it. */
+  #tenure: number | undefined;
   readonly #stop = childOf();
   readonly #watching: Promise<void>;
 
-  constructor(
-    { lease, timing, identity }: { lease: Lease; timing: Timing; identity: string },
-    current: LeaseObject | undefined,
-    takeover: Takeover,
-    listener: { onNews(): void; onDecided(): void },
-  ) {
-    const inherited = takeover === "other" ? tableOn(current) : undefined;
-    const settled = takeover === "expired";
-    this.table = inherited
-      ? { ...inherited, leader: identity }
-      : { leader: identity, epoch: newId(), version: 0, settled, replicas: {}, controllers: [] };
-    this.#gatherUntil = inherited ? 0 : performance.now() + Math.min(GATHER_MS, timing.retryPeriodMs);
-    this.roster = new Roster(lease, timing.leaseDurationMs);
-    this.#onDecided = listener.onDecided;
-    this.#watching = this.roster.watch(listener.onNews, this.#stop.signal);
+  constructor(options: DividerOptions, from: Inheritance) {
+    const { lease, timing, identity, onNews } = options;
+    const marks = { leader: identity, renewDeadlineMs: timing.renewDeadlineMs };
+    this.#options = options;
+    this.table = from.table
+      ? { ...from.table, ...marks }
+      : { ...marks, epoch: newId(), version: 0, settled: from.settled, replicas: {}, controllers: [] };
+    this.#inheritedMs = from.table ? from.durationMs : 0;
+    this.#gatherUntil = from.table ? 0 : this.#since + Math.min(GATHER_MS, timing.retryPeriodMs);
+    this.roster = new Roster(lease, () => this.durationMs);
+    this.#watching = this.roster.watch(onNews, this.#stop.signal);
+  }
+
+  /** The lease duration. A longer one of the last leader's is kept until the terms that it gave have run out. */
+  get durationMs(): number {
+    const inheritedMs = performance.now() < this.#since + this.#inheritedMs ? this.#inheritedMs : 0;
+    return Math.max(this.#options.timing.leaseDurationMs, inheritedMs);
   }
 
   /** When it has something to do although nothing changes. */
   get dueAt(): number {
-    const isGathering = this.#gatherUntil > this.#decidedAt;
-    return Math.min(this.roster.dueAt, isGathering ? this.#gatherUntil : Number.POSITIVE_INFINITY);
+    const { expiries, listedAt } = this.roster;
+    const fences = [...this.#unnamed.values()].map((since) => since + this.durationMs);
+    return Math.min(...[this.#gatherUntil, ...fences, ...expiries].filter((at) => at > listedAt));
+  }
+
+  /** Whether this leader has written the Lease, and nobody else has held it since. */
+  stillHolds({ spec }: LeaseObject): boolean {
+    const isSame = this.#tenure !== undefined && spec?.leaseTransitions === this.#tenure;
+    return isSame && spec?.holderIdentity === this.#options.identity;
+  }
+
+  /** The table has been stored. A holder that it does not name can extend its term no further. */
+  stored({ spec }: LeaseObject): void {
+    this.#tenure = spec?.leaseTransitions;
+    const unnamed = [...holdersOf(this.table)].filter((id) => !(id in this.table.replicas));
+    this.#unnamed = new Map(unnamed.map((id) => [id, this.#unnamed.get(id) ?? performance.now()]));
   }
 
   /** The replica to pass the Lease to: the one that has it, or else one that is not about to leave as well. */
@@ -61,40 +90,37 @@ export class Divider {
     return (best ?? notes[0])?.identity;
   }
 
-  /** Looks at the other replicas, and brings the table up to date. `own` is asked at the moment of each decision. */
-  async divide(
-    id: string,
-    own: () => Pick<Facts, "undivided"> & { note: Note },
-    signal: AbortSignal,
-  ): Promise<void> {
+  /** Looks at the other replicas, and brings the table up to date. */
+  async divide(signal: AbortSignal): Promise<void> {
     const { roster } = this;
-    const decideNow = (): readonly string[] => {
-      const { note, undivided } = own();
-      const { sightings, fenced } = roster;
-      this.#decidedAt = performance.now();
-      const gathering = this.#decidedAt < this.#gatherUntil;
-      const decision = decide({
-        table: this.table,
-        own: { id, note },
-        undivided,
-        sightings,
-        fenced,
-        gathering,
-      });
-      this.table = decision.table;
-      this.#onDecided();
-      return decision.evict;
-    };
-    await roster.list(id, signal);
-    const evictions = decideNow().map((each) => roster.evict(each, signal));
-    if (evictions.length === 0) return;
-    const failed = (await Promise.allSettled(evictions)).find((each) => each.status === "rejected");
-    decideNow();
-    if (failed) throw failed.reason;
+    await roster.list(this.#options.own().id, signal);
+    const evict = this.#decide([]);
+    if (evict.length === 0) return;
+    const outcomes = await Promise.allSettled(evict.map((id) => roster.evict(id, signal)));
+    this.#decide(
+      evict.filter((_, index) => outcomes[index]?.status === "fulfilled" && outcomes[index].value),
+    );
+    for (const outcome of outcomes) if (outcome.status === "rejected") throw outcome.reason;
   }
 
   close(): Promise<void> {
     this.#stop.abort("Shutdown");
     return this.#watching;
+  }
+
+  /** Returns the replicas to evict. */
+  #decide(evicted: readonly string[]): readonly string[] {
+    const { undivided, ...own } = this.#options.own();
+    const { sightings, listedAt } = this.roster;
+    const waitedFor = [...this.#unnamed].flatMap(([id, since]) =>
+      since + this.durationMs <= listedAt ? id : [],
+    );
+    const fenced = new Set([...evicted, ...waitedFor]);
+    const gathering = listedAt < this.#gatherUntil;
+    const { table, evict } = decide({ table: this.table, own, undivided, sightings, fenced, gathering });
+    this.table = table;
+    for (const id in table.replicas) this.#unnamed.delete(id);
+    this.#options.onDecided();
+    return evict;
   }
 }

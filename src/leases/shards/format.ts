@@ -1,4 +1,5 @@
 // What sharded replicas store on Leases. It is a format that we keep, and docs/shard-protocol.md describes it.
+import { randomBytes } from "node:crypto";
 import { digestOf } from "../../input/digest.js";
 import type { LeaseObject } from "../lease.js";
 
@@ -13,6 +14,8 @@ export const REPLICA_OF = "oncrd.dev/replica-of";
 export interface Table {
   /** The holder that it is valid for. */
   readonly leader: string;
+  /** The writer's setting: how long after a renewal with this table anyone may work under it. */
+  readonly renewDeadlineMs: number;
   /** Made anew by a leader that cannot go on from the last table. */
   readonly epoch: string;
   /** Grows with each change within the epoch. */
@@ -46,6 +49,11 @@ export interface Note {
   readonly draining: readonly string[];
   /** It has stopped all work for good. */
   readonly left: boolean;
+}
+
+/** For a replica or an epoch. */
+export function newId(): string {
+  return randomBytes(5).toString("hex");
 }
 
 /** With a digest, so that an edit by hand is never obeyed. */

@@ -1,7 +1,7 @@
 import { hasCode } from "../../kube/errors.js";
 import type { Lease, LeaseObject } from "../lease.js";
-import { holdersOf, type Sighting } from "./decide.js";
-import { NOTE, type Note, noteOn, REPLICA_OF, replicaIdOf, replicaLabel, type Table } from "./format.js";
+import type { Sighting } from "./decide.js";
+import { NOTE, type Note, noteOn, REPLICA_OF, replicaIdOf, replicaLabel } from "./format.js";
 
 interface Seen {
   readonly lease: LeaseObject;
@@ -13,22 +13,18 @@ interface Seen {
 
 /** What one leader has seen of the other replicas, and for how long by its own clock. */
 export class Roster {
-  /** Replicas that can no longer be at work. */
-  readonly fenced = new Set<string>();
+  /** When the last list was asked for. It shows nothing of any later time. */
+  listedAt = 0;
   /** Set while the Leases may not be listed, which leaves the leader with all shards. */
   refusal: unknown;
   readonly #leader: Lease;
   readonly #selector: string;
-  readonly #durationMs: number;
+  readonly #durationMs: () => number;
   #seen = new Map<string, Seen>();
   /** When the watch first showed the latest version of each Lease. */
   readonly #heard = new Map<string, { readonly version: string | undefined; readonly at: number }>();
-  /** Since when the stored table has not named each of these holders. */
-  #unnamed = new Map<string, number>();
-  /** When the last list was asked for. It shows nothing of any later time. */
-  #listedAt = 0;
 
-  constructor(leader: Lease, durationMs: number) {
+  constructor(leader: Lease, durationMs: () => number) {
     this.#leader = leader;
     this.#selector = `${REPLICA_OF}=${replicaLabel(leader.name)}`;
     this.#durationMs = durationMs;
@@ -38,14 +34,12 @@ export class Roster {
   get sightings(): Sighting[] {
     return [...this.#seen]
       .sort(([, a], [, b]) => b.since - a.since)
-      .map(([id, seen]) => ({ id, note: seen.note, expired: this.#expiryOf(seen) <= this.#listedAt }));
+      .map(([id, seen]) => ({ id, note: seen.note, expired: this.#expiryOf(seen) <= this.listedAt }));
   }
 
-  /** When something next runs out. */
-  get dueAt(): number {
-    const unnamed = [...this.#unnamed.values()].map((since) => since + this.#durationMs);
-    const all = [...unnamed, ...[...this.#seen.values()].map((seen) => this.#expiryOf(seen))];
-    return Math.min(...all.filter((at) => at > this.#listedAt));
+  /** When each Lease expires unless it is renewed. */
+  get expiries(): number[] {
+    return [...this.#seen.values()].map((seen) => this.#expiryOf(seen));
   }
 
   /** Calls `onNews` whenever a replica comes, goes or says something new, until `signal` fires. */
@@ -56,12 +50,6 @@ export class Roster {
     return this.#leader.watch(onSeen, signal, this.#selector);
   }
 
-  /** A table has been stored. A holder that it does not name can extend its term no further. */
-  stored(table: Table): void {
-    const unnamed = [...holdersOf(table)].filter((id) => !(id in table.replicas));
-    this.#unnamed = new Map(unnamed.map((id) => [id, this.#unnamed.get(id) ?? performance.now()]));
-  }
-
   async list(ownId: string, signal: AbortSignal): Promise<void> {
     const askedAt = performance.now();
     const leases = await this.#leader.list(this.#selector, signal).then(
@@ -70,25 +58,23 @@ export class Roster {
         return listed;
       },
       (error) => {
-        if (!hasCode(error, 403)) throw error;
+        // A server that is restarting refuses for a moment what it has always allowed.
+        const mayPass = this.#seen.size > 0 && askedAt < this.listedAt + this.#durationMs();
+        if (!hasCode(error, 403) || mayPass) throw error;
         this.refusal = error;
         return [];
       },
     );
-    this.#listedAt = askedAt;
+    this.listedAt = askedAt;
     this.#seen = new Map(leases.map((lease) => [replicaIdOf(lease), this.#see(lease)]));
     this.#seen.delete(ownId);
     for (const id of this.#heard.keys()) if (!this.#seen.has(id)) this.#heard.delete(id);
-    this.fenced.clear();
-    for (const [id, since] of this.#unnamed) if (since + this.#durationMs <= askedAt) this.fenced.add(id);
   }
 
-  /** If the delete succeeds, the replica has not renewed since it was listed, and now never can. */
-  async evict(id: string, signal: AbortSignal): Promise<void> {
+  /** Resolves with true if the replica has not renewed since it was listed, and now never can. */
+  async evict(id: string, signal: AbortSignal): Promise<boolean> {
     const { lease } = this.#seen.get(id) as Seen;
-    if (!(await this.#leader.beside(lease.metadata.name).delete(lease, signal))) return;
-    this.#seen.delete(id);
-    this.fenced.add(id);
+    return (await this.#leader.beside(lease.metadata.name).delete(lease, signal)) && this.#seen.delete(id);
   }
 
   /** Returns whether it is more than a renewal. */
@@ -111,6 +97,6 @@ export class Roster {
 
   /** An edit may lengthen a Lease, but cannot shorten it. */
   #expiryOf({ lease, since }: Seen): number {
-    return since + Math.max(this.#durationMs, (lease.spec?.leaseDurationSeconds ?? 0) * 1000);
+    return since + Math.max(this.#durationMs(), (lease.spec?.leaseDurationSeconds ?? 0) * 1000);
   }
 }
