@@ -1,22 +1,15 @@
 import { readFileSync } from "node:fs";
-import { defineController, resource } from "oncrd";
+import { defineController } from "oncrd";
 import { startCluster, waitFor } from "oncrd/testing";
 import { of } from "rxjs";
 import { afterAll, describe, expect, test } from "vitest";
 import { configMap, configMapsOf, manage } from "../manager/support.js";
 import { objectOf, standInCRD } from "../support/crds.js";
 import { faults, isListOf } from "../support/proxy.js";
-import { balanced, cached, fleetOf, names, nameThat, ownProxy } from "./support.js";
+import { balanced, cached, fleetOf, names, nameThat, ownProxy, secret, secretsOf } from "./support.js";
 
 const cluster = await startCluster();
 afterAll(() => cluster.stop());
-
-const secretsOf = (test) => resource("secrets", { labelSelector: `test=${test}` });
-const secret = (name, test, more = {}) => ({
-  apiVersion: "v1",
-  kind: "Secret",
-  metadata: { name, namespace: "default", labels: { test }, ...more },
-});
 
 async function pair(context, id, definition, options = {}) {
   const fleet = fleetOf(context, cluster, id);
@@ -99,6 +92,22 @@ describe.concurrent("with two replicas", () => {
     await context.expect.poll(() => cached(b, "secrets")).toBe(1);
   });
 
+  test("a child's name that another replica's owner has is adopted once that lets go", async (context) => {
+    const owned = secretsOf("freed");
+    const [wanting, having] = ["moves", "stays"].map((fate) => nameThat(fate, names(9, "freed")));
+    const reconcile = async ({ metadata }, { children }) => {
+      if (metadata.name === wanting)
+        await children([{ resource: owned, object: secret("freed", "freed"), adopt: true }]);
+    };
+    const { b } = await pair(context, "freed", { owns: [owned], reconcile }, { maxRetries: 0 });
+    const { uid } = (await cluster.apply(configMap(having, "freed"))).metadata;
+    const ownerReferences = [{ apiVersion: "v1", kind: "ConfigMap", name: having, uid, controller: true }];
+    await cluster.apply([secret("freed", "freed", { ownerReferences }), configMap(wanting, "freed")]);
+    await context.expect.poll(() => b.manager.explain().objects[0]?.error).toContain(having);
+    await cluster.apply(secret("freed", "freed"));
+    await context.expect.poll(() => cached(b, "secrets")).toBe(1);
+  });
+
   test("a watched object, an index and an outside event reach each key at its holder, once", async (context) => {
     const outside = new EventTarget();
     const { fleet, a, b } = await pair(context, "fan", {
@@ -153,6 +162,9 @@ describe.concurrent("with two replicas", () => {
     await cluster.delete(configMap(going, "partly"));
     await waitFor(() => fleet.called("finalize", "a").has(going));
     expect(fleet.called("reconcile", "a").size).toBe(0);
+    await context.expect
+      .poll(() => a.manager.explain({ namespace: "default", name: living }).objects[0].message)
+      .toBe("it waits until the children of its shard have been listed");
     lists.remove();
     await waitFor(() => fleet.called("reconcile", "a").has(living));
   });
@@ -233,6 +245,8 @@ describe.concurrent("in a reconcile, even of a single process", () => {
       for: OURS,
       owns: [CHILDREN],
       indexes: { name: ({ metadata }) => [metadata.name] },
+      // Without it, an index that nothing could use is refused.
+      onStart() {},
       ...definition,
       reconcile(object, ctx) {
         if (object.metadata.name === "me")
@@ -244,5 +258,25 @@ describe.concurrent("in a reconcile, even of a single process", () => {
       Object.entries(READS).map(([what, row]) => [what, row[column]]),
     );
     expect(manager.status().shards).toEqual({ held: 64, total: 64, replicas: 1 });
+  });
+
+  test("a kind that owns its own kind can read its child", async (context) => {
+    const tree = configMapsOf("tree");
+    const seen = [];
+    await cluster.apply(configMap("root", "tree"));
+    await fleetOf(context, cluster, "tree").start("a", {
+      owns: [tree],
+      async reconcile(owner, { cache, children }) {
+        if (owner.metadata.name !== "root") return;
+        seen.push([cache.get(tree, key("leaf"))?.metadata.name, cache.list(tree, { owner }).length]);
+        await children([{ resource: tree, object: configMap("leaf", "tree") }]);
+      },
+    });
+    await context.expect
+      .poll(() => [seen[0], seen.at(-1)])
+      .toEqual([
+        [undefined, 0],
+        ["leaf", 1],
+      ]);
   });
 });

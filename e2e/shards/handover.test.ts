@@ -1,9 +1,20 @@
 import type { Context } from "oncrd";
 import { startCluster, waitFor } from "oncrd/testing";
 import { afterAll, describe, expect, test } from "vitest";
-import { configMap, controllerOf, gate, launch, manage } from "../manager/support.js";
+import { configMap, configMapsOf, controllerOf, gate, launch, manage } from "../manager/support.js";
 import { faults, isListOf, isWatchOf } from "../support/proxy.js";
-import { balanced, cached, fleetOf, LEASES, names, nameThat, ownProxy, PATIENT } from "./support.js";
+import {
+  balanced,
+  cached,
+  fleetOf,
+  LEASES,
+  names,
+  nameThat,
+  ownProxy,
+  PATIENT,
+  secret,
+  secretsOf,
+} from "./support.js";
 
 const cluster = await startCluster();
 afterAll(() => cluster.stop());
@@ -48,25 +59,33 @@ describe.concurrent("replicas that come and go", () => {
     const [moving, staying] = [nameThat("moves", names(9, "drain")), nameThat("stays", names(9, "drain"))];
     const finish = gate();
     const contexts = new Map();
+    const [ours, owned] = [configMapsOf("drain"), secretsOf("drain")];
+    const kinds = { owns: [owned], watches: [{ resource: ours }, { resource: owned }] };
     const a = await fleet.start("a", {
+      ...kinds,
       async reconcile(object, ctx) {
         contexts.set(object.metadata.name, ctx);
         await finish.opened;
         await ctx.client.patch("configmaps", object, { data: { by: "a" } });
+        await ctx.children([{ resource: owned, object: secret(object.metadata.name, "drain") }]);
       },
     });
     await cluster.apply([configMap(moving, "drain"), configMap(staying, "drain")]);
     await waitFor(() => contexts.size === 2);
 
-    // Its watch is late, so only a new list can show it the write.
+    // Its watches are late, so only a new list can show it the writes. The kinds that it has whole get none.
     const proxy = await ownProxy(context, cluster);
-    proxy.inject(isWatchOf("configmaps"), faults.holdResponse());
+    for (const plural of ["configmaps", "secrets"]) proxy.inject(isWatchOf(plural), faults.holdResponse());
     const seen = [];
-    const b = await fleet.start(
-      "b",
-      { reconcile: ({ data }) => void seen.push(data) },
-      { kubeconfig: proxy.kubeconfig },
-    );
+    function reconcile(owner, { cache }) {
+      const listed = cache.list(ours).find(({ metadata }) => metadata.name === moving);
+      const children = [cache.get(owned, owner), ...cache.list(owned, { owner }), ...cache.list(owned)];
+      seen.push(
+        ...[owner, cache.get(ours, owner), listed].map(({ data }) => data.by),
+        ...children.map((child) => child?.metadata.name),
+      );
+    }
+    const b = await fleet.start("b", { ...kinds, reconcile }, { kubeconfig: proxy.kubeconfig });
     await context.expect.poll(() => b.manager.status().shards.held).toBe(31);
     expect([contexts.get(moving).stopping.reason, contexts.get(moving).signal.aborted]).toEqual([
       "ShardMoved",
@@ -75,7 +94,7 @@ describe.concurrent("replicas that come and go", () => {
 
     finish.open();
     await balanced(a, b);
-    await context.expect.poll(() => seen).toEqual([{ by: "a" }]);
+    await context.expect.poll(() => seen).toEqual(["a", "a", "a", moving, moving, moving]);
     expect(contexts.get(staying).stopping.aborted).toBe(false);
     await expect(
       contexts.get(moving).client.delete("configmaps", configMap(moving, "drain")),
@@ -132,8 +151,12 @@ describe.concurrent("replicas that come and go", () => {
     const a = await fleet.start("a", definition);
     await context.expect.poll(() => fleet.called("reconcile").size).toBe(12);
     const proxy = await ownProxy(context, cluster);
-    const lists = proxy.inject(isListOf("configmaps"), faults.hold());
-    await balanced(a, await fleet.start("b", definition, { kubeconfig: proxy.kubeconfig }));
+    // Its first list is let through, as it takes no shards before it runs.
+    let lists: ReturnType<typeof proxy.inject>;
+    function onStart() {
+      lists = proxy.inject(isListOf("configmaps"), faults.hold());
+    }
+    await balanced(a, await fleet.start("b", { ...definition, onStart }, { kubeconfig: proxy.kubeconfig }));
     const pathOf = (name) => `/api/v1/namespaces/default/configmaps/${name}`;
     await cluster.request("DELETE", pathOf(going));
     await cluster.apply(configMap(leaving, "other"));
@@ -146,6 +169,23 @@ describe.concurrent("replicas that come and go", () => {
       new Set([going, leaving]),
       new Set(),
     ]);
+  });
+
+  test("a replica that cannot run takes no shards from one that can, and finalizes once it is alone", async (context) => {
+    const fleet = fleetOf(context, cluster, "unfit");
+    const definition = { finalizer: "example.com/unfit", finalizeOnLeave: false };
+    const a = await fleet.start("a", definition);
+    await balanced(a);
+    const proxy = await ownProxy(context, cluster);
+    proxy.inject(isListOf("secrets"), faults.status(403));
+    const b = await fleet.start("b", { ...definition, owns: ["secrets"] }, { kubeconfig: proxy.kubeconfig });
+    await b.waitForState("unfit", "finalizing", { reason: "Forbidden" });
+    await fleet.make(10);
+    await context.expect.poll(() => fleet.called("reconcile", "a").size).toBe(10);
+    expect(b.manager.status().shards).toEqual({ held: 0, total: 64, replicas: 2 });
+    await a.stop();
+    await cluster.delete(configMap("unfit-0", "unfit"));
+    await waitFor(() => fleet.called("finalize", "b").size);
   });
 
   test("a follower that was frozen past its Lease starts no write, and joins again", async (context) => {

@@ -1,4 +1,4 @@
-import { type Context, defineController, type Status } from "oncrd";
+import { type Context, defineController, resource, type Status } from "oncrd";
 import { type Cluster, waitFor } from "oncrd/testing";
 import type { TestContext } from "vitest";
 import { shardOf } from "../../src/kube/shards.js";
@@ -16,6 +16,13 @@ export const PATIENT = {
 
 export const names = (count: number, prefix: string) =>
   Array.from({ length: count }, (_, n) => `${prefix}-${n}`);
+
+export const secretsOf = (test: string) => resource("secrets", { labelSelector: `test=${test}` });
+export const secret = (name: string, test: string, more = {}) => ({
+  apiVersion: "v1",
+  kind: "Secret",
+  metadata: { name, namespace: "default", labels: { test }, ...more },
+});
 
 /** Replicas of one operator in this process, which note each call and any two that overlap. */
 export function fleetOf(context: TestContext, cluster: Cluster, id: string) {

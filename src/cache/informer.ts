@@ -56,6 +56,8 @@ export type OnChange = (
 export interface InformerUser {
   readonly name: string;
   readonly onChange: OnChange;
+  /** An object that a division leaves out may have changed or gone. */
+  readonly onLeftOut?: (id: string) => void;
   onHealth(): void;
 }
 

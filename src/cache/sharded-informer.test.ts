@@ -134,6 +134,36 @@ test("a gained shard that cannot be listed is a problem until it can", async () 
   expect(informer.problem).toBeUndefined();
 });
 
+test("a shard that goes takes its problem along, and says so", async () => {
+  const { act, informer } = start();
+  const problems = [];
+  await act.answer();
+  informer.users.add({
+    name: "user",
+    onChange() {},
+    onHealth: () => problems.push(informer.problem?.reason),
+  });
+  act.grant(["a"]);
+  await settle();
+  await act.fail("get");
+  act.grant([]);
+  act.grant(["b"]);
+  expect([problems, informer.problem]).toEqual([["ListFailed", undefined], undefined]);
+});
+
+test("an object that is left out and goes between two lists is told of", async () => {
+  const { act, informer } = start();
+  const told = [];
+  informer.users.add({ name: "user", onChange() {}, onHealth() {}, onLeftOut: (id) => told.push(id) });
+  act.write("x", "a");
+  await act.answer();
+  act.remove("x");
+  await act.fail("watch");
+  await settle(1000);
+  await act.answer();
+  expect([told, [...informer.others]]).toEqual([["x"], []]);
+});
+
 const name = fc.constantFrom("x", "y");
 const step = fc.oneof(
   { weight: 4, arbitrary: fc.tuple(fc.constant("write"), name, fc.constantFrom(...OWNERS, true, false)) },

@@ -51,7 +51,7 @@ export class ShardedInformer extends Informer {
   }
 
   override get problem(): Problem | undefined {
-    return super.problem ?? (this.#missing.length > 0 ? this.#gainProblem : undefined);
+    return super.problem ?? this.#gainProblem;
   }
 
   /** Whether the store has all of a shard, from a list that was made after it came here. */
@@ -77,6 +77,7 @@ export class ShardedInformer extends Informer {
       });
       signal.throwIfAborted();
       if (!listed) continue;
+      const formerOthers = this.others;
       this.others = others;
       this.#stored = new Map(
         [...listing.shards].filter((shard) => share.has(shard)).map((each) => [each, 0]),
@@ -85,6 +86,7 @@ export class ShardedInformer extends Informer {
       this.#fetch = fetch;
       this.#gainProblem = undefined;
       this.replace(listed.objects, listed.resourceVersion);
+      for (const id of formerOthers) this.#announceLeftOut(id);
       this.#listed$.next();
       return listed.resourceVersion;
     }
@@ -104,8 +106,11 @@ export class ShardedInformer extends Informer {
     if (!this.#division.knowsOthers) return;
     if (exists && !isKept) this.others.add(id);
     else this.others.delete(id);
-    // An owner here may be waiting for its name.
-    if (!exists && !previous) this.announce(id, object, undefined);
+    if (!previous && !isKept) this.#announceLeftOut(id);
+  }
+
+  #announceLeftOut(id: string): void {
+    for (const user of this.users) user.onLeftOut?.(id);
   }
 
   get #missing(): Shard[] {
@@ -117,6 +122,7 @@ export class ShardedInformer extends Informer {
     const gone = [...this.#stored.keys()].filter((shard) => !this.#division.share.has(shard));
     for (const shard of gone) this.#stored.delete(shard);
     if (gone.length > 0) for (const id of this.#leaveOut(this.store.objects)) this.store.set(id, undefined);
+    if (this.#gainProblem && this.#missing.length === 0) this.#reportGain(undefined);
     const listing = this.#listing;
     const isYoung = listing && performance.now() < listing.youngUntil;
     if (isYoung && this.#missing.some((shard) => !listing.shards.has(shard))) listing.stop.abort("Restart");
@@ -133,8 +139,8 @@ export class ShardedInformer extends Informer {
         if (this.#fetch) await this.#gain(this.#fetch, signal);
         failures = 0;
       } catch (error) {
-        this.#gainProblem = problemOf({ verb: "list", error }, this.spec.served.name, this.spec.namespace);
-        this.announceHealth();
+        if (this.#missing.length > 0)
+          this.#reportGain(problemOf({ verb: "list", error }, this.spec.served.name, this.spec.namespace));
         await sleep(jittered(backoffMs(RETRY, failures++)), signal);
       }
     }
@@ -163,7 +169,11 @@ export class ShardedInformer extends Informer {
       this.others.delete(id);
       this.set(id, object);
     }
-    this.#gainProblem = undefined;
+    this.#reportGain(undefined);
+  }
+
+  #reportGain(problem: Problem | undefined): void {
+    this.#gainProblem = problem;
     this.announceHealth();
   }
 

@@ -32,9 +32,13 @@ export class Share {
     return [...this.#held.values()];
   }
 
+  numberOf(id: string): number {
+    return shardOf(id, this.by);
+  }
+
   /** The shard of a key, if it is held. */
   of(id: string): Shard | undefined {
-    return this.#held.get(shardOf(id, this.by));
+    return this.#held.get(this.numberOf(id));
   }
 
   has(shard: Shard): boolean {

@@ -33,6 +33,7 @@ export class Source {
   /** One for each namespace. */
   #informers: readonly Informer[] = [];
   readonly #listeners = new Set<OnChange>();
+  readonly #leftOutListeners = new Set<(id: string) => void>();
   #attachment: AbortController | undefined;
   #entry: Entry = { state: "unknown" };
   served: Served | undefined;
@@ -122,6 +123,12 @@ export class Source {
     onAbort(signal, () => this.#listeners.delete(listener));
   }
 
+  /** Likewise of each object that its division leaves out, whenever that may have changed or gone. */
+  listenToLeftOut(listener: (id: string) => void, signal: AbortSignal): void {
+    this.#leftOutListeners.add(listener);
+    onAbort(signal, () => this.#leftOutListeners.delete(listener));
+  }
+
   get(id: string): KubeObject | undefined {
     for (const { store } of this.#informers) {
       const object = store.objects.get(id);
@@ -155,6 +162,9 @@ export class Source {
     const onChange: OnChange = (id, previous, current) => {
       for (const listener of this.#listeners) listener(id, previous, current);
     };
+    const onLeftOut = (id: string): void => {
+      for (const listener of this.#leftOutListeners) listener(id);
+    };
     const choice = choose(pinned ? { ...resource, versions: [pinned.version] } : resource, entry);
     const served = "reason" in choice || (pinned && !isSameServed(pinned, choice)) ? undefined : choice;
     const unchanged = isSameServed(this.served, served);
@@ -171,7 +181,7 @@ export class Source {
       this.#informers = scopesOf(served, namespaces).map((namespace) =>
         cluster.cache.acquire(
           { served, resource, namespace, division: this.division },
-          { name: user, onChange, onHealth },
+          { name: user, onChange, onLeftOut, onHealth },
           attachment.signal,
         ),
       );

@@ -62,6 +62,7 @@ describe("defineController", () => {
     [{ rbac: [{ resources: ["pods"] }] }, 'rbac[0]: "verbs" is required'],
     [{ sharded: 5 }, 'sharded must be true, false or { by: "namespace" }, not 5'],
     [{ sharded: { by: "label" } }, 'sharded.by must be "namespace"'],
+    [{ sharded: true, indexes: { a: hook }, watches: [{ resource: "secrets" }] }, '"indexes" would miss'],
     [{ clusters: "all" }, 'clusters must be "host" or "members"'],
   ])("refuses %j", ([fields, message]) => {
     expectRefusal(() => defineController({ ...valid, ...fields }), 'controller "c":', message);

@@ -19,6 +19,7 @@ import {
   isDnsName,
   type ResourceRef,
   resourceOptionChecks,
+  toResource,
 } from "../kube/resource.js";
 import { isQualifiedName } from "../kube/selectors.js";
 import { labels, name, rbac, subjectOf } from "./checks.js";
@@ -106,7 +107,24 @@ function contradictionIn(controller: Controller): string | undefined {
   if (controller.finalizer && primary.length > 1) {
     return 'a finalizer cannot go with "anyOf": switching kinds would strand it. Define a controller for each kind.';
   }
+  if (
+    controller.sharded === true &&
+    Object.keys(controller.indexes ?? {}).length > 0 &&
+    !mayUseIndexes(controller)
+  )
+    return 'it is sharded, so "indexes" would miss the objects of other replicas. Add the reconciled resource to "watches", which every replica caches whole, or shard it { by: "namespace" }.';
   return undefined;
+}
+
+/** In a call about one object, an index of a kind that is divided by name always throws. */
+function mayUseIndexes(controller: Controller): boolean {
+  const { onStart, onStop, watches = [] } = controller;
+  const { each, primary } = declarationsOf(controller);
+  const isReconciled = (ref: ResourceRef): boolean =>
+    primary.some(({ name }) => name === toResource(ref).name);
+  return (
+    Boolean(onStart ?? onStop) || watches.some(({ resource, map }) => map ?? each ?? isReconciled(resource))
+  );
 }
 
 const finalizer = must(

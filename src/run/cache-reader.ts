@@ -11,10 +11,10 @@ import { labelRequirements, matchesLabels } from "../kube/selectors.js";
 import type { Logger } from "../telemetry/logger.js";
 import { type CachedKinds, isSameDeclaration } from "./cached-kinds.js";
 
-/** Refuses, by throwing, the reads of a divided kind whose answer could be incomplete. */
+/** Reads for one call of a sharded controller, and throws if the answer could be incomplete. */
 export interface Reach {
-  checkGet(source: Source, id: string): void;
-  checkList(source: Source, options: CacheListOptions): void;
+  get(source: Source, id: string): KubeObject | undefined;
+  list(source: Source, options: CacheListOptions, read: (source: Source) => KubeObject[]): KubeObject[];
 }
 
 /** Makes each `ctx.cache` of one run, which ends when `signal` fires. */
@@ -33,14 +33,12 @@ export function createCacheReader(
     for (const indexer of indexers.values()) for (const source of indexed) source.dropIndex(indexer);
   });
 
-  function sourceOf(ref: ResourceRef, isForOwner = false): Source {
+  function sourceOf(ref: ResourceRef): Source {
     const { name } = toResource(ref);
     // The store may have been emptied, which must not read as objects that are missing.
     if (signal.aborted)
       throw new ResourceUnavailableError(name, `${name} is not cached: the controller has stopped`);
-    const found = kinds.find(ref);
-    // A kind that owns its own kind is divided in two ways.
-    const source = (isForOwner && found?.division && kinds.find(ref, kinds.owned)) || found;
+    const source = kinds.find(ref);
     if (source?.available) return source;
     if (source) throw new ResourceUnavailableError(name, source.excuse);
     const served = kinds.resolve(toResource(ref));
@@ -64,12 +62,10 @@ export function createCacheReader(
     get(ref: ResourceRef, like: KeyLike) {
       const source = sourceOf(ref);
       const id = idIn(source, like);
-      if (source.division) reach?.checkGet(source, id);
-      return freeze(source.get(id));
+      return freeze(reach ? reach.get(source, id) : source.get(id));
     },
     list(ref: ResourceRef, options: CacheListOptions = {}) {
-      const source = sourceOf(ref, options.owner !== undefined);
-      if (source.division) reach?.checkList(source, options);
+      const source = sourceOf(ref);
       const { owner, labels } = options;
       const namespace = source.served?.namespaced ? options.namespace : undefined;
       const requirements = labels ? labelRequirements(labels) : [];
@@ -77,7 +73,8 @@ export function createCacheReader(
         (!namespace || metadata.namespace === namespace) &&
         (!owner || (metadata.ownerReferences ?? []).some(({ uid }) => uid === owner.metadata.uid)) &&
         matchesLabels(requirements, metadata.labels);
-      return candidates(source, options).filter(matches).map(freeze);
+      const read = (from: Source): KubeObject[] => candidates(from, options).filter(matches);
+      return (reach ? reach.list(source, options, read) : read(source)).map(freeze);
     },
   });
   return cacheWithin as (reach?: Reach) => Cache;

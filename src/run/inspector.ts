@@ -9,6 +9,7 @@ import type {
 import { idOf, type Key, parseId } from "../kube/objects.js";
 import type { Cause } from "./causes.js";
 import { fieldsOf } from "./changes.js";
+import type { Holding } from "./holding.js";
 import { KeyRecord } from "./key-record.js";
 import type { Keys } from "./keys.js";
 import type { RunOptions } from "./options.js";
@@ -21,8 +22,10 @@ export class Inspector {
   readonly #run: RunOptions;
   readonly #keys: Keys;
   readonly #queue: WorkQueue;
+  readonly #holding: Holding | undefined;
 
-  constructor(run: RunOptions, keys: Keys, queue: WorkQueue) {
+  constructor(run: RunOptions, keys: Keys, queue: WorkQueue, holding: Holding | undefined) {
+    this.#holding = holding;
     this.#run = run;
     this.#keys = keys;
     this.#queue = queue;
@@ -150,12 +153,14 @@ export class Inspector {
     }
     const object = this.#run.kinds.primary.get(id);
     if (!object) return { state: "notCached", message: this.#whyNotCached(key) };
-    return { state: "idle", message: this.#whyIdle(record, Boolean(object.metadata.deletionTimestamp)) };
+    return { state: "idle", message: this.#whyIdle(id, record, Boolean(object.metadata.deletionTimestamp)) };
   }
 
-  #whyIdle({ failure, lastTurn }: Readonly<KeyRecord>, isDeleting: boolean): string {
+  #whyIdle(id: string, { failure, lastTurn }: Readonly<KeyRecord>, isDeleting: boolean): string {
     const { controller, finalizeOnly, resyncPeriodMs } = this.#run;
     if (finalizeOnly) return "the controller only finalizes for now, and its row says why";
+    const excuse = this.#holding?.excuseFor(id);
+    if (excuse) return excuse;
     if (isDeleting && controller.finalizer)
       return "it is being deleted, and the controller's finalizer is off";
     const waits = `waits for a change${resyncPeriodMs > 0 ? " or the next resync" : ""}`;

@@ -74,7 +74,7 @@ export class Reconciler {
     const bounds = holding.boundsOf(id);
     if (!bounds) return;
     await unlessAborted(this.#work(id, bounds), bounds.signal);
-    holding.turnEnded(id, this.#keys);
+    holding.turnEnded(id);
   }
 
   async #work(id: string, bounds: Bounds): Promise<void> {

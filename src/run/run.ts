@@ -26,9 +26,9 @@ export async function runController(
   const open = childOf(stopping);
   const queue = new WorkQueue(open.signal, stats);
   const share = kinds.primary.division?.share;
-  const holding = share && new Holding(run, share);
-  const admits = holding && ((id: string) => holding.admits(id));
+  const admits = share && ((id: string): boolean => holding?.admits(id) === true);
   const keys = new Keys(queue, kinds.primary, unshownWrites, run.historyBudget, admits);
+  const holding = share && new Holding(run, share, keys);
   const echoes = new Echoes();
   let describeWork = (): string | undefined => controller.onStart && "onStart";
   let callOnStop: (() => Promise<void>) | undefined;
@@ -52,7 +52,7 @@ export async function runController(
     const { shared } = contexts;
     const finalizer = Finalizer.of(controller, kinds.primary.resource);
     const reconciler = new Reconciler(run, keys, contexts, finalizer, holding);
-    holding?.follow(keys, signal);
+    holding?.follow(signal);
     startTriggers(run, keys, echoes, finalizer, shared);
     shared.state = await controller.onStart?.(shared);
 
@@ -66,7 +66,7 @@ export async function runController(
       }
     };
     describeWork = () => (keys.active.size > 0 ? `work on ${[...keys.active.keys()].join(", ")}` : undefined);
-    if (!stopping.aborted) onRunning(new Inspector(run, keys, queue));
+    if (!stopping.aborted) onRunning(new Inspector(run, keys, queue, holding));
     await Promise.all([
       runWorkers(queue, controller, (id) => reconciler.work(id)),
       lookForLostWrites(run, keys, shared.client),

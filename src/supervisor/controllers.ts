@@ -1,4 +1,4 @@
-import { BehaviorSubject, of, tap } from "rxjs";
+import { BehaviorSubject, filter, type Observable, of, take, tap } from "rxjs";
 import { aborted, subscribe } from "../async/signals.js";
 import { superviseEach } from "../async/supervise-each.js";
 import { matchingCrds } from "../catalog/queries.js";
@@ -18,6 +18,9 @@ interface Membership extends GroupFacts {
   readonly barrier?: Barrier | undefined;
 }
 
+/** What may hold up one replica and not the others. */
+const OWN_TROUBLE = ["ClusterUnknown", "Forbidden", "ListFailed"];
+
 const ALONE: Membership = { requirement$: of(undefined) };
 
 /** Supervises a controller, with all of its instances, until `signal` fires. */
@@ -36,7 +39,7 @@ export function superviseDefinition(
     );
   }
   const declarations = declarationsOf(controller);
-  return environment.shares.claim(controller, signal, (claim) => {
+  const run = (claim: Claim): Promise<void> => {
     if (declarations.each)
       return superviseInstances({ controller, claim }, declarations.each, environment, signal, membership);
     const plans$ = followPlans(cluster, controller, declarations, membership);
@@ -45,7 +48,21 @@ export function superviseDefinition(
       environment,
       signal,
     );
-  });
+  };
+  return environment.shares.claim(controller, signal, run, onceAble(controller, environment));
+}
+
+/** Emits once the controller, or an instance of it, runs here or waits only for what every replica lacks. */
+function onceAble({ name }: Controller, { board, cluster }: Environment): Observable<unknown> {
+  const isAble = ({ id, status: { state, reason = "" } }: Row): boolean =>
+    id.name === name &&
+    id.cluster === cluster.name &&
+    (state === "running" ||
+      ((state === "waiting" || state === "finalizing") && !OWN_TROUBLE.includes(reason)));
+  return board.changed$.pipe(
+    filter(() => board.sorted.some(isAble)),
+    take(1),
+  );
 }
 
 async function superviseInstances(

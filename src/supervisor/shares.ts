@@ -1,5 +1,5 @@
-import { type BehaviorSubject, merge, type Observable, Subject } from "rxjs";
-import { onAbort } from "../async/signals.js";
+import { type BehaviorSubject, merge, type Observable, of, Subject } from "rxjs";
+import { onAbort, subscribe } from "../async/signals.js";
 import { Share } from "../cache/share.js";
 import type { Report } from "../definitions/report.js";
 import type { Controller } from "../definitions/types.js";
@@ -49,7 +49,11 @@ export interface Claim {
   readonly changed$: Observable<unknown>;
 }
 
-type ShardedClaim = Claim & { readonly share: Share };
+interface ShardedClaim extends Claim {
+  readonly share: Share;
+  /** Whether it asks for shards. Once it does, it goes on until it is withdrawn. */
+  isOffered: boolean;
+}
 
 const NOTHING: Allotment = {
   term: undefined,
@@ -87,11 +91,25 @@ export class Shares {
     return [...this.#sharded];
   }
 
-  /** The claim stands until `run` has ended, and `signal` tells the other replicas that it is about to. */
+  /** How it would divide each controller that it asks shards for. Call it only to tell the other replicas. */
+  offer(): Record<string, ShardBy> {
+    for (const claim of this.#sharded) {
+      // With nobody to take them from, shards are better here: it may at least be able to finalize.
+      claim.isOffered ||= ALL_SHARDS.every((shard) => claim.holderOf(shard) === undefined);
+    }
+    const offered = this.sharded.filter(({ isOffered, withdrawn }) => isOffered && !withdrawn.aborted);
+    return Object.fromEntries(offered.map(({ name, share }) => [name, share.by]));
+  }
+
+  /**
+   * The claim stands until `run` has ended, and `signal` tells the other replicas that it is about to. It takes
+   * no shards from them before `able$` has emitted.
+   */
   async claim(
     controller: Controller,
     signal: AbortSignal,
     run: (claim: Claim) => Promise<void>,
+    able$: Observable<unknown> = of(true),
   ): Promise<void> {
     const { name } = controller;
     const by = shardBy(controller);
@@ -104,7 +122,7 @@ export class Shares {
       holderOf: (shard) => this.#divided(name, by)?.holderOf(shard),
       changed$: merge(this.#leadership$, this.allotted$),
     };
-    const sharded = by && { ...claim, share: new Share(by) };
+    const sharded = by && { ...claim, share: new Share(by), isOffered: false };
     this.claims.add(sharded ?? claim);
     const announce = (): void => sharded && this.claimed$.next();
     const stopListening = onAbort(signal, announce);
@@ -112,6 +130,10 @@ export class Shares {
       this.#sharded.add(sharded);
       this.#grant(sharded);
       sharded.share.changed$.subscribe(announce);
+      subscribe(able$, signal, () => {
+        sharded.isOffered = true;
+        announce();
+      });
       announce();
     }
     try {

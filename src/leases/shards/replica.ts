@@ -212,8 +212,7 @@ export class Replica {
       const granted = row ? grantedTo(this.#own.id, row) : [];
       return share.shards.flatMap(({ number }) => (granted.includes(number) ? [] : `${name}/${number}`));
     });
-    const offered = shares.sharded.filter(({ withdrawn }) => !withdrawn.aborted);
-    const offers = Object.fromEntries(offered.map(({ name, share }) => [name, share.by]));
+    const offers = shares.offer();
     return { identity, epoch, version, offers, draining, left: this.#hasLeft };
   }
 

@@ -1,7 +1,7 @@
 import { RecentMap } from "../../async/recent-map.js";
 import type { Source } from "../../cluster/source.js";
 import { keeperOf } from "../../kube/child-marks.js";
-import { controllerOf, type KubeObject, keyOf } from "../../kube/objects.js";
+import { controllerOf, type Key, type KubeObject, keyOf, parseId } from "../../kube/objects.js";
 import type { Keys } from "../keys.js";
 import { childId } from "./entries.js";
 
@@ -15,15 +15,21 @@ export class TakenNames {
 
   constructor(owned: readonly Source[], keys: Keys, stopping: AbortSignal) {
     for (const source of owned) {
-      source.listen((_, previous, current) => {
-        if (!previous || (current && holderOf(current) === holderOf(previous))) return;
-        const id = childId(source, previous);
-        const { name: resource } = source.resource;
-        const event = current ? "changed" : "deleted";
+      const wake = (object: Key, event: "changed" | "deleted"): void => {
+        const id = childId(source, { metadata: object });
         for (const owner of this.#wantedBy.get(id) ?? [])
-          keys.enqueue(owner, { type: "watched", resource, object: keyOf(previous), event });
+          keys.enqueue(owner, { type: "watched", resource: source.resource.name, object, event });
         this.#wantedBy.delete(id);
+      };
+      source.listen((_, previous, current) => {
+        if (previous && !(current && holderOf(current) === holderOf(previous)))
+          wake(keyOf(previous), current ? "changed" : "deleted");
       }, stopping);
+      // Of an object that is not cached at this replica, any change may be the one.
+      source.listenToLeftOut(
+        (id) => wake(parseId(id), source.leavesOut(id) ? "changed" : "deleted"),
+        stopping,
+      );
     }
   }
 
