@@ -188,23 +188,30 @@ describe.concurrent("replicas that come and go", () => {
     await waitFor(() => fleet.called("finalize", "b").size);
   });
 
-  test("a follower that was frozen past its Lease starts no write, and joins again", async (context) => {
+  test("a follower that was frozen past its Lease starts no call and no write, and joins again", async (context) => {
     const fleet = fleetOf(context, cluster, "frozen");
-    const name = nameThat("moves", names(9, "frozen"));
-    await cluster.apply(configMap(name, "frozen"));
+    const [name, next] = [0, 1].map((skip) => nameThat("moves", names(12, "frozen"), skip));
+    await cluster.apply([configMap(name, "frozen"), configMap(next, "frozen")]);
     const a = await fleet.start("a", {}, BRISK);
     await balanced(a);
     const frozen = launch(
       context,
       `import { writeSync } from "node:fs";
-      let froze = false;
-      export default defineController({ name: "frozen", for: Own("frozen"), sharded: true, async reconcile(object, { client }) {
-        if (froze) return;
+      let [froze, thawing, enqueueNext] = [false, false];
+      export default defineController({ name: "frozen", for: Own("frozen"), sharded: true, concurrency: 2, async reconcile(object, { client, enqueue }) {
+        if (thawing) console.log("called");
+        if (object.metadata.name === "${next}") enqueueNext = () => enqueue(object);
+        if (froze || object.metadata.name === "${next}") return;
+        await until(() => enqueueNext);
         await client.get("configmaps", object);
-        froze = true;
+        froze = thawing = true;
         writeSync(1, "freezing\\n");
         process.kill(process.pid, "SIGSTOP");
+        enqueueNext();
+        // The idle worker takes that key before any timer runs.
+        for (let ticks = 0; ticks < 10; ticks++) await null;
         console.log(await client.patch("configmaps", object, { data: { by: "zombie" } }).then(() => "written", () => "refused"));
+        thawing = false;
       } });`,
       [
         "--leader-elect",

@@ -215,6 +215,8 @@ export class Reconciler {
     signal: AbortSignal,
     body: (context: Context) => T,
   ): T {
+    // A process that was frozen runs its overdue requeues before the timer that ends its term.
+    this.#run.term.check();
     const { turn, log } = work;
     turn.step = step;
     work.span ??= startSpan(this.#run, turn);

@@ -173,17 +173,16 @@ export class Shares {
   #standbyOf(name: string, by: ShardBy | undefined): Report {
     const { controllers, inDoubt, term, message: trouble } = this.#allotment ?? NOTHING;
     const leads = typeof this.#leadership$.value !== "string";
-    if (!by && !leads) return STANDBY;
     const other = controllers.get(name)?.by;
-    const message =
-      other !== undefined && other !== by
-        ? `other replicas divide it by ${other}, and must stop first`
-        : inDoubt || !term
-          ? (trouble ?? "it waits for shards")
-          : leads
-            ? "it waits for shards"
-            : "the leader runs it undivided, or has yet to divide it";
-    return { state: "standby", message };
+    const standby = (message: string): Report => ({ state: "standby", message });
+    if (!by && !leads) return STANDBY;
+    if (other !== undefined && other !== by)
+      return standby(`other replicas divide it by ${other}, and must stop first`);
+    if (inDoubt && trouble) return standby(trouble);
+    if (leads) return standby("it waits for shards");
+    if (!term)
+      return standby(`it waits for a leader to count this replica in${trouble ? `; ${trouble}` : ""}`);
+    return standby("the leader runs it undivided, or has yet to divide it");
   }
 }
 
