@@ -4,14 +4,20 @@ import { childOf, release, subscribe } from "../async/signals.js";
 import { after, jittered, sleep } from "../async/time.js";
 import type { Leadership, Shares } from "../supervisor/shares.js";
 import { type Logger, messageOf } from "../telemetry/logger.js";
-import { type Lease, type LeaseObject, type LeaseSpec, microTime, type Timing } from "./lease.js";
-import { Replica, type Tenancy } from "./shards/replica.js";
+import {
+  type Lease,
+  type LeaseObject,
+  type LeaseSpec,
+  microTime,
+  RELEASED,
+  type Tenancy,
+  type Timing,
+} from "./lease.js";
+import { Replica } from "./shards/replica.js";
 import { Terms } from "./terms.js";
 
 /** A release is tried even when time is up, since without it the next leader waits for the whole lease. */
 const RELEASE_LIMIT_MS = 2000;
-
-const EMPTY: Tenancy = { holder: "", durationMs: 0 };
 
 export interface ElectionOptions extends Timing {
   readonly lease: Lease;
@@ -54,7 +60,7 @@ export class Election {
 
   /** Competes, and renews, until `signal` fires. Then it releases the lease. */
   async run(signal: AbortSignal): Promise<void> {
-    const { lease, shares, retryPeriodMs } = this.#options;
+    const { lease, shares, ...timing } = this.#options;
     const wake = (): void => this.#pause?.abort("News");
     subscribe(shares.claimed$, signal, wake);
     const watching = lease.watch((seen) => {
@@ -64,9 +70,8 @@ export class Election {
     while (!signal.aborted) {
       const pause = childOf(signal);
       this.#pause = pause;
-      if (!this.#replica && shares.sharded.length > 0) {
-        const timing = this.#options;
-        this.#replica = new Replica({
+      if (shares.sharded.length > 0)
+        this.#replica ??= new Replica({
           lease,
           timing,
           identity: this.#identity,
@@ -74,9 +79,8 @@ export class Election {
           log: this.#log,
           wake,
         });
-      }
       // Counted from the start of an attempt, so that a slow one leaves time for the next.
-      const dueAt = performance.now() + jittered(this.#replica?.periodMs ?? retryPeriodMs);
+      const dueAt = performance.now() + jittered(this.#replica?.periodMs ?? timing.retryPeriodMs);
       const wantedAt = await this.#attempt(signal);
       const expiresAt = this.#observed.at + this.#observed.heldForMs;
       const wakeAt = Math.min(dueAt, wantedAt, expiresAt > performance.now() ? expiresAt : dueAt);
@@ -115,27 +119,32 @@ export class Election {
     const current = await this.#options.lease.read(signal);
     const { holderIdentity: holder, leaseDurationSeconds = 0 } = current?.spec ?? {};
     const isOthers = Boolean(holder) && holder !== this.#identity;
-    const record = JSON.stringify(current?.spec) ?? "";
-    if (record !== this.#observed.record) {
-      // Deleting the Lease does not stop its holder, who is given the usual time to make it again.
-      const heldForMs = current ? (isOthers ? leaseDurationSeconds * 1000 : 0) : this.#observed.heldForMs;
-      this.#observed = { record, at: performance.now(), heldForMs };
-    }
     if (isOthers) {
       this.#mayHold = false;
       this.#terms.end("LeaseLost", `it is held by ${holder}`);
     }
     this.#replica?.read(current, askedAt, this.#terms.present !== undefined);
+    const record = JSON.stringify(current?.spec) ?? "";
+    if (record !== this.#observed.record) {
+      const statedMs = Math.max(
+        isOthers ? leaseDurationSeconds * 1000 : 0,
+        this.#replica?.waitMs(current) ?? 0,
+      );
+      // Deleting the Lease does not stop its holder, who is given the usual time to make it again.
+      this.#observed = {
+        record,
+        at: performance.now(),
+        heldForMs: current ? statedMs : this.#observed.heldForMs,
+      };
+    }
     const { at, heldForMs } = this.#observed;
-    if (performance.now() < at + heldForMs) return false;
-    // An edit may have shortened it.
-    return this.#take(current, signal, isOthers && heldForMs >= this.#options.leaseDurationMs);
+    return performance.now() >= at + heldForMs && this.#take(current, signal, heldForMs);
   }
 
   /** Acquires or renews. Resolves with false if the Lease has changed since it was read. */
-  async #take(current: LeaseObject | undefined, signal: AbortSignal, hasExpired = false): Promise<boolean> {
+  async #take(current: LeaseObject | undefined, signal: AbortSignal, waitedMs = 0): Promise<boolean> {
     const { renewDeadlineMs, leaseDurationMs: durationMs } = this.#options;
-    const tenancy = this.#replica?.tenancy(current, hasExpired) ?? { holder: this.#identity, durationMs };
+    const tenancy = this.#replica?.tenancy(current, waitedMs) ?? { holder: this.#identity, durationMs };
     const sentAt = performance.now();
     this.#mayHold = true;
     this.#written = undefined;
@@ -181,7 +190,7 @@ export class Election {
     let current = this.#written ?? (await read());
     // The replica that it was passed to may have been leaving too, so each write is followed by another look.
     for (let holder = this.#identity; current?.spec?.holderIdentity === holder; ) {
-      const next = this.#replica ? await this.#replica.bequest(current, signal) : EMPTY;
+      const next = this.#replica ? await this.#replica.bequest(current, signal) : RELEASED;
       if (!next) throw new Error("replicas that have gone silent may still hold shards");
       if (next.holder === holder) break;
       const written = await this.#write(current, next, signal);
@@ -201,14 +210,8 @@ function specFor(
   current: LeaseObject | undefined,
 ): LeaseSpec {
   const now = microTime();
-  if (!holderIdentity) return { holderIdentity, leaseDurationSeconds: 1, acquireTime: now, renewTime: now };
-  return {
-    holderIdentity,
-    leaseDurationSeconds: Math.ceil(durationMs / 1000),
-    renewTime: now,
-    ...(current?.spec?.holderIdentity !== holderIdentity && {
-      acquireTime: now,
-      leaseTransitions: current ? (current.spec?.leaseTransitions ?? 0) + 1 : 0,
-    }),
-  };
+  const renewed = { holderIdentity, leaseDurationSeconds: Math.ceil(durationMs / 1000), renewTime: now };
+  if (current?.spec?.holderIdentity === holderIdentity) return renewed;
+  const leaseTransitions = current ? (current.spec?.leaseTransitions ?? 0) + 1 : 0;
+  return { ...renewed, acquireTime: now, ...(holderIdentity && { leaseTransitions }) };
 }

@@ -31,6 +31,16 @@ export interface LeaseChange {
   readonly annotations?: Readonly<Record<string, string | undefined>> | undefined;
 }
 
+/** To whom a write gives the leader's Lease. */
+export interface Tenancy extends Pick<LeaseChange, "annotations"> {
+  /** Empty if it is released. */
+  readonly holder: string;
+  readonly durationMs: number;
+}
+
+/** As in client-go, a Lease that is released lasts for a second. */
+export const RELEASED: Tenancy = { holder: "", durationMs: 1000 };
+
 /** The server refuses a Lease's time unless it has exactly six fractional digits. */
 export function microTime(): string {
   return new Date().toISOString().replace("Z", "000Z");

@@ -1,7 +1,7 @@
 import { childOf } from "../../async/signals.js";
-import type { Lease, LeaseObject, Timing } from "../lease.js";
+import { type Lease, type LeaseObject, RELEASED, type Tenancy, type Timing } from "../lease.js";
 import { decide, type Facts, holdersOf } from "./decide.js";
-import { type Note, newId, type Table } from "./format.js";
+import { type Note, newId, seal, TABLE, type Table } from "./format.js";
 import { Roster } from "./roster.js";
 
 /** Time for the others to join a new epoch, or the leader would first cache every object itself. */
@@ -9,8 +9,8 @@ const GATHER_MS = 300;
 
 /** What a new leader begins with. */
 export type Inheritance =
-  /** A table to go on from, and the duration of the Lease that had it. */
-  | { readonly table: Table; readonly durationMs: number }
+  /** The table that was passed to it. */
+  | { readonly table: Table }
   /** A new epoch, and whether all earlier work is known to have ended. */
   | { readonly table?: undefined; readonly settled: boolean };
 
@@ -42,34 +42,29 @@ export class Divider {
 
   constructor(options: DividerOptions, from: Inheritance) {
     const { lease, timing, identity, onNews } = options;
-    const marks = { leader: identity, renewDeadlineMs: timing.renewDeadlineMs };
+    const { renewDeadlineMs, leaseDurationMs } = timing;
+    const marks = { leader: identity, renewDeadlineMs, leaseDurationMs };
     this.#options = options;
     this.table = from.table
       ? { ...from.table, ...marks }
       : { ...marks, epoch: newId(), version: 0, settled: from.settled, replicas: {}, controllers: [] };
-    this.#inheritedMs = from.table ? from.durationMs : 0;
+    this.#inheritedMs = from.table?.leaseDurationMs ?? 0;
     this.#gatherUntil = from.table ? 0 : this.#since + Math.min(GATHER_MS, timing.retryPeriodMs);
-    this.roster = new Roster(lease, () => this.durationMs);
+    this.roster = new Roster(lease, () => this.#durationMs);
     this.#watching = this.roster.watch(onNews, this.#stop.signal);
-  }
-
-  /** The lease duration. A longer one of the last leader's is kept until the terms that it gave have run out. */
-  get durationMs(): number {
-    const inheritedMs = performance.now() < this.#since + this.#inheritedMs ? this.#inheritedMs : 0;
-    return Math.max(this.#options.timing.leaseDurationMs, inheritedMs);
   }
 
   /** When it has something to do although nothing changes. */
   get dueAt(): number {
     const { expiries, listedAt } = this.roster;
-    const fences = [...this.#unnamed.values()].map((since) => since + this.durationMs);
+    const fences = [...this.#unnamed.values()].map((since) => since + this.#durationMs);
     return Math.min(...[this.#gatherUntil, ...fences, ...expiries].filter((at) => at > listedAt));
   }
 
   /** Whether this leader has written the Lease, and nobody else has held it since. */
   stillHolds({ spec }: LeaseObject): boolean {
     const isSame = this.#tenure !== undefined && spec?.leaseTransitions === this.#tenure;
-    return isSame && spec?.holderIdentity === this.#options.identity;
+    return isSame && (!spec?.holderIdentity || spec.holderIdentity === this.#options.identity);
   }
 
   /** The table has been stored. A holder that it does not name can extend its term no further. */
@@ -79,27 +74,42 @@ export class Divider {
     this.#unnamed = new Map(unnamed.map((id) => [id, this.#unnamed.get(id) ?? performance.now()]));
   }
 
-  /** The replica to pass the Lease to: the one that has it, or else one that is not about to leave as well. */
-  successor(holder: string | undefined): string | undefined {
-    const notes = this.roster.sightings.flatMap(({ id, note }) =>
-      note && id in this.table.replicas ? note : [],
-    );
-    const best =
+  /** What gives the Lease, with the table, to this replica or another. */
+  tenancyOf(holder: string): Tenancy {
+    const durationMs = this.#durationMs;
+    const table = { ...this.table, leader: holder, leaseDurationMs: durationMs };
+    return { holder, durationMs, annotations: { [TABLE]: seal(table) } };
+  }
+
+  /**
+   * What a leader that has left writes: the Lease goes straight to another replica, with this one's shards
+   * given away. Only if nobody holds any may it be empty. Nothing: it must be left to expire.
+   */
+  bequest(holder: string | undefined): Tenancy | undefined {
+    const { replicas, settled, controllers } = this.table;
+    const notes = this.roster.sightings.flatMap(({ id, note }) => (note && id in replicas ? note : []));
+    // The one that has it already, or else one that is not about to leave as well.
+    const heir =
       notes.find(({ identity }) => identity === holder) ??
-      notes.find(({ offers }) => Object.keys(offers).length > 0);
-    return (best ?? notes[0])?.identity;
+      notes.find(({ offers }) => Object.keys(offers).length > 0) ??
+      notes[0];
+    if (heir) return this.tenancyOf(heir.identity);
+    return settled && controllers.length === 0
+      ? { ...RELEASED, annotations: { [TABLE]: undefined } }
+      : undefined;
   }
 
   /** Looks at the other replicas, and brings the table up to date. */
   async divide(signal: AbortSignal): Promise<void> {
     const { roster } = this;
     await roster.list(this.#options.own().id, signal);
-    const evict = this.#decide([]);
-    if (evict.length === 0) return;
-    const outcomes = await Promise.allSettled(evict.map((id) => roster.evict(id, signal)));
-    this.#decide(
-      evict.filter((_, index) => outcomes[index]?.status === "fulfilled" && outcomes[index].value),
+    const due = this.#decide([]);
+    if (due.length === 0) return;
+    const evicted: string[] = [];
+    const outcomes = await Promise.allSettled(
+      due.map(async (id) => (await roster.evict(id, signal)) && evicted.push(id)),
     );
+    this.#decide(evicted);
     for (const outcome of outcomes) if (outcome.status === "rejected") throw outcome.reason;
   }
 
@@ -108,12 +118,18 @@ export class Divider {
     return this.#watching;
   }
 
+  /** The lease duration. A longer one of the last leader's is kept until the terms that it gave have run out. */
+  get #durationMs(): number {
+    const inheritedMs = performance.now() < this.#since + this.#inheritedMs ? this.#inheritedMs : 0;
+    return Math.max(this.#options.timing.leaseDurationMs, inheritedMs);
+  }
+
   /** Returns the replicas to evict. */
   #decide(evicted: readonly string[]): readonly string[] {
     const { undivided, ...own } = this.#options.own();
     const { sightings, listedAt } = this.roster;
     const waitedFor = [...this.#unnamed].flatMap(([id, since]) =>
-      since + this.durationMs <= listedAt ? id : [],
+      since + this.#durationMs <= listedAt ? id : [],
     );
     const fenced = new Set([...evicted, ...waitedFor]);
     const gathering = listedAt < this.#gatherUntil;

@@ -14,8 +14,10 @@ export const REPLICA_OF = "oncrd.dev/replica-of";
 export interface Table {
   /** The holder that it is valid for. */
   readonly leader: string;
-  /** The writer's setting: how long after a renewal with this table anyone may work under it. */
+  /** How long after a renewal with this table anyone may work under it. */
   readonly renewDeadlineMs: number;
+  /** How long that is waited for. The Lease says so too, but there it can be edited. */
+  readonly leaseDurationMs: number;
   /** Made anew by a leader that cannot go on from the last table. */
   readonly epoch: string;
   /** Grows with each change within the epoch. */

@@ -1,15 +1,15 @@
 import { isDeepStrictEqual } from "node:util";
 import type { Shares } from "../../supervisor/shares.js";
 import type { Logger } from "../../telemetry/logger.js";
-import type { Lease, LeaseObject, Timing } from "../lease.js";
+import type { Lease, LeaseObject, Tenancy, Timing } from "../lease.js";
 import { Terms } from "../terms.js";
 import { allotmentOf, type Standing } from "./allotment.js";
 import { grantedTo } from "./decide.js";
 import { Divider, type Inheritance } from "./divider.js";
-import { type Note, seal, TABLE, tableOn } from "./format.js";
+import { type Note, tableOn } from "./format.js";
 import { OwnLease } from "./own-lease.js";
 import { troubleOf } from "./trouble.js";
-import { UNREAD, type View, viewAfterRead, viewAfterWrite } from "./view.js";
+import { NEVER, UNREAD, type View, viewAfterRead, viewAfterWrite } from "./view.js";
 
 /** A Lease that someone has changed is put right at once, and the status says so for this long. */
 const TAMPERING_SHOWN_MS = 300_000;
@@ -22,14 +22,6 @@ export interface ReplicaOptions {
   readonly log: Logger;
   /** Asks for the next round at once. */
   wake(): void;
-}
-
-/** What a write of the leader's Lease stores. */
-export interface Tenancy {
-  /** Empty if it is released. */
-  readonly holder: string;
-  readonly durationMs: number;
-  readonly annotations?: Readonly<Record<string, string | undefined>>;
 }
 
 /**
@@ -80,10 +72,15 @@ export class Replica {
     this.#extendAsFollower();
   }
 
-  /** What to store with a write that takes or renews the leader's Lease. */
-  tenancy(current: LeaseObject | undefined, hasExpired: boolean): Tenancy {
-    const { table, durationMs } = this.#dividerFor(current, hasExpired);
-    return { holder: table.leader, durationMs, annotations: { [TABLE]: seal(table) } };
+  /** How long a table on the Lease keeps this replica from taking it, even if it has been emptied or shortened. */
+  waitMs(lease: LeaseObject | undefined): number {
+    const isOwn = this.#divider || lease?.spec?.holderIdentity === this.#options.identity;
+    return isOwn ? 0 : (tableOn(lease)?.leaseDurationMs ?? 0);
+  }
+
+  /** What to store with a write that renews the leader's Lease, or takes it after waiting for `waitedMs`. */
+  tenancy(current: LeaseObject | undefined, waitedMs: number): Tenancy {
+    return this.#dividerFor(current, waitedMs).tenancyOf(this.#options.identity);
   }
 
   /** Such a write has landed. */
@@ -121,18 +118,11 @@ export class Replica {
     if (this.#own.mayExist && !(await this.#own.renew(this.#note(), signal))) await this.#own.delete(signal);
   }
 
-  /**
-   * What a leader that has left writes: the Lease goes straight to another replica, with this one's shards
-   * given away. Only if nobody holds any may it be empty. Nothing: it must be left to expire.
-   */
+  /** What to store with the leader's Lease on leaving, if anything. */
   async bequest(current: LeaseObject, signal: AbortSignal): Promise<Tenancy | undefined> {
-    const divider = this.#dividerFor(current, false);
+    const divider = this.#dividerFor(current, 0);
     await divider.divide(signal);
-    const { table, durationMs } = divider;
-    const holder = divider.successor(current.spec?.holderIdentity);
-    if (holder) return { holder, durationMs, annotations: { [TABLE]: seal({ ...table, leader: holder }) } };
-    const isDrained = table.settled && table.controllers.length === 0;
-    return isDrained ? { holder: "", durationMs, annotations: { [TABLE]: undefined } } : undefined;
+    return divider.bequest(current.spec?.holderIdentity);
   }
 
   /** `leader` is the Lease as it was last read. If no leader divides, none would delete this replica's own. */
@@ -157,7 +147,7 @@ export class Replica {
     return new OwnLease(this.#options.lease, this.#options.timing, (what) => this.#noteTampering(what));
   }
 
-  #dividerFor(current: LeaseObject | undefined, hasExpired: boolean): Divider {
+  #dividerFor(current: LeaseObject | undefined, waitedMs: number): Divider {
     const { shares, wake } = this.#options;
     const own = () => ({
       id: this.#own.id,
@@ -166,9 +156,18 @@ export class Replica {
     });
     this.#divider ??= new Divider(
       { ...this.#options, own, onNews: wake, onDecided: () => this.#publish() },
-      inheritanceOf(current, this.#view, this.#options.identity, hasExpired),
+      this.#inheritance(current, waitedMs),
     );
     return this.#divider;
+  }
+
+  #inheritance(current: LeaseObject | undefined, waitedMs: number): Inheritance {
+    const { identity, timing } = this.#options;
+    const { table, damage, renewedAfter } = this.#view;
+    if (table?.leader === identity && !damage && renewedAfter !== NEVER) return { table };
+    // Once the Lease has stayed the same for a whole duration, every term under it has run out.
+    const { settled = true, leaseDurationMs = timing.leaseDurationMs } = tableOn(current) ?? {};
+    return { settled: current !== undefined && settled && waitedMs >= leaseDurationMs };
   }
 
   #stopDividing(): void {
@@ -243,18 +242,4 @@ export class Replica {
     this.#published = standing;
     shares.allot(allotmentOf(standing));
   }
-}
-
-/** `hasExpired` if the Lease has been seen unchanged for a whole duration, so that every term under it has run out. */
-function inheritanceOf(
-  current: LeaseObject | undefined,
-  { table: followed, damage }: View,
-  identity: string,
-  hasExpired: boolean,
-): Inheritance {
-  const { holderIdentity: holder, leaseDurationSeconds = 0 } = current?.spec ?? {};
-  const stored = tableOn(current);
-  const table = !holder ? stored : holder === identity && !damage ? followed : undefined;
-  if (table) return { table, durationMs: leaseDurationSeconds * 1000 };
-  return { settled: hasExpired && stored?.settled !== false };
 }

@@ -1,7 +1,15 @@
 import { hasCode } from "../../kube/errors.js";
 import type { Lease, LeaseObject } from "../lease.js";
 import type { Sighting } from "./decide.js";
-import { NOTE, type Note, noteOn, REPLICA_OF, replicaIdOf, replicaLabel } from "./format.js";
+import {
+  NOTE,
+  type Note,
+  noteOn,
+  REPLICA_OF,
+  replicaIdOf,
+  replicaLabel,
+  replicaLeaseName,
+} from "./format.js";
 
 interface Seen {
   readonly lease: LeaseObject;
@@ -66,7 +74,11 @@ export class Roster {
       },
     );
     this.listedAt = askedAt;
-    this.#seen = new Map(leases.map((lease) => [replicaIdOf(lease), this.#see(lease)]));
+    // A copy under another name has the label too, but it speaks for nobody.
+    const own = leases.filter(
+      (each) => each.metadata.name === replicaLeaseName(this.#leader.name, replicaIdOf(each)),
+    );
+    this.#seen = new Map(own.map((lease) => [replicaIdOf(lease), this.#see(lease)]));
     this.#seen.delete(ownId);
     for (const id of this.#heard.keys()) if (!this.#seen.has(id)) this.#heard.delete(id);
   }

@@ -14,22 +14,24 @@ export interface View {
   readonly damage?: "edited" | "deleted";
 }
 
-export const UNREAD: View = {
-  table: undefined,
-  holder: undefined,
-  renewedAfter: Number.NEGATIVE_INFINITY,
-  last: undefined,
-};
+export const NEVER = Number.NEGATIVE_INFINITY;
+
+export const UNREAD: View = { table: undefined, holder: undefined, renewedAfter: NEVER, last: undefined };
 
 export function viewAfterRead(view: View, lease: LeaseObject | undefined, sentAt: number): View {
   const last = { record: JSON.stringify(lease?.spec) ?? "", sentAt };
-  if (!lease) return { ...view, last, ...(view.table && { damage: "deleted" }) };
-  const [holder, stored, known] = [lease.spec?.holderIdentity, tableOn(lease), view.table];
-  const isOlder = stored && stored.epoch === known?.epoch && stored.version < known.version;
-  if (known && known.leader === holder && (!stored || isOlder)) return { ...view, last, damage: "edited" };
+  const [holder, stored, known] = [lease?.spec?.holderIdentity, tableOn(lease), view.table];
+  if (!lease) return { ...view, last, ...(known && { damage: "deleted" }) };
+  const isSameEpoch = stored !== undefined && stored.epoch === known?.epoch;
+  const isOlder = isSameEpoch && stored.version < known.version;
+  const isEdited = holder ? holder === known?.leader && (!stored || isOlder) : isSameEpoch;
+  if (isEdited) return { ...view, last, damage: "edited" };
+  const table = stored?.leader === holder && !isOlder ? stored : undefined;
+  // An old copy that someone has put back is a change too, so only a renewal within one epoch counts.
+  if (!table || !isSameEpoch) return { table, holder, renewedAfter: NEVER, last };
   // No clocks are compared: this record was written after the read that showed another.
   const renewedAfter = view.last && view.last.record !== last.record ? view.last.sentAt : view.renewedAfter;
-  return { table: stored?.leader === holder && !isOlder ? stored : undefined, holder, renewedAfter, last };
+  return { table, holder, renewedAfter, last };
 }
 
 export function viewAfterWrite(lease: LeaseObject, sentAt: number): View {
