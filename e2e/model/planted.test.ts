@@ -1,6 +1,5 @@
-import fc from "fast-check";
-import { expect, test, vi } from "vitest";
-import { plant } from "../support/plant.js";
+import { test } from "vitest";
+import { expectCaught } from "../support/plant.js";
 import { scenarios, scenariosOf } from "./scenarios.js";
 import { CHANGES_OF_KIND, LATE_LISTS, QUEUES, RESTORES } from "./themes.js";
 
@@ -138,18 +137,6 @@ const BUGS = [
   },
 ];
 
-async function playWith(edits) {
-  vi.resetModules();
-  for (const edit of edits) await plant({ ...edit, file: `src/${edit.file}` });
-  return (await import("./play.js")).play;
-}
-
-test.for(BUGS)("the model catches $bug", async ({ edits, caughtAs, among = scenarios }) => {
-  const play = await playWith(edits);
-  const options = { numRuns: 2000, seed: 1, unbiased: true, endOnFailure: true };
-  const { errorInstance, counterexample } = await fc.check(fc.asyncProperty(among, play), options);
-  expect(errorInstance?.message).toMatch(caughtAs);
-  // The same scenario with the bug taken out again.
-  const unchanged = await playWith(edits.map((edit) => ({ ...edit, wrong: edit.right })));
-  await unchanged(counterexample[0]);
-});
+test.for(BUGS)("the model catches $bug", (bug) =>
+  expectCaught({ among: scenarios, ...bug }, () => import("./play.js")),
+);

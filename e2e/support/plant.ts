@@ -2,6 +2,7 @@ import { mkdtemp, readFile, rm, writeFile } from "node:fs/promises";
 import { tmpdir } from "node:os";
 import { dirname, join } from "node:path";
 import { fileURLToPath } from "node:url";
+import fc from "fast-check";
 import { expect, onTestFinished, vi } from "vitest";
 
 /** Has the next import of one file of the product get an altered copy. */
@@ -18,4 +19,22 @@ export async function plant({ file, right, wrong }) {
     vi.doUnmock(original);
     await rm(folder, { recursive: true });
   });
+}
+
+/**
+ * Searches `among` for a scenario that fails with the edits planted in `src`, and requires it to pass without them.
+ * `load` imports the model's `play`.
+ */
+export async function expectCaught({ edits, caughtAs, among }, load): Promise<void> {
+  const playWith = async (planted) => {
+    vi.resetModules();
+    for (const edit of planted) await plant({ ...edit, file: `src/${edit.file}` });
+    return (await load()).play;
+  };
+  const options = { numRuns: 2000, seed: 1, unbiased: true, endOnFailure: true };
+  const property = fc.asyncProperty(among, await playWith(edits));
+  const { errorInstance, counterexample } = await fc.check(property, options);
+  expect(errorInstance?.message).toMatch(caughtAs);
+  const unchanged = await playWith(edits.map((edit) => ({ ...edit, wrong: edit.right })));
+  await unchanged(counterexample[0]);
 }

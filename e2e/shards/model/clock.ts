@@ -3,6 +3,8 @@ export interface Process {
   readonly startedAt: number;
   /** How far its wall clock is off. */
   skewMs: number;
+  /** How fast its monotonic clock and its timers run. */
+  readonly speed: number;
   state: "running" | "frozen" | "gone";
   /** What has come due while it was frozen. */
   readonly overdue: Task[];
@@ -37,9 +39,11 @@ export class Clock {
     };
     Object.assign(globalThis, {
       setTimeout: (run, ms) =>
-        Object.assign(this.after(Math.max(1, ms), this.#current, run), { isTimer: true }),
+        Object.assign(this.after(Math.max(1, ms) / (this.#current?.speed ?? 1), this.#current, run), {
+          isTimer: true,
+        }),
       clearTimeout: (task) => this.cancel(task),
-      performance: { now: () => this.now - (this.#current?.startedAt ?? 0) },
+      performance: { now: () => (this.#current ? this.timeOf(this.#current) : this.now) },
       Date: class extends real.Date {
         constructor(time = wall()) {
           super(time);
@@ -50,6 +54,11 @@ export class Clock {
       Object.assign(globalThis, real);
       Math.random = random;
     };
+  }
+
+  /** What `performance.now()` gives in a process. */
+  timeOf({ startedAt, speed }: Process): number {
+    return (this.now - startedAt) * speed;
   }
 
   after(ms: number, owner: Process | undefined, run: () => void): Task {

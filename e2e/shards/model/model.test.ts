@@ -2,9 +2,10 @@ import fc from "fast-check";
 import { test } from "vitest";
 import { searchOf } from "../../support/search.js";
 import { play } from "./play.js";
+import { RACES } from "./races.js";
 import { THEMES } from "./scenarios.js";
 
-const search = searchOf(20);
+const search = searchOf(8);
 const { numRuns, seed } = search;
 
 test.for(Object.keys(THEMES))(
@@ -16,3 +17,5 @@ test.for(Object.keys(THEMES))(
       search,
     ),
 );
+
+test.for(Object.keys(RACES))("shards stay safe when %s", (race) => play(RACES[race]));

@@ -1,5 +1,4 @@
 import { tableOn } from "../../../src/leases/shards/format.js";
-import type { Work } from "./witness.js";
 
 /**
  * The time after someone has taken the leader's Lease from its holder by hand. It excuses the overlaps that
@@ -24,10 +23,8 @@ export class Ousting {
       Boolean(after.spec.holderIdentity) && tableOn(after)?.leader !== after.spec.holderIdentity;
   }
 
-  excuses(...pair: Work[]): boolean {
-    if (!this.#isUsurped) return false;
-    const isUnknown = ({ replica, by }: Work) =>
-      this.ousted.has(replica) && (this.isTableLost || by === "whole");
-    return this.#isBlind || pair.some(isUnknown);
+  excuses(...pair): boolean {
+    const isUnknown = this.isTableLost && pair.some((replica) => this.ousted.has(replica));
+    return this.#isUsurped && (this.#isBlind || isUnknown);
   }
 }

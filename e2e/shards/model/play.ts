@@ -10,15 +10,14 @@ export interface Scenario {
   readonly steps: readonly Step[];
 }
 
-/** Plays a scenario, and throws with its trace as soon as a guarantee is broken. `look` is called after its steps. */
-export async function play({ seed, pods, steps }: Scenario, look?: (world: World) => unknown): Promise<void> {
+/** Plays a scenario, and throws with its trace as soon as a guarantee is broken. */
+export async function play({ seed, pods, steps }: Scenario): Promise<void> {
   const world = new World();
   const uninstall = world.clock.install(seed);
   try {
     for (const pod of pods) await take(world, ["join", pod]);
     await world.advance(1000);
     for (const step of steps) await take(world, step);
-    await look?.(world);
     await comeToRest(world);
     await stayAtRest(world);
     await leaveTogether(world);

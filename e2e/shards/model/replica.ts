@@ -34,6 +34,7 @@ export interface Pod {
   readonly timing?: keyof typeof TIMINGS;
   readonly drainMs?: number;
   readonly skewMs?: number;
+  readonly speed?: number;
 }
 
 /** One process: the real election and shares, wired as a Manager wires them. */
@@ -42,6 +43,8 @@ export class Replica {
   readonly overdue = [];
   identity: string | undefined;
   isLeaving = false;
+  /** When the server last stored a Lease for it. */
+  renewedAt = Number.NEGATIVE_INFINITY;
   termsLost = 0;
   shardsTakenAway = 0;
   /** The way in which it has each controller. */
@@ -54,9 +57,16 @@ export class Replica {
   readonly #world;
   #electing: Promise<void> | undefined;
 
-  constructor(world, name: string, { build, timing = "usual", drainMs = 50, skewMs = 0 }: Pod) {
+  constructor(world, name: string, { build, timing = "usual", drainMs = 50, skewMs = 0, speed = 1 }: Pod) {
     this.#world = world;
-    Object.assign(this, { name, drainMs, skewMs, timing: TIMINGS[timing], startedAt: world.clock.now });
+    Object.assign(this, {
+      name,
+      drainMs,
+      skewMs,
+      speed,
+      timing: TIMINGS[timing],
+      startedAt: world.clock.now,
+    });
     this.link = new Link(world, this);
     for (const [controller, way] of Object.entries(BUILDS[build])) this.set(controller, way);
     this.#inside(() => {

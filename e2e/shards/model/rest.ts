@@ -1,6 +1,6 @@
 // What must come true once the faults have ended.
 import { SHARDS } from "../../../src/kube/shards.js";
-import { tableOn } from "../../../src/leases/shards/format.js";
+import { REPLICA_OF, tableOn } from "../../../src/leases/shards/format.js";
 import { LEADER } from "./server.js";
 import type { World } from "./world.js";
 
@@ -40,7 +40,10 @@ function unrest(world: World): string | undefined {
   if (staying.length === 0) return undefined;
   const table = tableOn(server.leases.get(LEADER));
   const divides = table && table.leader === server.holder;
-  const owners = [...server.leases.values()].map(({ spec }) => spec.holderIdentity);
+  // A Lease that has been robbed of its label cannot be found.
+  const owners = [...server.leases.values()].flatMap(({ metadata, spec }) =>
+    metadata.name === LEADER || metadata.labels[REPLICA_OF] ? spec.holderIdentity : [],
+  );
   const isSurplus = (owner, index) =>
     owners.indexOf(owner) !== index || !staying.some(({ identity }) => identity === owner);
   if (divides && owners.some(isSurplus)) return "a Lease of a replica that has gone is still there";
@@ -63,7 +66,7 @@ export async function within(world: World, limitMs: number, whyNot: (world: Worl
 }
 
 export const longestDrain = (world: World): number =>
-  Math.max(0, ...world.live.map(({ drainMs }) => drainMs));
+  Math.max(0, ...world.live.map(({ drainMs, speed }) => drainMs / speed));
 
 /** Ends the faults, and waits until the replicas are at rest and have stayed so for a round. */
 export async function comeToRest(world: World): Promise<void> {

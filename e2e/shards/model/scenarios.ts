@@ -18,7 +18,13 @@ const requests = oneOf(0, 0, 1, 2, 3);
 const wait = step("wait", fc.oneof(gap, fc.nat(2500), oneOf(5000, 9000, 14_000, 17_000)));
 
 const podsOf = (build, timing) =>
-  fc.record({ build, timing, drainMs: oneOf(0, 50, 50, 3000, 20_000), skewMs: skew });
+  fc.record({
+    build,
+    timing,
+    drainMs: oneOf(0, 50, 50, 3000, 20_000),
+    skewMs: skew,
+    speed: oneOf(1, 1, 0.98, 1.02),
+  });
 
 const comings = (pod) => [
   [3, step("join", pod)],
@@ -40,7 +46,13 @@ const faults = [
   [1, step("skew", who, skew)],
 ];
 const changes = [[4, step("set", who, oneOf("app", "jobs"), oneOf("name", "namespace", "whole", null))]];
-const edits = [[6, step("edit", who, oneOf("delete", ...Object.keys(EDITS)))]];
+const edit = step("edit", who, oneOf("delete", "restore", ...Object.keys(EDITS)));
+const cutOff = fc.oneof(step("freeze", who, length), step("fault", who, oneOf("lost"), oneOf("all"), length));
+const edits = [
+  [4, edit],
+  // An edit is put right within milliseconds, unless a replica misses it.
+  [6, step("together", cutOff, edit)],
+];
 
 function scenariosOf(pod, kinds, maxLength = 7) {
   const pairs = fc.array(fc.tuple(weighted(...kinds), wait), { maxLength, size: "max" });
@@ -53,6 +65,7 @@ function scenariosOf(pod, kinds, maxLength = 7) {
 
 const alike = podsOf(oneOf("byName"), oneOf("usual"));
 const anyBuild = podsOf(oneOf(...Object.keys(BUILDS)), oneOf("usual"));
+const oldOrNew = podsOf(oneOf("byName", "plain"), oneOf("usual"));
 const anyTiming = podsOf(oneOf("byName"), oneOf(...Object.keys(TIMINGS)));
 const anyPod = podsOf(oneOf("byName", ...Object.keys(BUILDS)), oneOf("usual", ...Object.keys(TIMINGS)));
 const kill = [1, step("kill", who)];
@@ -60,6 +73,7 @@ const kill = [1, step("kill", who)];
 export const THEMES = {
   clean: scenariosOf(alike, [...clean(alike), kill], 4),
   faults: scenariosOf(alike, [...comings(alike), ...faults]),
+  upgrades: scenariosOf(oldOrNew, [...comings(oldOrNew), ...comings(oldOrNew), ...faults, kill]),
   builds: scenariosOf(anyBuild, [...comings(anyBuild), ...comings(anyBuild), ...changes, ...faults, kill]),
   settings: scenariosOf(anyTiming, [...comings(anyTiming), ...clean(anyTiming), ...faults, kill]),
   edits: scenariosOf(alike, [...comings(alike), ...faults, ...edits, ...edits]),

@@ -2,7 +2,7 @@ import { NOTE, REPLICA_OF, TABLE } from "../../../src/leases/shards/format.js";
 import type { Pod } from "./replica.js";
 import { comeToRest, heldBy, longestDrain, unevenness, within } from "./rest.js";
 import { LEADER } from "./server.js";
-import type { World } from "./world.js";
+import type { Who, World } from "./world.js";
 
 /** What the requests of a handover may take together, with the 300 ms in which a new epoch gathers. */
 const HANDOVER_MS = 600;
@@ -31,6 +31,11 @@ export const EDITS = {
       const own = changes.filter(({ name }) => name === lease.metadata.name);
       return [...new Set(own.map(({ after }) => after?.metadata.annotations?.[key]))].at(-4) ?? text;
     }),
+  /** Puts back the whole Lease as its last holder left it, or else as it first was. */
+  restore(lease, { changes }) {
+    const past = changes.flatMap(({ name, after }) => (name === lease.metadata.name && after) || []);
+    return past.findLast(({ spec }) => spec.holderIdentity !== lease.spec.holderIdentity) ?? past[0];
+  },
 };
 
 const troubled = (world: World, ms: number) => {
@@ -50,17 +55,16 @@ function afterRequests(world: World, replica, count: number, act: () => void): v
   };
 }
 
-/** `who` is as `World.pick` takes it. */
 const STEPS = {
   wait: (world: World, ms: number) => world.advance(ms),
   rest: comeToRest,
   join: (world: World, pod: Pod) => void world.join(pod),
-  leave(world: World, ...whos: number[]) {
+  leave(world: World, ...whos: Who[]) {
     for (const replica of new Set(whos.map((who) => world.pick(who))))
       if (replica?.isLeaving === false) replica.leave();
     troubled(world, 0);
   },
-  crash(world: World, who: number, requests = 0) {
+  crash(world: World, who: Who, requests = 0) {
     const replica = world.pick(who);
     if (!replica) return;
     afterRequests(world, replica, requests, () => {
@@ -69,7 +73,7 @@ const STEPS = {
       troubled(world, 0);
     });
   },
-  freeze(world: World, who: number, ms: number, requests = 0) {
+  freeze(world: World, who: Who, ms: number, requests = 0) {
     const [replica, { clock, witness }] = [world.pick(who), world];
     if (!replica) return;
     troubled(world, ms + (requests && 3000));
@@ -81,33 +85,40 @@ const STEPS = {
       clock.after(ms, undefined, () => clock.thaw(replica));
     });
   },
-  fault(world: World, who: number | "all", kind, target, ms: number) {
+  fault(world: World, who: Who | "all", kind, target, ms: number) {
     troubled(world, ms);
     for (const replica of who === "all" ? world.live : [world.pick(who)])
       replica?.link.faults.push({ kind, target, until: world.clock.now + ms });
   },
-  skew(world: World, who: number, ms: number) {
+  skew(world: World, who: Who, ms: number) {
     const replica = world.pick(who);
     if (replica) replica.skewMs += ms;
   },
-  set(world: World, who: number, name: string, way: string | null) {
+  set(world: World, who: Who, name: string, way: string | null) {
     const replica = world.pick(who);
     if (replica?.isLeaving === false) replica.set(name, way ?? undefined);
     troubled(world, replica?.drainMs ?? 0);
   },
-  edit(world: World, who: number, edit: keyof typeof EDITS) {
-    const { server, clock, ousting } = world;
+  edit(world: World, who: Who, edit: keyof typeof EDITS) {
+    const { server } = world;
     const lease = who === 0 ? server.leases.get(LEADER) : world.pick(who) && world.leaseOf(world.pick(who));
     if (!lease) return;
     troubled(world, 0);
-    if (lease.metadata.name === LEADER && ["delete", "empty", "shorten"].includes(edit)) {
-      const until = clock.now + world.longest("leaseDurationMs");
-      world.ousting = clock.now < ousting?.until ? ousting : { ousted: new Set(), usurpers: new Set() };
-      world.ousting.until = until;
-      for (const replica of world.live)
-        if (replica.leads || replica === world.holder) world.ousting.ousted.add(replica);
-    }
+    if (lease.metadata.name === LEADER && ["delete", "restore", "empty", "shorten"].includes(edit))
+      world.oust(edit === "delete" || edit === "restore");
     server.store(lease.metadata.name, EDITS[edit](lease, server));
+  },
+  /** Saves a follower's Lease under another name, for a while. */
+  copy(world: World, who: Who) {
+    const lease = world.leaseOf(world.pick(who));
+    const name = `saved-${lease.metadata.name}`;
+    world.server.store(name, { ...lease, metadata: { ...lease.metadata, name } });
+    world.clock.after(20_000, undefined, () => world.server.store(name, undefined));
+    troubled(world, 20_000);
+  },
+
+  async together(world: World, ...steps: Step[]) {
+    for (const step of steps) await take(world, step);
   },
 
   /** Replaces each replica, the new one first. */
@@ -122,7 +133,7 @@ const STEPS = {
   },
 
   /** From rest, replicas of one build join or leave. That is quick, and interrupts no more than it must. */
-  async cleanly(world: World, change: { join: Pod; count: number } | { leave: number[]; gapMs: number }) {
+  async cleanly(world: World, change: { join: Pod; count: number } | { leave: Who[]; gapMs: number }) {
     await comeToRest(world);
     const before = new Map(world.staying.map((each) => [each, { ...each, held: heldBy(world, each) }]));
     const ways = JSON.stringify([...(world.staying[0]?.ways ?? [])]);
@@ -150,7 +161,7 @@ const STEPS = {
   },
 
   /** From rest, one is killed. Its work is taken over in the stated time, and only a leader's death ends terms. */
-  async kill(world: World, who: number) {
+  async kill(world: World, who: Who) {
     await comeToRest(world);
     const [victim, { holder }] = [world.pick(who), world];
     if (!victim) return;

@@ -24,10 +24,10 @@ export class Witness {
 
   /** The work that could write at this moment, if its replica were to wake. */
   get open(): Work[] {
-    const { now } = this.#world.clock;
+    const { clock } = this.#world;
     return [...this.#all].filter(
       ({ replica, term }) =>
-        replica.state !== "gone" && !term.ended.aborted && now - replica.startedAt <= term.until,
+        replica.state !== "gone" && !term.ended.aborted && clock.timeOf(replica) <= term.until,
     );
   }
 
@@ -38,7 +38,11 @@ export class Witness {
     const { open } = this;
     if (!open.includes(work)) return work;
     for (const other of this.#all) {
-      if (other.replica === replica || !overlap(work, other) || this.#world.excuses(other.replica, replica))
+      if (
+        other.replica === replica ||
+        !overlap(work, other) ||
+        this.#world.ousting?.excuses(other.replica, replica)
+      )
         continue;
       other.supersededBy = replica.name;
       if (open.includes(other))
@@ -60,6 +64,9 @@ export class Witness {
     } catch {
       return;
     }
+    // By the server's account, and with room for a clock that is slow.
+    if (this.#world.clock.now - replica.renewedAt > replica.timing.renewDeadlineMs / replica.speed)
+      this.#world.violated(`${replica.name} wrote for ${name} after its renew deadline`);
     if (supersededBy)
       this.#world.violated(`${replica.name} wrote for ${name} after ${supersededBy} took over`);
   }

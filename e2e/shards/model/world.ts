@@ -1,11 +1,14 @@
 import { noteOn, tableOn } from "../../../src/leases/shards/format.js";
 import { Clock } from "./clock.js";
+import { Ousting } from "./ousting.js";
 import { type Pod, Replica } from "./replica.js";
 import { LEADER, Server } from "./server.js";
 import { Witness } from "./witness.js";
 
 /** More requests than this from one replica within a second are a loop. */
 const MOST_REQUESTS = 400;
+
+export type Who = number | `r${number}`;
 
 export class World {
   readonly clock = new Clock();
@@ -14,8 +17,7 @@ export class World {
   readonly all: Replica[] = [];
   /** Until then a fault may last, or a request that it has held back may land. */
   troubledUntil = 0;
-  /** The last time that someone took the leader's Lease from its holder by hand. */
-  ousting: { until: number; ousted: Set<Replica>; usurpers: Set<Replica> } | undefined;
+  #ousting: Ousting | undefined;
   readonly #trace: [number, () => string][] = [];
   #violation: string | undefined;
 
@@ -37,9 +39,10 @@ export class World {
     return Math.max(0, ...this.all.map(({ timing }) => timing[setting]));
   }
 
-  /** 0 is the leader, and 1 the follower that it would most likely pass the Lease to. */
-  pick(who: number): Replica | undefined {
+  /** 0 is the leader, and 1 the follower that it would most likely pass the Lease to. "r0" has joined first. */
+  pick(who: Who): Replica | undefined {
     const { holder, live } = this;
+    if (typeof who === "string") return live.find(({ name }) => name === who);
     const revision = (replica) => Number(this.leaseOf(replica)?.metadata.resourceVersion ?? 0);
     const rank = (replica) => (replica === holder ? Number.MAX_SAFE_INTEGER : revision(replica));
     return live.sort((a, b) => rank(b) - rank(a))[who % live.length];
@@ -66,23 +69,28 @@ export class World {
     const second = Math.floor(this.clock.now / 1000);
     replica.rate = { second, count: replica.rate?.second === second ? replica.rate.count + 1 : 1 };
     if (replica.rate.count > MOST_REQUESTS) this.violated(`${replica.name} makes requests in a loop`);
-    const [before, { holder }] = [this.server.leases.get(name), this];
+    const before = this.server.leases.get(name);
     const answer = this.server.answer(verb, name, request);
     if (verb === "get" || verb === "list") return answer;
-    if (name === LEADER && holder !== replica && this.clock.now < this.ousting?.until) {
-      this.ousting.usurpers.add(replica);
-      if (!tableOn(answer) || tableOn(answer).leader !== replica.identity) this.ousting.isBlind = true;
-    }
+    if (verb !== "delete") replica.renewedAt = this.clock.now;
+    if (name === LEADER) this.ousting?.wrote(replica, before, answer);
     const content = describe(verb === "delete" ? undefined : answer);
     if (content !== describe(before)) this.note(`${replica.name} ${verb}s ${name}`, answer);
     return answer;
   }
 
-  /** What docs/shard-protocol.md says cannot be prevented: a Lease that is taken by hand is no longer waited for. */
-  excuses(earlier: Replica, later: Replica): boolean {
-    const { until, ousted, usurpers, isBlind } = this.ousting ?? {};
-    if (!(this.clock.now < until) || usurpers.size === 0) return false;
-    return isBlind || [earlier, later].some((replica) => ousted.has(replica));
+  get ousting(): Ousting | undefined {
+    return this.clock.now < this.#ousting?.until ? this.#ousting : undefined;
+  }
+
+  /** Someone is about to take the leader's Lease from its holder. */
+  oust(losesTable: boolean): void {
+    const ousting = this.ousting ?? new Ousting();
+    ousting.until = this.clock.now + this.longest("leaseDurationMs");
+    ousting.isTableLost ||= losesTable;
+    for (const replica of this.live)
+      if (replica.leads || replica === this.holder) ousting.ousted.add(replica);
+    this.#ousting = ousting;
   }
 
   note(line: string, lease?): void {
