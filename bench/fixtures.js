@@ -68,6 +68,15 @@ export async function forEachIndex(from, to, work, atOnce = 8) {
   await Promise.all(Array.from({ length: atOnce }, worker));
 }
 
+export const range = (length) => Array.from({ length }, (_, index) => index);
+
+/** Gives each of these objects a spec that it has not had. */
+export function changeObjects(cluster, plural, indexes) {
+  const patch = { spec: { replicas: Date.now() } };
+  const write = (nth) => cluster.request("PATCH", objectPath(plural, indexes[nth]), patch);
+  return forEachIndex(0, indexes.length, write, 4);
+}
+
 /** Installs a CRD with this many objects, unless it is there. Resolves with its plural. */
 export async function seed(cluster, count, plural = `objects${count}`) {
   if (await cluster.get(crdOf(plural))) return plural;

@@ -9,6 +9,7 @@ import { ALL, buildContenders, VARIANTS } from "./lineup.js";
 import { children } from "./measures/children.js";
 import { controllers, events, idle, objects, start, unrelated, writes } from "./measures/cost.js";
 import { following, handover, neighbour } from "./measures/latency.js";
+import { shards } from "./measures/shards.js";
 import { Results } from "./results.js";
 import { createStage, now } from "./stage.js";
 
@@ -23,13 +24,19 @@ const MEASURES = {
   children: [children, 3],
   objects: [objects, 5],
   neighbour: [neighbour, 3],
+  shards: [shards, 1],
   unrelated: [unrelated, 5],
   controllers: [controllers, 3],
 };
+/** In milliseconds, by flag. */
+const DEFAULT_LEASE = { "lease-duration": 15_000, "renew-deadline": 10_000, "retry-period": 2000 };
+const SHORT_LEASE = { "lease-duration": 1000, "renew-deadline": 900, "retry-period": 200 };
 // biome-ignore format: side by side
 const SIZES = {
-  full: { cycles: 6, few: 3000, many: 30_000, controllers: 1000, crds: 200, owners: 1000, settleMs: 3000, pauseMs: 300 },
-  tiny: { cycles: 1, few: 30, many: 300, controllers: 10, crds: 2, owners: 10, settleMs: 200, pauseMs: 100 },
+  full: { cycles: 6, few: 3000, many: 30_000, controllers: 1000, crds: 200, owners: 1000, settleMs: 3000, pauseMs: 300,
+    replicas: 5, held: 256, watchers: 64, departures: 4, lease: DEFAULT_LEASE },
+  tiny: { cycles: 1, few: 30, many: 300, controllers: 10, crds: 2, owners: 10, settleMs: 200, pauseMs: 100,
+    replicas: 2, held: 32, watchers: 4, departures: 2, lease: SHORT_LEASE },
 };
 /** The most rounds for those that take long and decide little. */
 const FEWER_ROUNDS = { contenders: ["fluent-client", ...VARIANTS], rounds: 3 };

@@ -8,7 +8,7 @@ import { createInterface } from "node:readline";
 import { setTimeout as sleep } from "node:timers/promises";
 import { parse } from "yaml";
 
-const LIMIT_MS = 300_000;
+export const LIMIT_MS = 300_000;
 /** The unit of CPU time in /proc. */
 const TICK_MS = 10;
 
@@ -78,6 +78,7 @@ class Contender {
   #changed = new EventEmitter();
   #ended;
   #log = "";
+  #port;
 
   constructor(child) {
     this.child = child;
@@ -86,6 +87,7 @@ class Contender {
       this.#changed.emit("change");
     });
     child.stderr.setEncoding("utf8").on("data", (text) => {
+      this.#port ??= /"127\.0\.0\.1:(\d+)"/.exec(this.#log + text)?.[1];
       this.#log = (this.#log + text).slice(-4000);
       this.#changed.emit("change");
     });
@@ -99,6 +101,12 @@ class Contender {
 
   logged(text) {
     return this.#until(() => this.#log.includes(text));
+  }
+
+  /** oncrd's `/statusz`. */
+  async status() {
+    const port = await this.#until(() => this.#port);
+    return (await fetch(`http://127.0.0.1:${port}/statusz`)).json();
   }
 
   /** `VmRSS` or `VmHWM`, its peak. */

@@ -1,8 +1,8 @@
 // What every contender is asked to do, and how it answers. This is all the code that they share.
 
 /**
- * `plural`: the custom resource to follow. `work`: "count", "write", "stamp", "many" or "children". `marks`: the
- * counts of finished reconciles at which to report. `oncrd build` loads this with no job.
+ * `plural`: the custom resource to follow. `work`: "count", "write", "stamp", "many", "children" or "replica".
+ * `marks`: the counts of finished reconciles at which to report. `oncrd build` loads this with no job.
  */
 export const job = JSON.parse(process.env.BENCH_JOB ?? "{}");
 export const GROUP = "bench.oncrd.dev";

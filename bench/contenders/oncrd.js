@@ -1,6 +1,7 @@
 // A module for `oncrd build`, written as a user would.
 import { defineController, defineTask, generationChanged, resource } from "oncrd";
 import { childrenOf, count, countTurn, GROUP, job, newStatus, report, WORKERS } from "./job.js";
+import { replica } from "./replica.js";
 
 const common = {
   name: "bench",
@@ -44,6 +45,7 @@ const items = {
         if (condition.reason !== "ChildFailed") countTurn(owner);
       },
     }),
+  replica: () => defineController({ ...common, ...replica() }),
   many: () =>
     Array.from({ length: job.controllers }, (_, index) =>
       defineController({ ...common, name: `bench-${index}`, requiresCRD: `${job.plural}${index}.${GROUP}` }),

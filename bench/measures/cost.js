@@ -1,8 +1,7 @@
 import { setTimeout as sleep } from "node:timers/promises";
-import { CRDS, crdOf, forEachIndex, largeCrdOf, objectPath, seed } from "../fixtures.js";
+import { CRDS, changeObjects, crdOf, forEachIndex, largeCrdOf, range, seed } from "../fixtures.js";
 import { ALL, VARIANTS } from "../lineup.js";
 import { digits } from "../results.js";
-import { now } from "../stage.js";
 
 async function startIdle(stage, contender) {
   const process = stage.start(contender, { plural: await seed(stage.cluster, 0) });
@@ -60,13 +59,7 @@ export async function events({ stage, size: { few }, together, record }) {
     const processes = contenders.map((each) => stage.start(each, { plural, marks: [few, 2 * few, 3 * few] }));
     const reports = (event, nth) => Promise.all(processes.map((process) => process.report(event, nth)));
     async function changeAll(nth) {
-      const patch = { spec: { replicas: Math.round(now()) } };
-      await forEachIndex(
-        0,
-        few,
-        (index) => stage.cluster.request("PATCH", objectPath(plural, index), patch),
-        4,
-      );
+      await changeObjects(stage.cluster, plural, range(few));
       return reports("reconciled", nth);
     }
     await reports("reconciled");
