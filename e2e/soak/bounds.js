@@ -16,24 +16,30 @@ export async function census(subject) {
   try {
     const path = join(folder, "heap.json");
     const counts = await subject.call("census", path);
-    const classes = countClasses(JSON.parse(readFileSync(path, "utf8")));
+    const { classes, code } = readHeap(JSON.parse(readFileSync(path, "utf8")));
     const missing = LISTENERS.find((name) => !classes.has(name));
     if (missing) throw new Error(`the heap has no ${missing}, so listeners cannot be counted`);
-    return { ...counts, classes, listeners: LISTENERS.reduce((sum, name) => sum + classes.get(name), 0) };
+    const listeners = LISTENERS.reduce((sum, name) => sum + classes.get(name), 0);
+    return { ...counts, classes, code, listeners };
   } finally {
     rmSync(folder, { recursive: true });
   }
 }
 
-function countClasses({ snapshot: { meta }, nodes, strings }) {
-  const [typeAt, nameAt] = ["type", "name"].map((field) => meta.node_fields.indexOf(field));
+/** The count of each class, and the bytes of what V8 has compiled. */
+function readHeap({ snapshot: { meta }, nodes, strings }) {
+  const [typeAt, nameAt, sizeAt] = ["type", "name", "self_size"].map((field) =>
+    meta.node_fields.indexOf(field),
+  );
   const classes = new Map();
+  let code = 0;
   for (let node = 0; node < nodes.length; node += meta.node_fields.length) {
     const type = meta.node_types[typeAt][nodes[node + typeAt]];
     const name = type === "object" ? strings[nodes[node + nameAt]] : `(${type})`;
     classes.set(name, (classes.get(name) ?? 0) + 1);
+    if (type === "code") code += nodes[node + sizeAt];
   }
-  return classes;
+  return { classes, code };
 }
 
 export function brokenBounds(first, last) {
@@ -50,8 +56,8 @@ export function figures(first, last, { baseline, rounds }) {
   const row = (label, ...cells) =>
     `  ${label.padEnd(10)}${cells.map((cell) => `${cell}`.padStart(11)).join("")}`;
   const rowOf = (round, held) =>
-    row(`round ${round}`, mib(held.memory), ...COUNTED.map((what) => held[what]));
-  return [row("", "MiB", ...COUNTED), rowOf(baseline, first), rowOf(rounds, last)].join("\n");
+    row(`round ${round}`, mib(held.memory), mib(held.code), ...COUNTED.map((what) => held[what]));
+  return [row("", "MiB", "of it code", ...COUNTED), rowOf(baseline, first), rowOf(rounds, last)].join("\n");
 }
 
 /** Where to start looking for a leak. */

@@ -1,8 +1,18 @@
-import { defineController, resource } from "oncrd";
+import { defineController, generationChanged, resource } from "oncrd";
 
 const HOUR_MS = 3_600_000;
 const WIDGETS = "widgets.churn.example.com";
+const NOTES = "notes.shards.example.com";
+const ROUTES = "routes.shards.example.com";
 const configMaps = (role) => resource("configmaps", { labelSelector: `soak=${role}` });
+
+/** The Leases outlast a heap snapshot, during which a process renews none. */
+export const ELECTION = {
+  leaderElect: true,
+  leaderElectionId: "soak",
+  leaderElectLeaseDurationMs: 30_000,
+  leaderElectRenewDeadlineMs: 25_000,
+};
 
 /** The controllers of each scenario. Between them they use most of what holds state in a run. */
 export const controllersOf = {
@@ -65,6 +75,45 @@ export const controllersOf = {
       async reconcile(gadget, { client, resource: gadgets }) {
         if (await client.get(gadgets, gadget)) tally("fleet");
         return { requeueAfterMs: HOUR_MS };
+      },
+    }),
+  ],
+
+  shards: ({ tally }) => [
+    defineController({
+      name: "sites",
+      requiresCRD: "sites.shards.example.com",
+      sharded: true,
+      owns: [configMaps("page"), ROUTES],
+      // No child's name is seen twice.
+      async reconcile({ metadata, spec }, { children, setStatus }) {
+        const name = `${metadata.name}-of-${spec.round}`;
+        const route = { resource: ROUTES, object: { metadata: { name }, spec } };
+        const page = {
+          resource: configMaps("page"),
+          object: { metadata: { name, labels: { soak: "page", site: spec.site } } },
+        };
+        const { condition } = await children([{ anyOf: [route, page] }]);
+        await setStatus({ conditions: [condition] });
+      },
+    }),
+    defineController({
+      name: "notes",
+      requiresCRD: NOTES,
+      // All are reconciled in each round, so that the histories are soon at their limit and turn over.
+      watches: [
+        {
+          resource: "sites.shards.example.com",
+          map: ({ spec, status }, { cache }) => (spec.site === "passing" && !status ? cache.list(NOTES) : []),
+        },
+      ],
+      filter(previous, current) {
+        const passes = generationChanged(previous, current);
+        if (!passes) tally("filtered");
+        return passes;
+      },
+      reconcile({ metadata, spec }) {
+        if (spec.fails) throw new Error(`${metadata.name} fails`, { cause: new Error(metadata.uid) });
       },
     }),
   ],

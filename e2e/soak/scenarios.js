@@ -1,21 +1,13 @@
 import { readFileSync } from "node:fs";
-import { createJiti } from "jiti";
+import { forEachOf, named, put, rowOf, standInCRD } from "./objects.js";
+import { shards } from "./shards.js";
 
-const { objectOf, pathOf, standInCRD } = await createJiti(import.meta.url).import("../support/crds.ts");
-
-const WRITERS = 8;
 const ITEMS = standInCRD("items.example.com");
 const GADGETS = standInCRD("gadgets.example.com");
 
-const rowOf = ({ controllers }, name) => controllers.find((row) => row.name === name);
 const count = (number) => number.toLocaleString("en");
 
-function put(cluster, crd, name, spec) {
-  const path = `${pathOf(crd, name)}?fieldManager=soak`;
-  return cluster.request("PATCH", path, objectOf(crd, name, { spec }), "application/apply-patch+yaml");
-}
-
-/** Growth is measured from the round `baseline`, by when the code has been compiled, to the last. */
+/** Growth is measured from the round `baseline`, by when all the code has run, to the last. */
 export const SCENARIOS = {
   restarts: {
     full: { rounds: 300, baseline: 30, objects: 5000 },
@@ -23,11 +15,9 @@ export const SCENARIOS = {
     title: ({ objects, rounds }) => `${count(objects)} objects through ${rounds} soft restarts`,
     async prepare(cluster, { objects }) {
       await cluster.installCRD(ITEMS);
-      const write = async (_, writer) => {
-        for (let index = writer; index < objects; index += WRITERS)
-          await put(cluster, ITEMS, `item-${index}`, { shard: `${index >> 2}`, text: "x".repeat(500) });
-      };
-      await Promise.all(Array.from({ length: WRITERS }, write));
+      await forEachOf(named("item", objects), (name, index) =>
+        put(cluster, ITEMS, name, { shard: `${index >> 2}`, text: "x".repeat(500) }),
+      );
     },
     async round({ subject, size, round }) {
       const reconciledAll = (starts) =>
@@ -102,4 +92,6 @@ export const SCENARIOS = {
       );
     },
   },
+
+  shards,
 };

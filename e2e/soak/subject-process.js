@@ -6,7 +6,7 @@ import { setTimeout as sleep } from "node:timers/promises";
 import { writeHeapSnapshot } from "node:v8";
 import { Manager } from "oncrd";
 import { BehaviorSubject } from "rxjs";
-import { controllersOf } from "./controllers.js";
+import { controllersOf, ELECTION } from "./controllers.js";
 
 /** A new watch has a timer for its first second. */
 const REST_MS = 1200;
@@ -16,6 +16,7 @@ const tallies = {};
 let resting;
 const members$ = new BehaviorSubject(new Map());
 const manager = new Manager({
+  ...(scenario === "shards" && ELECTION),
   kubeconfig,
   controllers: controllersOf[scenario]({
     tally: (name) => {
@@ -62,6 +63,7 @@ async function memory() {
 const commands = {
   memory,
   progress: () => ({ ...manager.status(), tallies }),
+  explain: (queries) => queries.flatMap((query) => manager.explain(query).objects),
   restart: () => manager.restart(),
   setMembers: (entries) => members$.next(new Map(entries)),
   async census(snapshotPath) {

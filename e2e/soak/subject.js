@@ -2,7 +2,7 @@ import { fork } from "node:child_process";
 import { once } from "node:events";
 import { waitFor } from "oncrd/testing";
 
-const STEP_TIMEOUT_MS = 120_000;
+export const STEP_TIMEOUT_MS = 120_000;
 
 /** Runs a scenario's Manager in a process of its own, so that the harness is no part of what is measured. */
 export function startSubject(scenario, kubeconfig) {
