@@ -32,7 +32,10 @@ describe.concurrent("replicas that come and go", () => {
   test("divide the objects, pass the lease on without a stop, and leave no Lease behind", async (context) => {
     const fleet = fleetOf(context, cluster, "come");
     await fleet.make(60);
-    const a = await fleet.start("a");
+    const signals = new Map();
+    const a = await fleet.start("a", {
+      reconcile: ({ metadata }, { stopping }) => void signals.set(metadata.name, stopping),
+    });
     await context.expect.poll(() => fleet.called("reconcile", "a").size).toBe(60);
     expect(await fleet.leases()).toEqual([]);
     const [b, c] = await Promise.all([fleet.start("b"), fleet.start("c")]);
@@ -40,6 +43,8 @@ describe.concurrent("replicas that come and go", () => {
     await context.expect.poll(() => cached(a) + cached(b) + cached(c)).toBe(60);
     await context.expect.poll(() => fleet.called("reconcile", "b").size).toBeGreaterThanOrEqual(cached(b));
     expect(b.manager.status()).toMatchObject({ leader: false, shards: { total: 64, replicas: 3 } });
+    // Calls that are long over hear of a move too, and only of their own.
+    expect([...signals.values()].filter(({ aborted }) => !aborted)).toHaveLength(cached(a));
 
     await a.stop();
     await balanced(b, c);
