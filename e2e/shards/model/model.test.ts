@@ -5,7 +5,7 @@ import { play } from "./play.js";
 import { RACES } from "./races.js";
 import { THEMES } from "./scenarios.js";
 
-const search = searchOf(8);
+const search = searchOf(6);
 const { numRuns, seed } = search;
 
 test.for(Object.keys(THEMES))(

@@ -31,7 +31,7 @@ const BUGS = [
   {
     bug: "another way of dividing before the old row is empty",
     edits: edit("shards/decide.ts", " && taken.size === 0"),
-    among: THEMES.builds,
+    among: race("an update divides in another way, and the old one is slow to drain"),
   },
   {
     bug: "no wait for a holder whose Lease has gone",
@@ -51,7 +51,7 @@ const BUGS = [
       "return since +",
       "return performance.now() + Date.parse(lease.spec.renewTime) - new Date() +",
     ),
-    among: THEMES.clean,
+    among: race("a follower's clock is 20 s behind"),
     caughtAs: /app is held as|open to both/,
   },
   {
@@ -102,7 +102,7 @@ const BUGS = [
   },
   {
     bug: "a copy that speaks for a replica",
-    edits: edit("shards/roster.ts", "new Map(own.map(", "new Map(leases.map("),
+    edits: edit("shards/roster.ts", "new Map(genuine.map(", "new Map(leases.map("),
     among: race("a follower's Lease is copied, and the copy expires"),
   },
   {

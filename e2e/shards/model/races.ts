@@ -1,4 +1,4 @@
-// Races that chance takes hundreds of scenarios to bring about.
+// Races that chance takes long to bring about. Some once broke a guarantee, and most show a planted bug.
 import type { Scenario } from "./play.js";
 
 const SHARDED = { build: "byName" } as const;
@@ -13,6 +13,11 @@ function race([leader, ...others], ...steps): Scenario {
 }
 
 export const RACES = {
+  "an update divides in another way, and the old one is slow to drain": race(
+    [{ ...SHARDED, drainMs: 3000 }, { build: "byNamespace" }],
+    ["leave", "r0"],
+  ),
+  "a follower's clock is 20 s behind": race([SHARDED, { ...SHARDED, skewMs: -20_000 }]),
   "the leader leaves while a follower is frozen and a release without shards waits": race(
     [SHARDED, SHARDED, PLAIN],
     ["freeze", "r1", 3000],

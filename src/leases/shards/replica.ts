@@ -63,8 +63,9 @@ export class Replica {
   }
 
   /** The leader's Lease has been read. While nobody else can have led, a leader goes by its own table. */
-  read(lease: LeaseObject | undefined, sentAt: number, leads: boolean): void {
-    if (!(lease ? this.#divider?.stillHolds(lease) : leads)) this.#stopDividing();
+  read(lease: LeaseObject | undefined, sentAt: number, isInTerm: boolean): void {
+    const stillLeads = lease ? this.#divider?.stillHolds(lease) : isInTerm;
+    if (!stillLeads) this.#stopDividing();
     const view = viewAfterRead(this.#view, lease, sentAt);
     if (view.damage) this.#noteTampering(`the Lease ${this.#options.lease.name} was ${view.damage}`);
     if (this.#divider) return;
@@ -164,7 +165,8 @@ export class Replica {
   #inheritance(current: LeaseObject | undefined, waitedMs: number): Inheritance {
     const { identity, timing } = this.#options;
     const { table, damage, renewedAfter } = this.#view;
-    if (table?.leader === identity && !damage && renewedAfter !== NEVER) return { table };
+    const wasPassedOn = table?.leader === identity && !damage && renewedAfter !== NEVER;
+    if (wasPassedOn) return { table };
     // Once the Lease has stayed the same for a whole duration, every term under it has run out.
     const { settled = true, leaseDurationMs = timing.leaseDurationMs } = tableOn(current) ?? {};
     return { settled: current !== undefined && settled && waitedMs >= leaseDurationMs };
@@ -211,8 +213,7 @@ export class Replica {
       const granted = row ? grantedTo(this.#own.id, row) : [];
       return share.shards.flatMap(({ number }) => (granted.includes(number) ? [] : `${name}/${number}`));
     });
-    const offers = shares.offer();
-    return { identity, epoch, version, offers, draining, left: this.#hasLeft };
+    return { identity, epoch, version, offers: shares.offer(), draining, left: this.#hasLeft };
   }
 
   #noteTampering(what: string): void {

@@ -75,10 +75,10 @@ export class Roster {
     );
     this.listedAt = askedAt;
     // A copy under another name has the label too, but it speaks for nobody.
-    const own = leases.filter(
+    const genuine = leases.filter(
       (each) => each.metadata.name === replicaLeaseName(this.#leader.name, replicaIdOf(each)),
     );
-    this.#seen = new Map(own.map((lease) => [replicaIdOf(lease), this.#see(lease)]));
+    this.#seen = new Map(genuine.map((lease) => [replicaIdOf(lease), this.#see(lease)]));
     this.#seen.delete(ownId);
     for (const id of this.#heard.keys()) if (!this.#seen.has(id)) this.#heard.delete(id);
   }

@@ -6,7 +6,7 @@ export interface View {
   /** The stored table that it follows, while that is marked for the Lease's holder. */
   readonly table: Table | undefined;
   readonly holder: string | undefined;
-  /** The Lease was written with that table at some time after this. */
+  /** The Lease was written with that table at some time after this. `NEVER` until a renewal has been seen. */
   readonly renewedAfter: number;
   /** The last request that showed the Lease: what its spec was, and when it was sent. */
   readonly last: { readonly record: string; readonly sentAt: number } | undefined;
