@@ -101,6 +101,16 @@ export class Shares {
     return Object.fromEntries(offered.map(({ name, share }) => [name, share.by]));
   }
 
+  /** The shards that are still in use here and no longer granted, as `CONTROLLER/SHARD`. */
+  draining(grantedOf: (controller: string) => readonly number[]): string[] {
+    const shards = this.sharded.flatMap(({ name, share }) => {
+      const granted = grantedOf(name);
+      return share.shards.flatMap(({ number }) => (granted.includes(number) ? [] : `${name}/${number}`));
+    });
+    // A controller has a claim for each member cluster, and the list must fit in an annotation.
+    return [...new Set(shards)];
+  }
+
   /**
    * The claim stands until `run` has ended, and `signal` tells the other replicas that it is about to. It takes
    * no shards from them before `able$` has emitted.

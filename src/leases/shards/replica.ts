@@ -208,10 +208,9 @@ export class Replica {
   #note(): Note {
     const { identity, shares } = this.#options;
     const { epoch = "", version = 0, controllers = [] } = this.#view.table ?? {};
-    const draining = shares.sharded.flatMap(({ name, share }) => {
+    const draining = shares.draining((name) => {
       const row = controllers.find((each) => each.name === name);
-      const granted = row ? grantedTo(this.#own.id, row) : [];
-      return share.shards.flatMap(({ number }) => (granted.includes(number) ? [] : `${name}/${number}`));
+      return row ? grantedTo(this.#own.id, row) : [];
     });
     return { identity, epoch, version, offers: shares.offer(), draining, left: this.#hasLeft };
   }
