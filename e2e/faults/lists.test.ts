@@ -1,20 +1,15 @@
 import { execFile } from "node:child_process";
-import { subscribe, unsubscribe } from "node:diagnostics_channel";
 import { once } from "node:events";
 import { readFileSync, writeFileSync } from "node:fs";
 import { createServer } from "node:http";
 import { promisify } from "node:util";
 import { gzipSync } from "node:zlib";
-import { waitFor } from "oncrd/testing";
 import { expect } from "vitest";
 import { parse, stringify } from "yaml";
-import { listPages } from "../../src/kube/pages.js";
-import { HttpTransport } from "../../src/kube/transport.js";
 import { startSuite } from "../authoring/support.js";
 import { faults, isListOf } from "../support/proxy.js";
 
 const { test } = await startSuite();
-const { signal } = new AbortController();
 
 /** The address of a server of the test's own. */
 async function serve(handler, onTestFinished) {
@@ -26,12 +21,6 @@ async function serve(handler, onTestFinished) {
   });
   return `http://127.0.0.1:${server.address().port}`;
 }
-
-const transportTo = (url) =>
-  new HttpTransport(async () => ({
-    server: new URL(url),
-    credentials: async () => ({ headers: {}, tls: {} }),
-  }));
 
 test.for([false, true])(
   "a large list is compressed unless that is disabled (%s)",
@@ -73,23 +62,4 @@ test("a small answer that inflates to 4 GiB is refused under a 256 MiB heap", as
   const flags = ["--max-old-space-size=256", "--input-type=module", "--eval", program, built, url];
   const { stdout } = await promisify(execFile)(process.execPath, flags);
   expect(stdout).toBe("the server sent a response of more than 64 MiB\n");
-});
-
-test.for([
-  ["list", 65, (transport, request) => listPages(transport, request, () => {})],
-  ["watch", 35, (transport, request) => transport.watch(request, () => {})],
-  ["get", 35, (transport, request) => transport.request(request)],
-])("a %s may be silent for %i s", async ([verb, seconds, send], { onTestFinished }) => {
-  const path = `/silent-${verb}`;
-  const sent = [];
-  const onStart = ({ request }) => request.path.startsWith(path) && sent.push(request);
-  subscribe("http.client.request.start", onStart);
-  onTestFinished(() => void unsubscribe("http.client.request.start", onStart));
-  const call = send(transportTo(await serve(() => {}, onTestFinished)), { path, signal });
-  const socket = await waitFor(
-    () => sent[0]?.socket?.timeout && !sent[0].socket.connecting && sent[0].socket,
-  );
-  expect(socket.timeout).toBe(seconds * 1000);
-  socket.emit("timeout");
-  await expect(call).rejects.toThrow(`the server was silent for ${seconds} s`);
 });

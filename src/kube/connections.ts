@@ -112,7 +112,9 @@ export class Connections {
     this.dropIdle();
     if (ownAgent) return ownAgent;
     if (proxy) return new (await import("./tunnels.js")).TunnelAgent(server, proxy, tls, POOL);
-    return new (server.protocol === "https:" ? https : http).Agent({ ...POOL, ...tlsOptions(tls, server) });
+    const { Agent } = server.protocol === "https:" ? https : http;
+    // All its connections are alike. Node would join every TLS option into a name, three times for each request.
+    return Object.assign(new Agent({ ...POOL, ...tlsOptions(tls, server) }), { getName: () => "server" });
   }
 }
 

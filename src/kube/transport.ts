@@ -1,5 +1,6 @@
 import type { IncomingMessage, OutgoingHttpHeaders } from "node:http";
 import { onAbort, unlessAborted } from "../async/signals.js";
+import { Watchdog } from "../async/time.js";
 import { Connections, type Route } from "./connections.js";
 import type { Access } from "./credentials/access.js";
 import { hasCode } from "./errors.js";
@@ -145,29 +146,36 @@ export class HttpTransport implements Transport {
 
     return new Promise<T>((resolve, reject) => {
       const outgoing = route.send({
-        ...route.options,
         method,
         path,
         headers,
-        timeout: isRaw ? 0 : silenceMs,
         maxHeaderSize: HEADER_LIMIT_BYTES,
+        ...route.options,
       });
       let answered = false;
       let over = false;
+      // Node's own `timeout` makes several timers and listeners for each request.
+      let watchdog: Watchdog | undefined;
+      const close = (): void => {
+        over = true;
+        watchdog?.cancel();
+        stopListening();
+      };
       const fail = (error: unknown): void => {
         if (over) return;
-        over = true;
-        stopListening();
+        close();
         outgoing.destroy();
         reject(error);
       };
       const stopListening = onAbort(signal, () => fail(abortError(signal)));
-      /** Whatever a step throws ends the request, and no step is taken once it is over. */
+      /** Each step is a sign of life. Whatever it throws ends the request, and none is taken once that is over. */
       const step =
         <A>(take: (argument: A) => void) =>
         (argument: A): void => {
+          if (over) return;
+          watchdog?.hear();
           try {
-            if (!over) take(argument);
+            take(argument);
           } catch (error) {
             fail(error);
           }
@@ -180,10 +188,10 @@ export class HttpTransport implements Transport {
         if (stale) this.#connections.dropIdle();
         fail(stale && method === "GET" ? new StaleConnectionError(error.message) : error);
       });
-      outgoing.on("timeout", () => {
+      const onSilence = (): void => {
         this.#connections.dropIdle();
         outgoing.destroy(new Error(`the server was silent for ${silenceMs / 1000} s`));
-      });
+      };
       const onResponse = step((response: IncomingMessage) => {
         answered = true;
         const code = response.statusCode ?? 0;
@@ -200,24 +208,25 @@ export class HttpTransport implements Transport {
         response.on("data", step(reader.write));
         const finish = step(() => {
           resolve(reader.end());
-          over = true;
-          stopListening();
+          close();
         });
         response.on("end", finish);
       });
       outgoing.on("response", onResponse);
 
-      if (!guard) return void outgoing.end(body);
       const send = step(() => {
-        guard();
+        guard?.();
         outgoing.end(body);
       });
-      // A process can be frozen during a handshake, so the guard is asked only after it.
-      outgoing.once("socket", (socket) => {
+      outgoing.on("socket", (socket) => {
+        if (!isRaw && !over) watchdog = new Watchdog(silenceMs, onSilence);
+        if (!guard) return;
+        // A process can be frozen during a handshake, so the guard is asked only after it.
         const secure = "encrypted" in socket;
         if (outgoing.reusedSocket || !(secure || socket.connecting)) send(undefined);
         else socket.once(secure ? "secureConnect" : "connect", send);
       });
+      if (!guard) send(undefined);
     });
   }
 
