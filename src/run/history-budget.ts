@@ -52,10 +52,11 @@ class Order {
 export class HistoryBudget {
   readonly #newest = new Order();
   readonly #ofTrouble = new Order();
-  readonly #size: number;
+  /** An entry goes once this many newer ones have come, unless its key is in trouble. */
+  readonly size: number;
 
   constructor(size = KEPT_ENTRIES) {
-    this.#size = size;
+    this.size = size;
   }
 
   add(entry: HistoryEntry, holder: Holder): void {
@@ -75,7 +76,7 @@ export class HistoryBudget {
 
   #overflowOf(order: Order): HistoryEntry | undefined {
     const { oldest, size } = order;
-    if (!oldest || size <= this.#size) return undefined;
+    if (!oldest || size <= this.size) return undefined;
     order.delete(oldest);
     return oldest;
   }

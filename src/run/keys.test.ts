@@ -393,6 +393,19 @@ test("retries that wait for the limit leave no timer at a stop", () => {
   expect(vi.getTimerCount()).toBe(0);
 });
 
+test("a long pass keeps only the turns that have something to tell, and its last ones", () => {
+  const { keys, primary, turn } = open(new Map(), new HistoryBudget(4));
+  const withHistory = () => [...keys.records].flatMap(([id, { history }]) => history.map(() => id)).join("");
+  primary.ids = () => [..."abcdefgh"];
+  keys.enqueue("b", "changed");
+  turn();
+  keys.enqueueAll("resync");
+  for (const outcome of [DONE, DONE, FAILED, DONE]) turn(outcome);
+  expect(withHistory()).toBe("bbc");
+  while (turn());
+  expect(withHistory()).toBe("cefgh");
+});
+
 test("a healthy key's record takes at most 150 bytes while it is queued, and none afterwards", () => {
   setFlagsFromString("--expose-gc");
   const collect = runInNewContext("gc");

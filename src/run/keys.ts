@@ -206,7 +206,8 @@ export class Keys implements Holder {
     if (heard.some((cause) => !record.madeWhileFailing(id, cause)))
       for (const cause of heard) this.enqueue(id, cause);
     this.#settleChildWrites(id, record);
-    if (turn.step && !this.#queue.closed.aborted) this.#remember(record, turn);
+    if (turn.step && !this.#queue.closed.aborted && !this.#isLostInCrowd(turn, record))
+      this.#remember(record, turn);
     if (record.isEmpty) this.#records.delete(id);
   }
 
@@ -231,6 +232,12 @@ export class Keys implements Holder {
     if (!record.childWrites) return;
     if ([...record.childWrites.values()].some(isOvertaken)) this.enqueue(id, "owned");
     record.childWrites = withoutShown(record.childWrites);
+  }
+
+  /** Whether a turn has nothing to tell, and the rest of its pass would push it out of the history anyway. */
+  #isLostInCrowd({ causes, outcome, writes, children }: Turn, { history }: KeyRecord): boolean {
+    const isUneventful = causes === this.#lastPass && outcome === "success" && !writes && !children;
+    return isUneventful && history.length === 0 && this.#queue.depth >= this.#budget.size;
   }
 
   #remember(record: KeyRecord, entry: HistoryEntry): void {
