@@ -2,7 +2,7 @@ import { isDeepStrictEqual } from "node:util";
 import { isBuiltIn } from "../kube/built-in.js";
 import { noteOwnedFields } from "../kube/child-marks.js";
 import { hasCode } from "../kube/errors.js";
-import { idOf, type KubeObject, revisionOf } from "../kube/objects.js";
+import { idOf, type KubeObject, type ObjectMeta, revisionOf } from "../kube/objects.js";
 import { listPages } from "../kube/pages.js";
 import type { Resource } from "../kube/resource.js";
 import { retryingLaterPages } from "../kube/retries.js";
@@ -186,13 +186,19 @@ export class Informer {
 
   protected trimmed(object: KubeObject): KubeObject {
     if (object.metadata.managedFields && !this.spec.resource.keepManagedFields) {
-      // Copied, since `delete` would turn it into a hash table several times the size.
-      const { managedFields, ...metadata } = object.metadata;
-      noteOwnedFields(object, managedFields);
-      object.metadata = metadata;
+      noteOwnedFields(object, object.metadata.managedFields);
+      object.metadata = withoutManagedFields(object.metadata);
     }
     return withKind(object, this.spec.served);
   }
+}
+
+/** `delete` would leave a hash table several times the size, and a rest pattern is slower than this loop. */
+function withoutManagedFields(metadata: ObjectMeta): ObjectMeta {
+  const rest: Record<string, unknown> = {};
+  for (const field in metadata)
+    if (field !== "managedFields") rest[field] = metadata[field as keyof ObjectMeta];
+  return rest as unknown as ObjectMeta;
 }
 
 /** An edit of a CRD's schema changes what is pruned and defaulted, but not the objects' resourceVersions. */

@@ -108,6 +108,7 @@ export function copy<T>(value: T): T {
 /** Freezes parsed JSON. Done when user code first sees a cached object, as most are never shown. */
 export function freeze<T>(value: T): T {
   if (typeof value !== "object" || value === null || Object.isFrozen(value)) return value;
-  for (const child of Object.values(value)) freeze(child);
+  if (Array.isArray(value)) for (const child of value) freeze(child);
+  else for (const key in value) freeze(value[key]);
   return Object.freeze(value);
 }

@@ -22,7 +22,7 @@ export class RoundedIntegers {
   /** To be called with each JSON document that is read. */
   notice(json: Buffer): void {
     let scanned = 0;
-    for (let at = nextLongRun(json, 0); at >= 0 && !this.#isFull; ) {
+    for (let at = nextLongRun(json, 0); at >= 0 && !this.#isFull(); ) {
       let start = at;
       let end = at;
       while (isDigit(json[start - 1])) start--;
@@ -42,19 +42,19 @@ export class RoundedIntegers {
     if (field === undefined) return;
     throw new InputError(
       `cannot write ${path}: ${field.replace(/^\./, "")} is an integer beyond 2^53 that ` +
-        `${this.#isFull ? "may have been" : "was"} rounded when it was read. Use patch, and leave that field out.`,
+        `${this.#isFull() ? "may have been" : "was"} rounded when it was read. Use patch, and leave that field out.`,
     );
   }
 
   /** From then on any large integer may be a rounded one. */
-  get #isFull(): boolean {
+  #isFull(): boolean {
     return this.#values.size > this.#limit;
   }
 
   #fieldIn(value: unknown): string | undefined {
     if (typeof value === "number") {
       const isLarge = Math.abs(value) > Number.MAX_SAFE_INTEGER;
-      return isLarge && (this.#isFull || this.#values.has(value)) ? "" : undefined;
+      return isLarge && (this.#isFull() || this.#values.has(value)) ? "" : undefined;
     }
     if (typeof value !== "object" || value === null) return undefined;
     for (const [key, child] of Object.entries(value)) {

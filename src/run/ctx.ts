@@ -168,7 +168,7 @@ type CommonOptions = Pick<
 function commonOptions({ cluster: { catalog }, kinds, term }: RunOptions): CommonOptions {
   return {
     guard: () => term.check(),
-    resolve: async (resource, within, live) =>
+    resolve: (resource, within, live) =>
       (!live && kinds.resolve(resource)) || catalog.resolve(resource, within, live),
     nameOfKind: (group, kind) => catalog.nameOfKind(group, kind),
     cachesMetadataOf: (name) => kinds.cachesMetadataOf(name),

@@ -3,6 +3,7 @@ import { after, jittered } from "../async/time.js";
 import type { OnChange } from "../cache/informer.js";
 import type { Source } from "../cluster/source.js";
 import type { MapContext } from "../definitions/context.js";
+import { generationChanged } from "../definitions/define.js";
 import type { Watch } from "../definitions/types.js";
 import { freeze, isNewer, type KubeObject, keyOf } from "../kube/objects.js";
 import { idIn } from "./cache-reader.js";
@@ -27,6 +28,8 @@ export function startTriggers(
 
   function passesFilter(previous: KubeObject, current: KubeObject): boolean {
     if (!filter) return true;
+    // Ours changes nothing, so the objects need not be frozen for it.
+    if (filter === generationChanged) return filter(previous, current);
     try {
       return filter(freeze(previous), freeze(current));
     } catch (error) {

@@ -7,7 +7,7 @@ import { requestWithRetries } from "../retries.js";
 import { acceptHeader, collectionPath, type Served, segment, withKind } from "../served.js";
 import { type ApiRequest, abortError } from "../transport.js";
 import { conditionsIn, statusOf } from "./merge-conditions.js";
-import type { ClientOptions, ClientRequest, Unavailable } from "./options.js";
+import type { ClientOptions, ClientRequest, Found } from "./options.js";
 import { noteSentValues, withoutSentValues } from "./sent-values.js";
 import { summarize } from "./summarize.js";
 import type { WriteOptions } from "./types.js";
@@ -198,11 +198,11 @@ export class Endpoint {
   }
 }
 
-export async function findServed(
+export function findServed(
   options: ClientOptions,
   resource: Resource,
   live?: boolean,
-): Promise<Served | Unavailable> {
+): Found | Promise<Found> {
   if (options.signal.aborted) throw abortError(options.signal);
   return options.resolve(resource, options.signal, live);
 }

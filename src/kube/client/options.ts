@@ -11,6 +11,8 @@ export interface Unavailable {
   readonly absent: boolean;
 }
 
+export type Found = Served | Unavailable;
+
 /** A resource that the client's user has in its cache, whole or in part. */
 export interface CachedKind {
   readonly resource: Resource;
@@ -23,7 +25,7 @@ export interface ClientOptions {
   /** Told of the server's warnings, with `fieldManager` as the controller. */
   readonly warnings: WarningLog;
   /** `live` asks the server, whatever is known already. */
-  resolve(resource: Resource, signal: AbortSignal, live?: boolean): Promise<Served | Unavailable>;
+  resolve(resource: Resource, signal: AbortSignal, live?: boolean): Found | Promise<Found>;
   /** The resource whose objects are of this kind, if that is known with no request. */
   nameOfKind(group: string, kind: string): string | undefined;
   readonly fieldManager: string;
