@@ -7,7 +7,7 @@ import { LIMIT_MS, now } from "../stage.js";
 
 const LEASES = "/apis/coordination.k8s.io/v1/namespaces/default/leases";
 
-/** Each but the last is followed by a join, so that all begin with the same number of replicas. */
+/** Only the first is followed by a join, since every change costs whole lists. */
 const DEPARTURES = [
   ["a follower leaves", "follower", "SIGTERM"],
   ["a follower is killed", "follower", "SIGKILL"],
@@ -192,7 +192,7 @@ async function moves({ size, record }, fleet) {
   for (const [index, [what, role, signal]] of DEPARTURES.slice(0, size.departures).entries()) {
     const depart = (parts) => fleet.stop(parts.find((part) => part.role === role).replica, signal);
     await costOf(what, depart, signal === "SIGKILL" ? waits : "");
-    if (index < size.departures - 1) await costOf("a replica joins", () => fleet.join());
+    if (index === 0) await costOf("a replica joins", () => fleet.join());
   }
   const overlaps = successions(fleet.calls()).filter(([last, next]) => !(last.ended <= next.began));
   record("all those changes: calls that overlapped on one object", overlaps.length);
