@@ -3,7 +3,7 @@ import { isBuiltIn } from "../kube/built-in.js";
 import { noteOwnedFields } from "../kube/child-marks.js";
 import { hasCode } from "../kube/errors.js";
 import { idOf, type KubeObject, type ObjectMeta, revisionOf } from "../kube/objects.js";
-import { listPages } from "../kube/pages.js";
+import { listPages, type Page } from "../kube/pages.js";
 import type { Resource } from "../kube/resource.js";
 import { retryingLaterPages } from "../kube/retries.js";
 import { acceptHeader, collectionPath, type Served, selectorQuery, withKind } from "../kube/served.js";
@@ -29,15 +29,17 @@ export interface Division {
   readonly share: Share;
   /** The id of the key that an object goes with. `true`: every replica needs it. `false`: none does. */
   keyOf(object: KubeObject): string | boolean;
-  /** Whether the objects that are left out must be told from those that do not exist. */
+  /** Whether the objects that are left out must be told from those that do not exist. If not, `keyOf` never says `true`. */
   readonly knowsOthers: boolean;
 }
 
-/** Makes a consistent list of the objects that are wanted. */
+/** Makes a consistent list of the objects that are wanted. If none can be, its first page gives the resourceVersion. */
 export type Fetch = (
   signal: AbortSignal,
-  isWanted?: (object: KubeObject) => boolean,
+  isWanted?: Wanted,
 ) => Promise<{ objects: Map<string, KubeObject>; resourceVersion: string }>;
+
+export type Wanted = ((object: KubeObject) => boolean) | "none";
 
 /** Why an informer is failing, in the terms of the status. */
 export interface Problem {
@@ -110,16 +112,18 @@ export class Informer {
         onWarning: warnOf("list"),
         signal: within,
       };
-      const resourceVersion = await listPages(retryingLaterPages(transport), request, ({ items }) => {
+      const wantsNone = isWanted === "none";
+      const onPage = ({ items }: Page): void => {
         for (const item of items ?? []) {
-          if (isWanted && !isWanted(item)) continue;
+          if (wantsNone || (isWanted && !isWanted(item))) continue;
           const id = idOf(item.metadata);
           const object = this.trimmed(item);
           const known = this.store.objects.get(id);
           // Keeping what has not changed means that a relist does not hold everything twice.
           objects.set(id, known && isUnchanged(known, object) ? known : object);
         }
-      });
+      };
+      const resourceVersion = await listPages(retryingLaterPages(transport), request, onPage, wantsNone);
       return { objects, resourceVersion };
     };
     return listAndWatch<KubeObject>(

@@ -15,10 +15,10 @@ const OWNERS = ["a", "b", "c"];
 const shard = (owner) => shardOf(owner, "name");
 
 /** Children whose owner can change, on a server whose lists and events arrive when the test says so. */
-function start() {
+function start(knowsOthers = true) {
   const transport = new ManualTransport();
   const share = new Share("name");
-  const division = { share, keyOf: ({ owner }) => owner, knowsOthers: true };
+  const division = { share, keyOf: ({ owner }) => owner, knowsOthers };
   const informer = new ShardedInformer({ served, resource: served, namespace: undefined }, division);
   const heard = [];
   informer.users.add({ name: "user", onChange: (...change) => heard.push(change), onHealth() {} });
@@ -111,6 +111,21 @@ test("what the watch says during a gained shard's list stands, if it is the late
   const stored = [...informer.store.objects].map(([id, { metadata }]) => `${id} ${metadata.resourceVersion}`);
   expect([stored, [...informer.others]]).toEqual([["changed 4", "created 7"], ["moved"]]);
 });
+
+test.for([
+  [[], false, "watch"],
+  [["a"], false, "get"],
+  [[], true, "get"],
+])(
+  "with the shards %j and knowsOthers %s, a first page leads to a %s",
+  async ([owners, knowsOthers, verb]) => {
+    const { act, open } = start(knowsOthers);
+    act.grant(owners);
+    await settle();
+    await open("get").answer({ metadata: { resourceVersion: "7", continue: "more" }, items: [] });
+    expect(open(verb).query).toMatchObject(verb === "get" ? { continue: "more" } : { resourceVersion: "7" });
+  },
+);
 
 test("a shard that goes takes its objects along, and nobody is told that they went", async () => {
   const { act, informer, heard } = start();

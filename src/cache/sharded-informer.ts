@@ -11,6 +11,7 @@ import {
   type InformerSpec,
   type Problem,
   problemOf,
+  type Wanted,
 } from "./informer.js";
 import type { WatchEvent } from "./list-watch.js";
 import type { Shard } from "./share.js";
@@ -70,11 +71,14 @@ export class ShardedInformer extends Informer {
     for (;;) {
       const listing = this.#begin(share.shards, Number.POSITIVE_INFINITY, signal);
       const others = new Set<string>();
-      const listed = await this.#finish(listing, fetch, (object) => {
+      const isWanted: Wanted = (object) => {
         if (this.#belongsTo(listing.shards, object) ?? true) return true;
         if (knowsOthers) others.add(idOf(object.metadata));
         return false;
-      });
+      };
+      // A replica joins with no shards, and would list the whole kind twice.
+      const wantsAny = knowsOthers || listing.shards.size > 0;
+      const listed = await this.#finish(listing, fetch, wantsAny ? isWanted : "none");
       signal.throwIfAborted();
       if (!listed) continue;
       const formerOthers = this.others;
@@ -189,7 +193,7 @@ export class ShardedInformer extends Informer {
   async #finish(
     listing: Listing,
     fetch: Fetch,
-    isWanted: (object: KubeObject) => boolean,
+    isWanted: Wanted,
   ): Promise<Awaited<ReturnType<Fetch>> | undefined> {
     const { signal } = listing.stop;
     try {
