@@ -4,7 +4,7 @@ import { afterAll, beforeAll, expect, test } from "vitest";
 import { parse } from "yaml";
 import { type Cluster, startCluster } from "../../src/testing/index.js";
 import { temporaryFolder } from "../../src/testing/tether.js";
-import { runCli, startCli } from "../support/cli.js";
+import { ROOT, runCli, startCli } from "../support/cli.js";
 import { build, filesIn, projectWith } from "./support.js";
 
 const FILES = {
@@ -162,6 +162,31 @@ test("a module shares oncrd's rxjs and gets Node's modules, however it imports t
   await build(project);
   const { stdout } = await runCli(["load"], { main: join(project, "build/operator.mjs") });
   expect(stdout).toBe("true true closure\n");
+});
+
+test("the packages that it holds as text make a certificate and speak to a SOCKS proxy", async () => {
+  const own = (path) => JSON.stringify(join(ROOT, "dist/src", path));
+  const project = projectWith({
+    "controllers/dormant.mjs": `
+      import { X509Certificate } from "node:crypto";
+      import { once } from "node:events";
+      import { createServer } from "node:net";
+      import { defineTask } from "oncrd";
+      import { TunnelAgent } from ${own("kube/tunnels.js")};
+      import { makeCertificate } from ${own("servers/webhooks/certificate/make.js")};
+      console.log(new X509Certificate((await makeCertificate(["hooks.example"])).cert).subjectAltName);
+      const proxy = createServer().listen(0, "127.0.0.1");
+      await once(proxy, "listening");
+      const url = "socks5://127.0.0.1:" + proxy.address().port;
+      new TunnelAgent(new URL("http://127.0.0.1:1"), { url }, {}, {}).connect();
+      const [socket] = await once(proxy, "connection");
+      const [greeting] = await once(socket, "data");
+      console.log("SOCKS", greeting[0]);
+      export default defineTask({ name: "task", run() {} });`,
+  });
+  await build(project);
+  const { stdout } = await runCli(["load"], { main: join(project, "build/operator.mjs") });
+  expect(stdout).toBe("DNS:hooks.example\nSOCKS 5\n");
 });
 
 test("it has no tools, and takes no paths", async () => {

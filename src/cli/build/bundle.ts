@@ -3,6 +3,7 @@ import { join } from "node:path";
 import { fileURLToPath } from "node:url";
 import { type BuildFailure, type BuildOptions, build, type Metafile } from "esbuild";
 import { InputError } from "../../input/validation.js";
+import { dormantPackages } from "./dormant.js";
 import { DIST, libraries, UNMAPPED } from "./libraries.js";
 import { explainFailure, type Input, RUNTIME_LOOKUPS } from "./obstacles.js";
 import { MARK } from "./output.js";
@@ -51,7 +52,7 @@ export async function bundle({ root, files }: Project, external: readonly string
     absWorkingDir: root,
     stdin: { contents: entryFor(files) + UNMAPPED, resolveDir: root },
     external: [...external],
-    plugins: [libraries(root)],
+    plugins: [dormantPackages, libraries(root)],
   }).catch((error: BuildFailure) => {
     throw error.errors?.length ? new InputError(explainFailure(error.errors)) : error;
   });
