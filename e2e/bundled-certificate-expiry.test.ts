@@ -1,8 +1,7 @@
 import { certificateExpiry } from "oncrd/controllers";
 import { type Cluster, type RunningManager, startCluster, waitFor } from "oncrd/testing";
 import { afterAll, beforeAll, describe, expect, test } from "vitest";
-import { parse } from "yaml";
-import { REAL_CRDS, realCRD, standInCRD } from "./support/crds.js";
+import { installableCRD, REAL_CRDS, standInCRD } from "./support/crds.js";
 
 const NAME = "certificates.cert-manager.io";
 const DAY = 86_400_000;
@@ -15,16 +14,9 @@ beforeAll(async () => {
 });
 afterAll(() => cluster?.stop());
 
-/** Kubernetes 1.29 refuses to apply selectableFields, which nothing here uses. */
-function realCertificates() {
-  const crd = parse(realCRD("cert-manager/cert-manager.io_certificates.yaml"));
-  for (const version of crd.spec.versions) delete version.selectableFields;
-  return crd;
-}
-
 describe.for([
   ["stand-in", () => standInCRD(NAME)],
-  ["real", REAL_CRDS && realCertificates],
+  ["real", REAL_CRDS && (() => installableCRD("cert-manager/cert-manager.io_certificates.yaml"))],
 ])("with the %s CRD", ([namespace, crd]) => {
   const it = test.skipIf(!crd);
 

@@ -2,7 +2,7 @@ import { defineWebhook } from "oncrd";
 import { expect } from "vitest";
 import { parse } from "yaml";
 import { startSuite } from "../authoring/support.js";
-import { REAL_CRDS, realCRD } from "../support/crds.js";
+import { installableCRD, REAL_CRDS, realCRD } from "../support/crds.js";
 import { child, failing, map, operatorIn } from "./support.js";
 
 const { cluster, test } = await startSuite();
@@ -101,7 +101,7 @@ test.skipIf(!REAL_CRDS).for([
   ],
   ["argo-cd/application-crd.yaml", "application", { project: "other" }],
 ])("the same holds for %s", async ([file, sample, drift], { scope }) => {
-  await cluster.installCRD(realCRD(file));
+  await cluster.installCRD(installableCRD(file));
   const { spec } = parse(realCRD(`samples/${sample}.yaml`));
   await check(scope, parse(realCRD(file)).metadata.name, { spec }, { spec: drift });
 });

@@ -195,15 +195,20 @@ test.concurrent("docs/metrics.md lists every metric that is not the process's, w
   const task = defineTask({ name: "task", run: ({ report }) => report('a "part"\n', { state: "running" }) });
   const { manager, get } = await manage(context, cluster, {
     ...SERVERS,
-    controllers: [controllerOf("documented"), task],
+    controllers: [defineController({ ...controllerOf("documented"), sharded: true }), task],
     leaderElect: true,
     leaderElectionId: "documented",
   });
-  await manager.elected;
+  await waitFor(() =>
+    manager.status().controllers.some(({ name, state }) => name === "documented" && state === "running"),
+  );
   const [, scrape] = await get("/metrics", "metrics");
   const shown = [...scrape.matchAll(/^# TYPE (?!process_|nodejs_)(\w+) (\w+)$/gm)].map(([, name, type]) => {
-    const [, labels] = new RegExp(`^${name}(?:_count)?\\{(.*)\\}`, "m").exec(scrape);
-    return `| \`${name}\` | ${type} | ${[...labels.matchAll(/(\w+)="/g)].map(([, label]) => `\`${label}\``).join(", ")} |`;
+    const [, labels = ""] = new RegExp(`^${name}(?:_count)?(\\{.*\\})? `, "m").exec(scrape);
+    return `| \`${name}\` | ${type} | ${[...labels.matchAll(/(\w+)="/g)].map(([, label]) => `\`${label}\``).join(", ")} |`.replace(
+      "  ",
+      " ",
+    );
   });
   const page = readFileSync(new URL("../../docs/metrics.md", import.meta.url), "utf8").replace(/ +/g, " ");
   expect(page.match(/^\| `\w+` \| (counter|gauge|histogram) \|[^|]*\|/gm)).toEqual(shown);

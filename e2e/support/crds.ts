@@ -1,5 +1,6 @@
 import { readFileSync } from "node:fs";
 import { join } from "node:path";
+import { parse } from "yaml";
 import type { Manifest } from "../../src/testing/index.js";
 
 export interface StandInOptions {
@@ -104,4 +105,11 @@ export const REAL_CRDS: string | undefined = process.env.ONCRD_REAL_CRDS || unde
 export function realCRD(file: string): string {
   if (!REAL_CRDS) throw new Error("Set ONCRD_REAL_CRDS to the folder of real CRDs.");
   return readFileSync(join(REAL_CRDS, file), "utf8");
+}
+
+/** A real CRD without its selectableFields, which Kubernetes 1.29 refuses and no test uses. */
+export function installableCRD(file: string): ReturnType<typeof parse> {
+  const crd = parse(realCRD(file));
+  for (const version of crd.spec.versions) delete version.selectableFields;
+  return crd;
 }
