@@ -7,11 +7,26 @@ export const MEMORY_BOUND = 2 * MIB;
 const COUNTED = ["sockets", "timers", "listeners", "series"];
 /** Node's class for an AbortSignal's listener, and rxjs's for subscriptions. */
 const LISTENERS = ["Listener", "SafeSubscriber", "OperatorSubscriber"];
+/** Errors are summed up for twenty seconds after the last. No other timer that passes takes so long. */
+const FURTHER_REST_MS = 20_000;
 
 export const mib = (bytes) => (bytes / MIB).toFixed(2);
 
-/** What the Manager's process holds once it is at rest. */
-export async function census(subject) {
+/**
+ * What the Manager's process holds once it is at rest. While that breaks a bound on `baseline` it rests on, as
+ * a timer or a watch's renewal that the baseline happened to miss will pass, and a leak will not.
+ */
+export async function census(subject, baseline) {
+  await subject.call("rest");
+  const until = performance.now() + FURTHER_REST_MS;
+  let held = await count(subject);
+  while (baseline && brokenBounds(baseline, held).length > 0 && performance.now() < until)
+    held = await count(subject);
+  await subject.call("resume");
+  return held;
+}
+
+async function count(subject) {
   const folder = mkdtempSync(join(tmpdir(), "oncrd-soak-"));
   try {
     const path = join(folder, "heap.json");

@@ -8,8 +8,6 @@ import { SCENARIOS } from "./scenarios.js";
 import { startSubject } from "./subject.js";
 
 const PLOT = new URL("../../docs/soak.svg", import.meta.url);
-/** A watch that is being renewed can add to one census. A leak adds to all of them. */
-const LAST_CENSUSES = 4;
 
 const { values, positionals } = parseArgs({
   options: { short: { type: "boolean" } },
@@ -43,9 +41,7 @@ async function soak(name, cluster) {
       const seconds = Math.round((performance.now() - startedAt) / 1000);
       console.log(`${name}: round ${round}/${size.rounds}: ${mib(memory.at(-1))} MiB after ${seconds} s`);
     }
-    let last = await census(subject);
-    for (let taken = 1; taken < LAST_CENSUSES && brokenBounds(first, last).length > 0; taken++)
-      last = await census(subject);
+    const last = await census(subject, first);
     await subject.stop();
     const broken = brokenBounds(first, last);
     console.log(`\n${title}\n${figures(first, last, size)}\n`);

@@ -8,12 +8,13 @@ import { Manager } from "oncrd";
 import { BehaviorSubject } from "rxjs";
 import { controllersOf, ELECTION } from "./controllers.js";
 
-/** A new watch has a timer for its first second. */
-const REST_MS = 1200;
+/** A write leaves a timer for five seconds, and a new watch for one. */
+const REST_MS = 5500;
 
 const [scenario, kubeconfig] = process.argv.slice(2);
 const tallies = {};
 let resting;
+let resume;
 const members$ = new BehaviorSubject(new Map());
 const manager = new Manager({
   ...(scenario === "shards" && ELECTION),
@@ -66,12 +67,14 @@ const commands = {
   explain: (queries) => queries.flatMap((query) => manager.explain(query).objects),
   restart: () => manager.restart(),
   setMembers: (entries) => members$.next(new Map(entries)),
-  async census(snapshotPath) {
-    let resume;
+  rest() {
     resting = new Promise((resolve) => {
       resume = resolve;
     });
-    await sleep(REST_MS);
+    return sleep(REST_MS);
+  },
+  resume: () => resume(),
+  async census(snapshotPath) {
     for (const socket of Object.values(hostAgent.freeSockets).flat()) socket.destroy();
     const series = await countSeries();
     const held = {
@@ -82,7 +85,6 @@ const commands = {
       series,
     };
     writeHeapSnapshot(snapshotPath);
-    resume();
     return held;
   },
 };
