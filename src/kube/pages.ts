@@ -17,7 +17,6 @@ export async function listPages<P extends Page = Page>(
   transport: Pick<Transport, "request">,
   request: ApiRequest,
   onPage: (page: P) => void,
-  onlyFirst = false,
 ): Promise<string> {
   let limit = PAGE_SIZE;
   let token: string | undefined;
@@ -36,6 +35,6 @@ export async function listPages<P extends Page = Page>(
       throw new Error("the server's answer is not a list");
     onPage(page);
     token = page.metadata.continue;
-    if (!token || onlyFirst) return page.metadata.resourceVersion ?? "";
+    if (!token) return page.metadata.resourceVersion ?? "";
   }
 }
