@@ -1,11 +1,10 @@
 // What the scenarios share.
 import { createJiti } from "jiti";
+import { forEachIndex } from "../../bench/fixtures.js";
 
 export const { objectOf, pathOf, standInCRD } = await createJiti(import.meta.url).import(
   "../support/crds.ts",
 );
-
-const WRITERS = 8;
 
 export const rowOf = ({ controllers }, name) => controllers.find((row) => row.name === name);
 
@@ -17,9 +16,5 @@ export function put(cluster, crd, name, spec) {
 }
 
 /** Calls `write` with each name and its index, several at a time. */
-export async function forEachOf(names, write) {
-  const writer = async (_, first) => {
-    for (let index = first; index < names.length; index += WRITERS) await write(names[index], index);
-  };
-  await Promise.all(Array.from({ length: WRITERS }, writer));
-}
+export const forEachOf = (names, write) =>
+  forEachIndex(0, names.length, (index) => write(names[index], index));
