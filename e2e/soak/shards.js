@@ -45,7 +45,7 @@ async function checkHistories(subject, { notes, entries: [least, most] }) {
 
 export const shards = {
   // Only the Manager's limit keeps 500 histories of 10 reconciles below 4,000.
-  full: { rounds: 100, baseline: 30, sites: 6, notes: 500, entries: [2000, 4000], killEvery: 25 },
+  full: { rounds: 100, baseline: 30, sites: 6, notes: 500, entries: [1900, 4000], killEvery: 25 },
   short: { rounds: 5, baseline: 2, sites: 2, notes: 10, entries: [30, 103] },
   title: ({ rounds }) =>
     `replicas join and leave ${rounds} times, while children and failing objects come and go`,

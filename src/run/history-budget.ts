@@ -1,5 +1,7 @@
 /** Of the newest entries, and as many again of older ones whose keys are in trouble. */
 const KEPT_ENTRIES = 2000;
+/** How full a budget is once it has made room. Forgetting many entries at once costs less for each. */
+const AFTER_MAKING_ROOM = 0.95;
 
 /** What keeps entries. */
 export interface Holder {
@@ -37,6 +39,13 @@ class Order {
     this.size++;
   }
 
+  /** Of an order that is not empty. */
+  shift(): HistoryEntry {
+    const oldest = this.oldest as HistoryEntry;
+    this.delete(oldest);
+    return oldest;
+  }
+
   delete(entry: HistoryEntry): void {
     const { older, newer } = entry;
     if (older) older.newer = newer;
@@ -52,7 +61,7 @@ class Order {
 export class HistoryBudget {
   readonly #newest = new Order();
   readonly #ofTrouble = new Order();
-  /** An entry goes once this many newer ones have come, unless its key is in trouble. */
+  /** An entry has gone once this many newer ones have come, unless its key is in trouble. */
   readonly size: number;
 
   constructor(size = KEPT_ENTRIES) {
@@ -62,22 +71,20 @@ export class HistoryBudget {
   add(entry: HistoryEntry, holder: Holder): void {
     entry.holder = holder;
     this.#newest.push(entry);
-    const old = this.#overflowOf(this.#newest);
-    if (old?.holder?.isInTrouble(old.id)) this.#ofTrouble.push(old);
-    else old?.holder?.forget(old);
-    const oldest = this.#overflowOf(this.#ofTrouble);
-    oldest?.holder?.forget(oldest);
+    if (this.#newest.size <= this.size) return;
+    while (this.#newest.size > Math.ceil(this.size * AFTER_MAKING_ROOM)) {
+      const old = this.#newest.shift();
+      if (old.holder?.isInTrouble(old.id)) this.#ofTrouble.push(old);
+      else old.holder?.forget(old);
+    }
+    while (this.#ofTrouble.size > this.size) {
+      const oldest = this.#ofTrouble.shift();
+      oldest.holder?.forget(oldest);
+    }
   }
 
   /** Its holder has let go of it. */
   delete(entry: HistoryEntry): void {
     entry.order?.delete(entry);
-  }
-
-  #overflowOf(order: Order): HistoryEntry | undefined {
-    const { oldest, size } = order;
-    if (!oldest || size <= this.size) return undefined;
-    order.delete(oldest);
-    return oldest;
   }
 }

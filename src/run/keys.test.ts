@@ -264,6 +264,18 @@ test("all runs share one bound, under which keys in trouble keep their histories
   expect(first.keys.records.get("a").failure).toMatchObject({ error: { error: "no" }, count: 1 });
 });
 
+test("the newest 1,900 entries are always kept, and never more than 2,000", () => {
+  const { keys, turn } = open();
+  const sizes = [];
+  for (let n = 0; n < 2500; n++) {
+    keys.enqueue(`o${n}`, "created");
+    turn();
+    if (n >= 2000) sizes.push(keys.records.size);
+  }
+  expect([Math.min(...sizes), Math.max(...sizes)]).toEqual([1900, 2000]);
+  expect([...keys.records.keys()][0]).toBe(`o${2500 - keys.records.size}`);
+});
+
 test("a run that has ended leaves nothing under that bound", () => {
   const budget = new HistoryBudget(1);
   const [ended, next] = [open(new Map(), budget), open(new Map(), budget)];
