@@ -1,8 +1,7 @@
 import { isDeepStrictEqual } from "node:util";
 import { isBuiltIn } from "../kube/built-in.js";
-import { noteOwnedFields } from "../kube/child-marks.js";
 import { hasCode } from "../kube/errors.js";
-import { idOf, type KubeObject, type ObjectMeta, revisionOf } from "../kube/objects.js";
+import { idOf, type KubeObject, revisionOf } from "../kube/objects.js";
 import { listPages, type Page } from "../kube/pages.js";
 import type { Resource } from "../kube/resource.js";
 import { retryingLaterPages } from "../kube/retries.js";
@@ -11,6 +10,7 @@ import type { Transport } from "../kube/transport.js";
 import type { WarningLog } from "../kube/warnings.js";
 import { type Logger, messageOf } from "../telemetry/logger.js";
 import { type Failure, listAndWatch, type WatchEvent } from "./list-watch.js";
+import { dropManagedFields, parseWithoutManagedFields } from "./managed-fields.js";
 import { presentRevision } from "./present-revision.js";
 import type { Share } from "./share.js";
 import { Store } from "./store.js";
@@ -103,6 +103,7 @@ export class Informer {
       for (const { name } of this.users)
         logs?.warnings.add(name, { verb, resource: served.name, namespace }, text);
     };
+    const parse = resource.keepManagedFields ? undefined : parseWithoutManagedFields;
     this.fresh = false;
     this.#problem = undefined;
     const fetch: Fetch = async (within, isWanted) => {
@@ -135,7 +136,7 @@ export class Informer {
         log: logs?.log,
         listOnly: served.listOnly,
         hasSchema: !isBuiltIn(served.name),
-        watch: { ...target, headers: acceptHeader(resource), onWarning: warnOf("watch") },
+        watch: { ...target, headers: acceptHeader(resource), onWarning: warnOf("watch"), parse },
         onEvent: (event) => {
           this.revision = revisionOf(event.object.metadata.resourceVersion);
           if (event.type !== "BOOKMARK") this.apply(event);
@@ -191,20 +192,9 @@ export class Informer {
   }
 
   protected trimmed(object: KubeObject): KubeObject {
-    if (object.metadata.managedFields && !this.spec.resource.keepManagedFields) {
-      noteOwnedFields(object, object.metadata.managedFields);
-      object.metadata = withoutManagedFields(object.metadata);
-    }
+    if (!this.spec.resource.keepManagedFields) dropManagedFields(object);
     return withKind(object, this.spec.served);
   }
-}
-
-/** `delete` would leave a hash table several times the size, and a rest pattern is slower than this loop. */
-function withoutManagedFields(metadata: ObjectMeta): ObjectMeta {
-  const rest: Record<string, unknown> = {};
-  for (const field in metadata)
-    if (field !== "managedFields") rest[field] = metadata[field as keyof ObjectMeta];
-  return rest as unknown as ObjectMeta;
 }
 
 /** An edit of a CRD's schema changes what is pruned and defaulted, but not the objects' resourceVersions. */

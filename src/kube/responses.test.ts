@@ -3,6 +3,7 @@ import { expect, test } from "vitest";
 import {
   EVENT_LIMIT_BYTES,
   lineReader,
+  parseJson,
   RESPONSE_LIMIT_BYTES,
   refusal,
   TooLargeError,
@@ -25,7 +26,7 @@ function feed(reader, text, places = []) {
 function eventsIn(text, places?, limit?) {
   const seen = [];
   feed(
-    lineReader((value) => seen.push(value), limit),
+    lineReader((line) => seen.push(parseJson(line)), limit),
     text,
     places,
   );
@@ -53,7 +54,7 @@ test("characters of two, three and four bytes survive a split at every byte", ()
 
 test("a watch that is cut gives its whole events and then an error, never part of one", () => {
   const seen = [];
-  const reader = lineReader((value) => seen.push(value));
+  const reader = lineReader((line) => seen.push(parseJson(line)));
   expect(() => feed(reader, "1\n23")).toThrow("the watch ended in the middle of an event");
   expect(seen).toEqual([1]);
 });

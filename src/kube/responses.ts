@@ -62,9 +62,9 @@ function inflate(compressed: Buffer, limit: number): Buffer {
   }
 }
 
-/** Reads a watch: one JSON document on each line, however the bytes are split. */
+/** Reads a watch line by line, however the bytes are split. */
 export function lineReader(
-  onValue: (value: unknown, bytes: Buffer) => void,
+  onLine: (line: string, bytes: Buffer) => void,
   limit = EVENT_LIMIT_BYTES,
 ): BodyReader<void> {
   let pieces: Buffer[] = [];
@@ -87,7 +87,7 @@ export function lineReader(
         }
         start = end + 1;
         const line = bytes.toString();
-        if (line.trim()) onValue(parseJson(line), bytes);
+        if (line.trim()) onLine(line, bytes);
       }
     },
     end() {
@@ -96,9 +96,11 @@ export function lineReader(
   };
 }
 
-export function parseJson(text: string): unknown {
+export type Parse = (text: string) => unknown;
+
+export function parseJson(text: string, parse: Parse = JSON.parse): unknown {
   try {
-    return JSON.parse(text);
+    return parse(text);
   } catch {
     // The parser's message quotes the text, which may be part of a Secret.
     throw new Error("the server's answer is not JSON");

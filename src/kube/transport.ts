@@ -4,7 +4,15 @@ import { Watchdog } from "../async/time.js";
 import { Connections, type Route } from "./connections.js";
 import type { Access } from "./credentials/access.js";
 import { hasCode } from "./errors.js";
-import { type BodyReader, gzipReader, lineReader, parseJson, refusal, textReader } from "./responses.js";
+import {
+  type BodyReader,
+  gzipReader,
+  lineReader,
+  type Parse,
+  parseJson,
+  refusal,
+  textReader,
+} from "./responses.js";
 import { RoundedIntegers } from "./rounded-integers.js";
 import { parseWarnings } from "./warnings.js";
 
@@ -28,6 +36,8 @@ export interface ApiRequest {
   readonly isList?: boolean | undefined;
   /** The answer is text whatever its type, as an empty log has none. */
   readonly isText?: boolean | undefined;
+  /** For each event of a watch. Default: `JSON.parse`. */
+  readonly parse?: Parse | undefined;
   readonly signal: AbortSignal;
   /** Called at the last moment before anything is sent. A throw cancels the request. */
   readonly guard?: (() => void) | undefined;
@@ -79,9 +89,9 @@ export class HttpTransport implements Transport {
 
   watch(request: ApiRequest, onEvent: (event: unknown) => void): Promise<void> {
     return this.#exchange(request, () =>
-      lineReader((event, bytes) => {
+      lineReader((line, bytes) => {
         this.#rounded.notice(bytes);
-        onEvent(event);
+        onEvent(parseJson(line, request.parse));
       }),
     );
   }
