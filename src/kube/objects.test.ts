@@ -34,6 +34,16 @@ test("a field called __proto__ is copied as a field", () => {
   expect([JSON.stringify({ data }), data.admin]).toEqual([text, undefined]);
 });
 
+test("so is one that has the name of a read-only property of every object", () => {
+  const { toLocaleString } = Object.getOwnPropertyDescriptors(Object.prototype);
+  Object.defineProperty(Object.prototype, "toLocaleString", { writable: false });
+  try {
+    expect(Object.entries(copy({ toLocaleString: "text" }))).toEqual([["toLocaleString", "text"]]);
+  } finally {
+    Object.defineProperty(Object.prototype, "toLocaleString", toLocaleString);
+  }
+});
+
 test("a resourceVersion that is not an exact integer compares with nothing", () => {
   expect(revisionOf("42")).toBe(42);
   for (const version of [undefined, "", "abc", "1.5", "9007199254740993"])

@@ -97,14 +97,12 @@ export function controllerOf({ metadata }: KubeObject): OwnerReference | undefin
 export function copy<T>(value: T): T {
   if (typeof value !== "object" || value === null) return value;
   if (Array.isArray(value)) return value.map(copy) as T;
-  const result: Record<string, unknown> = {};
-  for (const key in value) {
-    // Assigning to it would set the prototype.
-    if (key === "__proto__") return structuredClone(value);
-    const child = value[key];
-    result[key] = typeof child === "object" ? copy(child) : child;
+  // Spreading first makes a key called "__proto__" an own property, so assigning to it is safe.
+  const result = { ...value };
+  for (const key in result) {
+    if (typeof result[key] === "object") result[key] = copy(result[key]);
   }
-  return result as T;
+  return result;
 }
 
 /** Freezes parsed JSON. Done when user code first sees a cached object, as most are never shown. */
