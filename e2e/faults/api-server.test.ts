@@ -77,7 +77,7 @@ test.concurrent("the right to list one object by name is enough to learn the pre
     query: { fieldSelector: "metadata.name=one" },
   };
   const revision = await presentRevision(narrow, target, signal).finally(() => narrow.close());
-  expect(Number(revision)).toBeGreaterThanOrEqual(Number(metadata.resourceVersion));
+  expect(revision).toBeGreaterThanOrEqual(Number(metadata.resourceVersion));
 });
 
 test.concurrent("without rights, an absent kind gets 403, and discovery and /readyz still answer", async () => {

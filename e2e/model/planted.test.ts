@@ -113,13 +113,7 @@ const BUGS = [
   },
   {
     bug: "a watch from a revision that a restore has undone",
-    edits: [
-      {
-        file: "cache/list-watch.ts",
-        right: "if (revisionOf(present) < from) open.abort(WENT_BACK);",
-        wrong: "",
-      },
-    ],
+    edits: [{ file: "cache/list-watch.ts", right: "if (present < from) open.abort(WENT_BACK);", wrong: "" }],
     caughtAs: /in its cache|last reconciled/,
     among: scenariosOf(RESTORES),
   },

@@ -11,7 +11,6 @@ import type { WarningLog } from "../kube/warnings.js";
 import { type Logger, messageOf } from "../telemetry/logger.js";
 import { type Failure, listAndWatch, type WatchEvent } from "./list-watch.js";
 import { dropManagedFields, parseWithoutManagedFields } from "./managed-fields.js";
-import { presentRevision } from "./present-revision.js";
 import type { Share } from "./share.js";
 import { Store } from "./store.js";
 
@@ -34,7 +33,10 @@ export interface Division {
   readonly knowsOthers: boolean;
 }
 
-/** Makes a consistent list of the objects that are wanted. If none can be, it asks only for the resourceVersion. */
+/**
+ * Makes a consistent list of the objects that are wanted. If none can be, its first page gives the resourceVersion,
+ * and shows that the server accepts the selectors.
+ */
 export type Fetch = (
   signal: AbortSignal,
   isWanted?: Wanted,
@@ -108,17 +110,16 @@ export class Informer {
     this.#problem = undefined;
     const fetch: Fetch = async (within, isWanted) => {
       const objects = new Map<string, KubeObject>();
-      if (isWanted === "none")
-        return { objects, resourceVersion: await presentRevision(transport, target, within) };
       const request = {
         ...target,
         headers: acceptHeader(resource, "List"),
         onWarning: warnOf("list"),
         signal: within,
       };
+      const wantsNone = isWanted === "none";
       const onPage = ({ items }: Page): void => {
         for (const item of items ?? []) {
-          if (isWanted && !isWanted(item)) continue;
+          if (wantsNone || (isWanted && !isWanted(item))) continue;
           const id = idOf(item.metadata);
           const object = this.trimmed(item);
           const known = this.store.objects.get(id);
@@ -126,7 +127,7 @@ export class Informer {
           objects.set(id, known && isUnchanged(known, object) ? known : object);
         }
       };
-      const resourceVersion = await listPages(retryingLaterPages(transport), request, onPage);
+      const resourceVersion = await listPages(retryingLaterPages(transport), request, onPage, wantsNone);
       return { objects, resourceVersion };
     };
     return listAndWatch<KubeObject>(

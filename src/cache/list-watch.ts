@@ -99,13 +99,9 @@ export async function listAndWatch<T extends { metadata?: { resourceVersion?: st
         report(undefined);
       });
       if (step !== "check" || Number.isNaN(from)) return;
-      checking = presentRevision(transport, source.watch, open.signal).then(
-        (present) => {
-          if (revisionOf(present) < from) open.abort(WENT_BACK);
-        },
-        // The watch itself shows whether the server is failing.
-        () => {},
-      );
+      checking = presentRevision(transport, source.watch, open.signal).then((present) => {
+        if (present < from) open.abort(WENT_BACK);
+      });
     };
     // Ending it often is what makes a silent connection stand out.
     const timeoutSeconds = Math.round(jittered(30));

@@ -69,7 +69,7 @@ function start(knowsOthers = true) {
     stop.abort();
     return running;
   };
-  return { act, share, informer, objects, heard, transport, open, end };
+  return { act, share, informer, objects, heard, open, end };
 }
 
 test("the owners of these tests are in different shards", () => {
@@ -112,24 +112,20 @@ test("what the watch says during a gained shard's list stands, if it is the late
   expect([stored, [...informer.others]]).toEqual([["changed 4", "created 7"], ["moved"]]);
 });
 
-test("a replica with no shards asks only where to watch from", async () => {
-  const { transport, open } = start(false);
-  await settle();
-  expect(transport.open).toMatchObject([{ verb: "get", query: { limit: 1 } }]);
-  await transport.open[0].answer({ metadata: { resourceVersion: "7", continue: "more" }, rows: [{}] });
-  expect(open("watch").query).toMatchObject({ resourceVersion: "7" });
-});
-
 test.for([
-  [["a"], false],
-  [[], true],
-])("with the shards %j and knowsOthers %s, it lists to the end", async ([owners, knowsOthers]) => {
-  const { act, open } = start(knowsOthers);
-  act.grant(owners);
-  await settle();
-  await open("get").answer({ metadata: { resourceVersion: "7", continue: "more" }, items: [] });
-  expect(open("get").query).toMatchObject({ continue: "more" });
-});
+  [[], false, "watch"],
+  [["a"], false, "get"],
+  [[], true, "get"],
+])(
+  "with the shards %j and knowsOthers %s, a first page leads to a %s",
+  async ([owners, knowsOthers, verb]) => {
+    const { act, open } = start(knowsOthers);
+    act.grant(owners);
+    await settle();
+    await open("get").answer({ metadata: { resourceVersion: "7", continue: "more" }, items: [] });
+    expect(open(verb).query).toMatchObject(verb === "get" ? { continue: "more" } : { resourceVersion: "7" });
+  },
+);
 
 test("a shard that goes takes its objects along, and nobody is told that they went", async () => {
   const { act, informer, heard } = start();

@@ -17,6 +17,7 @@ export async function listPages<P extends Page = Page>(
   transport: Pick<Transport, "request">,
   request: ApiRequest,
   onPage: (page: P) => void,
+  onlyFirst = false,
 ): Promise<string> {
   let limit = PAGE_SIZE;
   let token: string | undefined;
@@ -35,6 +36,6 @@ export async function listPages<P extends Page = Page>(
       throw new Error("the server's answer is not a list");
     onPage(page);
     token = page.metadata.continue;
-    if (!token) return page.metadata.resourceVersion ?? "";
+    if (!token || onlyFirst) return page.metadata.resourceVersion ?? "";
   }
 }
