@@ -34,9 +34,9 @@ const SHORT_LEASE = { "lease-duration": 1000, "renew-deadline": 900, "retry-peri
 // biome-ignore format: side by side
 const SIZES = {
   full: { cycles: 6, few: 3000, many: 30_000, controllers: 1000, crds: 200, owners: 1000, settleMs: 3000, pauseMs: 300,
-    replicas: 5, held: 256, watchers: 64, departures: 4, lease: DEFAULT_LEASE },
+    replicas: 5, held: 256, watchers: 64, watcherPairs: 5, departures: 4, lease: DEFAULT_LEASE },
   tiny: { cycles: 1, few: 30, many: 300, controllers: 10, crds: 2, owners: 10, settleMs: 200, pauseMs: 100,
-    replicas: 2, held: 32, watchers: 4, departures: 2, lease: SHORT_LEASE },
+    replicas: 2, held: 32, watchers: 4, watcherPairs: 1, departures: 2, lease: SHORT_LEASE },
 };
 /** The most rounds for those that take long and decide little. */
 const FEWER_ROUNDS = { contenders: ["fluent-client", ...VARIANTS], rounds: 3 };

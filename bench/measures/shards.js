@@ -115,7 +115,7 @@ async function recordRequests({ stage, record }, { sharded, fleet, indexOf, sinc
 }
 
 /** The same changes are made with one watch open and with many, so what the writes cost drops out. */
-async function watcherCost({ stage, size: { few, watchers }, record }) {
+async function watcherCost({ stage, size: { few, watchers, watcherPairs }, record }) {
   const { cluster } = stage;
   const plural = await seed(cluster, few);
   const changed = range(few / 3);
@@ -138,12 +138,15 @@ async function watcherCost({ stage, size: { few, watchers }, record }) {
     for (const stop of stops) stop();
     return seconds;
   }
-  const [one, all] = [await secondsWith(1), await secondsWith(watchers)];
-  record("the API server, a write and its event for one watcher: CPU, µs", (1e6 * one) / changed.length);
-  record(
-    "the API server, that event for each further watcher: CPU, µs",
-    (1e6 * (all - one)) / changed.length / (watchers - 1),
-  );
+  // A difference of two readings is noisy, so it is taken several times.
+  for (let pair = 0; pair < watcherPairs; pair++) {
+    const [one, all] = [await secondsWith(1), await secondsWith(watchers)];
+    record("the API server, a write and its event for one watcher: CPU, µs", (1e6 * one) / changed.length);
+    record(
+      "the API server, that event for each further watcher: CPU, µs",
+      (1e6 * (all - one)) / changed.length / (watchers - 1),
+    );
+  }
 }
 
 /** Resolves with all replicas, whose calls for the first few objects last until they are interrupted. */
