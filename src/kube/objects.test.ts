@@ -35,12 +35,12 @@ test("a field called __proto__ is copied as a field", () => {
 });
 
 test("so is one that has the name of a read-only property of every object", () => {
-  const { toLocaleString } = Object.getOwnPropertyDescriptors(Object.prototype);
+  const original = Object.getOwnPropertyDescriptor(Object.prototype, "toLocaleString");
   Object.defineProperty(Object.prototype, "toLocaleString", { writable: false });
   try {
     expect(Object.entries(copy({ toLocaleString: "text" }))).toEqual([["toLocaleString", "text"]]);
   } finally {
-    Object.defineProperty(Object.prototype, "toLocaleString", toLocaleString);
+    Object.defineProperty(Object.prototype, "toLocaleString", original);
   }
 });
 
