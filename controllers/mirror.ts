@@ -1,6 +1,6 @@
 import { isDeepStrictEqual } from "node:util";
 import { type Context, defineController, generationChanged, setCondition } from "oncrd";
-import { otherMirrorOf, removeCopy, writeCopy } from "./mirror/copies.js";
+import { otherMirrorOf, removeCopy, retryIfOvertaken, writeCopy } from "./mirror/copies.js";
 import { type Outcome, outcomeOf } from "./mirror/outcome.js";
 import { ConfigMapNames, ConfigMaps, Copies, type Mirror, Mirrors, Namespaces } from "./mirror/resources.js";
 
@@ -63,20 +63,20 @@ async function synchronize(mirror: Mirror, ctx: Context): Promise<Outcome & { co
 
   // One namespace that refuses, by a quota or a policy, does not hold up the others.
   const failures: string[] = [];
-  const failedIn = (namespace?: string) => (error: Error) =>
-    void failures.push(`${namespace}: ${error.message}`);
+  const tryIn = <T>(namespace: string, work: () => Promise<T>): Promise<T | undefined> =>
+    retryIfOvertaken(work).catch((error: Error) => void failures.push(`${namespace}: ${error.message}`));
 
   for (const copy of ctx.cache.list(ConfigMapNames, { owner: mirror })) {
     const { namespace = "" } = copy.metadata;
     if (copy.metadata.name !== name || targets.includes(namespace)) continue;
-    await removeCopy(mirror, copy, ctx).catch(failedIn(namespace));
+    await tryIn(namespace, () => removeCopy(mirror, copy, ctx));
   }
 
   const source = await ctx.client.get(ConfigMaps, mirror.spec.source);
   const taken: string[] = [];
   let copies = 0;
   for (const namespace of targets.filter(isWatched)) {
-    const result = source && (await writeCopy(mirror, source, namespace, ctx).catch(failedIn(namespace)));
+    const result = source && (await tryIn(namespace, () => writeCopy(mirror, source, namespace, ctx)));
     if (result === "taken") taken.push(namespace);
     if (result === "copied") copies++;
   }

@@ -157,6 +157,29 @@ test.for([
   expect(await read(`${name}-a`, name)).toEqual(theirs);
 });
 
+const recolor = (name) => cluster.apply(configMap("default", name, { data: { color: "green" } }));
+const deselect = (name) => cluster.apply(namespace(`${name}-a`));
+const note = { metadata: { annotations: { note: "late" } } };
+
+test.for([
+  ["deleted", "updated", "PUT", recolor, ["DELETE"], { color: "green" }],
+  ["edited", "updated", "PUT", recolor, ["PATCH", note], { color: "green" }],
+  ["edited", "removed", "DELETE", deselect, ["PATCH", note], undefined],
+])("a copy that is %s just before it is %s is no failure", async (row) => {
+  const [theirs, ours, method, bringAbout, [theirMethod, body], data] = row;
+  const name = `${theirs}-${ours}`;
+  await mirrored(name);
+  const path = pathOf(`${name}-a`, name);
+  const held = proxy.inject((request) => request.method === method && request.path === path, faults.hold());
+  onTestFinished(held.remove);
+  await bringAbout(name);
+  await waitFor(() => held.hits.length);
+  await cluster.request(theirMethod, path, body);
+  held.remove();
+  await dataIn(`${name}-a`, name).toEqual(data);
+  expect(running.logs.filter((line) => line.name === name && line.level === "error")).toEqual([]);
+});
+
 test("a namespace gains and loses its copy with its labels, and with the selector", async () => {
   await mirrored("move");
   await cluster.apply([namespace("move-c", { wants: "move" }), namespace("move-a")]);

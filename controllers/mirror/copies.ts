@@ -1,7 +1,18 @@
 import { isDeepStrictEqual } from "node:util";
 import type { V1ConfigMap } from "@kubernetes/client-node";
-import type { Context, KeyLike, KubeObject, OwnerReference, Wire } from "oncrd";
+import { ApiError, type Context, type KeyLike, type KubeObject, type OwnerReference, type Wire } from "oncrd";
 import { ConfigMapNames, ConfigMaps, Copies, LABEL, type Mirror } from "./resources.js";
+
+/** Somebody, often the garbage collector, may get between a read and its write. That is no refusal. */
+export async function retryIfOvertaken<T>(readAndWrite: () => Promise<T>, retries = 2): Promise<T> {
+  try {
+    return await readAndWrite();
+  } catch (error) {
+    const overtaken = error instanceof ApiError && [404, 409].includes(error.code);
+    if (!overtaken || retries === 0) throw error;
+    return retryIfOvertaken(readAndWrite, retries - 1);
+  }
+}
 
 export async function removeCopy(mirror: Mirror, cached: KeyLike, { client }: Context): Promise<void> {
   // The cache may not have heard yet that somebody has made the copy their own.
