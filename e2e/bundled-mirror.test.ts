@@ -59,6 +59,12 @@ async function mirrored(name) {
   await waitFor(async () => (await ready(name)).status.copies === 2);
 }
 
+function hold(method, path) {
+  const held = proxy.inject((request) => request.method === method && request.path === path, faults.hold());
+  onTestFinished(held.remove);
+  return held;
+}
+
 test("text and binary data are copied to the selected namespaces, without the source's labels", async () => {
   await prepare("basic");
   const content = { data: { color: "red" }, binaryData: { logo: "AAEC" } };
@@ -127,8 +133,7 @@ test("an immutable copy stays while it matches the source, and gets its label ba
 test("a ConfigMap that takes an immutable copy's place just before it is replaced survives", async () => {
   await mirrored("swap");
   const path = pathOf("swap-a", "swap");
-  const held = proxy.inject((request) => request.method === "DELETE" && request.path === path, faults.hold());
-  onTestFinished(held.remove);
+  const held = hold("DELETE", path);
   await cluster.request("PATCH", path, { immutable: true, data: { color: "blue" } });
   await waitFor(() => held.hits.length);
   await cluster.request("DELETE", path);
@@ -147,8 +152,7 @@ test.for([
 ])("a copy that somebody makes their own just before it is %s survives", async ([name, bringAbout]) => {
   await mirrored(name);
   const path = pathOf(`${name}-a`, name);
-  const held = proxy.inject((request) => request.method === "DELETE" && request.path === path, faults.hold());
-  onTestFinished(held.remove);
+  const held = hold("DELETE", path);
   await bringAbout(name);
   await waitFor(() => held.hits.length);
   const theirs = await cluster.request("PATCH", path, { metadata: { ownerReferences: null } });
@@ -170,8 +174,7 @@ test.for([
   const name = `${theirs}-${ours}`;
   await mirrored(name);
   const path = pathOf(`${name}-a`, name);
-  const held = proxy.inject((request) => request.method === method && request.path === path, faults.hold());
-  onTestFinished(held.remove);
+  const held = hold(method, path);
   await bringAbout(name);
   await waitFor(() => held.hits.length);
   await cluster.request(theirMethod, path, body);
