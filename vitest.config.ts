@@ -25,6 +25,11 @@ const alone = FOLDERS.flatMap((folder) =>
   readdirSync(source(folder), { recursive: true, encoding: "utf8" }).map((path) => `${folder}/${path}`),
 ).filter((path) => path.endsWith(".test.ts") && needsOwnProcess(path));
 
+const usesServer = (path: string): boolean => path.startsWith("e2e/") && !path.includes("/model/");
+
+/** Little code gets hot in tests that wait for a server, and optimizing it took a tenth of their CPU. */
+const UNOPTIMIZED = { execArgv: ["--no-opt"] };
+
 const resolve = {
   alias: {
     "oncrd/testing": source("src/testing/index.ts"),
@@ -53,13 +58,11 @@ const common = {
 const project = (test: ProjectConfig): UserWorkspaceConfig => ({ resolve, test: { ...common, ...test } });
 
 /** To load the product and warm it up takes a new process about a second of CPU, so these files take turns in one. */
-const together = (name: string, folders: string): UserWorkspaceConfig =>
-  project({
-    name,
-    isolate: false,
-    include: [`${folders}/**/*.test.ts`],
-    exclude: [...common.exclude, ...alone],
-  });
+const together = (folders: string): ProjectConfig => ({
+  isolate: false,
+  include: [`${folders}/**/*.test.ts`],
+  exclude: [...common.exclude, ...alone],
+});
 
 export default defineConfig({
   resolve,
@@ -67,9 +70,10 @@ export default defineConfig({
     ...common,
     // They begin in the order of their names, so the quick files fill the gaps at the end.
     projects: [
-      project({ name: "alone", include: alone }),
-      together("e2e", "e2e"),
-      together("unit", "{src,controllers,status-page}"),
+      project({ name: "alone", include: alone.filter((path) => !usesServer(path)) }),
+      project({ name: "alone-e2e", include: alone.filter(usesServer), ...UNOPTIMIZED }),
+      project({ name: "e2e", ...together("e2e"), ...UNOPTIMIZED }),
+      project({ name: "unit", ...together("{src,controllers,status-page}") }),
       project({
         name: "types",
         include: [],

@@ -13,12 +13,16 @@ import { spawnTethered, temporaryFolder } from "../../src/testing/tether.js";
 export const ROOT = fileURLToPath(new URL("../..", import.meta.url));
 export const MAIN = join(ROOT, "dist/src/cli/main.js");
 
+/** The developer's cluster and settings, which never reach the CLI. A bundle of CAs would cost each start 50 ms. */
+const DEVELOPERS_OWN = /^(ONCRD|KUBERNETES|POD)_|^NODE_EXTRA_CA_CERTS$/;
+
 export interface CliOptions {
   /** Becomes KUBECONFIG. Without it, that names a file which does not exist. */
   readonly kubeconfig?: string;
   /** More variables. `undefined` unsets one. */
   readonly env?: NodeJS.ProcessEnv;
   readonly cwd?: string;
+  /** Default: `--no-opt`, since few of these processes live long enough to repay the optimizer. */
   readonly nodeArgs?: readonly string[];
   /** The script to run. Default: the built CLI. */
   readonly main?: string;
@@ -77,10 +81,9 @@ export class Cli {
 
   constructor(
     args: readonly string[],
-    { kubeconfig, env, cwd = ROOT, nodeArgs = [], main = MAIN }: CliOptions,
+    { kubeconfig, env, cwd = ROOT, nodeArgs = ["--no-opt"], main = MAIN }: CliOptions,
   ) {
-    // Nothing of the developer's own cluster or settings reaches the CLI.
-    const inherited = Object.entries(process.env).filter(([name]) => !/^(ONCRD|KUBERNETES|POD)_/.test(name));
+    const inherited = Object.entries(process.env).filter(([name]) => !DEVELOPERS_OWN.test(name));
     const child = spawnTethered(process.execPath, [...nodeArgs, main, ...args], {
       cwd,
       output: "pipe",
