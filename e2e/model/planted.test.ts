@@ -1,7 +1,7 @@
 import { test } from "vitest";
 import { expectCaught } from "../support/plant.js";
 import { scenarios, scenariosOf } from "./scenarios.js";
-import { CHANGES_OF_KIND, LATE_LISTS, QUEUES, RESTORES } from "./themes.js";
+import { CHANGES_OF_KIND, EVERYTHING, LATE_LISTS, QUEUES, RESTORES } from "./themes.js";
 
 const REQUEUES_ARE_FRESH = {
   file: "run/causes.ts",
@@ -50,6 +50,7 @@ const BUGS = [
     bug: "a write without a look at the lease",
     edits: [{ file: "run/ctx.ts", right: "guard: () => term.check()", wrong: "guard: undefined" }],
     caughtAs: /^guarantee 10: \S+ wrote without the lease/,
+    among: scenariosOf(EVERYTHING),
   },
   {
     bug: "a timer that outlives its run",

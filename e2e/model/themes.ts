@@ -55,6 +55,13 @@ export const RESTORES: Theme = {
   mix: { objects: 5, lanes: 3, manager: 1, restores: 2 },
 };
 
+export const EVERYTHING: Theme = {
+  items: ITEMS,
+  kinds: RESOURCES,
+  lanes: LANES,
+  mix: { ...EVEN, restores: 2 },
+};
+
 export const THEMES: readonly Theme[] = [
   LATE_LISTS,
   { items: ITEMS, kinds: RESOURCES, lanes: LANES, mix: EVEN },
@@ -92,5 +99,5 @@ export const THEMES: readonly Theme[] = [
     lanes: [WIDGETS],
     mix: { ...CACHE_RACES, keys: 2, restores: 2 },
   },
-  { items: ITEMS, kinds: RESOURCES, lanes: LANES, mix: { ...EVEN, restores: 2 } },
+  EVERYTHING,
 ];

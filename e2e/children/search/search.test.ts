@@ -7,6 +7,7 @@ import { searchOf } from "../../support/search.js";
 import { play } from "./play.js";
 import { scenarios } from "./scenarios.js";
 
+/** `skip` passes over the first scenarios, where they are known not to show the bug. */
 const BUGS = [
   {
     bug: "pruning of all that has the owner's reference",
@@ -22,6 +23,7 @@ const BUGS = [
     right: 'state !== "waiting" && state !== "failed"',
     wrong: "true",
     caughtAs: /was deleted, although a listed child had yet to be applied/,
+    skip: 4,
   },
   {
     bug: "adoption without leave",
@@ -36,6 +38,7 @@ const BUGS = [
     right: "last.fields !== ownedFieldsOf(object, controller)",
     wrong: "false",
     caughtAs: /lacks the value/,
+    skip: 1,
   },
   {
     bug: "a write for each reconcile",
@@ -64,12 +67,12 @@ describe.skipIf(!cluster)("random edits, drift, strangers, CRDs, restarts and fa
     expect(prunings).toBeGreaterThan(0);
   });
 
-  test.for(BUGS)("show $bug", async ({ caughtAs, ...edit }) => {
+  test.for(BUGS)("show $bug", async ({ caughtAs, skip = 0, ...edit }) => {
     vi.resetModules();
     await plant(edit);
     let failure = "none";
     // With so little patience a loaded machine can fail a scenario too, so only the expected failure counts.
-    for (const rounds of fc.sample(scenarios, { numRuns: 20, seed: 1, unbiased: true })) {
+    for (const rounds of fc.sample(scenarios, { numRuns: 20, seed: 1, unbiased: true }).slice(skip)) {
       failure = await play(cluster, rounds, { patienceMs: 1500 }).then(() => failure, String);
       if (caughtAs.test(failure)) break;
     }
