@@ -12,11 +12,14 @@ test.each(["least", "most", "member-namespaces"])(
   "the released values %s render as they did",
   async (name) => {
     const read = (part) => readFileSync(new URL(`released/${name}.${part}.yaml`, import.meta.url), "utf8");
+    // The image's tag defaults to the chart's version.
+    const { appVersion } = parse(readFileSync(join(CHART, "Chart.yaml"), "utf8"));
+    const released = objectsIn(read("rendered").replace('"oncrd:0.1.0"', `"oncrd:${appVersion}"`));
     const rendered = async (chart) => {
       const yaml = await helmOn(chart, "template", "mine", parse(read("values")), "--namespace", "home");
       return objectsIn(yaml.replace(/^( {2}(ca\.crt|tls\.crt|tls\.key)): .*/gm, "$1: random"));
     };
-    expect(await rendered(CHART)).toEqual(objectsIn(read("rendered")));
+    expect(await rendered(CHART)).toEqual(released);
 
     // As under `helm upgrade --reuse-values`, which keeps the defaults of the chart that was installed.
     const reused = project({
@@ -24,7 +27,7 @@ test.each(["least", "most", "member-namespaces"])(
     });
     cpSync(CHART, reused, { recursive: true, force: false });
     rmSync(join(reused, "node_modules"), { recursive: true });
-    expect(await rendered(reused)).toEqual(objectsIn(read("rendered")));
+    expect(await rendered(reused)).toEqual(released);
   },
 );
 
