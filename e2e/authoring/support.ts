@@ -10,7 +10,11 @@ import { startProxy } from "../support/proxy.js";
  * and an API group of its own, and Managers that end with it.
  */
 export async function startSuite(options?) {
-  const cluster = await startCluster(options);
+  return suiteOn(await startCluster(options));
+}
+
+/** The same for a cluster that is running already. */
+export function suiteOn(cluster) {
   afterAll(() => cluster.stop());
   const scoped = test.extend({
     scope: async ({ task: _ }, use) => {

@@ -1,5 +1,6 @@
 import { ApiError } from "../../src/kube/errors.js";
 import type { ApiRequest } from "../../src/kube/transport.js";
+import { resourceVersionOf } from "../support/revisions.js";
 import { type Change, CRDS, DEFINITIONS, isSelected, RESOURCES, type State, type Stored } from "./state.js";
 
 /** What a path names. */
@@ -35,7 +36,7 @@ export function answer(state: State, { method, path, query = {}, body }: ApiRequ
     if (query.limit === 1) return table(items.slice(0, 1), state.revision);
     return resource === DEFINITIONS
       ? table(items, state.revision)
-      : { metadata: { resourceVersion: `${state.revision}` }, items };
+      : { metadata: { resourceVersion: resourceVersionOf(state.revision) }, items };
   }
   const object = objects.get(name);
   if (!object) throw new ApiError({ code: 404, reason: "NotFound", details: { name } });
@@ -55,7 +56,7 @@ export function eventOf(resource: string, { query = {} }: ApiRequest, change: Ch
   );
   if (!was && !is) return undefined;
   const object = (is ? change.current : change.previous) as Stored;
-  const metadata = { ...object.metadata, resourceVersion: `${change.revision}` };
+  const metadata = { ...object.metadata, resourceVersion: resourceVersionOf(change.revision) };
   return {
     type: was && is ? "MODIFIED" : is ? "ADDED" : "DELETED",
     object: resource === DEFINITIONS ? table([object], change.revision) : { ...object, metadata },
@@ -64,7 +65,7 @@ export function eventOf(resource: string, { query = {} }: ApiRequest, change: Ch
 
 function table(objects: readonly Stored[], revision: number): object {
   return {
-    metadata: { resourceVersion: `${revision}` },
+    metadata: { resourceVersion: resourceVersionOf(revision) },
     rows: objects.map(({ metadata }) => ({ cells: [metadata.name] })),
   };
 }

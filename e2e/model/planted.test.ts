@@ -34,6 +34,11 @@ const BUGS = [
     caughtAs: /^guarantee 3: \S+ still runs on/,
   },
   {
+    bug: "revisions that are rounded to numbers",
+    edits: [{ file: "kube/objects.ts", right: "BigInt(resourceVersion)", wrong: "Number(resourceVersion)" }],
+    caughtAs: /^guarantee/,
+  },
+  {
     bug: "a late list applied after a stop",
     edits: [
       { file: "cache/informer.ts", right: "if (!signal.aborted) this.replace(", wrong: "this.replace(" },

@@ -1,4 +1,5 @@
 import type { Context } from "../../src/definitions/context.js";
+import { revisionIn } from "../support/revisions.js";
 import type { Actor } from "./cast.js";
 import type { Call } from "./run.js";
 import type { Stored } from "./state.js";
@@ -29,7 +30,7 @@ export function turnsOf(
     ready: () => cached().filter(isReady),
     revisionsOf: (name) =>
       past.flatMap(({ current }) =>
-        current?.metadata.name === name ? [Number(current.metadata.resourceVersion)] : [],
+        current?.metadata.name === name ? [revisionIn(current.metadata.resourceVersion)] : [],
       ),
     isInDoubt: () => server.backup.wasRestored && !server.isCalm(resource),
   });

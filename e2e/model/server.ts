@@ -1,5 +1,6 @@
 import { ApiError } from "../../src/kube/errors.js";
 import { type ApiRequest, abortError, type Transport } from "../../src/kube/transport.js";
+import { revisionIn } from "../support/revisions.js";
 import { answer, checkServed, eventOf, type Target, targetOf } from "./answers.js";
 import { Backup } from "./backup.js";
 import { LANES, Lane, RETRY_MS } from "./lane.js";
@@ -75,7 +76,7 @@ export class Server implements Transport {
     const target = targetOf(request.path) as Target;
     const lane = this.lane(target.resource);
     const { history, listeners, oldest } = this.state.of(target.resource);
-    const from = Number(request.query?.resourceVersion);
+    const from = revisionIn(request.query?.resourceVersion);
     this.#admit(request);
     const { promise, resolve, reject } = deferred();
     const watch: Watch = {

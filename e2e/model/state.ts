@@ -1,4 +1,5 @@
 import type { KubeObject, ObjectMeta } from "../../src/kube/objects.js";
+import { resourceVersionOf } from "../support/revisions.js";
 
 export const CRDS = ["widgets.example.com", "gadgets.example.com", "gizmos.other.example"] as const;
 export const [WIDGETS, GADGETS, GIZMOS] = CRDS;
@@ -77,7 +78,7 @@ export class State {
       ...previous,
       ...edit,
       ...status,
-      metadata: { ...metadata, resourceVersion: `${revision}` },
+      metadata: { ...metadata, resourceVersion: resourceVersionOf(revision) },
     };
     const ends = resource !== DEFINITIONS && metadata.deletionTimestamp && !metadata.finalizers?.length;
     this.#commit(resource, name, ends ? undefined : current);

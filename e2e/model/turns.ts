@@ -1,3 +1,4 @@
+import { revisionIn } from "../support/revisions.js";
 import type { Role } from "./cast.js";
 import type { Stored } from "./state.js";
 
@@ -103,7 +104,7 @@ export class Turns {
   }
 
   #open({ metadata, value }: Stored, failures: number): void {
-    const revision = Number(metadata.resourceVersion);
+    const revision = revisionIn(metadata.resourceVersion);
     this.#accounts.set(metadata.name, { revision, value, written: [], failures, notBefore: 0, dueAt: 0 });
     this.#everSeen.add(metadata.name);
   }
@@ -145,7 +146,7 @@ export class Turns {
 
   /** Any change may bring a turn, but for those that a failing key made itself. */
   #mayBeWoken({ metadata }: Stored, { revision, written, failures }: Account): boolean {
-    const present = Number(metadata.resourceVersion);
+    const present = revisionIn(metadata.resourceVersion);
     if (failures === 0 || present <= revision) return present !== revision;
     const since = this.#scene.revisionsOf(metadata.name).filter((each) => each > revision && each <= present);
     return since.some((each) => !written.includes(each));
@@ -156,5 +157,5 @@ export class Turns {
 function mustBeWoken({ metadata, value }: Stored, account: Account): boolean {
   return account.failures > 0
     ? value !== account.value
-    : Number(metadata.resourceVersion) !== account.revision;
+    : revisionIn(metadata.resourceVersion) !== account.revision;
 }

@@ -2,6 +2,7 @@ import type { Context } from "../../src/definitions/context.js";
 import type { Result } from "../../src/definitions/types.js";
 import type { Key } from "../../src/kube/objects.js";
 import type { ApiRequest } from "../../src/kube/transport.js";
+import { revisionIn } from "../support/revisions.js";
 import { ACTORS, type Actor, finalizerOf, GRACE_MS, POLL_MS, ROLES, type Role } from "./cast.js";
 import { mayTouch } from "./oracle.js";
 import { type Call, liveCalls, type Run, viewOf } from "./run.js";
@@ -93,7 +94,7 @@ export class Witness {
     );
     const written = run.written.get(name) ?? 0;
     check(
-      Number(resourceVersion) >= written || server.backup.hasLost(written),
+      revisionIn(resourceVersion) >= written || server.backup.hasLost(written),
       9,
       `${id} did not see its own write`,
     );
@@ -106,8 +107,8 @@ export class Witness {
     object.value = -1;
     const writeStatus = async (fields: Stored["status"]): Promise<void> => {
       const { metadata } = await context.client.patch(context.resource, object, { status: fields } as never);
-      run.written.set(name, Number(metadata.resourceVersion));
-      run.turns?.wrote(name, Number(metadata.resourceVersion));
+      run.written.set(name, revisionIn(metadata.resourceVersion));
+      run.turns?.wrote(name, revisionIn(metadata.resourceVersion));
     };
     const result = behaviour === "poll" ? { requeueAfterMs: POLL_MS } : undefined;
     await this.#script.call(run, "reconcile", name, context, async () => {

@@ -1,13 +1,11 @@
-import { cpSync, readFileSync, symlinkSync, writeFileSync } from "node:fs";
+import { cpSync, readFileSync, symlinkSync } from "node:fs";
 import { dirname, join } from "node:path";
-import { vi } from "vitest";
-import { type Cluster, startCluster } from "../../src/testing/index.js";
-import { findProgram } from "../../src/testing/programs.js";
+import type { Cluster } from "../../src/testing/index.js";
 import { temporaryFolder } from "../../src/testing/tether.js";
+import { startClusterThrough } from "./etcd-stand-in.js";
 
 /** Stands in for etcd. Each time that the real one is killed, it starts it again on the backup. */
-const RESTORING_ETCD = `#!/bin/sh
-cd "$(dirname "$0")"
+const RESTORING_ETCD = `
 while :; do
   ./real-etcd "$@" &
   echo $! > pid
@@ -27,11 +25,7 @@ export interface RestorableCluster extends Cluster {
 export async function startRestorableCluster(): Promise<RestorableCluster> {
   const folder = temporaryFolder();
   const own = (name: string): string => join(folder.path, name);
-  symlinkSync(await findProgram("etcd"), own("real-etcd"));
-  symlinkSync(await findProgram("kube-apiserver"), own("kube-apiserver"));
-  writeFileSync(own("etcd"), RESTORING_ETCD, { mode: 0o755 });
-  vi.stubEnv("KUBEBUILDER_ASSETS", folder.path);
-  const cluster = await startCluster().finally(() => vi.unstubAllEnvs());
+  const cluster = await startClusterThrough(RESTORING_ETCD, folder.path);
   const data = join(dirname(cluster.kubeconfig), "etcd");
   symlinkSync(data, own("data"));
   const signalEtcd = (signal: NodeJS.Signals): boolean =>

@@ -47,7 +47,7 @@ test("it has listed only with the last page, and does not announce the first lis
     .answer(page([item("a", "1")], "next"));
   expect([informer.listed, held()]).toEqual([false, ""]);
   await transport.only("get").answer(page([item("b", "2")]));
-  expect([informer.listed, informer.revision, held(), changes]).toEqual([true, 50, "a1,b2", []]);
+  expect([informer.listed, informer.revision, held(), changes]).toEqual([true, 50n, "a1,b2", []]);
 });
 
 test("a relist does not announce an object whose fields merely come in another order", async () => {
@@ -98,7 +98,7 @@ test("events are applied and announced, except a bookmark or the end of an unkno
       { type: "BOOKMARK", object: { metadata: { resourceVersion: "60" } } },
     );
   expect(changes).toEqual(["a undefined>51", "a 51>52", "a 52>undefined"]);
-  expect([informer.store.objects.size, informer.revision]).toEqual([0, 60]);
+  expect([informer.store.objects.size, informer.revision]).toEqual([0, 60n]);
 });
 
 test.for([false, true])(

@@ -1,7 +1,7 @@
 import { isDeepStrictEqual } from "node:util";
 import { isBuiltIn } from "../kube/built-in.js";
 import { hasCode } from "../kube/errors.js";
-import { idOf, type KubeObject, revisionOf } from "../kube/objects.js";
+import { idOf, type KubeObject, type Revision, revisionOf } from "../kube/objects.js";
 import { listPages, type Page } from "../kube/pages.js";
 import type { Resource } from "../kube/resource.js";
 import { retryingLaterPages } from "../kube/retries.js";
@@ -81,7 +81,7 @@ export class Informer {
   /** Whether the last of them was made by the present call of `run`. */
   fresh = false;
   /** The store holds every change up to this one. */
-  revision = Number.NaN;
+  revision: Revision = Number.NaN;
   #problem: Problem | undefined;
 
   constructor(spec: InformerSpec) {

@@ -1,4 +1,4 @@
-import { revisionOf } from "../kube/objects.js";
+import { type Revision, revisionOf } from "../kube/objects.js";
 import type { Page } from "../kube/pages.js";
 import type { ApiRequest, Transport } from "../kube/transport.js";
 
@@ -10,7 +10,7 @@ export async function presentRevision(
   transport: Transport,
   { path, query }: Pick<ApiRequest, "path" | "query">,
   signal: AbortSignal,
-): Promise<number> {
+): Promise<Revision> {
   // A selector would have the server search for its one match. But RBAC's resourceNames need the name.
   const terms = String(query?.fieldSelector ?? "").match(/(?:\\.|[^,\\])+/g);
   const fieldSelector = terms?.find((term) => /^\s*metadata\.name\s*=/.test(term));

@@ -1,7 +1,7 @@
 import { map, merge, Subject, startWith } from "rxjs";
 import { childOf, first, release, subscribe } from "../async/signals.js";
 import { type Backoff, backoffMs, jittered, sleep } from "../async/time.js";
-import { idOf, type KubeObject, revisionOf } from "../kube/objects.js";
+import { idOf, type KubeObject, type Revision, revisionOf } from "../kube/objects.js";
 import type { Transport } from "../kube/transport.js";
 import {
   type Division,
@@ -27,7 +27,7 @@ interface Listing {
   /** Until then it gives way to one of more shards. */
   readonly youngUntil: number;
   /** The last event of each object meanwhile, with the object if that now belongs to these shards. */
-  readonly heard: Map<string, { readonly revision: number; readonly object: KubeObject | undefined }>;
+  readonly heard: Map<string, { readonly revision: Revision; readonly object: KubeObject | undefined }>;
 }
 
 /**
@@ -39,7 +39,7 @@ export class ShardedInformer extends Informer {
   others = new Set<string>();
   readonly #division: Division;
   /** The shards that are in the store, each with the revision up to which the watch has nothing to add. */
-  #stored = new Map<Shard, number>();
+  #stored = new Map<Shard, Revision>();
   #listing: Listing | undefined;
   /** Set by a whole list that has succeeded, and unset while another is due. */
   #fetch: Fetch | undefined;
@@ -84,7 +84,7 @@ export class ShardedInformer extends Informer {
       const formerOthers = this.others;
       this.others = others;
       this.#stored = new Map(
-        [...listing.shards].filter((shard) => share.has(shard)).map((each) => [each, 0]),
+        [...listing.shards].filter((shard) => share.has(shard)).map((each) => [each, 0n]),
       );
       for (const id of this.#leaveOut(listed.objects)) listed.objects.delete(id);
       this.#fetch = fetch;
@@ -232,7 +232,7 @@ export class ShardedInformer extends Informer {
   }
 
   /** Whether a shard's list has shown this revision already. */
-  #isAhead(place: Shard | boolean, revision: number): boolean {
-    return typeof place === "object" && revision <= (this.#stored.get(place) ?? 0);
+  #isAhead(place: Shard | boolean, revision: Revision): boolean {
+    return typeof place === "object" && revision <= (this.#stored.get(place) ?? 0n);
   }
 }

@@ -5,6 +5,7 @@ import { backoffMs, jittered, sleep } from "../async/time.js";
 import { isBuiltIn } from "../kube/built-in.js";
 import type { Unavailable } from "../kube/client/options.js";
 import { hasCode } from "../kube/errors.js";
+import type { Revision } from "../kube/objects.js";
 import { failureOf } from "../kube/request-summary.js";
 import { type Resource, splitName } from "../kube/resource.js";
 import { requestWithRetries } from "../kube/retries.js";
@@ -176,7 +177,7 @@ export class Catalog {
   }
 
   /** The revision as of which the CRD watcher found CRDs missing. NaN if a restore of etcd took them. */
-  get revision(): number {
+  get revision(): Revision {
     return this.#watcher.revision;
   }
 

@@ -5,7 +5,7 @@ import type { Shard } from "../cache/share.js";
 import type { Indexer } from "../cache/store.js";
 import { choose, type Entry } from "../catalog/entry.js";
 import { scopesOf } from "../kube/client/client.js";
-import { idOf, type KubeObject, revisionOf } from "../kube/objects.js";
+import { earlierOf, idOf, type KubeObject, type Revision, revisionOf } from "../kube/objects.js";
 import type { Resource } from "../kube/resource.js";
 import { isSameServed, type Served } from "../kube/served.js";
 import type { Cluster } from "./cluster.js";
@@ -96,8 +96,9 @@ export class Source {
   }
 
   /** The cache holds every change up to this one. */
-  get revision(): number {
-    return this.served ? Math.min(...this.#informers.map(({ revision }) => revision)) : Number.NaN;
+  get revision(): Revision {
+    const revisions = this.served ? this.#informers.map(({ revision }) => revision) : [];
+    return revisions.length > 0 ? revisions.reduce(earlierOf) : Number.NaN;
   }
 
   /** Whether it has all of a shard. */

@@ -1,6 +1,16 @@
 import fc from "fast-check";
 import { expect, test } from "vitest";
-import { copy, freeze, groupOfApiVersion, idOf, keyOf, parseId, revisionOf } from "./objects.js";
+import {
+  copy,
+  earlierOf,
+  freeze,
+  groupOfApiVersion,
+  idOf,
+  isNewer,
+  keyOf,
+  parseId,
+  revisionOf,
+} from "./objects.js";
 
 fc.configureGlobal({ seed: 1 });
 
@@ -44,10 +54,22 @@ test("so is one that has the name of a read-only property of every object", () =
   }
 });
 
-test("a resourceVersion that is not an exact integer compares with nothing", () => {
-  expect(revisionOf("42")).toBe(42);
-  for (const version of [undefined, "", "abc", "1.5", "9007199254740993"])
-    expect(revisionOf(version)).toBeNaN();
+test.each([
+  ["41", "42"],
+  ["9", "10"],
+  ["9007199254740992", "9007199254740993"],
+  ["1760342223637167018", "1760342223637167019"],
+  ["9".repeat(39), `1${"0".repeat(39)}`],
+])("resourceVersion %s is before %s", (first, second) => {
+  const [a, b] = [{ resourceVersion: first }, { resourceVersion: second }];
+  expect([isNewer(b, a), isNewer(a, b), isNewer(b, b)]).toEqual([true, false, false]);
+  expect(earlierOf(revisionOf(first), revisionOf(second))).toBe(BigInt(first));
+  expect(earlierOf(revisionOf(second), revisionOf(first))).toBe(BigInt(first));
+});
+
+test.each([undefined, "", " ", "abc", "1.5", "-1", "1e3", "0x10"])("%j compares with nothing", (version) => {
+  const unknown = revisionOf(version);
+  expect([unknown, earlierOf(unknown, 1n), earlierOf(1n, unknown)]).toEqual(Array(3).fill(Number.NaN));
 });
 
 test("the core group is empty", () => {

@@ -74,10 +74,20 @@ export function parseId(id: string): Key {
   return slash < 0 ? { name: id } : { namespace: id.slice(0, slash), name: id.slice(slash + 1) };
 }
 
-/** A resourceVersion as a number. NaN, which fails every comparison, where it is not an integer. */
-export function revisionOf(resourceVersion: string | undefined): number {
-  const revision = Number(resourceVersion || undefined);
-  return Number.isSafeInteger(revision) ? revision : Number.NaN;
+/**
+ * A resourceVersion that `<` and `>` can compare. It is a bigint, as some clusters count in 19 digits.
+ * The only number is NaN, which stands for an unknown revision because it fails every comparison.
+ */
+export type Revision = bigint | typeof Number.NaN;
+
+/** NaN if it is not a decimal integer, which an aggregated API's need not be. */
+export function revisionOf(resourceVersion: string | undefined): Revision {
+  return resourceVersion && /^\d+$/.test(resourceVersion) ? BigInt(resourceVersion) : Number.NaN;
+}
+
+/** NaN if either is. */
+export function earlierOf(a: Revision, b: Revision): Revision {
+  return a <= b || Number.isNaN(a) ? a : b;
 }
 
 /** Whether one version of an object is certainly later than another. */

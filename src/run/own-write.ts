@@ -1,9 +1,9 @@
-import { type KubeObject, revisionOf } from "../kube/objects.js";
+import { type KubeObject, type Revision, revisionOf } from "../kube/objects.js";
 import type { Served } from "../kube/served.js";
 
 /** A controller's last write to an object that it reconciles. */
 export interface OwnWrite {
-  readonly revision: number;
+  readonly revision: Revision;
   /** Set if the write ended the object with this UID. Such a write has no revision of its own. */
   readonly endedUid: string | undefined;
   /** The object's UID, if the cache has had that very object. Any other that it shows is then a successor. */
@@ -21,7 +21,7 @@ export function latestWrite(
 ): OwnWrite {
   const at = performance.now();
   const cachedUid = wasCached ? metadata.uid : undefined;
-  if (gone) return { revision: earlier?.revision ?? 0, endedUid: metadata.uid, cachedUid, at };
+  if (gone) return { revision: earlier?.revision ?? 0n, endedUid: metadata.uid, cachedUid, at };
   const revision = revisionOf(metadata.resourceVersion);
   return earlier && revision < earlier.revision ? earlier : { revision, endedUid: undefined, cachedUid, at };
 }

@@ -1,4 +1,5 @@
 import { ApiError } from "../../../src/kube/errors.js";
+import { resourceVersionOf, revisionIn } from "../../support/revisions.js";
 
 export const LEADER = "operator";
 
@@ -26,7 +27,7 @@ export class Server {
   answer(verb: string, name: string | undefined, { query = {}, body }) {
     if (verb === "list") {
       const items = [...this.leases.values()].filter((lease) => matches(lease, query));
-      return { metadata: { resourceVersion: String(this.changes.length) }, items };
+      return { metadata: { resourceVersion: resourceVersionOf(this.changes.length) }, items };
     }
     const stored = this.leases.get(name);
     if (verb === "create" || verb === "update") {
@@ -48,7 +49,7 @@ export class Server {
   store(name: string, content) {
     const [before, text] = [this.leases.get(name), JSON.stringify(content)];
     if (text === JSON.stringify(before)) return before;
-    const [after, resourceVersion] = [text && JSON.parse(text), String(this.changes.length + 1)];
+    const [after, resourceVersion] = [text && JSON.parse(text), resourceVersionOf(this.changes.length + 1)];
     if (after) {
       Object.assign(after.metadata, {
         resourceVersion,
@@ -73,7 +74,7 @@ export class Server {
           object: { ...before, metadata: { ...before.metadata, resourceVersion } },
         });
     };
-    for (const change of this.changes.slice(Number(query.resourceVersion))) watcher(change);
+    for (const change of this.changes.slice(revisionIn(query.resourceVersion))) watcher(change);
     this.#watchers.add(watcher);
     return () => this.#watchers.delete(watcher);
   }

@@ -1,4 +1,5 @@
 import { noteOn, tableOn } from "../../../src/leases/shards/format.js";
+import { resourceVersionOf, revisionIn } from "../../support/revisions.js";
 import { Clock } from "./clock.js";
 import { Ousting } from "./ousting.js";
 import { type Pod, Replica } from "./replica.js";
@@ -43,7 +44,8 @@ export class World {
   pick(who: Who): Replica | undefined {
     const { holder, live } = this;
     if (typeof who === "string") return live.find(({ name }) => name === who);
-    const revision = (replica) => Number(this.leaseOf(replica)?.metadata.resourceVersion ?? 0);
+    const revision = (replica) =>
+      revisionIn(this.leaseOf(replica)?.metadata.resourceVersion ?? resourceVersionOf(0));
     const rank = (replica) => (replica === holder ? Number.MAX_SAFE_INTEGER : revision(replica));
     return live.sort((a, b) => rank(b) - rank(a))[who % live.length];
   }

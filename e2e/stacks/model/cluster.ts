@@ -1,5 +1,6 @@
 import { ApiError } from "oncrd";
 import { of } from "rxjs";
+import { resourceVersionOf } from "../../support/revisions.js";
 
 export const KINDS = [
   { apiVersion: "v1", kind: "ConfigMap", name: "configmaps" },
@@ -22,7 +23,10 @@ export function simulateCluster(onDelete: (id: string, stack: string | undefined
   const refuse = (code, message) => Promise.reject(new ApiError({ code, message }));
 
   function store(resource, metadata) {
-    const object = { kind: kindOf(resource), metadata: { ...metadata, resourceVersion: String(++revision) } };
+    const object = {
+      kind: kindOf(resource),
+      metadata: { ...metadata, resourceVersion: resourceVersionOf(++revision) },
+    };
     object.metadata.uid = objects.get(idOf(object))?.metadata.uid ?? `uid-${revision}`;
     objects.set(idOf(object), object);
     return object;

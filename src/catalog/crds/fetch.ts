@@ -1,5 +1,5 @@
 import { isObjectNotFound } from "../../kube/errors.js";
-import { type KubeObject, revisionOf } from "../../kube/objects.js";
+import { type KubeObject, type Revision, revisionOf } from "../../kube/objects.js";
 import { segment } from "../../kube/served.js";
 import type { Transport } from "../../kube/transport.js";
 import type { Entry } from "../entry.js";
@@ -24,7 +24,7 @@ export async function fetchCrd(
   transport: Pick<Transport, "request">,
   name: string,
   signal: AbortSignal,
-): Promise<{ entry: Entry; revision: number }> {
+): Promise<{ entry: Entry; revision: Revision }> {
   try {
     const crd = await transport.request<Crd>({ path: `${CRDS_PATH}/${segment(name)}`, signal });
     return { entry: entryOf(crd), revision: revisionOf(crd.metadata.resourceVersion) };

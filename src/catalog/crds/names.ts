@@ -1,5 +1,5 @@
 import { type Failure, listAndWatch } from "../../cache/list-watch.js";
-import { revisionOf } from "../../kube/objects.js";
+import { type Revision, revisionOf } from "../../kube/objects.js";
 import { listPages, type Page } from "../../kube/pages.js";
 import { retryingLaterPages } from "../../kube/retries.js";
 import type { Transport } from "../../kube/transport.js";
@@ -12,7 +12,7 @@ interface Table extends Page {
 
 export interface NameChange {
   readonly deleted: boolean;
-  readonly revision: number;
+  readonly revision: Revision;
 }
 
 export interface NameListener {
@@ -20,7 +20,7 @@ export interface NameListener {
   /** Whether a fetch has seen a change whose event has yet to come. */
   isAhead?(): boolean;
   /** Every name, after each list. The set is kept up to date from then on. */
-  onList(names: ReadonlySet<string>, revision: number): void;
+  onList(names: ReadonlySet<string>, revision: Revision): void;
   onChange(name: string, change: NameChange): void;
   onFailure(failure: Failure | undefined): void;
 }

@@ -3,6 +3,7 @@ import { after, type Backoff, backoffMs } from "../../async/time.js";
 import { WorkQueue } from "../../async/work-queue.js";
 import { runWorkers } from "../../async/workers.js";
 import { hasCode } from "../../kube/errors.js";
+import type { Revision } from "../../kube/objects.js";
 import type { Transport } from "../../kube/transport.js";
 import type { Logger } from "../../telemetry/logger.js";
 import type { Entry } from "../entry.js";
@@ -30,11 +31,11 @@ interface FailedFetch {
 export class CrdWatcher {
   readonly #transport: Transport;
   readonly #listener: CrdListener;
-  readonly #fetched = new Map<string, { entry: Entry; revision: number }>();
+  readonly #fetched = new Map<string, { entry: Entry; revision: Revision }>();
   /** Fetches in flight. One is removed if its answer may be older than an event that has been handled. */
   readonly #fetching = new Set<string>();
   /** The latest event for each CRD that is being fetched or is due to be. */
-  readonly #announced = new Map<string, number>();
+  readonly #announced = new Map<string, Revision>();
   /** CRDs that a fetch found missing, until their event comes. */
   readonly #foundMissing = new Set<string>();
   readonly #failed = new Map<string, FailedFetch>();
@@ -46,7 +47,7 @@ export class CrdWatcher {
   /** Whether the server has no CRDs at all: it has answered their list with 404, and never with more. */
   notServed = false;
   /** `names` is true as of this revision. */
-  revision = Number.NaN;
+  revision: Revision = Number.NaN;
   /** `undefined` until the first list. */
   names: ReadonlySet<string> | undefined;
 
@@ -96,7 +97,7 @@ export class CrdWatcher {
     ]);
   }
 
-  #onList(names: ReadonlySet<string>, revision: number): void {
+  #onList(names: ReadonlySet<string>, revision: Revision): void {
     const vanished = [...(this.names ?? [])].filter((name) => !names.has(name));
     this.names = names;
     // After a restore of etcd, what is cached has revisions that cannot be compared with this one.
@@ -137,7 +138,7 @@ export class CrdWatcher {
   }
 
   async #fetchIfDue(name: string, signal: AbortSignal): Promise<void> {
-    if ((this.#fetched.get(name)?.revision ?? Number.NaN) >= (this.#announced.get(name) ?? 0)) return;
+    if ((this.#fetched.get(name)?.revision ?? Number.NaN) >= (this.#announced.get(name) ?? 0n)) return;
     if (!this.names?.has(name) || !this.#listener.isWanted(name)) {
       this.#fetched.delete(name);
       return;

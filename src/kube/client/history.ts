@@ -1,5 +1,5 @@
 import { RecentMap } from "../../async/recent-map.js";
-import { copy, type KubeObject, revisionOf } from "../objects.js";
+import { copy, type KubeObject, type Revision, revisionOf } from "../objects.js";
 import { type Conditions, conditionsIn, hasKeyedConditions, statusOf } from "./merge-conditions.js";
 
 const RECENT_OBJECTS = 256;
@@ -14,7 +14,7 @@ export interface Snapshot {
 }
 
 /** For each type of condition, the revision at which it was last edited. */
-type Edits = Map<string, number>;
+type Edits = Map<string, Revision>;
 
 /** An object's `metadata`, which stands for it when it is used as a key. */
 type Handle = { readonly uid?: string; readonly resourceVersion?: string };
