@@ -1,8 +1,8 @@
 apiVersion: kustomize.config.k8s.io/v1beta1
 kind: Kustomization
-# crds/ is left out: the controllers wait for their CRDs, and removing the operator must not delete objects.
+# Apply namespace.yaml first, and crds/ at any time. They are left out because removing the operator must not
+# delete what others keep in the namespace, or their objects of those kinds.
 resources:
-  - namespace.yaml
   - oncrd.yaml
 images:
   - name: oncrd

@@ -62,6 +62,7 @@ beforeEach(({ onTestFailed }) => onTestFailed(() => printDiagnosis(cluster, NAME
 afterAll(() => Promise.all([cluster.stop(), removeManifests()]));
 
 test("kubectl apply -k gives one ready pod, with no CRD, where the restricted level is enforced", async () => {
+  await cluster.kubectl("apply", "-f", join(manifests, "namespace.yaml"));
   await cluster.kubectl("apply", "-k", manifests, "--warnings-as-errors");
   await expect(kubectl("run", "lax", "--image=lax", "--dry-run=server")).rejects.toThrow(
     '"restricted:latest"',
@@ -176,6 +177,7 @@ test("kubectl delete -k removes the operator and leaves the users' objects", asy
   await expect.poll(() => podsIn(cluster, NAMESPACE)).toEqual([]);
   expect(await kubectl("get", "clusterroles,clusterrolebindings", "--output=name")).not.toContain("oncrd");
   expect(await cluster.get(mirror)).toBeDefined();
+  expect(await kubectl("get", "namespace", NAMESPACE, "--output=jsonpath={.status.phase}")).toBe("Active");
   await cluster.uninstallCRD("mirrors.oncrd.dev");
 });
 
