@@ -4,6 +4,8 @@ import { connect } from "node:net";
 import { join } from "node:path";
 import { promisify } from "node:util";
 import { afterAll, beforeAll, beforeEach, expect, test } from "vitest";
+import { shardOf } from "../../src/kube/shards.js";
+import { tableOn } from "../../src/leases/shards/format.js";
 import type { Cluster } from "../../src/testing/index.js";
 import { helm, oneNodeCluster, podsIn, printDiagnosis, statusOf } from "./support.js";
 
@@ -45,6 +47,18 @@ async function dialEndpoints() {
     socket.setTimeout(10_000, () => socket.destroy(new Error(`${addresses[0]} does not answer`)));
     await once(socket, "connect").finally(() => socket.destroy());
   }
+}
+
+/** For each pod, a name of a ruler in one of the shards that it holds. */
+async function aNameForEachPod() {
+  const lease = await cluster.request(
+    "GET",
+    `/apis/coordination.k8s.io/v1/namespaces/${NAMESPACE}/leases/rulers`,
+  );
+  const names = Array.from({ length: 1000 }, (_, index) => `busy-late-${index}`);
+  return Object.values(tableOn(lease).controllers[0].holders).map((shards) =>
+    names.find((name) => shards.includes(shardOf(`default/${name}`, "name"))),
+  );
 }
 
 beforeAll(async () => {
@@ -131,23 +145,23 @@ test("from one pod to three and back under load, each change is reconciled, and 
   const followers = async () =>
     (await kubectl("get", "leases", "--selector=oncrd.dev/replica-of", "--output=name")).match(/\S+/g) ?? [];
 
-  // Each waits for its last change, so that a later one cannot make up for one that was lost.
-  const generations = new Map(Array.from({ length: 16 }, (_, index) => [`busy-${index}`, 0]));
+  const generations = new Map<string, number>();
   let done = false;
-  const writers = Promise.all(
-    [...generations.keys()].map(async (name) => {
-      for (let cm = 1; !done; cm++) {
-        const changed = { ...ruler(name, 0), apiVersion: "example.com/v2", spec: { cm } };
-        await cluster.apply(changed);
-        await cluster.waitForCondition(changed, "Ready");
-        generations.set(name, cm);
-      }
-    }),
-  );
+  /** It waits for its last change, so that a later one cannot make up for one that was lost. */
+  async function keepChanging(name) {
+    generations.set(name, 0);
+    for (let cm = 1; !done; cm++) {
+      const changed = { ...ruler(name, 0), apiVersion: "example.com/v2", spec: { cm } };
+      await cluster.apply(changed);
+      await cluster.waitForCondition(changed, "Ready");
+      generations.set(name, cm);
+    }
+  }
+  const writers = Array.from({ length: 16 }, (_, index) => keepChanging(`busy-${index}`));
   async function twoMoreRounds() {
     const before = new Map(generations);
     const behind = () => [...before].filter(([name, generation]) => generations.get(name) < generation + 2);
-    await Promise.race([writers, expect.poll(behind).toEqual([])]);
+    await Promise.race([Promise.all(writers), expect.poll(behind).toEqual([])]);
   }
 
   const [{ metadata: first }] = await pods();
@@ -157,7 +171,10 @@ test("from one pod to three and back under load, each change is reconciled, and 
     await kubectl("scale", "deployment/rulers", "--replicas=3");
     await expect.poll(held).toEqual([21, 21, 22]);
     expect(await followers()).toHaveLength(2);
+    // Idle shards drain first, so one new pod may have been given idle shards alone.
+    for (const name of await aNameForEachPod()) writers.push(keepChanging(name));
     await Promise.all([twoMoreRounds(), rolledOut()]);
+    await twoMoreRounds();
 
     // The leader goes, and so does a follower.
     const [last, ...others] = (await pods())
@@ -174,7 +191,7 @@ test("from one pod to three and back under load, each change is reconciled, and 
   } finally {
     done = true;
   }
-  await writers;
+  await Promise.all(writers);
   await expect.poll(followers).toEqual([]);
 
   const calls = [];
