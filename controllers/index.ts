@@ -1,3 +1,4 @@
+import type { Controller } from "oncrd";
 import { certificateExpiry } from "./certificate-expiry.js";
 import { mirror } from "./mirror.js";
 import { serviceMonitors } from "./service-monitors.js";
@@ -6,4 +7,6 @@ import { ttl } from "./ttl.js";
 export { type StacksOptions, stacks } from "./stacks/index.js";
 export { certificateExpiry, mirror, serviceMonitors, ttl };
 
-export default [mirror, serviceMonitors, certificateExpiry, ttl];
+/** What the image runs. `ttl` is not among them, as it lets whoever may patch a ConfigMap delete it. */
+const bundled: Controller[] = [mirror, serviceMonitors, certificateExpiry];
+export default bundled;

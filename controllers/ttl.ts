@@ -7,7 +7,10 @@ const LONGEST_QUOTED = 64;
 
 const Expiring = resource("configmaps", { labelSelector: "oncrd.dev/expires=true", metadataOnly: true });
 
-/** Deletes the ConfigMaps that opt in by label, once the lifetime in their annotation has ended. */
+/**
+ * Deletes the ConfigMaps that opt in by label, once the lifetime in their annotation has ended.
+ * While it runs, whoever may patch a ConfigMap can have that ConfigMap deleted.
+ */
 export const ttl = defineController({
   name: "ttl",
   for: Expiring,
@@ -38,6 +41,9 @@ export const ttl = defineController({
     log.info("deleted an expired ConfigMap", { ttl: isShort ? lifetime : `${lifetimeMs}ms` });
   },
 });
+
+// Naming this file to `oncrd run` turns the controller on.
+export default ttl;
 
 function millisecondsIn(duration: string): number | undefined {
   try {

@@ -1,4 +1,4 @@
-import bundled from "oncrd/controllers";
+import bundled, { ttl } from "oncrd/controllers";
 import { startCluster, waitFor } from "oncrd/testing";
 import { explain } from "./explain.js";
 import { keep } from "./keep.js";
@@ -107,7 +107,7 @@ try {
   const { gitVersion } = await cluster.request("GET", "/version");
   console.log(`Started etcd and kube-apiserver ${gitVersion} in ${seconds} s.\n`);
 
-  const controllers = [...bundled, webapp];
+  const controllers = [...bundled, ttl, webapp];
   const running = await cluster.runManager({ controllers, healthProbeBindAddress: "127.0.0.1:0" });
   await tour(cluster, running);
   await explain(running, "shop", "webapp");

@@ -96,7 +96,13 @@ const eventAppears = (reason) =>
   );
 
 test("the bundled controllers do all their work with exactly the printed rights", async () => {
-  const args = ["dist/controllers", "--leader-elect", "--leader-election-id", "bundled"];
+  const args = [
+    "dist/controllers",
+    "dist/controllers/ttl.js",
+    "--leader-elect",
+    "--leader-election-id",
+    "bundled",
+  ];
   const { kubeconfig, stdout, stderr } = await accountFor("bundled", args);
   expect(stdout).not.toContain("*");
   expect(stderr).toBe("");

@@ -1,4 +1,4 @@
-// Writes what is derived in manifests/: the chart's version and default rules, and the plain YAML.
+// Writes what is derived in manifests/: the chart's version, the bundled image's values, and the plain YAML.
 // With --check it writes nothing, and fails if a file differs.
 import { execFileSync } from "node:child_process";
 import { readFileSync, writeFileSync } from "node:fs";
@@ -42,7 +42,10 @@ edit("manifests/chart/Chart.yaml", /^(version|appVersion): .*/gm, `$1: ${version
 edit("manifests/kustomization.yaml", /newTag: .*/, `newTag: ${version}`);
 
 const rules = run(process.execPath, ["dist/src/cli/main.js", "rbac", "--rules", "dist/controllers"]);
-edit("manifests/chart/values.yaml", /^ {2}rules:.*/ms, () => rules.replace(/^rbac:\n/, ""));
+update(
+  "manifests/bundled-values.yaml",
+  `# The chart's values for the image of the bundled controllers. "npm run manifests" writes them.\n${rules}`,
+);
 
 const rendered = run(
   "helm",

@@ -3,8 +3,8 @@ import { join } from "node:path";
 import { expect, test } from "vitest";
 import { parse } from "yaml";
 import { project, runCli } from "../support/cli.js";
-import { all, grants, objectsIn, render } from "./rendering.js";
-import { CHART, helmOn } from "./support.js";
+import { all, grants, objectsIn, render, SOME_RULES } from "./rendering.js";
+import { CHART, helm, helmOn } from "./support.js";
 
 const deployment = async (values) => (await render(values)).find(({ kind }) => kind === "Deployment").spec;
 
@@ -85,6 +85,7 @@ test("as a subchart it can be off, or on twice under two names", async () => {
   const parent = project({ "parent/Chart.yaml": JSON.stringify(chart) });
   cpSync(CHART, join(parent, "parent/charts/oncrd"), { recursive: true });
   const on = {
+    ...SOME_RULES,
     enabled: true,
     metrics: { enabled: true },
     webhook: { enabled: true },
@@ -94,7 +95,12 @@ test("as a subchart it can be off, or on twice under two names", async () => {
     global: { team: "shop" },
     a: { ...on, fullnameOverride: "first" },
     b: { ...on, fullnameOverride: "second" },
-    off: { ...on, enabled: false },
+    off: {
+      enabled: false,
+      metrics: on.metrics,
+      webhook: on.webhook,
+      podDisruptionBudget: on.podDisruptionBudget,
+    },
   };
   const objects = objectsIn(await helmOn(join(parent, "parent"), "template", "mine", values));
   const [first, second] = ["first", "second"].map((name) =>
@@ -132,7 +138,32 @@ test("given the values of oncrd rbac --rules, the chart grants what oncrd rbac p
   expect(grants(await render(parse((await runCli([...args, "--rules"])).stdout)))).toEqual(printed);
 });
 
-test("rules replace the bundled controllers' rights, and extraRules add to them", async () => {
+test.each([{}, { rbac: { rules: null } }, { rbac: { extraRules: SOME_RULES.rbac.rules } }])(
+  "with the values %j, which have no rules, the chart says what to pass",
+  async (values) => {
+    await expect(helm("template", "mine", values)).rejects.toThrow(
+      /rbac.rules is not set.* -f build\/values.yaml.* -f manifests\/bundled-values.yaml/,
+    );
+  },
+);
+
+test("with empty rules, the chart grants only the Lease and the pod's Events", async () => {
+  const granted = grants(await render({ rbac: { rules: [] } }));
+  expect(Object.keys(granted)).toEqual(["in home"]);
+  expect(new Set(granted["in home"].flatMap(({ resources }) => resources))).toEqual(
+    new Set(["events", "leases"]),
+  );
+});
+
+test("the bundled image's values grant what its controllers need, and ttl needs no more", async () => {
+  const values = parse(readFileSync(join(CHART, "../bundled-values.yaml"), "utf8"));
+  for (const paths of [["dist/controllers"], ["dist/controllers", "dist/controllers/ttl.js"]]) {
+    const printed = grants(objectsIn((await runCli(["rbac", ...paths])).stdout));
+    expect(grants(await render(values)).cluster).toEqual(printed.cluster);
+  }
+});
+
+test("extraRules add to the rules", async () => {
   const rule = (resource) => ({ apiGroups: [""], resources: [resource], verbs: ["get"] });
   const { cluster } = grants(await render({ rbac: { rules: [rule("nodes")], extraRules: [rule("pods")] } }));
   expect(cluster).toEqual([{ apiGroups: [""], resources: ["nodes", "pods"], verbs: ["get"] }]);

@@ -15,7 +15,6 @@ const IDLE = {
   "certificate-expiry": "waiting",
   mirror: "waiting",
   "service-monitors": "waiting",
-  ttl: "running",
 };
 const MIRRORS = readFileSync(join(ROOT, "manifests/crds/mirrors.yaml"), "utf8");
 
@@ -153,7 +152,7 @@ test("a roll of two replicas never has two leaders, and the work goes on", async
   await rolledOut();
   const old = await podsIn(cluster, NAMESPACE);
   const second = old.find(({ metadata }) => metadata.uid !== pod.metadata.uid);
-  await expect.poll(() => statesOf(second)).toEqual({ ...IDLE, mirror: "standby", ttl: "standby" });
+  await expect.poll(() => statesOf(second)).toEqual({ ...IDLE, mirror: "standby" });
 
   // A pod's log goes with it, so these are read as they are written.
   const oldLogs = Promise.all(old.map(({ metadata }) => kubectl("logs", "--follow", metadata.name)));

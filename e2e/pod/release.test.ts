@@ -9,6 +9,7 @@ import { helm, IMAGE, oneNodeCluster, podsIn, printDiagnosis, statusOf } from ".
 // One Helm release with every feature on, taken through its life in order.
 
 const NAMESPACE = "operators";
+const TTL = "dist/controllers/ttl.js";
 const MODULE = `
   import { defineController, defineWebhook } from "oncrd";
   export default [
@@ -33,14 +34,14 @@ afterAll(() => cluster.stop());
 
 test("a release runs on Roles alone, where the restricted level is enforced", async () => {
   const disabled = ["--disable=mirror", "--disable=service-monitors", "--disable=certificate-expiry"];
-  const paths = ["dist/controllers", project({ "index.ts": MODULE })];
+  const paths = ["dist/controllers", TTL, project({ "index.ts": MODULE })];
   const flags = ["--rules", "--namespace=team", "--member-secret-selector=member=true", ...disabled];
   const { stdout, stderr, code } = await runCli(["rbac", ...paths, ...flags]);
   expect(code, stderr).toBe(0);
   values = {
     ...parse(stdout),
     image: IMAGE,
-    args: ["extra/index.ts", ...disabled],
+    args: [TTL, "extra/index.ts", ...disabled],
     metrics: { enabled: true },
     webhook: { enabled: true },
     volumes: [{ name: "extra", configMap: { name: "extra" } }],

@@ -3,8 +3,10 @@ import { rightsIn, rulesFor } from "../../src/cli/rbac/rules.js";
 import { helm } from "./support.js";
 
 export const objectsIn = (yaml) => parseAllDocuments(yaml).flatMap((document) => document.toJS() ?? []);
+/** For a test that is not about the rules, which the chart requires. */
+export const SOME_RULES = { rbac: { rules: [{ apiGroups: [""], resources: ["pods"], verbs: ["list"] }] } };
 export const render = async (values) =>
-  objectsIn(await helm("template", "mine", values, "--namespace", "home"));
+  objectsIn(await helm("template", "mine", { ...SOME_RULES, ...values }, "--namespace", "home"));
 export const all = (wanted, objects) => objects.filter(({ kind }) => kind === wanted);
 
 /** The merged rules of all roles, by where they hold. */

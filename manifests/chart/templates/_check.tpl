@@ -1,5 +1,8 @@
-{{/* Refuses values that contradict each other. values.schema.json checks each one alone. */}}
+{{/* Refuses values that are missing or contradict each other. values.schema.json checks each one alone. */}}
 {{- define "oncrd.check" }}
+{{- if not (kindIs "slice" .Values.rbac.rules) }}
+{{- fail "rbac.rules is not set, and the chart cannot know what the image's controllers need. Pass -f build/values.yaml, which oncrd build writes, or the output of oncrd rbac --rules. For the image of the bundled controllers, pass -f manifests/bundled-values.yaml. To grant the controllers nothing, set rbac.rules to []." }}
+{{- end }}
 {{- if and (gt (int .Values.replicas) 1) (not .Values.leaderElection.enabled) }}
 {{- fail "Without leader election every replica would reconcile at once. Set replicas to 1, or leaderElection.enabled to true." }}
 {{- end }}
