@@ -53,7 +53,8 @@ export const serviceMonitors = defineController({
     // A monitor selects Services by label, and others may have the same labels, so it also checks the name.
     const relabelings = [{ action: "keep", sourceLabels: ["__meta_kubernetes_service_name"], regex: name }];
     const spec = { selector: { matchLabels: labels }, endpoints: [{ ...endpoint, relabelings }] };
-    // Unforced, the apply fails on a monitor that somebody made too recently to be in the cache.
+    // Somebody may have made a monitor too recently for it to be in the cache. The apply refuses one that has no
+    // owner and, unforced, one that names this Service as its owner and has other settings.
     const options = { owner: service, force: Boolean(ours) };
     await client.apply(ServiceMonitors, { metadata: { name, labels: { [LABEL]: name } }, spec }, options);
   },

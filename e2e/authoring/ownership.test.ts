@@ -99,16 +99,16 @@ describe.concurrent.for([
       conflict(`controlled by the ConfigMap "${child.metadata.labels.by}"`),
     );
     expect(ownersOf(child)).toEqual([owners[won].metadata.uid]);
-    expect(await apply(owners[won], { adopt: false })).toEqual(child);
+    expect(await apply(owners[won])).toEqual(child);
   });
 
-  test("is adopted if nobody controls it, unless adopt is false", async ({ scope }) => {
+  test("is refused if nobody controls it, unless adopt is true", async ({ scope }) => {
     const [a, b] = await twoOwners(scope);
     const { apply } = await clientIn(scope, setUp);
     const existing = await scope.secrets.create("child", ownedBy(b, false));
-    await expect(apply(a, { adopt: false })).rejects.toEqual(conflict("no controlling owner"));
+    await expect(apply(a)).rejects.toEqual(conflict('take it with "adopt: true"'));
     expect(await scope.secrets.get("child")).toEqual(existing);
-    expect(ownersOf(await apply(a)).sort()).toEqual([a.metadata.uid, b.metadata.uid].sort());
+    expect(ownersOf(await apply(a, { adopt: true })).sort()).toEqual([a.metadata.uid, b.metadata.uid].sort());
   });
 
   test.for(["the controller", "another manager"])(
@@ -119,7 +119,7 @@ describe.concurrent.for([
       await (maker === "the controller" ? apply(earlier) : scope.secrets.create("child", ownedBy(earlier)));
       await scope.configMaps.delete("a");
       const later = await scope.configMaps.create("a");
-      expect(ownersOf(await apply(later, { adopt: false }))).toEqual([later.metadata.uid]);
+      expect(ownersOf(await apply(later))).toEqual([later.metadata.uid]);
     },
   );
 });
@@ -127,7 +127,7 @@ describe.concurrent.for([
 test("a settled child costs one request", async ({ scope }) => {
   const owner = await scope.configMaps.create("a");
   const { apply, cache, requests } = await clientIn(scope);
-  const child = await apply(owner, { adopt: false });
+  const child = await apply(owner);
   await waitFor(() => cache.get("secrets", child));
   expect(await apply(owner)).toEqual(child);
   expect(requests()).toEqual(["PATCH 201", "PATCH 200"]);
@@ -138,7 +138,7 @@ test("a late cache neither refuses a child nor takes one back", async ({ scope }
   await scope.secrets.create("child", ownedBy(a));
   const { apply } = await clientIn(scope, { late: ["secrets"] });
   await scope.secrets.patch("child", { metadata: { ownerReferences: null } });
-  await apply(b);
+  await apply(b, { adopt: true });
   await expect(apply(a)).rejects.toEqual(conflict('controlled by the ConfigMap "b"'));
 });
 
@@ -224,6 +224,21 @@ describe.concurrent("an owner that is being deleted", () => {
     await scope.secrets.delete("child");
     expect((await apply(owner)).metadata).toMatchObject({ name: "child", labels: { by: "a" } });
     expect(await scope.secrets.get("child")).toBeUndefined();
+  });
+
+  test("still updates the child that it has orphaned, but writes to no stranger", async ({ scope }) => {
+    const living = await scope.configMaps.create("a", { metadata: { finalizers: ["example.com/held"] } });
+    const stranger = await scope.secrets.create("stranger");
+    const { apply } = await clientIn(scope);
+    await apply(living);
+    await scope.secrets.patch("child", { metadata: { ownerReferences: null } });
+    await expect(apply(living)).rejects.toEqual(conflict("no controlling owner"));
+
+    await scope.configMaps.delete("a");
+    const { metadata } = await apply(living, {}, { labels: { step: "last" } });
+    expect([metadata.labels, metadata.ownerReferences]).toEqual([{ step: "last" }, undefined]);
+    await expect(apply(living, {}, { name: "stranger" })).rejects.toEqual(conflict("no controlling owner"));
+    expect(await scope.secrets.get("stranger")).toEqual(stranger);
   });
 
   test("in the background still makes a child", async ({ scope }) => {

@@ -119,7 +119,10 @@ test("an existing object is refused, and the child is made once that has gone", 
   const operator = await operatorIn(scope, { owns, options: { maxRetries: 0 } });
   const before = await scope.configMaps.create("one", { data: { theirs: "1" } });
   await operator.list([map("one")]);
-  await failing(operator, 'exists with no controlling owner, and "adopt" is false');
+  await failing(
+    operator,
+    'exists with no controlling owner. Use another name, delete it, or take it with "adopt: true"',
+  );
   expect(await scope.configMaps.get("one")).toEqual(before);
   expect(operator.result().children[0].object).toBeUndefined();
   await scope.configMaps.delete("one");

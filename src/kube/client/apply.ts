@@ -4,7 +4,7 @@ import { hasCode } from "../errors.js";
 import { controllerOf, idOf, type KubeObject, type ObjectMeta, type OwnerReference } from "../objects.js";
 import { APPLY_PATCH, ATTEMPTS, type Endpoint, MERGE_PATCH, unlessNotFound } from "./endpoint.js";
 import { Owner } from "./owner.js";
-import { type Claim, judgeClaim, type Verdict } from "./ownership.js";
+import { type Claim, judgeClaim, mayBeOrphanOf, type Verdict } from "./ownership.js";
 import type { ApplyOptions } from "./types.js";
 
 /** No object has this resourceVersion. An apply that creates ignores it, and any other conflicts. */
@@ -15,7 +15,11 @@ type Preconditions = Pick<ObjectMeta, "uid" | "resourceVersion">;
 export function apply(at: Endpoint, object: KubeObject, options: ApplyOptions = {}): Promise<KubeObject> {
   const { owner, adopt, force = true } = options;
   if (owner)
-    return applyChild(at, object, new Owner(owner, at.options), { adopt: adopt ?? true, keep: false, force });
+    return applyChild(at, object, new Owner(owner, at.options), {
+      adopt: adopt ?? false,
+      keep: false,
+      force,
+    });
   if (adopt === undefined) return send(at, object, { force });
   throw new InputError(
     `apply of ${at.served.name}: "adopt" needs an "owner". Give one, or leave "adopt" out.`,
@@ -33,11 +37,14 @@ export async function applyChild(
   const child = { ...object, metadata: { ...object.metadata, namespace } };
   const key = child.metadata;
   const read = (): Promise<KubeObject | undefined> => at.metadataOnly.readToPatch(key).catch(unlessNotFound);
+  const mayBeOrphan = (existing: KubeObject | undefined): boolean =>
+    existing !== undefined && mayBeOrphanOf(owner, existing, at.options.fieldManager);
   const verdictOn = (existing: KubeObject | undefined, state = owner.knownState): Verdict =>
     judgeClaim({
       owner: owner.reference,
       state,
       existing,
+      mayBeOrphan: mayBeOrphan(existing),
       adopt,
       keep,
       finalizing: at.options.finalizing ?? false,
@@ -52,7 +59,8 @@ export async function applyChild(
     const holder = existing && controllerOf(existing);
     const isNamesakes = holder && holder.uid !== owner.reference.uid && verdict.action !== "refuse";
     // The child's event can overtake that of its owner's deletion, which is on another stream.
-    if (verdict.action === "adopt" || isNamesakes) verdict = verdictOn(existing, await owner.liveState());
+    if (verdict.action === "adopt" || isNamesakes || (verdict.action === "refuse" && mayBeOrphan(existing)))
+      verdict = verdictOn(existing, await owner.liveState());
     if (verdict.action === "refuse") throw refusal(at, key, owner.reference, verdict);
     const judged = preconditionsOn(existing, verdict, attempt === ATTEMPTS);
     const metadata = {
@@ -157,7 +165,7 @@ function refusal(
     ? `is controlled by the ${controller.kind} "${controller.name}". Use another name, or remove that owner reference`
     : keeper
       ? `is kept for ${JSON.stringify(keeper)}. Use another name, or remove its annotation ${KEPT_FOR}`
-      : 'exists with no controlling owner, and "adopt" is false. Use another name, delete it, or adopt it';
+      : 'exists with no controlling owner. Use another name, delete it, or take it with "adopt: true"';
   const message = `the ${owner.kind} "${owner.name}" cannot own ${served.name} "${idOf(key)}", which ${cause}.`;
   return at.conflict(at.pathOf(key), { message, details: { name: key.name, kind: served.kind } });
 }

@@ -29,6 +29,10 @@ export class Owner {
       options.sources?.filter(({ served }) => served?.kind === kind && served.group === group) ?? [];
   }
 
+  get creationTimestamp(): string | undefined {
+    return this.#metadata.creationTimestamp;
+  }
+
   /** The namespace of a child that asks for this one, or for none. */
   namespaceFor(child: Served, wanted: string | undefined): string | undefined {
     const { name, namespace: own } = this.#metadata;

@@ -1,5 +1,5 @@
 import { expect, test } from "vitest";
-import { judgeClaim } from "./ownership.js";
+import { judgeClaim, mayBeOrphanOf } from "./ownership.js";
 
 const owner = { apiVersion: "example.com/v1", kind: "Widget", name: "a", uid: "1", controller: true };
 const earlier = { ...owner, apiVersion: "example.com/v1beta1", uid: "0" };
@@ -35,6 +35,13 @@ test.for([
   ["nobody's", under(), "adopt", true],
   ["owned but not controlled", under({ ...earlier, name: "b", controller: false }), "adopt", true],
   ["nobody's, without adopt", { ...under(), adopt: false }, "refuse"],
+  ["nobody's, without adopt, in a deletion", { ...under(), adopt: false, state: "deleting" }, "refuse"],
+  ["released by hand", { ...under(), adopt: false, mayBeOrphan: true }, "refuse"],
+  [
+    "orphaned by a deletion",
+    { ...under(), adopt: false, mayBeOrphan: true, state: "deleting" },
+    "leaveUnowned",
+  ],
   ["kept for this owner", { ...keptFor("Widget.example.com/a"), adopt: false }, "adopt", true],
   ["kept for another", keptFor("Widget.example.com/b"), "refuse"],
   ["absent, and to be kept", { keep: true }, "leaveUnowned"],
@@ -52,4 +59,16 @@ test.for([
     ...facts,
   });
   expect([verdict.action, verdict.blocks]).toEqual([action, blocks]);
+});
+
+test.for([
+  ["that we applied since its owner was made", {}, true],
+  ["that is older than the owner", { creationTimestamp: "2024-12-31T23:59:59Z" }, false],
+  ["that another manager applied", { managedFields: [{ manager: "kubectl", operation: "Apply" }] }, false],
+  ["that we only patched", { managedFields: [{ manager: "us", operation: "Update" }] }, false],
+  ["that has a controlling owner", { ownerReferences: [earlier] }, false],
+])("whether an object %s may be an orphan", ([, fields, expected]) => {
+  const made = { creationTimestamp: "2025-01-01T00:00:00Z" };
+  const metadata = { ...made, managedFields: [{ manager: "us", operation: "Apply" }], ...fields };
+  expect(mayBeOrphanOf(made, { metadata }, "us")).toBe(expected);
 });

@@ -10,6 +10,8 @@ export interface Claim {
   readonly state: OwnerState;
   /** What has the child's name now. */
   readonly existing: KubeObject | undefined;
+  /** Whether that may be a child of this owner which has lost its reference. */
+  readonly mayBeOrphan: boolean;
   readonly adopt: boolean;
   /** Whether it is to outlive its owner, and so gets no reference. */
   readonly keep: boolean;
@@ -31,7 +33,7 @@ export function judgeClaim(claim: Claim): Verdict {
   return claim.keep && verdict.action !== "refuse" ? { action: "leaveUnowned" } : verdict;
 }
 
-function judgeReference({ owner, state, existing, adopt, finalizing }: Claim): Verdict {
+function judgeReference({ owner, state, existing, mayBeOrphan, adopt, finalizing }: Claim): Verdict {
   const blocks = state !== "foreground";
   // The deletion would never end if each child that it removes were made again.
   if (!existing) return { action: blocks || finalizing ? "create" : "dryRun", blocks };
@@ -45,9 +47,25 @@ function judgeReference({ owner, state, existing, adopt, finalizing }: Claim): V
     return succeeds ? { action: "takeOver", blocks, from: controller } : { action: "refuse", controller };
   }
   const keeper = keeperOf(existing);
-  if (keeper ? keeper !== keeperName(owner) : !adopt) return { action: "refuse", keeper };
+  // Refusing what `--cascade=orphan` has just released would fail the owner's `finalize` for ever.
+  const mayWrite = adopt || (mayBeOrphan && state !== "living");
+  if (keeper ? keeper !== keeperName(owner) : !mayWrite) return { action: "refuse", keeper };
   // It may just have been orphaned, and with a reference it would be collected after all.
   return state === "living" ? { action: "adopt", blocks } : { action: "leaveUnowned" };
+}
+
+/** The garbage collector leaves no mark on an orphan. What remains is who applied it, and that it is no older than its owner. */
+export function mayBeOrphanOf(
+  owner: { readonly creationTimestamp?: string | undefined },
+  object: KubeObject,
+  fieldManager: string,
+): boolean {
+  const { creationTimestamp = "", managedFields = [] } = object.metadata;
+  return (
+    !controllerOf(object) &&
+    Date.parse(creationTimestamp) >= Date.parse(owner.creationTimestamp ?? "") &&
+    managedFields.some(({ manager, operation }) => manager === fieldManager && operation === "Apply")
+  );
 }
 
 export function stateOf({ deletionTimestamp, finalizers }: OwnerMetadata): OwnerState {

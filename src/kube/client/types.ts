@@ -61,7 +61,7 @@ export interface JsonPatchOperation {
 export interface ApplyOptions extends WriteOptions {
   /** Becomes the controlling owner, and gives the default namespace. Another owner's object is refused. */
   readonly owner?: DeepReadonly<KubeObject>;
-  /** With `owner`: whether to take an existing object that has no controlling owner. Default: true. */
+  /** With `owner`: whether to take an existing object that has no controlling owner. Default: false. */
   readonly adopt?: boolean;
   /** Take over fields that another manager owns. Default: true. */
   readonly force?: boolean;
