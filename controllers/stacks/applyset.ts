@@ -50,5 +50,7 @@ export function formatIdentity(identity: Identity): string {
 }
 
 export const isNamespace = (kind: GroupKind): boolean => formatGroupKind(kind) === "Namespace";
+export const isStorage = (kind: GroupKind): boolean =>
+  ["PersistentVolumeClaim", "PersistentVolume"].includes(formatGroupKind(kind));
 export const isCRD = (kind: GroupKind): boolean =>
   formatGroupKind(kind) === "CustomResourceDefinition.apiextensions.k8s.io";

@@ -3,12 +3,13 @@ import { pathToFileURL } from "node:url";
 import { expect, test } from "vitest";
 import { settingsOf } from "./options.js";
 
-test("by default no Namespace, CRD or empty directory is pruned", () => {
+test("by default no Namespace, CRD, volume or empty directory is pruned", () => {
   expect(settingsOf({ directory: "stacks/" })).toEqual({
     directory: resolve("stacks"),
     name: "stacks",
     pruneNamespaces: false,
     pruneCRDs: false,
+    pruneVolumes: false,
     pruneEmpty: false,
     pruneDelayMs: 5000,
     rbac: [],
@@ -24,6 +25,7 @@ test.each([
   [{}, "directory must be a path, not undefined"],
   [{ directory: "" }, 'directory must be a path, not ""'],
   [{ directory: "a", pruneCRDs: "false" }, 'pruneCRDs must be true or false, not "false"'],
+  [{ directory: "a", pruneVolumes: "false" }, "pruneVolumes must be true or false"],
   [{ directory: "a", pruneEmpty: "false" }, "pruneEmpty must be true or false"],
   [{ directory: "a", pruneDelayMs: -1 }, "pruneDelayMs must be 0 or more"],
   [{ directory: "a", prune: false }, 'unknown option "prune"'],

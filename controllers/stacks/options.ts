@@ -11,6 +11,8 @@ export interface StacksOptions {
   readonly pruneNamespaces?: boolean;
   /** Also prune CRDs, and so every object of their kinds. Default: false. */
   readonly pruneCRDs?: boolean;
+  /** Also prune PersistentVolumeClaims and PersistentVolumes, and so their data. Default: false. */
+  readonly pruneVolumes?: boolean;
   /** Also prune when the directory or a subfolder has had no manifests since the start. Default: false. */
   readonly pruneEmpty?: boolean;
   /** How long the whole directory must be unchanged before anything is pruned. Default: 5000. */
@@ -29,6 +31,7 @@ const CHECKS: Record<keyof StacksOptions, [must: string, holds: (value: unknown)
   // The string "false", from an environment variable, must not turn these on.
   pruneNamespaces: ["true or false", isBoolean],
   pruneCRDs: ["true or false", isBoolean],
+  pruneVolumes: ["true or false", isBoolean],
   pruneEmpty: ["true or false", isBoolean],
   pruneDelayMs: ["0 or more", (value) => Number.isFinite(value) && Number(value) >= 0],
   rbac: ["an array", Array.isArray],
@@ -54,6 +57,7 @@ export function settingsOf(options: StacksOptions): Settings {
     name: options.name ?? "stacks",
     pruneNamespaces: options.pruneNamespaces ?? false,
     pruneCRDs: options.pruneCRDs ?? false,
+    pruneVolumes: options.pruneVolumes ?? false,
     pruneEmpty: options.pruneEmpty ?? false,
     pruneDelayMs: options.pruneDelayMs ?? 5000,
     rbac: options.rbac ?? [],

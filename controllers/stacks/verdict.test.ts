@@ -12,6 +12,8 @@ const crd = {
   name: "widgets.example.com",
   defines: "Widget",
 };
+const claim = { group: "", kind: "PersistentVolumeClaim", namespace: "ops", name: "data" };
+const volume = { group: "", kind: "PersistentVolume", name: "disk" };
 const widget = { group: "example.com", kind: "Widget", name: "one" };
 const optedIn = { pruneCRDs: true, pruneNamespaces: true };
 
@@ -85,6 +87,11 @@ test.each([
   ["whose folder is not filled", "hold", web, { unfilled: new Set(["own"]) }],
   ["while another folder is not filled", "delete", web, { unfilled: new Set(["other"]) }],
   ["in an empty directory, with opt-in", "delete", web, { unfilled: new Set([TOP]), pruneEmpty: true }],
+  ["that is a claim", "release", claim, optedIn],
+  ["that is a volume", "release", volume, optedIn],
+  ["that is a claim, with opt-in", "delete", claim, { pruneVolumes: true }],
+  ["that is a volume, with opt-in", "delete", volume, { pruneVolumes: true }],
+  ["that is a claim in another stack", "hold", claim, { other: declaring(claim) }],
   ["that is a Namespace", "release", prod, { pruneCRDs: true }],
   ["that is a Namespace, with opt-in", "delete", prod, optedIn],
   ["that is the operator's Namespace", "release", { ...prod, name: "ops" }, optedIn],

@@ -1,6 +1,14 @@
 // Whether an object may be deleted. Every rule is here or in claims.ts, as a function of values.
 import type { KubeObject } from "oncrd";
-import { CREATED, formatGroupKind, formatIdentity, type Identity, isCRD, isNamespace } from "./applyset.js";
+import {
+  CREATED,
+  formatGroupKind,
+  formatIdentity,
+  type Identity,
+  isCRD,
+  isNamespace,
+  isStorage,
+} from "./applyset.js";
 import { Claims } from "./claims.js";
 import { TOP } from "./files/scan.js";
 import type { Snapshot } from "./files/snapshots.js";
@@ -14,7 +22,7 @@ export type Verdict =
 
 /** What is known when objects have left a stack. */
 export interface Situation
-  extends Pick<Settings, "pruneCRDs" | "pruneNamespaces" | "pruneEmpty">,
+  extends Pick<Settings, "pruneCRDs" | "pruneNamespaces" | "pruneVolumes" | "pruneEmpty">,
     Pick<Snapshot, "folders" | "strays" | "unfilled"> {
   readonly stack: string;
   /** The operator's. */
@@ -78,6 +86,7 @@ function reasonToRelease(member: Judged, situation: Situation): string | undefin
   const { annotations, ownerReferences } = member.object.metadata;
   if (annotations?.[CREATED] !== formatIdentity(member)) return "no stack created it";
   if (ownerReferences?.length) return "another object owns it";
+  if (isStorage(member) && !situation.pruneVolumes) return "pruneVolumes is off";
   if (isCRD(member) && !situation.pruneCRDs) return "pruneCRDs is off";
   if (isNamespace(member) && !situation.pruneNamespaces) return "pruneNamespaces is off";
   if (isNamespace(member) && member.name === situation.namespace) return "it is the operator's namespace";

@@ -69,7 +69,33 @@ describe.concurrent("pruning", () => {
     }
   });
 
-  test("with opt-in they are pruned, once no stack needs them", async ({ site }) => {
+  test.for([
+    ["are left in the cluster by default", undefined],
+    ["are pruned with pruneVolumes", true],
+  ])("claims and volumes whose file is renamed %s", async ([_outcome, pruneVolumes], { site }) => {
+    const [accessModes, size] = [["ReadWriteOnce"], { storage: "1Gi" }];
+    const storage = [
+      object("v1", "PersistentVolumeClaim", "data", { spec: { accessModes, resources: { requests: size } } }),
+      object("v1", "PersistentVolume", site.namespace, {
+        spec: { accessModes, capacity: size, hostPath: { path: "/data" } },
+      }),
+    ];
+    site.write("web/app.yaml", secret("app"));
+    site.write("web/pvc.yaml", ...storage, secret("beside"));
+    const { says } = await site.start({ pruneVolumes });
+    await says("web", "running | 4 of 4");
+    fs.renameSync(site.at("web/pvc.yaml"), site.at("web/pvc.yaml.bak"));
+    await site.gone(secret("beside"));
+    await says("web", /^running \| 1 of 1 object applied$/);
+    for (const each of storage) {
+      // No controller runs here that would take Kubernetes' protection finalizer off.
+      const { deletionTimestamp, labels } = (await site.get(each)).metadata;
+      const isPruned = Boolean(pruneVolumes);
+      expect([Boolean(deletionTimestamp), Boolean(labels?.[PART_OF])]).toEqual([isPruned, isPruned]);
+    }
+  });
+
+  test("with opt-in, Namespaces and CRDs are pruned, once no stack needs them", async ({ site }) => {
     const inner = namespaceCalled(`${site.namespace}-inner`);
     const crd = standInCRD(`widgets.${site.group}`);
     const widget = object(`${site.group}/v1`, "Widget", "one", {

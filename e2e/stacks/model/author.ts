@@ -173,7 +173,8 @@ export class Author {
 
   #newObject(n: number) {
     const { apiVersion, kind } = KINDS[n % KINDS.length];
-    const metadata = { name: `o${++this.#count}-app`, ...(n % 2 && { namespace: "prod" }) };
+    const isInProd = Math.floor(n / KINDS.length) % 2 === 1;
+    const metadata = { name: `o${++this.#count}-app`, ...(isInProd && { namespace: "prod" }) };
     return { apiVersion, kind, metadata, data: { size: "large" } };
   }
 

@@ -6,6 +6,7 @@ export const KINDS = [
   { apiVersion: "v1", kind: "ConfigMap", name: "configmaps" },
   { apiVersion: "v1", kind: "Secret", name: "secrets" },
   { apiVersion: "apps/v1", kind: "Deployment", name: "deployments.apps" },
+  { apiVersion: "v1", kind: "PersistentVolumeClaim", name: "persistentvolumeclaims" },
 ];
 export const HOME = "ops";
 export const NAMESPACES = [HOME, "prod"];
@@ -13,6 +14,8 @@ export const NAMESPACES = [HOME, "prod"];
 const FIELDS = ["apiVersion", "kind", "metadata", "data", "name", "namespace", "labels", "annotations"];
 
 export const idOf = ({ kind, metadata }) => `${kind}/${metadata.namespace ?? HOME}/${metadata.name}`;
+
+export const isClaim = (id) => id.startsWith("PersistentVolumeClaim/");
 
 /** As much of an API server, behind a client, as stacks use. It refuses the typos that a real one does. */
 export function simulateCluster(onDelete: (id: string, stack: string | undefined) => void) {
@@ -75,5 +78,10 @@ export function simulateCluster(onDelete: (id: string, stack: string | undefined
     return of(found && { name: found.name, namespaced: true });
   }
 
-  return { client, served, ids: () => [...objects.keys()].sort() };
+  return {
+    client,
+    served,
+    ids: () => [...objects.keys()].sort(),
+    isMember: (id) => Boolean(objects.get(id).metadata.labels["applyset.kubernetes.io/part-of"]),
+  };
 }

@@ -23,7 +23,7 @@ async function workFor(files: number) {
     disk.stat.mockClear();
     looks.atManifests = 0;
     for (const folder of ["api", "web"]) {
-      for (let n = 0; n < files; n++) author.addFile({ folder, format: "documents", n: n * 12 });
+      for (let n = 0; n < files; n++) author.addFile({ folder, format: "documents", n: n * 48 });
     }
     await rest();
     author.renameFolder({ file: 0, folder: "jobs" });

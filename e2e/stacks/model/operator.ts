@@ -26,12 +26,12 @@ export function raiseEvent(): void {
   for (const changed of watchers) changed();
 }
 
-/** Runs the whole task, with its default options, on a simulated cluster. Returns what stops it. */
-export function startOperator(directory: string, { client, served }): () => Promise<void> {
+/** Runs the whole task, with these options beside its defaults, on a simulated cluster. Returns what stops it. */
+export function startOperator(directory: string, { client, served }, options): () => Promise<void> {
   const stop = new AbortController();
   const log = { info() {}, warn() {}, child: () => log };
   const context = { client, served, log, namespace: HOME, stopping: stop.signal, report() {} };
-  const ended = runStacks(settingsOf({ directory }), context);
+  const ended = runStacks(settingsOf({ directory, ...options }), context);
   return async () => {
     stop.abort("Shutdown");
     await Promise.all([ended, vi.advanceTimersByTimeAsync(1000)]);

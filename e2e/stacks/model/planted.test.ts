@@ -24,6 +24,11 @@ const BUGS = [
     LOST,
     inStacks("files/file.ts", "!isOnlyComments(source.text)", "!source.text.trim()"),
   ],
+  [
+    "a claim is pruned without the opt-in",
+    /although pruneVolumes is off/,
+    inStacks("verdict.ts", "!situation.pruneVolumes", "false"),
+  ],
   ["a typo holds nothing", LOST, inStacks("verdict.ts", "applied.has(manifest)", "true")],
   [
     "the top level is not read",
@@ -47,7 +52,11 @@ test.for(BUGS)("the model catches that %s", async ([_bug, caughtAs, edit, always
   await plant(edit);
   const { play } = await import("./play.js");
   const narrowed = (steps) => steps.map((step) => ({ ...step, ...always }));
-  const among = scenarios.map(({ files, steps }) => ({ files: narrowed(files), steps: narrowed(steps) }));
+  const among = scenarios.map(({ files, steps, options }) => ({
+    options,
+    files: narrowed(files),
+    steps: narrowed(steps),
+  }));
   const options = { numRuns: 1000, seed: 1, unbiased: true, endOnFailure: true };
   const { errorInstance } = await fc.check(fc.asyncProperty(among, play), options);
   expect(errorInstance?.message).toMatch(caughtAs);

@@ -35,6 +35,7 @@ const step = fc.record({
 });
 
 export const scenarios = fc.record({
+  options: fc.constantFrom({}, { pruneVolumes: true }),
   files: fc.array(step, { minLength: 1, maxLength: 3 }),
   steps: fc.array(step, { minLength: 1, maxLength: 12, size: "max" }),
 });
