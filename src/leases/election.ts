@@ -45,7 +45,8 @@ export class Election {
 
   constructor(options: ElectionOptions) {
     const { lease, renewDeadlineMs, onChange } = options;
-    this.#options = options;
+    // Half the deadline, so that one dead connection does not cost the lease.
+    this.#options = { ...options, lease: lease.withTimeout(renewDeadlineMs / 2) };
     this.#log = options.log.child({ lease: `${lease.namespace}/${lease.name}`, identity: this.#identity });
     this.#terms = new Terms({
       began: () => {
@@ -64,9 +65,11 @@ export class Election {
     const wake = (): void => this.#pause?.abort("News");
     subscribe(shares.claimed$, signal, wake);
     const watching = lease.watch((seen) => {
+      if (seen) this.#replica?.heard(seen);
       const holder = seen?.spec?.holderIdentity;
       if ((this.#terms.present ? holder !== this.#identity : !holder) || this.#replica?.isNews(seen)) wake();
     }, signal);
+    let stepping: Promise<void> | undefined;
     while (!signal.aborted) {
       const pause = childOf(signal);
       this.#pause = pause;
@@ -79,39 +82,32 @@ export class Election {
           log: this.#log,
           wake,
         });
+      stepping ??= this.#replica?.run(signal);
       // Counted from the start of an attempt, so that a slow one leaves time for the next.
       const dueAt = performance.now() + jittered(this.#replica?.periodMs ?? timing.retryPeriodMs);
-      const wantedAt = await this.#attempt(signal);
+      await this.#attempt(signal);
       const expiresAt = this.#observed.at + this.#observed.heldForMs;
-      const wakeAt = Math.min(dueAt, wantedAt, expiresAt > performance.now() ? expiresAt : dueAt);
+      const wakeAt = Math.min(dueAt, expiresAt > performance.now() ? expiresAt : dueAt);
       await sleep(wakeAt - performance.now(), pause.signal);
       release(pause);
     }
     this.#terms.end("Shutdown");
+    await stepping;
     await Promise.all([watching, this.#leave()]);
   }
 
-  /** Resolves with when the shards need the next one. */
-  async #attempt(signal: AbortSignal): Promise<number> {
-    // Half the deadline, so that one dead connection does not cost the lease.
-    const limit = childOf(signal);
-    const cancel = after(this.#options.renewDeadlineMs / 2, () => limit.abort("no answer in time"));
+  async #attempt(signal: AbortSignal): Promise<void> {
     try {
       const written = this.#written;
-      const leads =
-        (written && (await this.#take(written, limit.signal))) || (await this.#readAndTake(limit.signal));
+      const leads = (written && (await this.#take(written, signal))) || (await this.#readAndTake(signal));
       this.#lastError = undefined;
-      if (this.#replica) return await this.#replica.step(leads, limit.signal);
+      this.#replica?.askForStep(leads);
     } catch (error) {
       const cause = messageOf(error);
       if (!signal.aborted && cause !== this.#lastError)
         this.#log.warn("cannot read or write the lease", { error: cause });
       this.#lastError = cause;
-    } finally {
-      cancel();
-      release(limit);
     }
-    return Number.POSITIVE_INFINITY;
   }
 
   async #readAndTake(signal: AbortSignal): Promise<boolean> {

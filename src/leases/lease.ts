@@ -1,9 +1,11 @@
+import { childOf, release } from "../async/signals.js";
+import { after } from "../async/time.js";
 import { listAndWatch } from "../cache/list-watch.js";
 import { hasCode, isObjectNotFound } from "../kube/errors.js";
 import type { KubeObject } from "../kube/objects.js";
 import { listPages } from "../kube/pages.js";
 import { selectName } from "../kube/selectors.js";
-import type { Transport } from "../kube/transport.js";
+import type { ApiRequest, Transport } from "../kube/transport.js";
 
 export interface LeaseSpec {
   holderIdentity?: string;
@@ -63,6 +65,22 @@ export class Lease {
   /** Another Lease of the same namespace. */
   beside(name: string): Lease {
     return new Lease(this.#transport, this.namespace, name);
+  }
+
+  /** The same Lease, with a limit on the time of each request. A watch has none. */
+  withTimeout(ms: number): Lease {
+    const transport = this.#transport;
+    const request = async <T>(given: ApiRequest): Promise<T> => {
+      const limit = childOf(given.signal);
+      const cancel = after(ms, () => limit.abort("no answer in time"));
+      try {
+        return await transport.request<T>({ ...given, signal: limit.signal });
+      } finally {
+        cancel();
+        release(limit);
+      }
+    };
+    return new Lease({ request, watch: (...call) => transport.watch(...call) }, this.namespace, this.name);
   }
 
   read(signal: AbortSignal): Promise<LeaseObject | undefined> {

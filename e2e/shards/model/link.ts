@@ -29,11 +29,20 @@ export interface Fault {
   readonly until: number;
 }
 
+/** Each request takes `ms` more, and each event of a watch half of that. */
+export interface Lag {
+  readonly ms: number;
+  /** The part of it that passes before the server acts. Default: another for each request. */
+  readonly there?: number;
+  readonly until: number;
+}
+
 const latency = () => 0.5 + Math.random() * 5;
 
 /** One replica's way to the server, as a `Transport`. */
 export class Link {
   faults: Fault[] = [];
+  lag: Lag | undefined;
   requests = 0;
   /** Requests and watches that have not ended. */
   readonly open = new Set<{ isWatch: boolean; isDead?: boolean; fail(error: Error): void }>();
@@ -56,7 +65,8 @@ export class Link {
       exchange.isDead = kind === "lost" || kind === "unanswered";
       if (kind === "lost") return;
       const delayMs = (slowedBy) => latency() + (kind === slowedBy ? Math.random() * leftMs : 0);
-      clock.after(delayMs("late"), undefined, () => {
+      const [thereMs, backMs] = this.#lags();
+      clock.after(delayMs("late") + thereMs, undefined, () => {
         let tell: () => void;
         try {
           if (kind === "failed" || kind === "forbidden")
@@ -67,7 +77,7 @@ export class Link {
           if (!(error instanceof ApiError)) throw error;
           tell = () => reject(error);
         }
-        if (kind !== "unanswered") this.#deliver(delayMs("slow"), tell);
+        if (kind !== "unanswered") this.#deliver(delayMs("slow") + backMs, tell);
       });
     });
   }
@@ -85,7 +95,10 @@ export class Link {
         if (exchange.isDead) return;
         const lagMs = kind === "late" || kind === "slow" ? Math.random() * leftMs : 0;
         exchange.isDead = kind === "lost" || kind === "unanswered";
-        dueAt = Math.max(dueAt, clock.now + latency() + (exchange.isDead ? SILENCE_MS : lagMs));
+        dueAt = Math.max(
+          dueAt,
+          clock.now + latency() + this.#lagMs / 2 + (exchange.isDead ? SILENCE_MS : lagMs),
+        );
         const code = kind === "forbidden" ? 403 : 500;
         inbox.push(kind && !lagMs ? () => reject(new ApiError({ code })) : tell);
         this.#deliver(dueAt - clock.now, () => this.open.has(exchange) && inbox.shift()());
@@ -114,6 +127,17 @@ export class Link {
   #deliver(ms: number, tell: () => void): void {
     const { clock } = this.#world;
     clock.after(ms, undefined, () => clock.after(0, this.#replica, tell));
+  }
+
+  get #lagMs(): number {
+    return this.lag?.until > this.#world.clock.now ? this.lag.ms : 0;
+  }
+
+  /** On the way there, and on the way back. */
+  #lags(): [number, number] {
+    const ms = this.#lagMs;
+    const thereMs = ms && ms * (this.lag.there ?? Math.random());
+    return [thereMs, ms - thereMs];
   }
 
   #faultFor(verb, name) {

@@ -76,6 +76,11 @@ const BUGS = [
     among: race("the leader is dead, and its follower cannot take over"),
   },
   {
+    bug: "a late event taken for a renewal",
+    edits: edit("shards/view.ts", " || !(revisionOf(lease.metadata.resourceVersion) > last.revision)"),
+    among: race("the renewals of a dead leader reach its follower's watch late"),
+  },
+  {
     bug: "an eviction without a precondition",
     edits: edit("shards/roster.ts", ".delete(lease, signal)", ".delete(undefined, signal)"),
     among: race("an eviction arrives after the follower has come back"),

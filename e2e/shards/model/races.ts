@@ -39,6 +39,14 @@ export const RACES = {
     ["wait", 13_000],
     ["freeze", "r1", 5000],
   ),
+  "the renewals of a dead leader reach its follower's watch late": race(
+    [SHARDED, SHARDED, PLAIN],
+    ["fault", "r1", "late", "watches", 20_000],
+    ["wait", 4000],
+    ["crash", "r0"],
+    ["wait", 13_000],
+    ["freeze", "r1", 5000],
+  ),
   "an eviction arrives after the follower has come back": race(
     [SHARDED, SHARDED],
     ["fault", "r1", "failed", "others", 14_500],

@@ -43,6 +43,7 @@ const faults = [
     6,
     step("fault", fc.oneof(who, who, oneOf("all")), oneOf(...FAULTS), oneOf(...Object.keys(TARGETS)), length),
   ],
+  [2, step("lag", fc.oneof(who, oneOf("all")), oneOf(300, 2000, 3000, 4900, 7000), length)],
   [1, step("skew", who, skew)],
 ];
 const changes = [[4, step("set", who, oneOf("app", "jobs"), oneOf("name", "namespace", "whole", null))]];

@@ -90,6 +90,11 @@ const STEPS = {
     for (const replica of who === "all" ? world.live : [world.pick(who)])
       replica?.link.faults.push({ kind, target, until: world.clock.now + ms });
   },
+  lag(world: World, who: Who | "all", ms: number, forMs: number, there?: number) {
+    troubled(world, forMs + ms);
+    for (const replica of who === "all" ? world.live : [world.pick(who)])
+      if (replica) replica.link.lag = { ms, there, until: world.clock.now + forMs };
+  },
   skew(world: World, who: Who, ms: number) {
     const replica = world.pick(who);
     if (replica) replica.skewMs += ms;
@@ -158,6 +163,18 @@ const STEPS = {
           `a clean change took ${taken} shards from ${replica.name}, whose share fell by ${surplus}`,
         );
     }
+  },
+
+  /** The shares become even within this time. */
+  evenOut: (world: World, ms: number) => within(world, ms, unevenness),
+
+  /** For this long, no term ends and no shard is taken away. */
+  async undisturbed(world: World, ms: number) {
+    const losses = ({ termsLost, shardsTakenAway }) => termsLost + shardsTakenAway;
+    const before = new Map(world.staying.map((replica) => [replica, losses(replica)]));
+    for (const until = world.clock.now + ms; world.clock.now < until; await world.advance(250))
+      for (const [replica, count] of before)
+        if (losses(replica) > count) await world.fail(`${replica.name} was interrupted`);
   },
 
   /** From rest, one is killed. Its work is taken over in the stated time, and only a leader's death ends terms. */

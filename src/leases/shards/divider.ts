@@ -1,7 +1,7 @@
 import { childOf } from "../../async/signals.js";
 import { type Lease, type LeaseObject, RELEASED, type Tenancy, type Timing } from "../lease.js";
 import { decide, type Facts, holdersOf } from "./decide.js";
-import { type Note, newId, seal, TABLE, type Table } from "./format.js";
+import { type Note, newId, seal, TABLE, type Table, tableOn } from "./format.js";
 import { Roster } from "./roster.js";
 
 /** Time for the others to join a new epoch, or the leader would first cache every object itself. */
@@ -67,10 +67,12 @@ export class Divider {
     return isSame && (!spec?.holderIdentity || spec.holderIdentity === this.#options.identity);
   }
 
-  /** The table has been stored. A holder that it does not name can extend its term no further. */
-  stored({ spec }: LeaseObject): void {
-    this.#tenure = spec?.leaseTransitions;
-    const unnamed = [...holdersOf(this.table)].filter((id) => !(id in this.table.replicas));
+  /** A table has been stored. A holder that it does not name can extend its term no further. */
+  stored(lease: LeaseObject): void {
+    this.#tenure = lease.spec?.leaseTransitions;
+    // Another table may have been decided while this one was on its way, and that one is written next.
+    const named = { ...tableOn(lease)?.replicas, ...this.table.replicas };
+    const unnamed = [...holdersOf(this.table)].filter((id) => !(id in named));
     this.#unnamed = new Map(unnamed.map((id) => [id, this.#unnamed.get(id) ?? performance.now()]));
   }
 

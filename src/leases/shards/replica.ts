@@ -1,4 +1,7 @@
 import { isDeepStrictEqual } from "node:util";
+import { BehaviorSubject } from "rxjs";
+import { first } from "../../async/signals.js";
+import { after } from "../../async/time.js";
 import type { Shares } from "../../supervisor/shares.js";
 import type { Logger } from "../../telemetry/logger.js";
 import type { Lease, LeaseObject, Tenancy, Timing } from "../lease.js";
@@ -9,7 +12,7 @@ import { Divider, type Inheritance } from "./divider.js";
 import { type Note, tableOn } from "./format.js";
 import { OwnLease } from "./own-lease.js";
 import { troubleOf } from "./trouble.js";
-import { NEVER, UNREAD, type View, viewAfterRead, viewAfterWrite } from "./view.js";
+import { NEVER, UNREAD, type View, viewAfterEvent, viewAfterRead, viewAfterWrite } from "./view.js";
 
 /** A Lease that someone has changed is put right at once, and the status says so for this long. */
 const TAMPERING_SHOWN_MS = 300_000;
@@ -26,11 +29,13 @@ export interface ReplicaOptions {
 
 /**
  * One replica's part in dividing the work. The election tells it of each read and write of the leader's Lease,
- * and gives it a step in each round. docs/shard-protocol.md has the rules.
+ * and asks for a step after each round. docs/shard-protocol.md has the rules.
  */
 export class Replica {
   readonly #options: ReplicaOptions;
   readonly #terms: Terms;
+  /** What the last round left this replica as, until a step has begun on that. */
+  readonly #asked$ = new BehaviorSubject<"leader" | "follower" | undefined>(undefined);
   #view = UNREAD;
   #own: OwnLease;
   /** Set while it takes itself for the leader. */
@@ -60,6 +65,13 @@ export class Replica {
   /** Whether a state of the leader's Lease, as a watch shows it, calls for a round. */
   isNews(lease: LeaseObject | undefined): boolean {
     return !this.#divider || !tableOn(lease);
+  }
+
+  /** A watch has shown the leader's Lease. On a slow server that is well before the next read does. */
+  heard(lease: LeaseObject): void {
+    if (this.#divider) return;
+    this.#view = viewAfterEvent(this.#view, lease);
+    this.#extendAsFollower();
   }
 
   /** The leader's Lease has been read. While nobody else can have led, a leader goes by its own table. */
@@ -92,11 +104,32 @@ export class Replica {
     this.#publish();
   }
 
-  /** Does its part of a round, and resolves with when the next is due at the latest. Never rejects. */
-  async step(leads: boolean, signal: AbortSignal): Promise<number> {
+  /** A round has ended. Rounds that end during a step get one more step between them. */
+  askForStep(leads: boolean): void {
+    this.#asked$.next(leads ? "leader" : "follower");
+  }
+
+  /**
+   * Takes one step at a time, until `signal` fires. Rounds do not wait for steps: on a slow server, followers
+   * would then learn of the leader's renewals too late to keep their shards.
+   */
+  async run(signal: AbortSignal): Promise<void> {
+    let cancelTimer: (() => void) | undefined;
+    while ((await first(this.#asked$, signal)) && !signal.aborted) {
+      const leads = this.#asked$.value === "leader";
+      this.#asked$.next(undefined);
+      cancelTimer?.();
+      const dueAt = await this.#step(leads, signal);
+      cancelTimer = after(dueAt - performance.now(), this.#options.wake);
+    }
+    cancelTimer?.();
+  }
+
+  /** Makes its requests on the replicas' Leases, and resolves with when the next step is due at the latest. Never rejects. */
+  async #step(leads: boolean, signal: AbortSignal): Promise<number> {
     let dueAt = Number.POSITIVE_INFINITY;
     const divider = leads ? this.#divider : undefined;
-    const stored = divider?.table;
+    const before = divider?.table;
     try {
       if (divider) {
         await divider.divide(signal);
@@ -109,7 +142,8 @@ export class Replica {
       if (signal.reason !== "Shutdown") this.#error = error;
     }
     this.#publish();
-    return divider?.table === stored ? dueAt : 0;
+    if (divider?.table !== before) this.#options.wake();
+    return dueAt;
   }
 
   /** Says that all of its work has stopped. Then the leader's Lease must be read, as it may be passed to it. */

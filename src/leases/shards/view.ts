@@ -1,3 +1,5 @@
+import { isDeepStrictEqual } from "node:util";
+import { type Revision, revisionOf } from "../../kube/objects.js";
 import type { LeaseObject } from "../lease.js";
 import { type Table, tableOn } from "./format.js";
 
@@ -8,8 +10,10 @@ export interface View {
   readonly holder: string | undefined;
   /** The Lease was written with that table at some time after this. `NEVER` until a renewal has been seen. */
   readonly renewedAfter: number;
-  /** The last request that showed the Lease: what its spec was, and when it was sent. */
-  readonly last: { readonly record: string; readonly sentAt: number } | undefined;
+  /** The last request that showed the Lease: what its spec and its revision were, and when it was sent. */
+  readonly last:
+    | { readonly record: string; readonly revision: Revision; readonly sentAt: number }
+    | undefined;
   /** What that showed someone to have done. The leader puts it right, and until then no term is extended. */
   readonly damage?: "edited" | "deleted";
 }
@@ -19,7 +23,8 @@ export const NEVER = Number.NEGATIVE_INFINITY;
 export const UNREAD: View = { table: undefined, holder: undefined, renewedAfter: NEVER, last: undefined };
 
 export function viewAfterRead(view: View, lease: LeaseObject | undefined, sentAt: number): View {
-  const last = { record: JSON.stringify(lease?.spec) ?? "", sentAt };
+  const revision = revisionOf(lease?.metadata.resourceVersion);
+  const last = { record: JSON.stringify(lease?.spec) ?? "", revision, sentAt };
   const [holder, stored, known] = [lease?.spec?.holderIdentity, tableOn(lease), view.table];
   if (!lease) return { ...view, last, ...(known && { damage: "deleted" }) };
   const isSameEpoch = stored !== undefined && stored.epoch === known?.epoch;
@@ -32,6 +37,14 @@ export function viewAfterRead(view: View, lease: LeaseObject | undefined, sentAt
   // No clocks are compared: this record was written after the read that showed another.
   const renewedAfter = view.last && view.last.record !== last.record ? view.last.sentAt : view.renewedAfter;
   return { table, holder, renewedAfter, last };
+}
+
+/** A watch can lag, so its events count only as renewals: those that follow the last read, and keep the table. */
+export function viewAfterEvent(view: View, lease: LeaseObject): View {
+  const { last } = view;
+  if (!last || !(revisionOf(lease.metadata.resourceVersion) > last.revision)) return view;
+  const { table, renewedAfter } = viewAfterRead(view, lease, last.sentAt);
+  return isDeepStrictEqual(table, view.table) ? { ...view, renewedAfter } : view;
 }
 
 export function viewAfterWrite(lease: LeaseObject, sentAt: number): View {
