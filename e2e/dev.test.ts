@@ -194,6 +194,25 @@ describe("one session", async () => {
     await save("controllers/spin.js", undefined);
   });
 
+  test("an uncaught exception stops the modules in order, and the next save runs them again", async () => {
+    const { pid } = await save(
+      "controllers/emitter.js",
+      `import { defineController } from "oncrd";
+      export default defineController({ name: "emitter", for: "secrets", reconcile() {},
+        onStart({ log }) {
+          process.on("SIGUSR2", () => { throw new Error("the emitter broke"); });
+          log.info("emitting", { pid: process.pid });
+        },
+        onStop: ({ log }) => log.info("in onStop"),
+      });`,
+      { message: "emitting" },
+    );
+    process.kill(pid, "SIGUSR2");
+    await cli.waitForLine({ message: "in onStop" });
+    await cli.waitForLine({ level: "error", message: "stopped by an uncaught exception: the emitter broke" });
+    await save("controllers/emitter.js", undefined);
+  });
+
   test("a module sees only this cluster, and what it leaves running ends at the next save", async () => {
     const ports = await reservePorts();
     onTestFinished(ports.release);

@@ -134,6 +134,21 @@ test("alone in a folder, with the rights in its values, it reconciles, explains,
   expect(operator.lines({ level: /warn|error/ })).toEqual([]);
 });
 
+test("an uncaught exception stops it in order, with status 1", async () => {
+  const project = projectWith({
+    "controllers/emitter.js": `
+      import { defineTask } from "oncrd";
+      export default defineTask({ name: "emitter", run({ log, stopping }) {
+        stopping.addEventListener("abort", () => log.info("told to stop"));
+        setImmediate(() => { throw new Error("the emitter broke"); });
+      } });`,
+  });
+  await build(project);
+  const operator = await start(join(project, "build/operator.mjs"));
+  await operator.waitForLine({ message: "told to stop" });
+  expect(await operator.exited).toMatchObject({ code: 1 });
+});
+
 test("a logged stack names the project's files and classes, and without the map it names the bundle", async () => {
   await cluster.apply(greeting("nobody"));
   const stackFrom = async (script) => (await (await start(script)).waitForLine({ error: "Unwelcome" })).stack;

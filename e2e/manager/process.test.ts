@@ -155,14 +155,13 @@ test("a second signal exits 1 at once", async (context) => {
   expect(cli.logs.at(-1)).toMatchObject({ message: "exiting at once on a second signal" });
 });
 
-test("SIGHUP restarts in place, stray failures end nothing, and the pod gets Events", async (context) => {
+test("SIGHUP restarts in place, a stray rejection ends nothing, and the pod gets Events", async (context) => {
   await cluster.apply(configMap("stray", "stray"));
   const cli = launch(
     context,
     `export default [
       defineController({ name: "stray", for: Own("stray"), reconcile() {
         Promise.reject(new Error("stray rejection"));
-        setTimeout(() => { throw new Error("stray throw"); });
       } }),
       defineTask({ name: "broken", run() { throw new Error("no good"); } }),
     ];`,
@@ -170,7 +169,6 @@ test("SIGHUP restarts in place, stray failures end nothing, and the pod gets Eve
     { kubeconfig, env: { POD_NAME: "operator-0", POD_UID: "uid-0" } },
   );
   await cli.waitForLine({ message: "unhandled rejection", error: "stray rejection" });
-  await cli.waitForLine({ message: "uncaught exception", error: "stray throw" });
   cli.signal("SIGHUP");
   await cli.waitForLine({ controller: "stray", state: "stopping", reason: "Restart" });
   await cli.waitForState("stray", "running", { starts: 2 });

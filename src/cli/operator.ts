@@ -36,7 +36,10 @@ export function operatorProgram(modules: Modules): Command {
     .option("--watch", "follow it")
     .option("--json", "print the document of /statusz")
     .addOption(
-      new Option("--check", "exit 1 if anything is failed, failing, stuck or looping").conflicts("watch"),
+      new Option(
+        "--check",
+        "exit 1 if anything is failed, failing, stuck or looping, or after an unhandled rejection",
+      ).conflicts("watch"),
     )
     .action(async (url: string, options) => {
       const interrupted = new AbortController();

@@ -3,14 +3,20 @@ import type { Registry } from "prom-client";
 import { Manager } from "../manager/manager.js";
 import type { ManagerOptions } from "../manager/options.js";
 import type { Logger } from "../telemetry/logger.js";
+import type { StrayErrors } from "./stray-errors.js";
 
-/** A Manager that has the process to itself, and so also serves what modules put in prom-client's default registry. */
+/**
+ * A Manager that has the process to itself. So it also shows the process's unhandled rejections, and serves what
+ * modules put in prom-client's default registry.
+ */
 export class ProcessManager extends Manager {
   readonly #log: Logger;
+  protected override readonly strays: StrayErrors;
 
-  constructor(options: ManagerOptions, log: Logger) {
+  constructor(options: ManagerOptions, log: Logger, strays: StrayErrors) {
     super(options);
     this.#log = log;
+    this.strays = strays;
   }
 
   protected override async scrape(): Promise<string> {

@@ -1,9 +1,10 @@
-import { unlessAborted } from "../async/signals.js";
+import { childOf, unlessAborted } from "../async/signals.js";
 import { type Item, namesOf, unknownName } from "../manager/items.js";
 import { settingsOf } from "../manager/options.js";
-import { createLog, type Logger } from "../telemetry/logger.js";
+import { createLog } from "../telemetry/logger.js";
 import { asUsage, type readFlags, UsageError } from "./flags.js";
 import { ProcessManager } from "./process-manager.js";
+import { catchStrayErrors } from "./stray-errors.js";
 
 /** How long the process is given to end by itself, once everything of ours has stopped. */
 const LINGER_MS = 1000;
@@ -15,12 +16,14 @@ export async function run(
 ): Promise<void> {
   const { disabled } = asUsage(() => settingsOf(options, nameOf));
   const log = createLog(options);
-  const shutdown = new AbortController();
+  const strays = catchStrayErrors(log);
+  const signalled = new AbortController();
+  const shutdown = childOf(signalled.signal, strays.uncaught);
   let manager: ProcessManager | undefined;
 
   for (const signal of ["SIGTERM", "SIGINT"] as const) {
     process.on(signal, () => {
-      if (!shutdown.signal.aborted) return shutdown.abort(signal);
+      if (!signalled.signal.aborted) return signalled.abort(signal);
       log.error("exiting at once on a second signal", { signal });
       process.exit(1);
     });
@@ -30,16 +33,16 @@ export async function run(
     log.info("restarting", { signal: "SIGHUP" });
     manager.restart();
   });
-  logStrayErrors(log);
 
   try {
     const controllers = await unlessAborted(load(), shutdown.signal);
-    if (!controllers) return;
+    if (!controllers) return strays.uncaught.throwIfAborted();
     const names = controllers.flatMap(namesOf);
     const stray = [...disabled].find((name) => !names.includes(name));
     if (stray) throw new UsageError(`${nameOf("disable")}: ${unknownName(stray, names)}`);
-    manager = new ProcessManager({ ...options, controllers }, log);
+    manager = new ProcessManager({ ...options, controllers }, log, strays);
     await manager.run(shutdown.signal);
+    strays.uncaught.throwIfAborted();
   } finally {
     setTimeout(() => {
       if (!process.exitCode)
@@ -47,12 +50,4 @@ export async function run(
       process.exit();
     }, LINGER_MS).unref();
   }
-}
-
-/** One controller's stray promise or timer must not take the others with it. */
-export function logStrayErrors(log: Logger): void {
-  process.on("unhandledRejection", (error) => log.error("unhandled rejection", { error }));
-  process.on("uncaughtException", (error) => log.error("uncaught exception", { error }));
-  // Logging the failure of the log would never end.
-  process.stderr.on("error", () => {});
 }

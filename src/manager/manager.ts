@@ -23,7 +23,7 @@ import { type HealthCheck, Probe, probeRoutes } from "../servers/probes.js";
 import { Board } from "../supervisor/board.js";
 import { explain } from "../supervisor/explain.js";
 import { type Leadership, Shares } from "../supervisor/shares.js";
-import type { Status } from "../supervisor/status.js";
+import type { Status, UnhandledRejections } from "../supervisor/status.js";
 import { createLog, type Log } from "../telemetry/logger.js";
 import { createRegistry } from "../telemetry/metrics.js";
 import { logTo } from "../telemetry/program-logger.js";
@@ -43,6 +43,8 @@ export class Manager {
   readonly status$: Observable<Status>;
   /** Resolves when it leads and its first caches have synced or failed once. */
   readonly elected: Promise<void>;
+  /** @internal Set by a command, which has the process to itself. */
+  protected readonly strays?: { readonly rejections: UnhandledRejections | undefined };
 
   readonly #settings: Settings;
   readonly #log: Log;
@@ -118,6 +120,7 @@ export class Manager {
         settings: this.#settings,
         leads: this.#leads,
         shards: this.#shares.status,
+        unhandledRejections: this.strays && (this.strays.rejections?.count ?? 0),
       }),
     );
     return this.#registry;
@@ -270,6 +273,7 @@ export class Manager {
       inspectors,
       informers,
       outages: outages.all,
+      unhandledRejections: this.strays?.rejections,
       departed,
     };
   }

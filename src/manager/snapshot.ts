@@ -13,8 +13,9 @@ export function snapshotOf(parts: {
   settings: Settings;
   leads: boolean;
   shards: ShardStatus | undefined;
+  unhandledRejections: number | undefined;
 }): Snapshot {
-  const { board, clusters, settings, leads, shards } = parts;
+  const { board, clusters, settings, leads, shards, unhandledRejections } = parts;
   return {
     controllers: [...board.rows].map(snapshotOfRow),
     informers: clusters.informers.map(({ status: { resource, version, cluster }, store }) => ({
@@ -24,6 +25,7 @@ export function snapshotOf(parts: {
     requests: clusters.requestCounts,
     election: settings.leaderElect ? { name: settings.leaderElectionId ?? "", leader: leads } : undefined,
     shards,
+    unhandledRejections,
   };
 }
 

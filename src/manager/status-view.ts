@@ -10,6 +10,7 @@ import type {
   RowWithHistory,
   ShardStatus,
   Status,
+  UnhandledRejections,
 } from "../supervisor/status.js";
 
 export interface ShownInformer {
@@ -27,6 +28,7 @@ export interface StatusView {
   readonly inspectors: readonly (Inspector | undefined)[];
   readonly informers: readonly ShownInformer[];
   readonly outages: readonly Outage[];
+  readonly unhandledRejections: UnhandledRejections | undefined;
   readonly departed?: readonly RowWithHistory[] | undefined;
 }
 
@@ -70,6 +72,7 @@ export function documentOf({
   inspectors,
   informers,
   outages,
+  unhandledRejections,
   departed,
 }: StatusView): Status {
   return {
@@ -86,6 +89,7 @@ export function documentOf({
       users: [...status.users],
     })),
     ...(outages.length > 0 && { outages: outages.map((outage) => ({ ...outage })) }),
+    ...(unhandledRejections && { unhandledRejections: { ...unhandledRejections } }),
     ...(departed?.length && { departed }),
   };
 }

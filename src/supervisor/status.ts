@@ -51,6 +51,14 @@ export interface ShardStatus {
   readonly message?: string;
 }
 
+/** Promises that rejected with no handler, since the process began. */
+export interface UnhandledRejections {
+  readonly count: number;
+  readonly latestAt: string;
+  /** The latest one's error. */
+  readonly message?: string | undefined;
+}
+
 /** The document at `/statusz`. */
 export interface Status {
   readonly leader: boolean;
@@ -60,6 +68,8 @@ export interface Status {
   readonly informers: readonly InformerStatus[];
   /** Unset while every API server answers. */
   readonly outages?: readonly Outage[];
+  /** Unset until the first, and in a Manager of your own program. */
+  readonly unhandledRejections?: UnhandledRejections;
 }
 
 export interface PastState extends Report {

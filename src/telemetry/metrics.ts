@@ -25,6 +25,8 @@ export interface Snapshot {
   readonly election: { readonly name: string; readonly leader: boolean } | undefined;
   /** Unset while no controller is sharded. */
   readonly shards: Readonly<Record<ShardCount, number>> | undefined;
+  /** Unset where the process is not ours, and they are not counted. */
+  readonly unhandledRejections?: number | undefined;
 }
 
 type Read<Value> = (snapshot: Snapshot) => Sample<Value>[];
@@ -94,6 +96,8 @@ const DEFINITIONS: readonly Definition[] = [
   ["oncrd_controller_start_seconds", "histogram", "From the event that allowed a start to running.", perController((stats) => stats.startTime)],
   ["oncrd_objects_in_trouble", "gauge", "Objects that are failing, stuck or looping.", ({ controllers }) =>
     controllers.flatMap(({ labels, problems }) => problems.map(([problem, count]): Sample => [{ ...labels, problem }, count]))],
+  ["oncrd_unhandled_rejections_total", "counter", "Promises that rejected with no handler.", ({ unhandledRejections }) =>
+    unhandledRejections === undefined ? [] : [[{}, unhandledRejections]]],
   ["oncrd_cached_objects", "gauge", "Objects in the shared cache.", ({ informers }) => informers.map(({ labels, objects }) => [labels, objects])],
   ["oncrd_shards", "gauge", "Shards that a sharded controller's objects are divided into.", ofShards("total")],
   ["oncrd_shards_held", "gauge", "Shards that this replica holds.", ofShards("held")],

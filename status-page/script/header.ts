@@ -1,4 +1,4 @@
-import { describeOutage } from "../../src/cli/wording/rows.js";
+import { describeOutage, describeRejections } from "../../src/cli/wording/rows.js";
 import { describeShards } from "../../src/cli/wording/shards.js";
 import { counted, joined } from "../../src/cli/wording/text.js";
 import type { Status } from "../../src/supervisor/status.js";
@@ -14,7 +14,7 @@ export function readFilter(): Filter {
 }
 
 export function showHeader(
-  { leader, shards, outages = [] }: Status,
+  { leader, shards, outages = [], unhandledRejections: rejections }: Status,
   rows: readonly Row[],
   filter: Filter,
 ): void {
@@ -40,7 +40,8 @@ export function showHeader(
     "#shards": shards && describeShards(shards),
     "#shard-trouble": shards?.message && `Shards: ${shards.message}`,
     "#outage": outage && joined(" ", alsoDown, describeOutage(outage, `since ${timeOf(outage.since)}`)),
-    title: `oncrd: ${joined(", ", outage && "API server down", ...gist) || "no controllers"}`,
+    "#rejections": rejections && describeRejections(rejections, `at ${timeOf(rejections.latestAt)}`),
+    title: `oncrd: ${joined(", ", outage && "API server down", rejections && "unhandled rejection", ...gist) || "no controllers"}`,
   });
 }
 

@@ -3,6 +3,7 @@ import { on } from "node:events";
 import { writeFileSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
+import { childOf } from "../../async/signals.js";
 import { nextTurn } from "../../async/time.js";
 import { crdManifest } from "../../definitions/crd/manifest.js";
 import { InputError } from "../../input/validation.js";
@@ -14,7 +15,7 @@ import { addressOf } from "../../testing/webhooks/certificate.js";
 import { crdsOf } from "../crds/defined.js";
 import { itemsOf, loadModules } from "../load.js";
 import { ProcessManager } from "../process-manager.js";
-import { logStrayErrors } from "../run.js";
+import { catchStrayErrors } from "../stray-errors.js";
 import type { Answer, Load } from "./messages.js";
 
 const orders = on(process, "message");
@@ -61,15 +62,16 @@ async function main(): Promise<void> {
   await nextOrder();
 
   const log = createLog(order.options);
-  const manager = new ProcessManager({ ...order.options, controllers }, log);
-  const shutdown = new AbortController();
+  const strays = catchStrayErrors(log);
+  const manager = new ProcessManager({ ...order.options, controllers }, log, strays);
+  const shutdown = childOf(strays.uncaught);
   process.off("uncaughtException", fail).on("SIGTERM", () => shutdown.abort("SIGTERM"));
-  logStrayErrors(log);
   void manager.elected.then(
     () => answer({ type: "running" }),
     () => {},
   );
   await manager.run(shutdown.signal);
+  strays.uncaught.throwIfAborted();
 }
 
 // The line of a module's error may be far below the library that threw it.

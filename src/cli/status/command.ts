@@ -83,10 +83,11 @@ async function read(endpoint: URL, signal: AbortSignal): Promise<Reading> {
   return { document: documentIn(answer, "oncrd's status", isStatus), now: answer.now };
 }
 
-function isStatus({ leader, shards, controllers, outages = [] }: Status): boolean {
+function isStatus({ leader, shards, controllers, outages = [], unhandledRejections }: Status): boolean {
   return (
     typeof leader === "boolean" &&
     (!shards || [shards.held, shards.total, shards.replicas].every(Number.isInteger)) &&
+    (!unhandledRejections || Number.isInteger(unhandledRejections.count)) &&
     controllers.every(({ name, state, since }) => areStrings(name, state, since)) &&
     outages.every(({ message, since }) => areStrings(message, since))
   );

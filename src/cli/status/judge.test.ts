@@ -9,6 +9,7 @@ const statusOf = (row, rest) => ({
   controllers: [{ name: "c", state: "running", ...row }],
   ...rest,
 });
+const rejections = (count) => ({ unhandledRejections: { count } });
 const outage = (message) => ({ outages: [{ message, since: "2026-01-01T00:00:00Z" }] });
 
 test.for([
@@ -36,6 +37,8 @@ test.for([
   ["another problem", statusOf(counts({ failing: 1 })), statusOf(counts({ stuck: 1 })), true],
   ["another state", statusOf({}), statusOf({ state: "stopping" }), true],
   ["shards that moved", statusOf({}, { shards: { held: 64 } }), statusOf({}, { shards: { held: 32 } }), true],
+  ["a first unhandled rejection", statusOf({}), statusOf({}, rejections(1)), true],
+  ["more unhandled rejections", statusOf({}, rejections(1)), statusOf({}, rejections(2)), false],
   ["an outage", statusOf({}), statusOf({}, outage("refused")), true],
   ["another error of an outage", statusOf({}, outage("refused")), statusOf({}, outage("reset")), false],
 ])("whether there is news in %s", ([, before, after, expected]) => {

@@ -5,6 +5,7 @@ import {
   describeMissing,
   describeOutage,
   describeProblems,
+  describeRejections,
   isFailed,
   problemsOf,
   rowName,
@@ -26,13 +27,17 @@ const STATE_COLORS = new Map<State, Color>([
 
 /** The table of `oncrd status`. */
 export function formatStatus(
-  { leader, shards, controllers, outages = [] }: Status,
+  { leader, shards, controllers, outages = [], unhandledRejections }: Status,
   display: Display,
 ): string {
   const table = formatColumns([HEADINGS, ...controllers.map((row) => cellsOf(row, display.now))], display);
   const notes = outages.map((outage) =>
     colored(plain(describeOutage(outage, `for ${ageOf(outage.since, display.now)}`)), "red", display),
   );
+  if (unhandledRejections) {
+    const when = `${ageOf(unhandledRejections.latestAt, display.now)} ago`;
+    notes.push(colored(plain(describeRejections(unhandledRejections, when)), "red", display));
+  }
   if (shards?.message) notes.push(colored(plain(`Shards: ${shards.message}`), "yellow", display));
   notes.push(...describeRole(leader, shards));
   if (controllers.some((row) => problemsOf(row).length > 0))

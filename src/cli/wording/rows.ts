@@ -1,7 +1,7 @@
 import { OBJECT_PROBLEMS, type ObjectProblem } from "../../definitions/explanation.js";
 import type { Report } from "../../definitions/report.js";
-import type { ControllerStatus, Outage } from "../../supervisor/status.js";
-import { formatCount, joined } from "./text.js";
+import type { ControllerStatus, Outage, UnhandledRejections } from "../../supervisor/status.js";
+import { counted, formatCount, joined } from "./text.js";
 
 type Counted = Pick<ControllerStatus, "objects">;
 
@@ -39,4 +39,9 @@ export function describeMissing({ missing = [], message = "" }: ControllerStatus
 /** `howLong` reads as `for 5m` or `since 10:00`. */
 export function describeOutage({ cluster, message }: Outage, howLong: string): string {
   return `${joined(" of ", "The API server", cluster)} has not answered ${howLong}: ${message}`;
+}
+
+/** `when` reads as `5m ago` or `at 10:00`. */
+export function describeRejections({ count, message }: UnhandledRejections, when: string): string {
+  return joined(": ", `${counted(count, "unhandled rejection")}, the latest ${when}`, message);
 }
