@@ -68,14 +68,27 @@ function forReconciled(name: string, { finalizer, owns }: Controller): Right[] {
   ];
 }
 
-function forEach(each: Each["each"], { finalizer, owns }: Controller): Right[] {
-  const group = inOneGroup(each) ? (each.group as string) : "*";
-  // In every group, `get` also opens a shell in any pod and `patch` changes any workload.
-  const more = group !== "*" || finalizer ? ["get", "patch"] : [];
-  return [
+function forEach(each: Each["each"], controller: Controller): Right[] {
+  const { finalizer, owns } = controller;
+  // Beyond one group of CRDs, `get` may also open a shell in any pod and `patch` change any workload.
+  const more = inOneGroup(each) || finalizer ? ["get", "patch"] : [];
+  return groupsOf(each, controller).flatMap((group) => [
     { group, resource: "*", verbs: ["list", "watch", ...more] },
     ...(owns?.length ? [{ group, resource: "*/finalizers", verbs: ["update"] }] : []),
-  ];
+  ]);
+}
+
+/** A rule for every group would open every Secret, so one is never made up: the controller's `rbac` names the groups. */
+export function groupsOf(each: Each["each"], { name, rbac = [] }: Controller): string[] {
+  if (inOneGroup(each)) return [each.group as string];
+  const listing = rbac.filter(({ verbs }) => verbs.includes("list") || verbs.includes("*"));
+  if (listing.length > 0)
+    return listing.flatMap(({ apiGroups = [], resources }) => (resources?.includes("*") ? apiGroups : []));
+  throw new InputError(
+    `controller "${name}": RBAC cannot ${each.group ? `match ${each.group}` : "choose among CRDs"}, as "each" does. ` +
+      'Name the groups that you expect in its "rbac": [{ apiGroups: ["a.example.com"], resources: ["*"], ' +
+      'verbs: ["list", "watch"] }]. apiGroups: ["*"] covers every group, and so every Secret.',
+  );
 }
 
 function forWatched({ name, fieldSelector = "" }: Resource): Right {

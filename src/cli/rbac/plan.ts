@@ -5,7 +5,7 @@ import { InputError } from "../../input/validation.js";
 import { isBuiltInGroup } from "../../kube/built-in.js";
 import { CLUSTER_SCOPED } from "../../kube/built-in-kinds.js";
 import { type Item, namesOf, reconciles, runsInMembers, unknownName } from "../../manager/items.js";
-import { CRDS, EVENTS, inOneGroup, rightsOf } from "./needs.js";
+import { CRDS, EVENTS, groupsOf, inOneGroup, rightsOf } from "./needs.js";
 import { type Right, rulesFor } from "./rules.js";
 
 type Named = Controller | Group | Task | ResourceWebhook;
@@ -85,14 +85,18 @@ function enabledItems(items: readonly Item[], disable: readonly string[]): Named
 }
 
 function declaredScopes(controllers: readonly Controller[]): Map<string, string> {
-  const resources = controllers
-    .map(declarationsOf)
-    .flatMap(({ each, primary, required, secondary }) => [
-      ...(each ? [{ name: `*.${inOneGroup(each) ? each.group : "*"}`, scope: each.scope }] : []),
+  const resources = controllers.flatMap((controller) => {
+    const { each, primary, required, secondary } = declarationsOf(controller);
+    return [
+      ...(each ? groupsOf(each, controller) : []).map((group) => ({
+        name: `*.${group}`,
+        scope: each?.scope,
+      })),
       ...primary,
       ...required.flat(),
       ...secondary.map(({ resource }) => resource),
-    ]);
+    ];
+  });
   return new Map(resources.flatMap(({ name, scope }) => (scope ? [[name, scope] as const] : [])));
 }
 
@@ -109,10 +113,8 @@ function notesOn(item: Named): string[] {
   if (each && inOneGroup(each)) {
     notes.push(`"each" needs a wildcard, for every resource in ${each.group}.`);
   } else if (each) {
-    const cause = each.group ? `cannot match ${each.group}` : "cannot choose among CRDs";
     notes.push(
-      `"each" needs a wildcard, for every resource in every group, Secrets included: RBAC ${cause}. ` +
-        'Replace apiGroups: ["*"] with the groups that you expect.',
+      '"each" can read only the CRDs that its "rbac" covers. An instance for any other is Forbidden.',
     );
   }
   const declaring = item.kind === "group" ? item.controllers : [item];

@@ -129,15 +129,41 @@ describe("wildcards", () => {
   test.each([
     [{ group: "*.example.com" }, "RBAC cannot match *.example.com"],
     [{ labels: { team: "a" } }, "RBAC cannot choose among CRDs"],
-  ])("each of %o may only list and watch every group, and says why", (match, cause) => {
+  ])("each of %o is not granted every group, and the error says what to write", (match, cause) => {
     const each = controller({ requiresCRD: { each: match } });
-    expect(roles(each)).toEqual({ "ClusterRole oncrd": { ...ALWAYS, "*.*": "list watch" } });
-    expect(print(each).notes).toEqual([expect.stringContaining(cause)]);
+    expect(() => print(each)).toThrow(cause);
+    expect(() => print(each)).toThrow('in its "rbac": [{ apiGroups: ["a.example.com"], resources: ["*"]');
   });
 
-  test("a finalizer adds what it needs to that", () => {
-    const each = controller({ requiresCRD: { each: {} }, finalizer: "example.com/clean", finalize() {} });
-    expect(roles(each)["ClusterRole oncrd"]["*.*"]).toBe(`${READ} patch`);
+  const listing = (group, resource = "*") => [
+    { apiGroups: [group], resources: [resource], verbs: ["list", "watch"] },
+  ];
+
+  test.each([
+    [listing("a.example.com"), "*.a.example.com"],
+    [listing("a.example.com", "widgets"), "widgets.a.example.com"],
+    [listing("*"), "*.*"],
+  ])("it may only list and watch what its rbac names: %j", (rbac, granted) => {
+    const each = controller({ requiresCRD: { each: {} }, rbac });
+    expect(roles(each)).toEqual({ "ClusterRole oncrd": { ...ALWAYS, [granted]: "list watch" } });
+  });
+
+  test("a finalizer adds what it needs in those groups", () => {
+    const rbac = listing("a.example.com");
+    const each = controller({
+      requiresCRD: { each: {} },
+      rbac,
+      finalizer: "example.com/clean",
+      finalize() {},
+    });
+    expect(roles(each)["ClusterRole oncrd"]).toEqual({ ...ALWAYS, "*.a.example.com": `${READ} patch` });
+  });
+
+  test("cluster-scoped CRDs of those groups go in a ClusterRole", () => {
+    const each = controller({ requiresCRD: { each: { scope: "Cluster" } }, rbac: listing("a.example.com") });
+    expect(roles(each, { namespace: ["a"] })["ClusterRole oncrd"]).toEqual({
+      "*.a.example.com": "list watch",
+    });
   });
 
   test("one that the user wrote is pointed out", () => {
