@@ -47,6 +47,8 @@ test("it writes beside unrelated files, and prints a cd that a shell reads as on
   await init(directory);
 
   expect(readdirSync(directory)).toEqual(expect.arrayContaining([".gitignore", "Dockerfile", "notes.txt"]));
+  for (const file of [".gitignore", ".dockerignore"])
+    expect(readFileSync(join(directory, file), "utf8").split("\n")).toContain(".env*");
   expect(JSON.parse(readFileSync(join(directory, "package.json"), "utf8")).name).toBe("bob-s-home-ops");
   const cd = printed.split("\n").find((line) => line.includes("  cd "));
   expect(execFileSync("sh", ["-c", `${cd} && pwd`], { encoding: "utf8" }).trim()).toBe(directory);
