@@ -110,6 +110,19 @@ export function matchesLabels(
   });
 }
 
+/** Whether some labels would meet all of these requirements. */
+export function canAllHold(requirements: readonly LabelRequirement[]): boolean {
+  return requirements.every(({ key }) => {
+    const onKey = requirements.filter((each) => each.key === key);
+    const named = onKey.flatMap(({ values }) => values);
+    // These stand for every value that is not named: the next number, and a text that no selector can hold.
+    const unnamed = [...named.map((value) => String(Number(value) + 1)), "0", "?"];
+    return (
+      matchesLabels(onKey) || [...named, ...unnamed].some((value) => matchesLabels(onKey, { [key]: value }))
+    );
+  });
+}
+
 /** Splits a field selector into its terms. Only the server knows which fields a kind offers. */
 export function parseFieldSelector(selector: string): string[] {
   const terms = selector.match(/(?:\\.|[^,])+/g) ?? [];

@@ -4,6 +4,7 @@ import { hooksOf, pathOfHook, type ResourceWebhook } from "../definitions/resour
 import type { Controller, Group, Task } from "../definitions/types.js";
 import type { Webhook } from "../definitions/webhook.js";
 import { closest, InputError, isRecord, must } from "../input/validation.js";
+import { checkFinalizers } from "./shared-finalizers.js";
 
 /** Anything that a manager runs, and that a module may export. */
 export type Item = Controller | Group | Task | Webhook | ResourceWebhook;
@@ -45,6 +46,11 @@ export function unknownName(name: string, known: readonly string[]): string {
 /** What is registered with a manager. */
 export class Items {
   readonly #items$ = new BehaviorSubject<ReadonlyMap<string, Item>>(new Map());
+  readonly #disabled: ReadonlySet<string>;
+
+  constructor(disabled: ReadonlySet<string> = new Set()) {
+    this.#disabled = disabled;
+  }
 
   get all(): Item[] {
     return [...this.#items$.value.values()];
@@ -80,6 +86,8 @@ export class Items {
       throw new InputError(
         `at most ${MOST_SHARDED} controllers can be sharded, as one Lease says how each is divided. Leave "sharded" out of those with few objects.`,
       );
+    const isEnabled = (item: Item): boolean => !this.#disabled.has(namesOf(item)[0]);
+    checkFinalizers([...this.all, ...added].filter(isEnabled).flatMap(controllersOf).filter(isEnabled));
     // A CRD with two definitions is refused here, where the caller hears of it.
     crdsUsedBy([...this.all, ...added]);
     this.#items$.next(

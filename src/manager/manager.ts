@@ -48,7 +48,7 @@ export class Manager {
 
   readonly #settings: Settings;
   readonly #log: Log;
-  readonly #items = new Items();
+  readonly #items: Items;
   readonly #board: Board;
   readonly #clusters: ConnectedClusters;
   readonly #leadership$: BehaviorSubject<Leadership>;
@@ -69,6 +69,7 @@ export class Manager {
 
   constructor(options: ManagerOptions = {}) {
     this.#settings = settingsOf(options);
+    this.#items = new Items(this.#settings.disabled);
     this.#items.add(...(options.controllers ?? []));
     this.#log = options.logger ? logTo(options.logger, options.logLevel) : createLog(options);
     this.#board = new Board(this.#log);
