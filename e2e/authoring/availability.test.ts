@@ -1,9 +1,9 @@
-import { resource } from "oncrd";
+import { ResourceUnavailableError, resource } from "oncrd";
 import { waitFor } from "oncrd/testing";
 import { expect } from "vitest";
 import { faults, isListOf } from "../support/proxy.js";
 import { start } from "./one-controller.js";
-import { eventually, startSuite } from "./support.js";
+import { eventually, outcome, startSuite } from "./support.js";
 
 const { cluster, test } = await startSuite();
 
@@ -11,11 +11,13 @@ const { cluster, test } = await startSuite();
 async function observe(scope, kind, definition, options) {
   await scope.configMaps.create("a");
   const answers = [];
-  const reconcile = (_, { availability, has }) => void answers.push([availability(kind), has(kind)]);
+  const reconcile = (_, { availability, has }) =>
+    void answers.push([availability(kind), outcome(() => has(kind))]);
   const run = await start(scope, { reconcile, ...definition }, options);
   return { ...run, answers, sees: (...answer) => eventually(() => expect(answers.at(-1)).toEqual(answer)) };
 }
 
+const UNKNOWN = expect.any(ResourceUnavailableError);
 const HELD = { metadata: { finalizers: ["example.com/theirs"] } };
 
 test("an optional kind is absent, available, terminating and absent, each with one reconcile", async ({
@@ -57,7 +59,7 @@ test("a kind that may not be listed is unreadable, and not absent", async ({ sco
     { owns: [routes.name] },
     { kubeconfig: await allow("") },
   );
-  await sees("unreadable", false);
+  await sees("unreadable", UNKNOWN);
   await allow("", scope.group);
   await sees("available", true);
   expect(answers.flat()).not.toContain("absent");
@@ -75,7 +77,7 @@ test("so is one that arrives and cannot be listed, until it goes", async ({ scop
   );
   await sees("absent", false);
   await routes.install();
-  await sees("unreadable", false);
+  await sees("unreadable", UNKNOWN);
   await routes.uninstall();
   await sees("absent", false);
 });
@@ -84,7 +86,7 @@ test("and one that is served only in a version that is not accepted", async ({ s
   const routes = await scope.installed("routes");
   const Routes = resource(routes.name, { versions: ["v2"] });
   const { sees, ctx } = await observe(scope, Routes, { owns: [Routes] });
-  await sees("unreadable", false);
+  await sees("unreadable", UNKNOWN);
   expect(() => ctx.availability("secrets")).toThrow("is not declared");
 });
 
@@ -103,7 +105,7 @@ test("an object that ran during a first list runs again, although the kind goes 
   await routes.install();
   await waitFor(() => list.hits.length > 0);
   ctx.enqueue(scope.key("a"));
-  await sees("unreadable", false);
+  await sees("unreadable", UNKNOWN);
   await routes.uninstall();
   await sees("absent", false);
 });

@@ -84,11 +84,12 @@ describe.concurrent("a missing right", () => {
     await scope.configMaps.create("a");
     const lists = [];
     const reconcile = (_, { cache, has }) =>
-      void lists.push([has(monitors.name), outcome(() => cache.list(monitors.name))]);
+      void lists.push([outcome(() => has(monitors.name)), outcome(() => cache.list(monitors.name))]);
     const run = await scope.run(idle("c", { for: "configmaps", owns: [monitors.name], reconcile }), {
       kubeconfig: await allow(scope, CRDS, rule("", "configmaps")),
     });
-    await eventually(() => expect(lists).toEqual([[false, expect.any(ResourceUnavailableError)]]));
+    const unknown = expect.any(ResourceUnavailableError);
+    await eventually(() => expect(lists).toEqual([[unknown, unknown]]));
     expect(run.row("c")).toMatchObject({ state: "running", reason: "Forbidden", missing: [monitors.name] });
 
     await allow(scope, CRDS, rule("", "configmaps"), rule(scope.group, "monitors"));

@@ -401,8 +401,8 @@ describe.concurrent("an optional kind", () => {
         name: "c",
         for: "configmaps",
         owns: [Monitors],
-        reconcile: (_, { cache, has }) =>
-          void versions.push(has(Monitors) && cache.list(Monitors)[0].apiVersion),
+        reconcile: (_, { availability, cache }) =>
+          void versions.push(availability(Monitors) === "available" && cache.list(Monitors)[0].apiVersion),
       }),
     );
     await eventually(() => expect(versions).toEqual([false]));

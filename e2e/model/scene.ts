@@ -1,4 +1,5 @@
 import type { Context } from "../../src/definitions/context.js";
+import type { ResourceRef } from "../../src/kube/resource.js";
 import { revisionIn } from "../support/revisions.js";
 import type { Actor } from "./cast.js";
 import type { Call } from "./run.js";
@@ -18,7 +19,7 @@ export function turnsOf(
   const resource = context.resource.name;
   const { objects, past } = state.of(resource);
   const cached = (): Stored[] =>
-    !context.stopping.aborted && context.has(context.resource)
+    !context.stopping.aborted && canRead(context, context.resource)
       ? (context.cache.list(context.resource) as Stored[])
       : [];
   const isReady = ({ metadata: { name, resourceVersion } }: Stored): boolean =>
@@ -34,4 +35,9 @@ export function turnsOf(
       ),
     isInDoubt: () => server.backup.wasRestored && !server.isCalm(resource),
   });
+}
+
+/** The model's hooks go on without a kind that is unreadable, for which `has` would throw. */
+export function canRead({ availability, has }: Context, resource: ResourceRef): boolean {
+  return availability(resource) !== "unreadable" && has(resource);
 }

@@ -6,7 +6,7 @@ import { revisionIn } from "../support/revisions.js";
 import { ACTORS, type Actor, finalizerOf, GRACE_MS, POLL_MS, ROLES, type Role } from "./cast.js";
 import { mayTouch } from "./oracle.js";
 import { type Call, liveCalls, type Run, viewOf } from "./run.js";
-import { turnsOf } from "./scene.js";
+import { canRead, turnsOf } from "./scene.js";
 import type { Script } from "./script.js";
 import { isSelected, type Stored } from "./state.js";
 import type { World } from "./world.js";
@@ -41,7 +41,7 @@ export class Witness {
     const overlaps = this.runs.some((run) => run.actor === actor && !run.context.signal.aborted);
     check(!overlaps, 3, `two runs of ${actor.id} overlap`);
     check(!context.stopping.aborted, 2, `${actor.id} started a run that was stopping already`);
-    check(context.has(context.resource), 1, `${actor.id} started before its list`);
+    check(canRead(context, context.resource), 1, `${actor.id} started before its list`);
     const calls = new Set<Call>();
     const run: Run = {
       actor,
@@ -99,7 +99,7 @@ export class Witness {
       `${id} did not see its own write`,
     );
     const other = role.needs ?? role.optional;
-    const seen = viewOf(object, other && context.has(other) ? [context.cache.get(other, object)] : []);
+    const seen = viewOf(object, other && canRead(context, other) ? [context.cache.get(other, object)] : []);
     const { value, status } = object;
     const behaviour = this.#script.behaviourOf(role, "reconcile", name);
     run.turns?.beginReconcile(object);

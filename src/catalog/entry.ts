@@ -90,7 +90,11 @@ export function choose(resource: Resource, entry: Entry): Served | NotServed {
 export function servedOrUnavailable(resource: Resource, entry: Entry): Served | Unavailable {
   const choice = choose(resource, entry);
   if (!("reason" in choice)) return choice;
-  return { message: choice.message, absent: entry.state === "absent" || entry.state === "unestablished" };
+  return { message: choice.message, absent: hasNoObjects(entry) };
+}
+
+export function hasNoObjects({ state }: Entry): boolean {
+  return state === "absent" || state === "unestablished";
 }
 
 export function servedOrNothing(resource: Resource, entry: Entry): Served | undefined {

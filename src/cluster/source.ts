@@ -3,7 +3,7 @@ import type { Division, Informer, OnChange, Problem } from "../cache/informer.js
 import { ShardedInformer } from "../cache/sharded-informer.js";
 import type { Shard } from "../cache/share.js";
 import type { Indexer } from "../cache/store.js";
-import { choose, type Entry } from "../catalog/entry.js";
+import { choose, type Entry, hasNoObjects } from "../catalog/entry.js";
 import { scopesOf } from "../kube/client/client.js";
 import { earlierOf, idOf, type KubeObject, type Revision, revisionOf } from "../kube/objects.js";
 import type { Resource } from "../kube/resource.js";
@@ -53,6 +53,11 @@ export class Source {
   /** Whether the catalog has answered. */
   get known(): boolean {
     return this.#entry.state !== "unknown";
+  }
+
+  /** Whether its kind certainly has no objects. */
+  get absent(): boolean {
+    return hasNoObjects(this.#entry);
   }
 
   /** Whether it is absent, has synced, or has failed once. */

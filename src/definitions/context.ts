@@ -10,12 +10,15 @@ import type { Report } from "./report.js";
 
 export interface CacheListOptions extends ListOptions {
   /** Only objects that this one owns. */
-  readonly owner?: { readonly metadata: { readonly uid?: string } };
+  readonly owner?: { readonly metadata: { readonly uid?: string; readonly namespace?: string } };
   /** Only objects that one of the controller's `indexes` files under this value. */
   readonly index?: readonly [name: string, value: string];
 }
 
-/** Synchronous reads of declared resources. The objects are shared, and so deeply frozen. */
+/**
+ * Synchronous reads of declared resources. The objects are shared, and so deeply frozen. A read throws if its
+ * kind cannot be read, or if it names a namespace outside `--namespace`.
+ */
 export interface Cache {
   get<R extends ResourceRef>(resource: R, key: KeyLike): DeepReadonly<ObjectOf<R>> | undefined;
   list<R extends ResourceRef>(resource: R, options?: CacheListOptions): DeepReadonly<ObjectOf<R>>[];
@@ -24,8 +27,13 @@ export interface Cache {
 /** What a `map` function of `watches` is given. */
 export interface MapContext {
   readonly cache: Cache;
-  /** Whether a declared resource is available now. */
+  /**
+   * Whether a declared resource is installed. Throws `ResourceUnavailableError` while the resource is `unreadable`,
+   * so `false` means that it has no objects.
+   */
   has(resource: ResourceRef): boolean;
+  /** For going on without a kind that cannot be read. Every object is reconciled when the answer changes. */
+  availability(resource: ResourceRef): Availability;
   readonly log: Logger;
 }
 
@@ -62,8 +70,6 @@ interface Lifetime {
 /** What a controller's hooks are given. */
 export interface Context<T = KubeObject, State = unknown> extends MapContext, Lifetime {
   readonly client: Client;
-  /** Tells apart what `has` cannot. Every object is reconciled when the answer changes. */
-  availability(resource: ResourceRef): Availability;
   /** The reconciled resource, as the cluster serves it. */
   readonly resource: ResolvedResource<T>;
   /** Reconciles an object, for example on an event from outside the cluster. */

@@ -39,6 +39,9 @@ export class ResourceUnavailableError extends Error {
   }
 }
 
+/** The first answer about a resource is on its way. Whoever asked too early is called again when it comes. */
+export class ResourcePendingError extends ResourceUnavailableError {}
+
 export function hasCode(error: unknown, ...codes: readonly number[]): error is ApiError {
   return error instanceof ApiError && codes.includes(error.code);
 }

@@ -23,6 +23,7 @@ test.for([[{ namespace: "n7" }], [{ owner: { metadata: { uid: "u7" } } }], [{ in
       resource: { name: "configmaps" },
       available: true,
       served: { namespaced: true },
+      informerFor: () => ({ store }),
       all: () => [...store.objects.values()],
       lookUp: (indexer, value) => store.lookUp(indexer, value),
     };

@@ -40,9 +40,8 @@ export function createCacheReader(
       throw new ResourceUnavailableError(name, `${name} is not cached: the controller has stopped`);
     const source = kinds.find(ref);
     if (source?.available) return source;
-    if (source) throw new ResourceUnavailableError(name, source.excuse);
     const served = kinds.resolve(toResource(ref));
-    if (served && "message" in served) throw new ResourceUnavailableError(name, served.message);
+    if (source || (served && "message" in served)) throw kinds.unavailable(ref);
     throw new InputError(`${name} is not cached with these options. Add it to "watches", or use the client.`);
   }
 
@@ -62,12 +61,15 @@ export function createCacheReader(
     get(ref: ResourceRef, like: KeyLike) {
       const source = sourceOf(ref);
       const id = idIn(source, like);
+      checkNamespace(source, keyOf(like).namespace);
       return freeze(reach ? reach.get(source, id) : source.get(id));
     },
     list(ref: ResourceRef, options: CacheListOptions = {}) {
       const source = sourceOf(ref);
       const { owner, labels } = options;
       const namespace = source.served?.namespaced ? options.namespace : undefined;
+      // The objects that a namespaced owner owns are all in its namespace.
+      checkNamespace(source, namespace || owner?.metadata.namespace);
       const requirements = labels ? labelRequirements(labels) : [];
       const matches = ({ metadata }: KubeObject): boolean =>
         (!namespace || metadata.namespace === namespace) &&
@@ -90,6 +92,14 @@ export function idIn({ served, resource }: Source, like: KeyLike): string {
     );
   }
   return served?.namespaced === false ? key.name : idOf(key);
+}
+
+/** Nothing is known of a namespace that is not cached, which must not read as objects that are missing. */
+function checkNamespace(source: Source, namespace: string | undefined): void {
+  if (!namespace || source.informerFor(namespace)) return;
+  throw new InputError(
+    `cannot read ${source.resource.name} in ${JSON.stringify(namespace)} from the cache: --namespace leaves it out. Add it there, use the client, or check ctx.namespaces first.`,
+  );
 }
 
 /** The store is shared, so a user's index may neither throw into it nor change its objects. */

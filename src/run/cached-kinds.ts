@@ -1,4 +1,4 @@
-import { Subject } from "rxjs";
+import { Observable, Subject } from "rxjs";
 import { subscribe } from "../async/signals.js";
 import type { Division, Problem } from "../cache/informer.js";
 import type { Share } from "../cache/share.js";
@@ -10,6 +10,7 @@ import type { Availability } from "../definitions/availability.js";
 import type { Declarations, Secondary } from "../definitions/declarations.js";
 import { InputError } from "../input/validation.js";
 import type { Unavailable } from "../kube/client/options.js";
+import { ResourcePendingError, ResourceUnavailableError } from "../kube/errors.js";
 import { idOf, type KubeObject } from "../kube/objects.js";
 import { acceptedVersions, type Resource, type ResourceRef, toResource } from "../kube/resource.js";
 import type { Served } from "../kube/served.js";
@@ -99,11 +100,25 @@ export class CachedKinds {
     return this.#optional.filter(({ available }) => !available);
   }
 
+  /** Emits the name of a kind, other than the reconciled one, that has come, gone or changed its availability. */
+  get news$(): Observable<string> {
+    return new Observable((subscriber) => {
+      let signatures = this.#signatures;
+      return this.changed$.subscribe(() => {
+        const before = signatures;
+        signatures = this.#signatures;
+        const [kind] =
+          [...signatures].find(([each, now]) => now !== undefined && now !== before.get(each)) ?? [];
+        if (kind) subscriber.next(("resource" in kind ? kind.resource : kind).name);
+      });
+    });
+  }
+
   /**
    * A signature for each kind but the reconciled one, which changes when that comes, goes, is replaced or changes
    * its availability. It is `undefined` while a first list is under way, which will soon tell.
    */
-  get signatures(): Map<Source | Resource, string | undefined> {
+  get #signatures(): Map<Source | Resource, string | undefined> {
     const signatureOf = (source: Source): string | undefined => {
       const { available, settled, served } = source;
       if (available) return `${served?.incarnation} ${served?.version} ${served?.terminating}`;
@@ -153,9 +168,25 @@ export class CachedKinds {
     return this.#all.some(({ resource }) => resource.name === name && resource.metadataOnly);
   }
 
+  /** Throws unless the answer is certain. */
   has(ref: ResourceRef): boolean {
     const answer = this.availability(ref);
-    return answer === "available" || answer === "terminating";
+    if (answer !== "unreadable") return answer !== "absent";
+    throw this.unavailable(ref, "To go on without this kind, ask ctx.availability and not ctx.has.");
+  }
+
+  /** The error for a declared resource that cannot be read. */
+  unavailable(ref: ResourceRef, advice?: string): ResourceUnavailableError {
+    const resource = toResource(ref);
+    const { name } = resource;
+    const source = this.find(ref);
+    const entry = this.#cluster.catalog.peek(name);
+    const isPending = source ? !source.settled : entry.state === "unknown" && !entry.cause;
+    const found = this.resolve(resource);
+    const cause =
+      source?.excuse ?? (found && "message" in found ? found.message : `${name} is not available`);
+    const message = advice ? `${cause.replace(/\.$/, "")}. ${advice}` : cause;
+    return new (isPending ? ResourcePendingError : ResourceUnavailableError)(name, message);
   }
 
   availability(ref: ResourceRef): Availability {

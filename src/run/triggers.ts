@@ -5,6 +5,7 @@ import type { Source } from "../cluster/source.js";
 import type { MapContext } from "../definitions/context.js";
 import { generationChanged } from "../definitions/define.js";
 import type { Watch } from "../definitions/types.js";
+import { ResourcePendingError } from "../kube/errors.js";
 import { freeze, isNewer, type KubeObject, keyOf } from "../kube/objects.js";
 import { idIn } from "./cache-reader.js";
 import type { Cause } from "./causes.js";
@@ -20,7 +21,7 @@ export function startTriggers(
   keys: Keys,
   echoes: Echoes,
   finalizer: Finalizer | undefined,
-  { cache, has, log, signal }: MapContext & { signal: AbortSignal },
+  { cache, has, availability, log, signal }: MapContext & { signal: AbortSignal },
 ): void {
   const { controller, kinds, stopping, finalizeOnly, resyncPeriodMs } = run;
   const { primary } = kinds;
@@ -70,9 +71,12 @@ export function startTriggers(
   function mappedFrom(object: KubeObject, { map }: Watch): string[] {
     const ids: string[] = [];
     try {
-      for (const key of map?.(freeze(object), { cache, has, log }) ?? []) ids.push(idIn(primary, key));
+      for (const key of map?.(freeze(object), { cache, has, availability, log }) ?? [])
+        ids.push(idIn(primary, key));
     } catch (error) {
-      log.error("map failed", { kind: object.kind, ...keyOf(object), error });
+      // The pass over every object that follows a first list makes up for the keys that are lost.
+      const level = error instanceof ResourcePendingError ? "debug" : "error";
+      log[level]("map failed", { kind: object.kind, ...keyOf(object), error });
     }
     return ids;
   }
@@ -95,13 +99,13 @@ export function startTriggers(
     }, stopping);
   }
 
-  let { signatures } = kinds;
-  subscribe(kinds.changed$, stopping, () => {
-    keys.settleChildWrites();
-    const before = signatures;
-    ({ signatures } = kinds);
-    const [kind] = [...signatures].find(([each, now]) => now !== undefined && now !== before.get(each)) ?? [];
-    if (kind) keys.enqueueAll({ type: "kind", resource: ("resource" in kind ? kind.resource : kind).name });
+  subscribe(kinds.changed$, stopping, () => keys.settleChildWrites());
+  subscribe(kinds.news$, stopping, (resource) => {
+    const cause: Cause = { type: "kind", resource };
+    keys.enqueueAll(cause);
+    // The pass covers only what is cached, but a `deleted` or a stray's `finalize` may have failed for this kind too.
+    for (const [id, { owedDeleted, mayBeStray }] of keys.records)
+      if (owedDeleted || mayBeStray) keys.enqueue(id, cause);
   });
 
   let cancelResync: (() => void) | undefined;

@@ -16,7 +16,7 @@ export function createObserve(
   onProblem: (problem: Problem | undefined) => void,
 ): ConditionContext["observe"] {
   const sources = new Set<Source>();
-  const report = (): void => onProblem([...sources].find(({ problem }) => problem)?.problem);
+  const report = (): void => onProblem([...sources].map(problemOf).find(Boolean));
   const observe = (ref: ResourceRef, like: KeyLike): Observable<KubeObject | undefined> =>
     new Observable((subscriber) => {
       if (typeof ref === "string") checkResourceRef(ref, "observe()");
@@ -30,7 +30,7 @@ export function createObserve(
         try {
           const id = idIn(source, like);
           report();
-          if (!source.known || (source.served && !source.listed)) return;
+          if (!source.absent && !source.listed) return;
           const object = source.get(id);
           if (object === last) return;
           last = object;
@@ -52,4 +52,10 @@ export function createObserve(
       emit();
     });
   return observe as ConditionContext["observe"];
+}
+
+/** A kind that is served in none of the accepted versions may have the object. */
+function problemOf(source: Source): Problem | undefined {
+  const isOutOfReach = source.known && !source.absent && !source.served;
+  return isOutOfReach ? { reason: "ListFailed", message: source.excuse } : source.problem;
 }
