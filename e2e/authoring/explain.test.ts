@@ -234,7 +234,7 @@ describe("an object in trouble", () => {
   test("is stuck while a call outlasts stuckAfterMs, and those behind it are queued", async ({ scope }) => {
     for (const name of ["a", "b"]) await scope.configMaps.create(name);
     const { open, opened } = gate();
-    const run = await start(scope, { reconcile: () => opened }, { stuckAfterMs: 20 });
+    const run = await start(scope, { concurrency: 1, reconcile: () => opened }, { stuckAfterMs: 20 });
     await eventually(() => expect(run.row("c").objects).toEqual({ total: 2, queued: 1, ...NONE, stuck: 1 }));
     expect([of(run, "a"), of(run, "b")]).toMatchObject([
       { problem: "stuck", state: "working", reconciles: [{ outcome: "running" }] },

@@ -64,3 +64,7 @@ export type Hook = (typeof HOOKS)[number];
 export type Behaviour = "throw" | "hang" | "poll" | "complain";
 export const POLL_MS = 250;
 export const GRACE_MS = 4000;
+/** Shorter than the grace, so that calls also get stuck during a stop. */
+export const STUCK_MS = 3500;
+/** The documented number of stuck calls that give up their workers. */
+export const MOST_STUCK = 10;

@@ -1,10 +1,11 @@
 import { getEventListeners } from "node:events";
 import { vi } from "vitest";
 import { targetOf } from "./answers.js";
-import { ACTORS, type Actor, finalizerOf, GRACE_MS, itemOf } from "./cast.js";
+import { ACTORS, type Actor, finalizerOf, GRACE_MS, itemOf, STUCK_MS } from "./cast.js";
 import { type Expected, expectedOf, firstServed, kindsOf, mayTouch } from "./oracle.js";
-import { liveCalls, type Run, viewOf } from "./run.js";
+import { freeWorkers, type Run, viewOf } from "./run.js";
 import { DEFINITIONS, isSelected, type Stored } from "./state.js";
+import { GIVE_WAY_MS } from "./turns.js";
 import type { World } from "./world.js";
 
 /** Checks all that must hold between steps. Returns the actors that had some excuse for being behind. */
@@ -58,15 +59,12 @@ function checkRun(world: World, { actor, context, started, onStops, stoppingAt, 
 
 /** A worker can also be taken up by a request that no hook has made. */
 function hasFreeWorker({ server }: World, run: Run): boolean {
-  const { actor, started, busyUntil, primary } = run;
+  const { started, busyUntil, primary } = run;
   const isAsking = [...server.open].some(
     ({ path, method }) => !method && targetOf(path)?.resource === primary.resource,
   );
   return (
-    started &&
-    !isAsking &&
-    performance.now() >= busyUntil &&
-    liveCalls(run).length < (actor.role.concurrency ?? 1)
+    started && !isAsking && performance.now() >= busyUntil && freeWorkers(run, STUCK_MS + GIVE_WAY_MS) > 0
   );
 }
 

@@ -1,5 +1,5 @@
 import type { Context } from "../../src/definitions/context.js";
-import type { Actor, Hook } from "./cast.js";
+import { type Actor, type Hook, MOST_STUCK, STUCK_MS } from "./cast.js";
 import type { Use } from "./oracle.js";
 import type { Stored } from "./state.js";
 import type { Turns } from "./turns.js";
@@ -8,6 +8,7 @@ export interface Call {
   readonly hook: Hook;
   readonly key: string | undefined;
   readonly signal: AbortSignal;
+  readonly startedAt: number;
 }
 
 /** One run, as its hooks saw it. */
@@ -35,6 +36,15 @@ export function liveCalls({ calls, context }: Run, orJustNow = false): Call[] {
   return [...calls].filter(
     ({ signal }) => !signal.aborted || (orJustNow && signal.reason === context.signal.reason),
   );
+}
+
+/** How many more calls a run may begin. With no `concurrency` given, a call that has run for `stuckMs` has no worker. */
+export function freeWorkers(run: Run, stuckMs = STUCK_MS): number {
+  const { concurrency } = run.actor.role;
+  const calls = liveCalls(run);
+  if (concurrency) return concurrency - calls.length;
+  const stuck = calls.filter(({ startedAt }) => performance.now() - startedAt >= stuckMs);
+  return 1 + Math.min(stuck.length, MOST_STUCK) - calls.length;
 }
 
 /** What a reconcile depends on: its object and, if a second kind is available, its namesake there. */

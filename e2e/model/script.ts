@@ -1,6 +1,6 @@
 import type { Context } from "../../src/definitions/context.js";
 import type { Behaviour, Hook, Role } from "./cast.js";
-import { liveCalls, type Run } from "./run.js";
+import { freeWorkers, liveCalls, type Run } from "./run.js";
 import { deferred } from "./server.js";
 import { GIVE_WAY_MS } from "./turns.js";
 import type { World } from "./world.js";
@@ -29,10 +29,10 @@ export class Script {
     const others = liveCalls(run);
     if (key) {
       check(!others.some((other) => other.key === key), 9, `${id} has two workers on ${key}`);
-      check(others.length < (role.concurrency ?? 1), 9, `${id} has more workers than it asked for`);
+      check(freeWorkers(run) > 0, 9, `${id} has more workers than it asked for`);
       check(run.onStops === 0, 2, `${id} called ${hook} after onStop`);
     }
-    const call = { hook, key, signal: context.signal };
+    const call = { hook, key, signal: context.signal, startedAt: performance.now() };
     const behaviour = this.behaviourOf(role, hook, key);
     const takesMs = hook === "reconcile" ? role.takesMs : undefined;
     run.calls.add(call);

@@ -1,6 +1,7 @@
 import { BehaviorSubject, Subject } from "rxjs";
 import { childOf } from "../../src/async/signals.js";
 import { superviseEach } from "../../src/async/supervise-each.js";
+import { TimeSlice } from "../../src/async/time-slice.js";
 import type { Informer } from "../../src/cache/informer.js";
 import { Cluster } from "../../src/cluster/cluster.js";
 import type { Controller, Group } from "../../src/definitions/types.js";
@@ -11,7 +12,7 @@ import { superviseItem } from "../../src/supervisor/group.js";
 import { type Leadership, Shares } from "../../src/supervisor/shares.js";
 import type { ControllerStatus } from "../../src/supervisor/status.js";
 import { Log } from "../../src/telemetry/logger.js";
-import { ACTORS, type Actor, GRACE_MS, itemOf } from "./cast.js";
+import { ACTORS, type Actor, GRACE_MS, itemOf, STUCK_MS } from "./cast.js";
 import { defineItem } from "./controllers.js";
 import { expectedOf, type Truth } from "./oracle.js";
 import type { Run } from "./run.js";
@@ -94,7 +95,8 @@ export class World implements Truth {
       maxRetries: Number.POSITIVE_INFINITY,
       // A resync would make up for a change that had been missed.
       resyncPeriodMs: 0,
-      stuckAfterMs: 60_000,
+      stuckAfterMs: STUCK_MS,
+      slice: new TimeSlice(),
       // So small that records lose their histories all the time.
       historyBudget: new HistoryBudget(4),
       tracing: undefined,

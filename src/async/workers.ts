@@ -1,52 +1,132 @@
-import { nextTurn, sleep } from "./time.js";
+import { onAbort } from "./signals.js";
+import { after, sleep } from "./time.js";
+import type { TimeSlice } from "./time-slice.js";
 import { TokenBucket } from "./token-bucket.js";
 import type { WorkQueue } from "./work-queue.js";
 
-/** Work that never awaits I/O would otherwise keep every other controller from its events. */
-const TIME_SLICE_MS = 4;
+/** This many stuck calls give up their workers. A further one keeps its worker, so that calls cannot pile up. */
+const MOST_STUCK = 10;
 
 export interface WorkerOptions {
-  readonly concurrency?: number | undefined;
+  readonly concurrency: number;
   readonly rateLimit?: { readonly perSecond: number; readonly burst?: number } | undefined;
+  /** A call that has run for this long gives up its worker. Unset, `concurrency` is a hard limit on calls. */
+  readonly stuckAfterMs?: number | undefined;
+  /** Needed unless the work computes next to nothing. */
+  readonly slice?: TimeSlice | undefined;
 }
 
-/** Works on keys until the queue closes, and resolves when work in progress has ended. `work` must not reject. */
-export async function runWorkers(
-  queue: WorkQueue,
-  { concurrency = 1, rateLimit }: WorkerOptions,
-  work: (key: string) => Promise<void>,
-): Promise<void> {
-  const tokens = rateLimit && new TokenBucket(rateLimit.perSecond, rateLimit.burst ?? 1);
-  let sliceEndsAt = 0;
-  // Shared, so that a pool has one slice in a turn however many workers it has.
-  let turn: Promise<void> | undefined;
+/** What is still worked on after the queue has closed, one key at a time. It waits for no call without a worker. */
+export interface LastWork {
+  /** It is asked until it gives none. */
+  keys(): readonly string[];
+  /** Once it fires, no call starts and no timer is left. */
+  readonly timeUp: AbortSignal;
+}
 
-  async function giveWay(): Promise<void> {
-    await nextTurn();
-    sliceEndsAt = performance.now() + TIME_SLICE_MS;
-    turn = undefined;
+/** Works on the keys of one queue, and on no key twice at once. `work` must not reject. */
+export class Workers {
+  readonly #queue: WorkQueue;
+  readonly #options: WorkerOptions;
+  readonly #work: (key: string) => Promise<void>;
+  /** When each call in progress began, the oldest first. */
+  readonly #calls = new Map<string, number>();
+  #last: LastWork | undefined;
+  #wake: (() => void) | undefined;
+  #cancelTimer: (() => void) | undefined;
+
+  constructor(queue: WorkQueue, options: WorkerOptions, work: (key: string) => Promise<void>) {
+    this.#queue = queue;
+    this.#options = options;
+    this.#work = work;
   }
 
-  async function worker(): Promise<void> {
+  /** How many workers have a call. */
+  get busy(): number {
+    return this.#calls.size - this.#stuck().count;
+  }
+
+  /** Works until the queue closes, and resolves when all calls have ended. */
+  async run(last?: LastWork): Promise<void> {
+    const stopListening = last && onAbort(last.timeUp, () => this.#cancelTimer?.());
+    this.#last = last;
+    await this.#takeFromQueue();
+    for (;;) {
+      await this.#untilNoneIsBusy();
+      const keys = last && !last.timeUp.aborted ? last.keys().filter((key) => !this.#calls.has(key)) : [];
+      if (keys.length > 0) await this.#takeInOrder(keys);
+      else if (this.#calls.size > 0) await this.#untilChange();
+      else break;
+    }
+    stopListening?.();
+    this.#cancelTimer?.();
+  }
+
+  async #takeInOrder(keys: readonly string[]): Promise<void> {
+    for (const key of keys) {
+      await this.#options.slice?.untilStart(this.#queue.closed);
+      if (this.#last?.timeUp.aborted) return;
+      void this.#call(key);
+      await this.#untilNoneIsBusy();
+    }
+  }
+
+  async #takeFromQueue(): Promise<void> {
+    const queue = this.#queue;
+    const { concurrency, rateLimit, slice } = this.#options;
+    const tokens = rateLimit && new TokenBucket(rateLimit.perSecond, rateLimit.burst ?? 1);
+    onAbort(queue.closed, () => this.#wake?.());
     while (!queue.closed.aborted) {
-      if (queue.depth === 0) {
-        await queue.changed();
-        continue;
-      }
-      const delayMs = tokens?.take();
-      if (delayMs) {
-        await sleep(delayMs, queue.closed);
-        continue;
-      }
-      const key = queue.take() as string;
-      await work(key);
-      queue.done(key);
-      if (queue.depth > 0 && performance.now() > sliceEndsAt) {
-        turn ??= giveWay();
-        await turn;
+      if (queue.depth === 0) await queue.changed();
+      else if (this.busy >= concurrency) await this.#untilChange();
+      else {
+        if (slice) await slice.untilStart(queue.closed);
+        if (queue.depth === 0) continue;
+        const delayMs = tokens?.take();
+        if (delayMs) await sleep(delayMs, queue.closed);
+        else void this.#call(queue.take() as string);
       }
     }
   }
 
-  await Promise.all(Array.from({ length: concurrency }, worker));
+  async #call(key: string): Promise<void> {
+    const { slice } = this.#options;
+    this.#calls.set(key, performance.now());
+    await (slice ? slice.run(() => this.#work(key)) : this.#work(key));
+    this.#calls.delete(key);
+    this.#queue.done(key);
+    this.#wake?.();
+  }
+
+  async #untilNoneIsBusy(): Promise<void> {
+    while (this.busy > 0) await this.#untilChange();
+  }
+
+  /** Resolves when a call ends or may have given up its worker, or when the queue closes. */
+  #untilChange(): Promise<void> {
+    const { nextInMs } = this.#stuck();
+    // The timer outlives the call that it was set for, as setting one for each call would cost more.
+    if (nextInMs !== undefined && !this.#last?.timeUp.aborted)
+      this.#cancelTimer ??= after(nextInMs, () => {
+        this.#cancelTimer = undefined;
+        this.#wake?.();
+      });
+    return new Promise((resolve) => {
+      this.#wake = resolve;
+    });
+  }
+
+  /** How many calls have given up their workers, and how soon another will. */
+  #stuck(): { readonly count: number; readonly nextInMs?: number } {
+    const { stuckAfterMs } = this.#options;
+    let count = 0;
+    if (stuckAfterMs === undefined) return { count };
+    for (const startedAt of this.#calls.values()) {
+      if (count === MOST_STUCK) break;
+      const leftMs = startedAt + stuckAfterMs - performance.now();
+      if (leftMs > 0) return { count, nextInMs: Math.ceil(leftMs) };
+      count++;
+    }
+    return { count };
+  }
 }

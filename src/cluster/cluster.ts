@@ -47,7 +47,10 @@ export class Cluster {
   }
 
   client(
-    options: Pick<ClientOptions, "fieldManager" | "signal" | "guard" | "finalizing" | "observe">,
+    options: Pick<
+      ClientOptions,
+      "fieldManager" | "signal" | "guard" | "untilResume" | "finalizing" | "observe"
+    >,
   ): Client {
     const { transport, warnings, namespaces, catalog } = this;
     return createClient({

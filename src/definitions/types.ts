@@ -58,7 +58,10 @@ export interface ControllerBehaviour<T, State> {
   readonly when?: Condition;
   /** Whether an update is reconciled. A deletion is never filtered. */
   filter?(previous: DeepReadonly<T>, current: DeepReadonly<T>): boolean;
-  /** The number of workers. Default: 1. */
+  /**
+   * The most calls at once, stuck ones included. Without it there is one worker, and up to 10 stuck calls give it up
+   * and run on beside it.
+   */
   readonly concurrency?: number;
   /** A limit on one reconcile, after which its `ctx.signal` fires and it is retried. */
   readonly timeoutMs?: number;

@@ -2,6 +2,7 @@ import { BehaviorSubject, map, type Observable } from "rxjs";
 import { aborted, childOf, first, onAbort } from "../async/signals.js";
 import { superviseEach } from "../async/supervise-each.js";
 import { after, nextTurn } from "../async/time.js";
+import { TimeSlice } from "../async/time-slice.js";
 import { cautionFor } from "../definitions/define.js";
 import type { Controller, Group, Task } from "../definitions/types.js";
 import { HistoryBudget } from "../run/history-budget.js";
@@ -150,6 +151,7 @@ async function start(parts: Parts, stages: Stages, limits: Limits): Promise<void
     maxRetries,
     resyncPeriodMs,
     stuckAfterMs: settings.stuckAfterMs,
+    slice: new TimeSlice(),
     historyBudget: new HistoryBudget(),
     tracing,
     disabled,

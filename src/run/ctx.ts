@@ -101,7 +101,7 @@ export class ContextFactory {
     const { controller, cluster, host, kinds } = this.#run;
     const fieldManager = controller.name;
     const finalizing = call?.finalizing;
-    const { guard, resolve, nameOfKind, cachesMetadataOf, sources, history } = this.#common;
+    const { guard, untilResume, resolve, nameOfKind, cachesMetadataOf, sources, history } = this.#common;
     // Spelled out, as a spread that adds fields costs more than all the rest of a reconcile.
     const options: ClientOptions = {
       transport: cluster.transport,
@@ -110,6 +110,7 @@ export class ContextFactory {
       fieldManager,
       signal,
       guard,
+      untilResume,
       resolve,
       nameOfKind,
       cachesMetadataOf,
@@ -131,6 +132,7 @@ export class ContextFactory {
               fieldManager,
               signal,
               guard,
+              untilResume,
               finalizing,
               observe: (served, request) =>
                 observeRequest(
@@ -161,13 +163,14 @@ export class ContextFactory {
 
 type CommonOptions = Pick<
   ClientOptions,
-  "guard" | "resolve" | "nameOfKind" | "cachesMetadataOf" | "sources" | "history"
+  "guard" | "untilResume" | "resolve" | "nameOfKind" | "cachesMetadataOf" | "sources" | "history"
 >;
 
 /** What all clients of a run share. */
-function commonOptions({ cluster: { catalog }, kinds, term }: RunOptions): CommonOptions {
+function commonOptions({ cluster: { catalog }, kinds, term, slice }: RunOptions): CommonOptions {
   return {
     guard: () => term.check(),
+    untilResume: () => slice.untilResume(),
     resolve: (resource, within, live) =>
       (!live && kinds.resolve(resource)) || catalog.resolve(resource, within, live),
     nameOfKind: (group, kind) => catalog.nameOfKind(group, kind),

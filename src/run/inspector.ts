@@ -61,7 +61,7 @@ export class Inspector {
     return counts;
   }
 
-  /** The keys that have a problem: stuck ones first, as each holds a worker, and last those with no history. */
+  /** The keys that have a problem: stuck ones first, as each may hold a worker, and last those with no history. */
   get troubled(): Key[] {
     const ranks: string[][] = [[], [], []];
     for (const [id, record] of this.#keys.records) {

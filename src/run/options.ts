@@ -1,3 +1,4 @@
+import type { TimeSlice } from "../async/time-slice.js";
 import type { Cluster } from "../cluster/cluster.js";
 import type { Controller } from "../definitions/types.js";
 import type { Log } from "../telemetry/logger.js";
@@ -23,6 +24,7 @@ export interface RunOptions extends Limits {
   readonly maxRetries: number;
   readonly resyncPeriodMs: number;
   readonly stuckAfterMs: number;
+  readonly slice: TimeSlice;
   readonly historyBudget: HistoryBudget;
   readonly tracing: Tracing | undefined;
 }

@@ -113,17 +113,6 @@ export class Reconciler {
     reportTurn(this.#run, turn, work.span, log);
   }
 
-  /** Makes the calls of `deleted` that are still owed at a stop, once each. */
-  async drain(): Promise<void> {
-    const { signal } = this.#contexts.shared;
-    for (let ids = this.#keys.owedDeleted; ids.length > 0; ids = this.#keys.owedDeleted) {
-      for (const id of ids) {
-        if (signal.aborted) return;
-        await this.work(id);
-      }
-    }
-  }
-
   /** Settles what is owed for an earlier object of this name, and then takes one step for the present one. */
   async #takeSteps(work: Work, signal: AbortSignal): Promise<Outcome> {
     const { controller, kinds } = this.#run;

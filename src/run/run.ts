@@ -1,6 +1,6 @@
 import { childOf, onAbort, release } from "../async/signals.js";
 import { WorkQueue } from "../async/work-queue.js";
-import { runWorkers } from "../async/workers.js";
+import { type WorkerOptions, Workers } from "../async/workers.js";
 import { ContextFactory } from "./ctx.js";
 import { Echoes } from "./echoes.js";
 import { Finalizer } from "./finalizer.js";
@@ -32,6 +32,7 @@ export async function runController(
   const echoes = new Echoes();
   let describeWork = (): string | undefined => controller.onStart && "onStart";
   let callOnStop: (() => Promise<void>) | undefined;
+  let workers: Workers | undefined;
   let timeUpAt = Number.POSITIVE_INFINITY;
   onAbort(open.signal, () => {
     timeUpAt = performance.now() + run.graceMs;
@@ -67,12 +68,13 @@ export async function runController(
     };
     describeWork = () => (keys.active.size > 0 ? `work on ${[...keys.active.keys()].join(", ")}` : undefined);
     if (!stopping.aborted) onRunning(new Inspector(run, keys, queue, holding));
+    workers = new Workers(queue, workerOptionsOf(run), (id) => reconciler.work(id));
     await Promise.all([
-      runWorkers(queue, controller, (id) => reconciler.work(id)),
+      // Each call of `deleted` that is still owed at a stop is made once.
+      workers.run({ keys: () => keys.owedDeleted, timeUp: signal }),
       lookForLostWrites(run, keys, shared.client),
       finalizer?.findsStrays && lookForStrays(run, keys, finalizer, holding),
     ]);
-    await reconciler.drain();
     await callOnStop?.();
   }
 
@@ -80,6 +82,9 @@ export async function runController(
     queue,
     get active() {
       return keys.active;
+    },
+    get busyWorkers() {
+      return workers?.busy ?? 0;
     },
   };
   try {
@@ -94,4 +99,12 @@ export async function runController(
     unshownWrites.clear();
     for (const [id, write] of keys.settleWrites()) unshownWrites.set(id, write);
   }
+}
+
+/** A `concurrency` that is given may protect something that cannot take more calls, so no stuck call lifts it. */
+function workerOptionsOf({ controller, stuckAfterMs, slice }: RunOptions): WorkerOptions {
+  const { concurrency, rateLimit } = controller;
+  return concurrency === undefined
+    ? { concurrency: 1, stuckAfterMs, rateLimit, slice }
+    : { concurrency, rateLimit, slice };
 }

@@ -1,5 +1,6 @@
 import type { BehaviorSubject, Observable } from "rxjs";
 import { childOf, onAbort, subscribe } from "../async/signals.js";
+import type { TimeSlice } from "../async/time-slice.js";
 import type { Cluster } from "../cluster/cluster.js";
 import type { HistoryBudget } from "../run/history-budget.js";
 import type { Tracing } from "../telemetry/tracing.js";
@@ -21,6 +22,7 @@ export interface Environment {
   readonly maxRetries: number;
   readonly resyncPeriodMs: number;
   readonly stuckAfterMs: number;
+  readonly slice: TimeSlice;
   readonly historyBudget: HistoryBudget;
   readonly tracing: Tracing | undefined;
   readonly disabled: ReadonlySet<string>;

@@ -75,7 +75,7 @@ const DEFINITIONS: readonly Definition[] = [
   ["controller_runtime_reconcile_timeouts_total", "counter", "Reconciles that outlasted timeoutMs.", perController((stats) => stats.timeouts)],
   ["controller_runtime_reconcile_time_seconds", "histogram", "How long a reconcile took.", perController((stats) => stats.reconcileTime)],
   ["controller_runtime_max_concurrent_reconciles", "gauge", "Workers.", perController((stats) => stats.workers)],
-  ["controller_runtime_active_workers", "gauge", "Workers that are busy.", perController(({ current }) => current?.active.size ?? 0)],
+  ["controller_runtime_active_workers", "gauge", "Workers that are busy.", perController(({ current }) => current?.busyWorkers ?? 0)],
 
   ["workqueue_depth", "gauge", "Keys that wait for a worker.", perQueue(({ current }) => current?.queue.depth ?? 0)],
   ["workqueue_adds_total", "counter", "Keys that entered the queue.", perQueue((stats) => stats.adds)],

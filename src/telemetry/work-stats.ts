@@ -28,6 +28,14 @@ export class Histogram {
   }
 }
 
+export interface CurrentWork {
+  readonly queue: { readonly depth: number };
+  /** When each call in progress began. */
+  readonly active: ReadonlyMap<string, number>;
+  /** Fewer than those calls, if stuck ones have given up their workers. */
+  readonly busyWorkers: number;
+}
+
 /**
  * One controller's counts, over all of its runs. They are plain numbers that a scrape reads, so a
  * reconcile pays for no label look-up, and a departed controller's series go with this object.
@@ -43,10 +51,8 @@ export class WorkStats implements QueueObserver {
   readonly workTime = new Histogram(QUEUE_BOUNDS);
   readonly queueTime = new Histogram(QUEUE_BOUNDS);
   readonly startTime = new Histogram(START_BOUNDS);
-  /** The present run's queue, and the time at which each of its active workers began. */
-  current:
-    | { readonly queue: { readonly depth: number }; readonly active: ReadonlyMap<string, number> }
-    | undefined;
+  /** Of the present run. */
+  current: CurrentWork | undefined;
 
   constructor(workers: number) {
     this.workers = workers;

@@ -1,7 +1,7 @@
 import { onAbort } from "../../async/signals.js";
 import { after, type Backoff, backoffMs } from "../../async/time.js";
 import { WorkQueue } from "../../async/work-queue.js";
-import { runWorkers } from "../../async/workers.js";
+import { Workers } from "../../async/workers.js";
 import { hasCode } from "../../kube/errors.js";
 import type { Revision } from "../../kube/objects.js";
 import type { Transport } from "../../kube/transport.js";
@@ -93,7 +93,7 @@ export class CrdWatcher {
     };
     await Promise.all([
       watchCrdNames(this.#transport, undefined, listener, signal),
-      runWorkers(queue, { concurrency: FETCHES_AT_ONCE }, (name) => this.#work(name, signal)),
+      new Workers(queue, { concurrency: FETCHES_AT_ONCE }, (name) => this.#work(name, signal)).run(),
     ]);
   }
 

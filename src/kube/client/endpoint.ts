@@ -114,7 +114,7 @@ export class Endpoint {
         onResponse,
         onWarning,
       };
-      const answer = await requestWithRetries<T>(transport, whole);
+      const answer = await requestWithRetries<T>(transport, whole).finally(options.untilResume);
       observer?.ended(code, false);
       return answer;
     } catch (error) {

@@ -45,6 +45,8 @@ export interface ClientOptions {
   readonly finalizing?: boolean | undefined;
   /** Several clients may share one. */
   readonly history: History;
+  /** Awaited after each answer, so that callers whose answers come together do not all compute at once. */
+  readonly untilResume?: (() => Promise<void>) | undefined;
   /** Told of each request just before it is sent. */
   observe?: ((served: Served, request: ClientRequest) => RequestObserver | undefined) | undefined;
 }
