@@ -21,9 +21,14 @@ function needsOwnProcess(path: string): boolean {
   return path.includes("/model/") || PROCESS_WIDE.some((sign) => sign.test(text));
 }
 
-const alone = FOLDERS.flatMap((folder) =>
+/** The random searches, and the planted bugs that show that they can fail. `npm test` leaves them out. */
+const isSearch = (path: string): boolean => /\/(model|planted|search)\.test\.ts$/.test(path);
+
+const files = FOLDERS.flatMap((folder) =>
   readdirSync(source(folder), { recursive: true, encoding: "utf8" }).map((path) => `${folder}/${path}`),
-).filter((path) => path.endsWith(".test.ts") && needsOwnProcess(path));
+).filter((path) => path.endsWith(".test.ts"));
+const searches = files.filter(isSearch);
+const alone = files.filter((path) => !isSearch(path) && needsOwnProcess(path));
 
 const usesServer = (path: string): boolean => path.startsWith("e2e/") && !path.includes("/model/");
 
@@ -61,7 +66,7 @@ const project = (test: ProjectConfig): UserWorkspaceConfig => ({ resolve, test: 
 const together = (folders: string): ProjectConfig => ({
   isolate: false,
   include: [`${folders}/**/*.test.ts`],
-  exclude: [...common.exclude, ...alone],
+  exclude: [...common.exclude, ...alone, ...searches],
 });
 
 export default defineConfig({
@@ -74,6 +79,7 @@ export default defineConfig({
       project({ name: "alone-e2e", include: alone.filter(usesServer), ...UNOPTIMIZED }),
       project({ name: "e2e", ...together("e2e"), ...UNOPTIMIZED }),
       project({ name: "unit", ...together("{src,controllers,status-page}") }),
+      project({ name: "search", include: searches }),
       project({
         name: "types",
         include: [],
