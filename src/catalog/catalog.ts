@@ -5,7 +5,7 @@ import { backoffMs, jittered, sleep } from "../async/time.js";
 import { isBuiltIn } from "../kube/built-in.js";
 import type { Unavailable } from "../kube/client/options.js";
 import { hasCode } from "../kube/errors.js";
-import type { Revision } from "../kube/objects.js";
+import { type ObjectMeta, revisionOf } from "../kube/objects.js";
 import { failureOf } from "../kube/request-summary.js";
 import { type Resource, splitName } from "../kube/resource.js";
 import { requestWithRetries } from "../kube/retries.js";
@@ -176,9 +176,15 @@ export class Catalog {
     return outageOf(this.#mode);
   }
 
-  /** The revision as of which the CRD watcher found CRDs missing. NaN if a restore of etcd took them. */
-  get revision(): Revision {
-    return this.#watcher.revision;
+  /**
+   * Whether an object that was cached under a CRD which has just gone, or been replaced, went with that CRD.
+   * If the catalog was late, a relist may have found living objects of the CRD's successor.
+   */
+  wentWithCrd(name: string, object: ObjectMeta): boolean {
+    const watcher = this.#watcher;
+    if (watcher.names?.has(name)) return watcher.predates(name, object);
+    // The watcher's revision is NaN if a restore of etcd took the CRD, and then all of its objects went.
+    return !(revisionOf(object.resourceVersion) > watcher.revision);
   }
 
   /** Resolves any resource. Before it says no it asks the server, which may be ahead of the watcher. */

@@ -5,7 +5,7 @@ import type { Shard } from "../cache/share.js";
 import type { Indexer } from "../cache/store.js";
 import { choose, type Entry, hasNoObjects } from "../catalog/entry.js";
 import { scopesOf } from "../kube/client/client.js";
-import { earlierOf, idOf, type KubeObject, type Revision, revisionOf } from "../kube/objects.js";
+import { earlierOf, idOf, type KubeObject, type Revision } from "../kube/objects.js";
 import type { Resource } from "../kube/resource.js";
 import { isSameServed, type Served } from "../kube/served.js";
 import type { Cluster } from "./cluster.js";
@@ -175,7 +175,7 @@ export class Source {
     const served = "reason" in choice || (pinned && !isSameServed(pinned, choice)) ? undefined : choice;
     const unchanged = isSameServed(this.served, served);
     // The last objects' own events are on another stream, and can lose the race with their CRD's.
-    const went = pinned && entry.state === "absent" && entry.noCRD ? this.all() : [];
+    const went = pinned && hasCrdGone(this.#entry, entry) ? this.all() : [];
     this.#entry = entry;
     this.served = served;
     if (unchanged) return;
@@ -192,11 +192,16 @@ export class Source {
         ),
       );
     }
-    // If the catalog was late, a relist may have found living objects of the CRD's successor.
-    const goneBy = cluster.catalog.revision;
     for (const object of went) {
-      if (!(revisionOf(object.metadata.resourceVersion) > goneBy))
+      if (cluster.catalog.wentWithCrd(resource.name, object.metadata))
         onChange(idOf(object.metadata), object, undefined);
     }
   }
+}
+
+/** Whether the CRD is missing, or another has taken its name. */
+function hasCrdGone(previous: Entry, next: Entry): boolean {
+  if (next.state === "absent") return next.noCRD;
+  const [before, now] = [previous, next].map((entry) => ("uid" in entry ? entry.uid : undefined));
+  return before !== undefined && now !== undefined && before !== now;
 }

@@ -19,15 +19,24 @@ export interface Crd extends KubeObject {
   };
 }
 
+export interface Fetched {
+  readonly entry: Entry;
+  readonly revision: Revision;
+  /** Both are unset if there is no such CRD. */
+  readonly uid?: string | undefined;
+  readonly creationTimestamp?: string | undefined;
+}
+
 /** Reads one CRD and keeps the little that matters of it. */
 export async function fetchCrd(
   transport: Pick<Transport, "request">,
   name: string,
   signal: AbortSignal,
-): Promise<{ entry: Entry; revision: Revision }> {
+): Promise<Fetched> {
   try {
     const crd = await transport.request<Crd>({ path: `${CRDS_PATH}/${segment(name)}`, signal });
-    return { entry: entryOf(crd), revision: revisionOf(crd.metadata.resourceVersion) };
+    const { uid, resourceVersion, creationTimestamp } = crd.metadata;
+    return { entry: entryOf(crd), revision: revisionOf(resourceVersion), uid, creationTimestamp };
   } catch (error) {
     if (isObjectNotFound(error)) return { entry: NO_CRD, revision: Number.NaN };
     throw error;

@@ -70,6 +70,34 @@ test("an answer that is overtaken by a delete and re-create is asked for again",
   expect(said).toEqual(["absent", "served two"]);
 });
 
+test("a fetch that finds a successor leaves the news to the events, so that the deletion is told", async () => {
+  const { said, fetch, tell, later } = await start();
+  await fetch().answer(crd(9, "one"));
+  await tell("MODIFIED", 11);
+  await later();
+  await fetch().answer(crd(13, "two"));
+  expect(said).toEqual(["served one"]);
+  await tell("DELETED", 12);
+  await tell("ADDED", 13);
+  await later();
+  await fetch().answer(crd(13, "two"));
+  expect(said).toEqual(["served one", "absent", "served two"]);
+});
+
+test.for([
+  ["from before the CRD", 5, "10:00:00", true],
+  ["of the same second", 5, "10:00:01", false],
+  ["made before the CRD's last edit", 5, "10:00:02", false],
+  ["from a server whose clock is behind", 10, "10:00:00", false],
+])("whether an object %s predates it", async ([, revision, time, expected]) => {
+  const { watcher, fetch } = await start();
+  const made = crd(9, "one");
+  made.metadata.creationTimestamp = "2025-01-01T10:00:01Z";
+  await fetch().answer(made);
+  const object = { resourceVersion: `${revision}`, creationTimestamp: `2025-01-01T${time}Z` };
+  expect(watcher.predates(NAME, object)).toBe(expected);
+});
+
 test("any number of edits during a fetch cause one more", async () => {
   const { said, fetch, tell, fetches, later } = await start();
   for (const revision of [11, 12, 13]) await tell("MODIFIED", revision);

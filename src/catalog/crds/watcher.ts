@@ -3,11 +3,11 @@ import { after, type Backoff, backoffMs } from "../../async/time.js";
 import { WorkQueue } from "../../async/work-queue.js";
 import { Workers } from "../../async/workers.js";
 import { hasCode } from "../../kube/errors.js";
-import type { Revision } from "../../kube/objects.js";
+import { type ObjectMeta, type Revision, revisionOf } from "../../kube/objects.js";
 import type { Transport } from "../../kube/transport.js";
 import type { Logger } from "../../telemetry/logger.js";
 import type { Entry } from "../entry.js";
-import { fetchCrd, NO_CRD } from "./fetch.js";
+import { type Fetched, fetchCrd, NO_CRD } from "./fetch.js";
 import { type NameChange, type NameListener, watchCrdNames } from "./names.js";
 
 const FETCHES_AT_ONCE = 8;
@@ -31,12 +31,14 @@ interface FailedFetch {
 export class CrdWatcher {
   readonly #transport: Transport;
   readonly #listener: CrdListener;
-  readonly #fetched = new Map<string, { entry: Entry; revision: Revision }>();
+  readonly #fetched = new Map<string, Fetched>();
+  /** The UID that each CRD had when it was last fetched, until its deletion's event or the next list. */
+  readonly #uids = new Map<string, string | undefined>();
   /** Fetches in flight. One is removed if its answer may be older than an event that has been handled. */
   readonly #fetching = new Set<string>();
   /** The latest event for each CRD that is being fetched or is due to be. */
   readonly #announced = new Map<string, Revision>();
-  /** CRDs that a fetch found missing, until their event comes. */
+  /** CRDs that a fetch found missing or replaced, until their event comes. */
   readonly #foundMissing = new Set<string>();
   readonly #failed = new Map<string, FailedFetch>();
   /** Those of them that got 403. */
@@ -71,6 +73,17 @@ export class CrdWatcher {
     return this.#fetched.get(name)?.entry ?? (!this.names || this.names.has(name) ? undefined : NO_CRD);
   }
 
+  /** Whether an object is certainly older than the CRD that has this name now. */
+  predates(name: string, { resourceVersion, creationTimestamp = "" }: ObjectMeta): boolean {
+    const crd = this.#fetched.get(name);
+    // Neither test is enough alone: the revision is that of the CRD's last edit, and the times may be two servers'.
+    return (
+      crd !== undefined &&
+      revisionOf(resourceVersion) < crd.revision &&
+      Date.parse(creationTimestamp) < Date.parse(crd.creationTimestamp ?? "")
+    );
+  }
+
   /** Fetches a CRD that has become wanted, unless it is known already. */
   want(name: string): void {
     if (!this.get(name) && this.names && !this.#fetching.has(name)) this.#queue?.add(name);
@@ -103,7 +116,8 @@ export class CrdWatcher {
     // After a restore of etcd, what is cached has revisions that cannot be compared with this one.
     this.revision = revision < this.revision ? Number.NaN : revision;
     // A row shows no version, so any CRD may have changed since the last list.
-    for (const each of [this.#fetched, this.#fetching, this.#announced, this.#foundMissing]) each.clear();
+    for (const each of [this.#fetched, this.#uids, this.#fetching, this.#announced, this.#foundMissing])
+      each.clear();
     for (const name of names) if (this.#listener.isWanted(name)) this.#queue?.add(name);
     for (const name of vanished) this.#listener.onChange(name);
     this.#listener.onChange();
@@ -117,6 +131,7 @@ export class CrdWatcher {
     if (revision <= (this.#fetched.get(name)?.revision ?? Number.NaN)) return;
     this.#fetched.delete(name);
     this.#announced.delete(name);
+    if (deleted) this.#uids.delete(name);
     if (deleted || !this.#listener.isWanted(name)) {
       this.#fetching.delete(name);
     } else {
@@ -146,12 +161,13 @@ export class CrdWatcher {
     this.#fetching.add(name);
     const fetched = await fetchCrd(this.#transport, name, signal);
     if (!this.#fetching.delete(name)) return;
-    // A CRD that has just gone is left to its event, which says as of when.
-    if (fetched.entry === NO_CRD) {
+    // A CRD that has just gone is left to its event, which says as of when. So is one that is back already.
+    if (fetched.entry === NO_CRD || (this.#uids.get(name) ?? fetched.uid) !== fetched.uid) {
       this.#foundMissing.add(name);
       return;
     }
     this.#fetched.set(name, fetched);
+    this.#uids.set(name, fetched.uid);
     this.#listener.onChange(name);
   }
 
