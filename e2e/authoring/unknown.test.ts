@@ -64,7 +64,9 @@ describe.concurrent("`has`", () => {
     expect(answers).toEqual([true]);
   });
 
-  test("logs no error during a first list, and every call is repeated after it", async ({ scope }) => {
+  test("logs no error during a first list, and every call is repeated after it, whatever maxRetries says", async ({
+    scope,
+  }) => {
     const { configMaps, secrets } = scope;
     const routes = scope.kind("routes");
     for (const name of ["living", "dying"])
@@ -88,7 +90,7 @@ describe.concurrent("`has`", () => {
         finalize: ask("finalize"),
         deleted: ask("deleted"),
       },
-      { kubeconfig: proxy.kubeconfig },
+      { kubeconfig: proxy.kubeconfig, maxRetries: 0 },
     );
     await waitFor(() => answers.has("reconcile gone false"));
     await routes.install();

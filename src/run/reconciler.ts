@@ -240,7 +240,8 @@ export class Reconciler {
       key,
       plural: splitName(kinds.primary.resource.name).plural,
       failures: record.failures,
-      maxRetries: isLast ? 0 : maxRetries,
+      maxRetries,
+      isLast,
     });
     if (step === "finalizeStray") {
       record.mayBeStray = true;

@@ -1,5 +1,5 @@
 import { TerminalError } from "../definitions/terminal-error.js";
-import { hasCode, isKindLeaving, leavingNamespace } from "../kube/errors.js";
+import { hasCode, isKindLeaving, leavingNamespace, ResourcePendingError } from "../kube/errors.js";
 import type { Key } from "../kube/objects.js";
 import type { Step } from "./step.js";
 
@@ -15,22 +15,27 @@ export interface FailedStep {
   /** The key's failures in a row before this one. */
   readonly failures: number;
   readonly maxRetries: number;
+  /** It began during a stop, so no retry can follow. */
+  readonly isLast: boolean;
 }
 
 export interface FailureVerdict {
   readonly givesUp: boolean;
-  /** It comes of a deletion that is under way, and is no fault of the controller's. */
+  /** It comes of a deletion or a first list that is under way, and is no fault of the controller's. */
   readonly expected: boolean;
   readonly message: string;
 }
 
 /** What to make of a step that threw. */
-export function judgeFailure({ step, error, key, plural, failures, maxRetries }: FailedStep): FailureVerdict {
-  // Giving up on a finalizer would strand its object.
-  const mayGiveUp = step === "reconcile" || step === "deleted";
-  const givesUp = mayGiveUp && (error instanceof TerminalError || failures >= maxRetries);
+export function judgeFailure(failed: FailedStep): FailureVerdict {
+  const { step, error, key, plural, failures, maxRetries, isLast } = failed;
   const errors: unknown[] =
     error instanceof AggregateError && error.errors.length > 0 ? error.errors : [error];
+  const isEarly = !isLast && errors.every((each) => each instanceof ResourcePendingError);
+  // Giving up on a finalizer would strand its object.
+  const mayGiveUp = step === "reconcile" || step === "deleted";
+  const givesUp =
+    mayGiveUp && !isEarly && (isLast || error instanceof TerminalError || failures >= maxRetries);
   // Its object goes with its namespace however long that takes, unless a failing `finalize` is what holds it.
   const isDoomed = (each: unknown): boolean =>
     step === "reconcile" && key.namespace !== undefined && leavingNamespace(each) === key.namespace;
@@ -43,9 +48,9 @@ export function judgeFailure({ step, error, key, plural, failures, maxRetries }:
     step === "addFinalizer" ? "adding the finalizer" : step === "finalizeStray" ? "finalize" : step;
   return {
     givesUp,
-    expected: errors.every(
-      (each) => isDoomed(each) || (isPassing(each) && !givesUp && failures < QUIET_RETRIES),
-    ),
+    expected:
+      isEarly ||
+      errors.every((each) => isDoomed(each) || (isPassing(each) && !givesUp && failures < QUIET_RETRIES)),
     message: `${what} failed${givesUp ? ", and will not be retried" : ""}`,
   };
 }
