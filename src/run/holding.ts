@@ -38,6 +38,11 @@ export class Holding {
     this.#keys = keys;
   }
 
+  /** Of each shard that it holds. */
+  get bounds(): Iterable<Bounds> {
+    return this.#held.values();
+  }
+
   boundsOf(id: string): Bounds | undefined {
     return this.#held.get(this.#share.numberOf(id));
   }

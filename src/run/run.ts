@@ -8,6 +8,7 @@ import { Holding } from "./holding.js";
 import { Inspector } from "./inspector.js";
 import { Keys } from "./keys.js";
 import { runWithin } from "./lifetime.js";
+import { warnOfListenerLeaks } from "./listener-leaks.js";
 import { lookForLostWrites } from "./lost-writes.js";
 import type { RunOptions } from "./options.js";
 import { Reconciler } from "./reconciler.js";
@@ -54,6 +55,8 @@ export async function runController(
     const finalizer = Finalizer.of(controller, kinds.primary.resource);
     const reconciler = new Reconciler(run, keys, contexts, finalizer, holding);
     holding?.follow(signal);
+    const signals = () => [shared, ...(holding?.bounds ?? [])];
+    warnOfListenerLeaks({ signals, calls: () => keys.active.size }, log, signal);
     startTriggers(run, keys, echoes, finalizer, shared);
     shared.state = await controller.onStart?.(shared);
 

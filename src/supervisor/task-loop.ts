@@ -9,6 +9,7 @@ import { oneOf } from "../input/validation.js";
 import { groupOfApiVersion, type UntypedObject } from "../kube/objects.js";
 import { resolved } from "../kube/served.js";
 import { runWithin, type Term } from "../run/lifetime.js";
+import { warnOfListenerLeaks } from "../run/listener-leaks.js";
 import { messageOf } from "../telemetry/logger.js";
 import type { Row } from "./board.js";
 import { type Environment, showingStop, untilRestart } from "./environment.js";
@@ -102,6 +103,7 @@ async function runTask(
         own.close();
       },
     };
+    warnOfListenerLeaks({ signals: () => [context], calls: () => 0 }, row.log, signal);
     try {
       await task.run(context);
     } catch (error) {
