@@ -188,7 +188,7 @@ test("SIGHUP restarts in place, a stray rejection ends nothing, and the pod gets
       { text: "Normal ControllerStarted stray is running", count: 2 },
       { text: "Normal ControllerStopped stray is stopping (Restart)", count: 1 },
       {
-        text: "Warning ControllerFailed broken is failed (StartFailed: it threw: no good)",
+        text: "Warning ControllerFailed broken is failed (StartFailed)",
         count: expect.any(Number),
       },
     ]),

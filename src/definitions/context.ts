@@ -120,6 +120,6 @@ export interface TaskContext extends Lifetime {
    * is unknown. Emits again when its CRD is re-created or begins to terminate.
    */
   served(kind: KindRef): Observable<ResolvedResource<UntypedObject> | undefined>;
-  /** Shows a row of the task's own in the status. `undefined` removes it. */
+  /** Shows a row of the task's own in the status. `undefined` removes it. Other machines get no `message`. */
   report(instance: string, report: Report | undefined): void;
 }

@@ -34,8 +34,8 @@ export function recordPodEvents(
     ]
       .filter(Boolean)
       .join(" ");
-    const why = [status.reason, status.message].filter(Boolean).join(": ");
-    const message = `${who} is ${status.state}${why && ` (${why})`}`;
+    // The row's message may quote an error, and far more people can read Events than the log.
+    const message = `${who} is ${status.state}${status.reason ? ` (${status.reason})` : ""}`;
     const type = status.state === "failed" ? "Warning" : "Normal";
     // Neither another controller nor its own failures may use up the budget for a start or a stop.
     recorder.record(pod, { type, reason, message }, `${reason} ${who}`);

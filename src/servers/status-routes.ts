@@ -4,11 +4,10 @@ import { InputError } from "../input/validation.js";
 import type { Status } from "../supervisor/status.js";
 import { escapeControls } from "../telemetry/logger.js";
 import { type Handler, queryOf, respond } from "./http-server.js";
+import { isLocalRequest } from "./local-request.js";
 
-/** Where `kubectl exec` and `port-forward` come from. A mesh's proxy uses others of 127/8 for anyone's requests. */
-const LOOPBACK = ["127.0.0.1", "::1", "::ffff:127.0.0.1"];
-const NOT_LOOPBACK =
-  'objects are shown only to 127.0.0.1 and ::1. Use "kubectl port-forward", or "oncrd explain" through "kubectl exec".\n';
+const NOT_LOCAL =
+  'objects are shown only to 127.0.0.1 and ::1, and only if the URL names one of those or localhost. Use "kubectl port-forward", or "oncrd explain" through "kubectl exec".\n';
 
 export interface StatusDocuments {
   status(withHistory: boolean): Status;
@@ -16,13 +15,17 @@ export interface StatusDocuments {
   explain(query: ExplainQuery): Explanation;
 }
 
+/** This server has no authentication, and the names of objects and the text of errors are not for the whole network. */
 export function statusRoute(path: string, { status, explain }: StatusDocuments): Handler | undefined {
-  if (path === "/statusz")
-    return (request, response) => respondJson(response, status(queryOf(request).has("history")));
+  if (path === "/statusz") {
+    return (request, response) => {
+      const document = status(queryOf(request).has("history"));
+      respondJson(response, isLocal(request) ? document : withoutMessages(document));
+    };
+  }
   if (path !== "/statusz/objects") return undefined;
   return (request, response) => {
-    // This server has no authentication, and names and errors are not for the whole network.
-    if (!LOOPBACK.includes(request.socket.remoteAddress ?? "")) return respond(response, 403, NOT_LOOPBACK);
+    if (!isLocal(request)) return respond(response, 403, NOT_LOCAL);
     try {
       respondJson(response, explain(parametersOf(request)));
     } catch (error) {
@@ -30,6 +33,16 @@ export function statusRoute(path: string, { status, explain }: StatusDocuments):
       respond(response, 400, `${escapeControls(error.message)}\n`);
     }
   };
+}
+
+function isLocal({ socket, headers }: IncomingMessage): boolean {
+  return isLocalRequest(socket.remoteAddress, headers.host);
+}
+
+/** Any message may quote an error: a hook's, a credential plugin's, or that of another row in its group. */
+function withoutMessages(status: Status): Status {
+  const text = JSON.stringify(status, (field, value) => (field === "message" ? undefined : value));
+  return { ...JSON.parse(text), messagesWithheld: true };
 }
 
 function parametersOf(request: IncomingMessage): Record<string, string> {

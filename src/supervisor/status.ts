@@ -35,8 +35,8 @@ export interface InformerStatus {
 export interface Outage {
   /** The member cluster. Unset for the host. */
   readonly cluster?: string;
-  /** The latest error. */
-  readonly message: string;
+  /** The latest error. Unset only if messages are withheld. */
+  readonly message?: string;
   readonly since: string;
 }
 
@@ -70,6 +70,8 @@ export interface Status {
   readonly outages?: readonly Outage[];
   /** Unset until the first, and in a Manager of your own program. */
   readonly unhandledRejections?: UnhandledRejections;
+  /** Set if it was asked for from another machine, and so has no `message` anywhere. */
+  readonly messagesWithheld?: true;
 }
 
 export interface PastState extends Report {

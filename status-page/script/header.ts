@@ -1,4 +1,4 @@
-import { describeOutage, describeRejections } from "../../src/cli/wording/rows.js";
+import { describeOutage, describeRejections, MESSAGES_WITHHELD } from "../../src/cli/wording/rows.js";
 import { describeShards } from "../../src/cli/wording/shards.js";
 import { counted, joined } from "../../src/cli/wording/text.js";
 import type { Status } from "../../src/supervisor/status.js";
@@ -14,7 +14,7 @@ export function readFilter(): Filter {
 }
 
 export function showHeader(
-  { leader, shards, outages = [], unhandledRejections: rejections }: Status,
+  { leader, shards, outages = [], unhandledRejections: rejections, messagesWithheld }: Status,
   rows: readonly Row[],
   filter: Filter,
 ): void {
@@ -41,6 +41,7 @@ export function showHeader(
     "#shard-trouble": shards?.message && `Shards: ${shards.message}`,
     "#outage": outage && joined(" ", alsoDown, describeOutage(outage, `since ${timeOf(outage.since)}`)),
     "#rejections": rejections && describeRejections(rejections, `at ${timeOf(rejections.latestAt)}`),
+    "#withheld": messagesWithheld && MESSAGES_WITHHELD,
     title: `oncrd: ${joined(", ", outage && "API server down", rejections && "unhandled rejection", ...gist) || "no controllers"}`,
   });
 }

@@ -36,7 +36,7 @@ function refuseUnlessAnswered({ source, code, body }: Answer): void {
   if (code === 400) throw new UsageError(plain(body.trim()));
   if (code === 403) {
     throw new Error(
-      `${source} answered 403, as it shows objects only to its own machine. Run this through "kubectl exec", or use "kubectl port-forward" first.`,
+      `${source} answered 403, as it shows objects only to its own machine, at localhost. Run this through "kubectl exec", or use "kubectl port-forward" first.`,
     );
   }
   if (code === 404) {

@@ -89,6 +89,6 @@ function isStatus({ leader, shards, controllers, outages = [], unhandledRejectio
     (!shards || [shards.held, shards.total, shards.replicas].every(Number.isInteger)) &&
     (!unhandledRejections || Number.isInteger(unhandledRejections.count)) &&
     controllers.every(({ name, state, since }) => areStrings(name, state, since)) &&
-    outages.every(({ message, since }) => areStrings(message, since))
+    outages.every(({ message = "", since }) => areStrings(message, since))
   );
 }

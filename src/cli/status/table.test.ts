@@ -103,3 +103,10 @@ test("a very long text is cut, and widens no other row", () => {
   expect(lines[0]).toMatch(/^CONTROLLER {3}STATE/);
   expect(lines[1]).toMatch(/ m{2000}… \(98,000 more characters\)$/);
 });
+
+test("a status without its messages says how to see them", () => {
+  const withheld = { ...status, outages: [{ since: ago(5) }], messagesWithheld: true };
+  expect(formatStatus(withheld, { now })).toMatch(
+    /has not answered for 5s\n(.*\n)*Messages are shown only .*port-forward/,
+  );
+});

@@ -7,6 +7,7 @@ import {
   describeProblems,
   describeRejections,
   isFailed,
+  MESSAGES_WITHHELD,
   problemsOf,
   rowName,
 } from "../wording/rows.js";
@@ -27,7 +28,7 @@ const STATE_COLORS = new Map<State, Color>([
 
 /** The table of `oncrd status`. */
 export function formatStatus(
-  { leader, shards, controllers, outages = [], unhandledRejections }: Status,
+  { leader, shards, controllers, outages = [], unhandledRejections, messagesWithheld }: Status,
   display: Display,
 ): string {
   const table = formatColumns([HEADINGS, ...controllers.map((row) => cellsOf(row, display.now))], display);
@@ -42,6 +43,7 @@ export function formatStatus(
   notes.push(...describeRole(leader, shards));
   if (controllers.some((row) => problemsOf(row).length > 0))
     notes.push('"oncrd explain" lists the objects that have a problem.');
+  if (messagesWithheld) notes.push(MESSAGES_WITHHELD);
   return [...table, ...(notes.length > 0 ? ["", ...notes] : [])].join("\n");
 }
 

@@ -5,6 +5,9 @@ import { counted, formatCount, joined } from "./text.js";
 
 type Counted = Pick<ControllerStatus, "objects">;
 
+export const MESSAGES_WITHHELD =
+  'Messages are shown only on the process\'s own machine, at localhost. Use "kubectl exec" or "kubectl port-forward".';
+
 /** As in `audit/widgets.example.com@eu`. */
 export function rowName(
   name: string,
@@ -38,7 +41,7 @@ export function describeMissing({ missing = [], message = "" }: ControllerStatus
 
 /** `howLong` reads as `for 5m` or `since 10:00`. */
 export function describeOutage({ cluster, message }: Outage, howLong: string): string {
-  return `${joined(" of ", "The API server", cluster)} has not answered ${howLong}: ${message}`;
+  return joined(": ", `${joined(" of ", "The API server", cluster)} has not answered ${howLong}`, message);
 }
 
 /** `when` reads as `5m ago` or `at 10:00`. */

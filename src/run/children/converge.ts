@@ -49,15 +49,24 @@ export async function converge(
     if (availability === "unreadable") return result("waiting", source.excuse);
     if (isOwnerGoing) return result("waiting", "its owner is being deleted");
     if (heldBy !== undefined) return result("waiting", `wave ${heldBy} is not ready`);
+    const failed = (error: unknown, message: string): ChildResult => {
+      failures.push({ source, object: entry.wanted, verb: "apply", error });
+      return result("failed", message);
+    };
+    let object: KubeObject;
     try {
-      const object = freeze(existing?.metadata.deletionTimestamp ? existing : await writer.ensure(entry));
-      if (object.metadata.deletionTimestamp)
-        return resultOf(entry, "waiting", "it is being deleted, and is then made again", object);
+      object = freeze(existing?.metadata.deletionTimestamp ? existing : await writer.ensure(entry));
+    } catch (error) {
+      return failed(error, messageWithoutValues(error));
+    }
+    if (object.metadata.deletionTimestamp)
+      return resultOf(entry, "waiting", "it is being deleted, and is then made again", object);
+    try {
       const why = whyProgressing(entry, object);
       return resultOf(entry, why ? "progressing" : "ready", why, object);
     } catch (error) {
-      failures.push({ source, object: entry.wanted, verb: "apply", error });
-      return result("failed", messageWithoutValues(error));
+      // The message goes into a condition, which more people can read than the log.
+      return failed(error, "its readiness check threw an error, which is in the operator's log");
     }
   }
 
