@@ -5,6 +5,7 @@ import { defineController, defineTask } from "oncrd";
 import { certificateExpiry, ttl } from "oncrd/controllers";
 import { type Cluster, startCluster } from "oncrd/testing";
 import { type Browser, chromium } from "playwright-core";
+import { NEVER } from "rxjs";
 import { afterAll, beforeAll, describe, expect, onTestFinished, test } from "vitest";
 import { standInCRD } from "./support/crds.js";
 import { faults, startProxy } from "./support/proxy.js";
@@ -243,6 +244,29 @@ describe.skipIf(!executablePath)("the status page in Chromium", () => {
     await shop.change("web", { does: "succeed" });
     await textOf("[data-name=web]").toMatch(/^idle.*reconcile succeeded.*it was changed: data.does/s);
     expect(errors).toEqual([]);
+  });
+
+  test("a stalled row comes first with a count of its own, and notices tell of rejections and withheld messages", async () => {
+    const waits = defineController({ name: "waits", for: "secrets", when: () => NEVER, reconcile() {} });
+    const { running, page, row, textOf } = await open(
+      [ttl, waits],
+      { viewport: DESKTOP },
+      { stuckAfterMs: 50 },
+    );
+    await textOf(".summary .name").toBe("waits,ttl");
+    await textOf(".problems").toMatch(/^stalled for \w+,$/);
+    expect(await row("waits").locator(".summary .state").getAttribute("data-tone")).toBe("danger");
+    await page.getByRole("link", { name: "1 stalled" }).click();
+    await textOf(".summary .name:visible").toBe("waits");
+
+    const unhandledRejections = { count: 2, latestAt: new Date().toISOString(), message: MARKUP };
+    const { controllers, ...rest } = running.manager.status();
+    const rows = controllers.map((each) => ({ ...each, history: [] }));
+    const json = { ...rest, controllers: rows, unhandledRejections, messagesWithheld: true };
+    await page.route("**/statusz?history", (route) => route.fulfill({ json }));
+    await textOf("#rejections").toMatch(/^2 unhandled rejections, the latest at .*: <b class/);
+    await textOf("#withheld").toContain("kubectl port-forward");
+    expect(await isInSight(page.locator("#rejections"))).toBe(true);
   });
 
   test("a list that is cut says so, and any object can be looked up", async () => {

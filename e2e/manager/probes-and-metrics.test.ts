@@ -204,7 +204,7 @@ test.concurrent("docs/metrics.md lists every metric that is not the process's, w
   );
   const [, scrape] = await get("/metrics", "metrics");
   const shown = [...scrape.matchAll(/^# TYPE (?!process_|nodejs_)(\w+) (\w+)$/gm)].map(([, name, type]) => {
-    const [, labels = ""] = new RegExp(`^${name}(?:_count)?(\\{.*\\})? `, "m").exec(scrape);
+    const [, labels = ""] = new RegExp(`^${name}(?:_count)?(\\{.*\\})? `, "m").exec(scrape) ?? [];
     return `| \`${name}\` | ${type} | ${[...labels.matchAll(/(\w+)="/g)].map(([, label]) => `\`${label}\``).join(", ")} |`.replace(
       "  ",
       " ",

@@ -61,7 +61,7 @@ export class World implements Truth {
       },
       () => ({}),
     );
-    this.board = new Board(log);
+    this.board = new Board(log, 60_000);
     const onInformersChanged = (): void => {
       for (const informer of this.cluster.cache.informers) this.informers.add(informer);
     };

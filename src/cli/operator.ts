@@ -38,7 +38,7 @@ export function operatorProgram(modules: Modules): Command {
     .addOption(
       new Option(
         "--check",
-        "exit 1 if anything is failed, failing, stuck or looping, or after an unhandled rejection",
+        "exit 1 if anything is failed, stalled, failing, stuck or looping, or after an unhandled rejection",
       ).conflicts("watch"),
     )
     .action(async (url: string, options) => {

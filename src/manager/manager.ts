@@ -72,7 +72,7 @@ export class Manager {
     this.#items = new Items(this.#settings.disabled);
     this.#items.add(...(options.controllers ?? []));
     this.#log = options.logger ? logTo(options.logger, options.logLevel) : createLog(options);
-    this.#board = new Board(this.#log);
+    this.#board = new Board(this.#log, this.#settings.stuckAfterMs);
     this.#clusters = new ConnectedClusters(this.#settings, this.#log, {
       onStatusChanged: () => this.#board.changed$.next(),
       onFatal: (error) => this.#fatal.abort(error),

@@ -2,9 +2,9 @@ import { BehaviorSubject, catchError, combineLatest, EMPTY, map, type Observable
 import { aborted, childOf, onAbort, subscribe } from "../async/signals.js";
 import { superviseEach } from "../async/supervise-each.js";
 import type { Cluster } from "../cluster/cluster.js";
-import type { Report } from "../definitions/report.js";
 import type { Controller, Group } from "../definitions/types.js";
 import { InputError } from "../input/validation.js";
+import type { OwnReport } from "../supervisor/blocked.js";
 import type { Environment } from "../supervisor/environment.js";
 import { superviseItem } from "../supervisor/group.js";
 import type { Logger } from "../telemetry/logger.js";
@@ -35,7 +35,7 @@ export async function superviseMembers(options: MembersOptions, signal: AbortSig
     memberSecretSelector || settings.clusters ? await import("../kube/credentials/kubeconfig.js") : undefined;
 
   /** Gives every controller of every item one row with this report. */
-  const showForAll = (cluster: string | undefined, report: Report, until: AbortSignal): Promise<void> =>
+  const showForAll = (cluster: string | undefined, report: OwnReport, until: AbortSignal): Promise<void> =>
     superviseEach(
       items$,
       async (_, item, stop) => {
@@ -118,7 +118,8 @@ export async function superviseMembers(options: MembersOptions, signal: AbortSig
     : "it runs in member clusters: set --member-secret-selector";
   const idle$ = state$.pipe(
     map(({ members, problem }) => {
-      const report: Report = { state: "waiting", reason: "ClusterUnknown", message, ...problem };
+      const blocked = Boolean(problem);
+      const report: OwnReport = { state: "waiting", reason: "ClusterUnknown", message, ...problem, blocked };
       return new Map(members.size === 0 ? [["idle", report]] : []);
     }),
   );

@@ -36,6 +36,7 @@ function snapshotOfRow({ status, stats, inspector }: Row): Snapshot["controllers
     labels: { controller: status.name, [stats ? "crd" : "part"]: status.instance, cluster: status.cluster },
     states: STATES.map((state) => [state, state === status.state]),
     starts: status.starts,
+    stalled: status.stalledSince !== undefined,
     stats,
     problems: stats ? OBJECT_PROBLEMS.map((problem) => [problem, counts?.[problem] ?? 0]) : [],
   };

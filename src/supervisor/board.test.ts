@@ -1,4 +1,4 @@
-import { expect, test } from "vitest";
+import { expect, onTestFinished, test, vi } from "vitest";
 import { Log } from "../telemetry/logger.js";
 import { Board } from "./board.js";
 
@@ -16,7 +16,7 @@ function comeAndGo(board, instance) {
 }
 
 test("the board remembers the last 50 rows that went", () => {
-  const board = new Board(silent());
+  const board = new Board(silent(), 60_000);
   for (let index = 0; index < 60; index++) comeAndGo(board, `kind-${index}`);
   const departed = [...board.departed.values()];
   expect(departed).toHaveLength(50);
@@ -24,10 +24,30 @@ test("the board remembers the last 50 rows that went", () => {
 });
 
 test("a row that comes and goes keeps its last 20 states", () => {
-  const board = new Board(silent());
+  const board = new Board(silent(), 60_000);
   for (let round = 0; round < 10; round++) comeAndGo(board, "widgets");
   const [{ history }, ...others] = board.departed.values();
   expect(others).toEqual([]);
   expect(history).toHaveLength(20);
   expect(history.slice(-4).map(({ state }) => state)).toEqual(["waiting", "running", "stopping", "waiting"]);
+});
+
+test("a row is stalled once it has been blocked for the whole limit, whatever the reasons", () => {
+  vi.useFakeTimers({ now: 0 });
+  onTestFinished(() => vi.useRealTimers());
+  const row = new Board(silent(), 60_000).open({ name: "audit" });
+  const stalledAfter = (ms, report) => {
+    row.set(report);
+    vi.advanceTimersByTime(ms);
+    return row.status.stalledSince;
+  };
+  expect(stalledAfter(59_000, { state: "starting" })).toBeUndefined();
+  expect(stalledAfter(1000, { state: "running" })).toBeUndefined();
+  expect(stalledAfter(59_000, { state: "running", reason: "ListFailed" })).toBeUndefined();
+  expect(stalledAfter(1000, { state: "running", reason: "Forbidden" })).toBe("1970-01-01T00:01:00.000Z");
+  expect(stalledAfter(0, { state: "running", reason: "Forbidden", blocked: false })).toBeUndefined();
+
+  row.set({ state: "starting" });
+  row.close();
+  expect(vi.getTimerCount()).toBe(0);
 });

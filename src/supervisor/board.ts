@@ -1,9 +1,10 @@
 import { isDeepStrictEqual } from "node:util";
 import { Subject } from "rxjs";
-import type { Report } from "../definitions/report.js";
+import { after } from "../async/time.js";
 import type { Inspector } from "../run/inspector.js";
 import { type Log, stackOf } from "../telemetry/logger.js";
 import type { WorkStats } from "../telemetry/work-stats.js";
+import { isBlocked, type OwnReport } from "./blocked.js";
 import type { Claim } from "./shares.js";
 import type { ControllerStatus, PastState, RowWithHistory } from "./status.js";
 
@@ -32,6 +33,9 @@ export class Row {
   #starts = 0;
   /** Whether the cluster's answer is missing because asking failed. */
   #stuck = false;
+  /** Set while it is blocked. */
+  #cancelStallTimer: (() => void) | undefined;
+  #stalledSince: string | undefined;
   #status: ControllerStatus | undefined;
 
   constructor(board: Board, id: RowName, log: Log, stats: WorkStats | undefined) {
@@ -63,19 +67,24 @@ export class Row {
       missing,
       since: entered?.since ?? since,
       starts: this.#starts,
+      stalledSince: this.#stalledSince,
     });
   }
 
   /** Logs one line if the state, its reason or what is missing has changed, or if there is an error to show. */
   set(
-    { state, reason, message, stuck }: Report & { readonly stuck?: boolean },
+    report: OwnReport & { readonly stuck?: boolean },
     { missing = [], error }: { missing?: string[]; error?: unknown } = {},
   ): void {
+    const { state, reason, message, stuck } = report;
+    const recovered = this.#stalledSince !== undefined && !isBlocked(report);
+    if (isBlocked(report)) this.#startStallTimer();
+    else this.#clearStall();
     const last = this.history.at(-1);
     const moved = last?.state !== state || last.reason !== reason;
     const gotStuck = stuck && !this.#stuck;
     const newsworthy = moved || gotStuck || error !== undefined || !isDeepStrictEqual(missing, this.#missing);
-    if (!newsworthy && last.message === message) return;
+    if (!newsworthy && !recovered && last.message === message) return;
     const since = moved ? new Date().toISOString() : (this.history.pop() as { since: string }).since;
     this.history.push(withoutUndefined({ state, reason, message, since }));
     if (this.history.length > HISTORY_LENGTH) this.history.shift();
@@ -98,9 +107,29 @@ export class Row {
     this.#board.changed$.next();
   }
 
+  /** The time runs on from one blocked state to the next, so a row that goes back and forth is stalled too. */
+  #startStallTimer(): void {
+    if (this.#cancelStallTimer) return;
+    const since = new Date().toISOString();
+    this.#cancelStallTimer = after(this.#board.stuckAfterMs, () => {
+      this.#stalledSince = since;
+      this.#status = undefined;
+      const { state, reason, message } = this.status;
+      this.log.warn(`stalled while ${state}${message ? `: ${message}` : ""}`, { reason, since });
+      this.#board.changed$.next();
+    });
+  }
+
+  #clearStall(): void {
+    this.#cancelStallTimer?.();
+    this.#cancelStallTimer = undefined;
+    this.#stalledSince = undefined;
+  }
+
   /** With `remember`, its history stays among the board's departed rows. */
   close({ remember = false } = {}): void {
     const last = this.history.at(-1);
+    this.#clearStall();
     if (!this.#board.remove(this)) return;
     if (remember) this.#board.remember(this);
     if (last?.state === "stopping") this.log.info("stopped", { reason: last.reason });
@@ -120,10 +149,13 @@ export class Board {
   readonly changed$ = new Subject<void>();
   /** Emits a row when it enters another state. */
   readonly entered$ = new Subject<Row>();
+  /** How long a row may be blocked before it is stalled. */
+  readonly stuckAfterMs: number;
   readonly #log: Log;
 
-  constructor(log: Log) {
+  constructor(log: Log, stuckAfterMs: number) {
     this.#log = log;
+    this.stuckAfterMs = stuckAfterMs;
   }
 
   open(id: RowName, stats?: WorkStats): Row {
@@ -163,7 +195,7 @@ export class Board {
   }
 
   /** Shows a report until `until` resolves. */
-  async show(id: RowName, report: Report, until: Promise<void>): Promise<void> {
+  async show(id: RowName, report: OwnReport, until: Promise<void>): Promise<void> {
     const row = this.open(id);
     row.set(report);
     await until;

@@ -48,8 +48,8 @@ export async function showingStop<T>(
   const { stopping, outer, message } = signals;
   const show = (): void => {
     if (outer.aborted && (outer.reason === "Shutdown" || stopping.reason === "Restart"))
-      row.set({ state: "stopping", reason: outer.reason });
-    else row.set({ state: "stopping", reason: stopping.reason, message: message?.() });
+      row.set({ state: "stopping", reason: outer.reason, blocked: true });
+    else row.set({ state: "stopping", reason: stopping.reason, message: message?.(), blocked: true });
   };
   const cancels = [onAbort(stopping, show), onAbort(outer, show)];
   try {

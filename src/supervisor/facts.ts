@@ -6,6 +6,7 @@ import type { Alternatives, Declarations } from "../definitions/declarations.js"
 import type { Report } from "../definitions/report.js";
 import type { Condition, Controller } from "../definitions/types.js";
 import { messageOf } from "../telemetry/logger.js";
+import type { OwnReport } from "./blocked.js";
 import { createObserve } from "./observe.js";
 import { type Facts, type Plan, plan, type Requirement } from "./plan.js";
 import { startBackoff } from "./start-backoff.js";
@@ -49,22 +50,29 @@ export function followFacts(
 }
 
 /** Emits why a condition does not hold, or `undefined` while it does. */
-function followCondition(cluster: Cluster, user: string, when: Condition): Observable<Report | undefined> {
+function followCondition(cluster: Cluster, user: string, when: Condition): Observable<OwnReport | undefined> {
   return new Observable((subscriber) => {
     let value: boolean | undefined;
     let problem: Problem | undefined;
     let failure: Report | undefined;
     let overdue = false;
 
-    function obstacle(): Report | undefined {
+    function obstacle(): OwnReport | undefined {
       // While what it observes cannot be read, its last answer stands.
       if (value) return undefined;
       if (failure) return failure;
       if (problem?.reason === "Forbidden") return { state: "waiting", ...problem };
-      if (value === false)
-        return { state: "waiting", reason: "ConditionFalse", message: "its condition is false" };
+      if (value === false) {
+        const message = `its condition is false${problem ? `, or was when it last answered: ${problem.message}` : ""}`;
+        return { state: "waiting", reason: "ConditionFalse", message, blocked: Boolean(problem) };
+      }
       const message = `its condition has not answered${problem ? `: ${problem.message}` : ""}`;
-      return { state: "waiting", reason: overdue ? "ConditionFalse" : "ClusterUnknown", message };
+      return {
+        state: "waiting",
+        reason: overdue ? "ConditionFalse" : "ClusterUnknown",
+        message,
+        blocked: true,
+      };
     }
 
     const emit = (): void => subscriber.next(obstacle());

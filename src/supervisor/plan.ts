@@ -8,6 +8,7 @@ import type { Resource } from "../kube/resource.js";
 import { labelRequirements, matchesLabels } from "../kube/selectors.js";
 import { isSameServed, type Served } from "../kube/served.js";
 import type { Pins } from "../run/cached-kinds.js";
+import { isBlocked, type OwnReport } from "./blocked.js";
 
 /** What is known at one moment. */
 export interface Facts {
@@ -20,7 +21,7 @@ export interface Facts {
 
 export type Requirement = { readonly met: ReadonlyMap<Resource, Served> } | { readonly unmet: Obstacle };
 
-export type Obstacle = Report & Pick<NotServed, "stuck">;
+export type Obstacle = OwnReport & Pick<NotServed, "stuck">;
 
 export type Plan =
   | { readonly action: "wait"; readonly why: Report }
@@ -84,12 +85,14 @@ export function isPending({ reason, stuck }: Obstacle): boolean {
 }
 
 /** What a group shows for an obstacle of its own, or of one of its controllers. */
-export function notReady(name: string, obstacle: Obstacle): Report {
+export function notReady(name: string, obstacle: Obstacle): OwnReport {
   const { state, message } = obstacle;
   return {
     state: "waiting",
     reason: isPending(obstacle) ? "ClusterUnknown" : "GroupNotReady",
     message: `${name} is ${state}${message ? `: ${message}` : ""}`,
+    // A group has no row of its own on which to show that its condition threw.
+    blocked: state === "failed" || isBlocked(obstacle),
   };
 }
 

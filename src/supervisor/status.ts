@@ -14,6 +14,8 @@ export interface ControllerStatus extends Report {
   readonly since: string;
   /** How often it has entered `running`. */
   readonly starts: number;
+  /** When its wait began, once it has waited for `stuckAfterMs` to start, to stop or to read the cluster. */
+  readonly stalledSince?: string;
   /** While a controller has a run. They are no change of the status. */
   readonly objects?: ObjectCounts;
 }

@@ -14,6 +14,7 @@ export interface Snapshot {
     /** Every state, with whether it is the present one. */
     readonly states: readonly (readonly [string, boolean])[];
     readonly starts: number;
+    readonly stalled: boolean;
     /** A task has none. */
     readonly stats: WorkStats | undefined;
     /** How many of its objects have each problem. */
@@ -92,6 +93,8 @@ const DEFINITIONS: readonly Definition[] = [
 
   ["oncrd_controller_state", "gauge", "1 for the state that a controller or task is in.", ({ controllers }) =>
     controllers.flatMap(({ labels, states }) => states.map(([state, isIn]): Sample => [{ ...labels, state }, Number(isIn)]))],
+  ["oncrd_controller_stalled", "gauge", "1 while a controller or task has waited too long to start, to stop or to read the cluster.", ({ controllers }) =>
+    controllers.map(({ labels, stalled }) => [labels, Number(stalled)])],
   ["oncrd_controller_starts_total", "counter", "Entries into running.", ({ controllers }) => controllers.map(({ labels, starts }) => [labels, starts])],
   ["oncrd_controller_start_seconds", "histogram", "From the event that allowed a start to running.", perController((stats) => stats.startTime)],
   ["oncrd_objects_in_trouble", "gauge", "Objects that are failing, stuck or looping.", ({ controllers }) =>

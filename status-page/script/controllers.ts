@@ -1,4 +1,4 @@
-import { describeMissing, describeProblems } from "../../src/cli/wording/rows.js";
+import { describeMissing, describeTrouble } from "../../src/cli/wording/rows.js";
 import { formatCount, joined } from "../../src/cli/wording/text.js";
 import { ageOf, formatAge } from "../../src/cli/wording/time.js";
 import { fill, find, isSelected, showEach } from "./dom.js";
@@ -43,7 +43,7 @@ function showSummary(summary: HTMLElement, row: Row, axis: Axis): void {
     ".name": row.name,
     ".instance": joined(" ", row.instance, row.cluster && `in ${row.cluster}`),
     ".state": row.gone ? "gone" : row.state,
-    ".problems": describeProblems(row),
+    ".problems": describeTrouble(row, axis.now),
     ".reason": row.reason,
     ".message": row.message,
     ".missing": describeMissing(row),

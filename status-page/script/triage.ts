@@ -26,7 +26,7 @@ export interface Filter {
 
 export const ALL = "all";
 
-const DANGERS: readonly string[] = ["failed", ...OBJECT_PROBLEMS];
+const DANGERS: readonly string[] = ["failed", "stalled", ...OBJECT_PROBLEMS];
 const TAGS = [ALL, ...DANGERS, "degraded", "running", "waiting"];
 const UNREADABLE = ["Forbidden", "ListFailed"];
 
@@ -35,15 +35,16 @@ function isDegraded({ state, reason = "" }: Report): boolean {
   return UNREADABLE.includes(reason) || (state === "running" && reason !== "");
 }
 
-export function toneOf(report: Report & Pick<Row, "objects">): Tone {
-  if (isFailed(report) || problemsOf(report).length > 0) return "danger";
+export function toneOf(report: Report & Pick<Row, "objects" | "stalledSince">): Tone {
+  if (isFailed(report) || report.stalledSince || problemsOf(report).length > 0) return "danger";
   return isDegraded(report) ? "warning" : "calm";
 }
 
 function tagsOf(row: Row): string[] {
   if (row.gone) return ["gone"];
   if (isFailed(row)) return ["failed"];
-  return [row.state, ...problemsOf(row), ...(isDegraded(row) ? ["degraded"] : [])];
+  const trouble = row.stalledSince ? ["stalled"] : isDegraded(row) ? ["degraded"] : [];
+  return [row.state, ...problemsOf(row), ...trouble];
 }
 
 /** The worst first, and otherwise in the server's order, which is by name. */

@@ -16,6 +16,7 @@ test.for([
   ["healthy objects", counts({ queued: 5 }), undefined],
   ["a missing CRD", { state: "waiting", reason: "CRDNotFound" }, undefined],
   ["a first onStart", { state: "starting" }, undefined],
+  ["a stalled start", { state: "starting", stalledSince: "2026-01-01T00:00:00Z" }, "c is stalled"],
   ["a failed instance", { state: "failed", instance: "a", cluster: "eu" }, "c/a@eu has failed"],
   ["an onStart that is tried again", { state: "starting", reason: "StartFailed" }, "c has failed"],
   ["a condition that threw", { state: "finalizing", reason: "StartFailed" }, "c has failed"],

@@ -10,6 +10,7 @@ export function complaintOf({ controllers, unhandledRejections }: Status): strin
   const complaints = controllers.flatMap((row) => {
     const name = rowName(row.name, row);
     if (isFailed(row)) return [`${name} has failed`];
+    if (row.stalledSince) return [`${name} is stalled`];
     return problemsOf(row).length > 0 ? [`${name} has ${describeProblems(row)}`] : [];
   });
   if (unhandledRejections)

@@ -4,8 +4,8 @@ import { type Cell, type Color, colored, type Display, formatColumns, plain } fr
 import {
   describeMissing,
   describeOutage,
-  describeProblems,
   describeRejections,
+  describeTrouble,
   isFailed,
   MESSAGES_WITHHELD,
   problemsOf,
@@ -60,15 +60,15 @@ function describeRole(leader: boolean, shards: ShardStatus | undefined): string[
 }
 
 function cellsOf(row: ControllerStatus, now: number): Cell[] {
-  const problems = describeProblems(row);
+  const trouble = describeTrouble(row, now);
   return [
     rowName(row.name, row),
-    { text: row.state, color: problems || isFailed(row) ? "red" : STATE_COLORS.get(row.state) },
+    { text: row.state, color: trouble || isFailed(row) ? "red" : STATE_COLORS.get(row.state) },
     `${row.reason || "-"}`,
     ageOf(row.since, now),
     `${row.starts}`,
     `${row.objects?.total ?? "-"}`,
     `${row.objects?.queued ?? "-"}`,
-    joined("; ", problems, row.message, describeMissing(row)),
+    joined("; ", trouble, row.message, describeMissing(row)),
   ];
 }

@@ -2,6 +2,7 @@ import { OBJECT_PROBLEMS, type ObjectProblem } from "../../definitions/explanati
 import type { Report } from "../../definitions/report.js";
 import type { ControllerStatus, Outage, UnhandledRejections } from "../../supervisor/status.js";
 import { counted, formatCount, joined } from "./text.js";
+import { ageOf } from "./time.js";
 
 type Counted = Pick<ControllerStatus, "objects">;
 
@@ -30,6 +31,15 @@ export function describeProblems(row: Counted): string {
   return problemsOf(row)
     .map((problem) => `${formatCount(row.objects?.[problem] ?? 0)} ${problem}`)
     .join(", ");
+}
+
+/** As in `stalled for 5m, 3 failing`. Empty if it is not stalled and no object has a problem. */
+export function describeTrouble(row: ControllerStatus, now: number): string {
+  return joined(
+    ", ",
+    row.stalledSince && `stalled for ${ageOf(row.stalledSince, now)}`,
+    describeProblems(row),
+  );
 }
 
 /** Those that the row's message does not name already. */
