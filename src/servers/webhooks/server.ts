@@ -1,17 +1,16 @@
 import type { IncomingMessage, ServerResponse } from "node:http";
 import { createServer } from "node:https";
 import { isDeepStrictEqual } from "node:util";
-import { childOf } from "../../async/signals.js";
+import { childOf, onAbort } from "../../async/signals.js";
+import { TokenBucket } from "../../async/token-bucket.js";
 import { admits } from "../../definitions/webhook.js";
-import { readAtMost } from "../../input/read-at-most.js";
 import type { Client } from "../../kube/client/types.js";
 import type { Logger } from "../../telemetry/logger.js";
 import { listen, pathOf, respond, SERVER_LIMITS, type Serving } from "../http-server.js";
 import type { Pair } from "./certificate/pair.js";
+import type { Holder, MemoryBudget } from "./memory-budget.js";
+import { budgetForReviews, readReview } from "./read-review.js";
 import { answer, type Route } from "./reviews.js";
-
-/** One ConversionReview carries a whole page of a list. */
-const BODY_LIMIT_MIB = 64;
 
 export interface WebhookServerOptions {
   readonly address: string;
@@ -31,15 +30,22 @@ export interface WebhookServer {
   serve(certificate: Pair): void;
 }
 
+/** What all requests to one server share. */
+interface Limits {
+  readonly memory: MemoryBudget;
+  readonly warnings: TokenBucket;
+}
+
 /** Resolves once it listens, and rejects if it cannot. */
 export async function serveWebhooks(options: WebhookServerOptions, serving: Serving): Promise<WebhookServer> {
   let { certificate } = options;
   const server = createServer({ ...SERVER_LIMITS, handshakeTimeout: 10_000, ...certificate });
+  const limits = { memory: budgetForReviews(), warnings: new TokenBucket(0.1, 10) };
   const { closed } = await listen(
     server,
     "webhooks",
     options.address,
-    (...call) => handle(options, ...call),
+    (...call) => handle(options, limits, ...call),
     serving,
   );
   return {
@@ -56,29 +62,37 @@ export async function serveWebhooks(options: WebhookServerOptions, serving: Serv
 
 async function handle(
   options: WebhookServerOptions,
+  { memory, warnings }: Limits,
   request: IncomingMessage,
   response: ServerResponse,
 ): Promise<void> {
   const route = options.find(pathOf(request));
   if (!route) return respond(response, 404, "no webhook has this path\n");
   if (request.method !== "POST") return respond(response, 405, "only POST is allowed\n", { allow: "POST" });
-  const body = await readBody(request);
-  if (body === undefined) return respond(response, 413, "the review is too large\n", { connection: "close" });
-  let review: unknown;
-  try {
-    review = JSON.parse(body);
-  } catch {
-    return respond(response, 400, "the body is not JSON\n");
+  const { webhook, name } = route;
+  const log = options.log.child({ webhook: name ?? webhook.path });
+  const reading = await readReview(request, webhook, memory);
+  if ("refusal" in reading) {
+    const { code, message, headers } = reading.refusal;
+    // The API server tells its client little more than the code.
+    if (warnings.take() === 0) log.warn("refused a review", { code, because: message });
+    return respond(response, code, `${message}\n`, headers);
   }
+
   const call = childOf();
   response.once("close", () => call.abort("Closed"));
   const { signal } = call;
-  const { webhook, name } = route;
-  const reply = await answer(route, review, {
-    client: options.client(name ?? "oncrd", signal),
-    log: options.log.child({ webhook: name ?? webhook.path }),
-    signal,
-  });
+  function holdUntilClosed(holder: Holder, bytes: number): void {
+    memory.hold(holder, bytes);
+    onAbort(signal, () => memory.release(holder));
+  }
+
+  const atWork = {};
+  holdUntilClosed(atWork, reading.cost);
+  const client = options.client(name ?? "oncrd", signal);
+  const reply = await answer(route, reading.review, { client, log, signal }).finally(() =>
+    memory.release(atWork),
+  );
   if (!reply)
     return respond(
       response,
@@ -86,10 +100,8 @@ async function handle(
       `the body is not a valid ${admits(webhook) ? "Admission" : "Conversion"}Review\n`,
     );
   if (options.leaving.aborted) response.setHeader("connection", "close");
-  respond(response, 200, JSON.stringify(reply), { "content-type": "application/json" });
-}
-
-async function readBody(request: IncomingMessage): Promise<string | undefined> {
-  if (Number(request.headers["content-length"]) > BODY_LIMIT_MIB * 2 ** 20) return undefined;
-  return (await readAtMost(request.iterator({ destroyOnReturn: false }), BODY_LIMIT_MIB))?.toString();
+  const text = JSON.stringify(reply);
+  respond(response, 200, text, { "content-type": "application/json" });
+  // Until the peer has read it, the answer is in memory as text and as bytes.
+  holdUntilClosed({ evict: () => response.destroy() }, 2 * Buffer.byteLength(text));
 }
