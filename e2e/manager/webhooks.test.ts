@@ -98,7 +98,8 @@ test.concurrent("a controller starts on a version that needs this same process's
   await cluster.request("PATCH", inV2, { spec: { cm: 50 } });
   expect((await cluster.get(objectOf(crd, "rope")))?.spec).toEqual({ metres: 0.5 });
   await cluster.request("PATCH", inV2.replace("v2", "v1"), { spec: { metres: -1 } });
-  await expect(cluster.request("GET", inV2)).rejects.toThrow("a length cannot be negative");
+  await expect(cluster.request("GET", inV2)).rejects.toThrow("failed: the hook threw an error");
+  await cli.waitForLine({ message: "convert failed", error: "a length cannot be negative" });
   expect(await cli.stop()).toMatchObject({ code: 0 });
 });
 
@@ -156,8 +157,9 @@ test.concurrent("the API server's requests are admitted, changed and refused, in
   });
   await expect(create("thrown")).rejects.toMatchObject({
     code: 500,
-    message: expect.stringContaining("out of order"),
+    message: expect.not.stringContaining("out of order"),
   });
+  expect(lines({ message: "admit failed", error: "out of order" })).toHaveLength(1);
   await expect(create("undecided")).rejects.toThrow("admit must return { allowed }");
   expect(lines({ message: "admit failed", webhook: "/admit" })).toHaveLength(2);
   expect(manager.status().leader).toBe(false);

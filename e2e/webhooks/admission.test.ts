@@ -73,14 +73,18 @@ test("validate refuses with a string, sees the old object, warns, and fails on a
   });
   await expect(create("thrown")).rejects.toMatchObject({
     code: 500,
-    message: expect.stringContaining("out of order"),
+    message: expect.stringMatching(
+      /denied the request: the hook threw an error, which is in the operator's log \(500\)$/,
+    ),
   });
+  expect(lines({ message: "validate failed", error: "out of order" })).toHaveLength(1);
   await expect(create("yes")).rejects.toThrow(
     "validate returned true. Return nothing to allow, or a string to refuse.",
   );
   await expect(create("no")).rejects.toThrow("validate returned false.");
   await expect(create("secret")).rejects.toThrow("validate returned a value of type object.");
-  await expect(create("edits")).rejects.toThrow("read only");
+  await expect(create("edits")).rejects.toThrow("the hook threw");
+  expect(lines({ message: "validate failed" }).at(-1).error).toContain("read only");
   expect(lines({ message: "validate failed", webhook: "strict" })).toHaveLength(5);
   await tryOut(configMap("refused", "not-selected"));
 
@@ -146,6 +150,12 @@ test("a throw under Ignore, and a disabled webhook that is still registered, all
   );
   await tryOut(configMap("one", "lenient"));
   await waitForLine({ level: "error", message: "validate failed" }, 2);
+  await cluster.apply(configMap("warned", "lenient"));
+  await expect(
+    cluster.kubectl("annotate", "configmap", "warned", "a=b", "--warnings-as-errors"),
+  ).rejects.toThrow(
+    /"lenient" failed and was ignored: the hook threw an error, which is in the operator's log\n/,
+  );
 });
 
 test("a webhook for an absent CRD is harmless, and works once the CRD is there", async (context) => {
@@ -183,7 +193,7 @@ test("up and down convert between any two versions, and carry over what they lea
   const Rods = defineCRD({ group: "example.com", kind: "Rod", storage: "v3", versions });
   const seen: unknown[] = [];
   const items = [defineWebhook({ name: "rods", for: Rods, validate: ({ spec }) => void seen.push(spec) })];
-  const { url } = await serve(context, items);
+  const { url, waitForLine } = await serve(context, items);
   await cluster.installCRD(crdManifest(convertedCrds(items)[0], { url, caBundle: base64(ca) }));
 
   const at = (version: string) => `/apis/example.com/${version}/namespaces/default/rods/one`;
@@ -211,8 +221,9 @@ test("up and down convert between any two versions, and carry over what they lea
 
   await cluster.apply({ ...rod, apiVersion: "example.com/v3", metadata: { name: "odd" }, spec: { mm: -1 } });
   await expect(cluster.request("GET", at("v1").replace(/one$/, "odd"))).rejects.toThrow(
-    'down of v1 failed for "default/odd": a length cannot be negative',
+    /down of v1 failed for "default\/odd": the hook threw an error, which is in the operator's log \(500\)$/,
   );
+  await waitForLine({ error: 'down of v1 failed for "default/odd": a length cannot be negative' });
   await cluster.uninstallCRD(Rods.name);
 });
 

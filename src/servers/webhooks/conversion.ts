@@ -2,7 +2,7 @@ import type { CrdDefinition } from "../../definitions/crd/definition.js";
 import type { ConversionWebhook } from "../../definitions/webhook.js";
 import { isRecord } from "../../input/validation.js";
 import { copy, idOf, type KubeObject, type UntypedObject } from "../../kube/objects.js";
-import { messageOf } from "../../telemetry/logger.js";
+import { HookError } from "./hook-error.js";
 
 /** A CRD's `up` and `down`, as a `convert`. Every conversion goes by way of the stored version. */
 export function convertBy(crd: CrdDefinition): ConversionWebhook<KubeObject>["convert"] {
@@ -14,14 +14,12 @@ export function convertBy(crd: CrdDefinition): ConversionWebhook<KubeObject>["co
     const version = other.slice(crd.group.length + 1);
     try {
       const convert = crd.versions[version]?.[way];
-      if (!convert) throw new Error("the operator's defineCRD has no such version");
+      if (!convert) throw new HookError("the operator's defineCRD has no such version");
       const result = await convert(copy(object));
-      if (!isRecord(result) || !isRecord(result.spec)) throw new TypeError("it must return { spec }");
+      if (!isRecord(result) || !isRecord(result.spec)) throw new HookError("it must return { spec }");
       return { ...carriedOver(object, result), apiVersion: to };
     } catch (cause) {
-      throw new Error(`${way} of ${version} failed for "${idOf(object.metadata)}": ${messageOf(cause)}`, {
-        cause,
-      });
+      throw new HookError(`${way} of ${version} failed for "${idOf(object.metadata)}"`, { cause });
     }
   }
 

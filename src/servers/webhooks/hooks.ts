@@ -3,8 +3,8 @@ import type { AdmissionContext, Hook, ResourceWebhook } from "../../definitions/
 import type { AdmissionDecision, AdmissionWebhook } from "../../definitions/webhook.js";
 import { isRecord, text } from "../../input/validation.js";
 import { copy, freeze, type KubeObject } from "../../kube/objects.js";
-import { messageOf } from "../../telemetry/logger.js";
 import { changesOnlyFinalizers } from "./finalizers-only.js";
+import { HookError, publicMessageOf } from "./hook-error.js";
 
 /** `validate` or `mutate`, as an `admit`. */
 export function admitBy(hook: Hook, webhook: ResourceWebhook): AdmissionWebhook<KubeObject>["admit"] {
@@ -30,7 +30,7 @@ export function admitBy(hook: Hook, webhook: ResourceWebhook): AdmissionWebhook<
     } catch (error) {
       if (webhook.failurePolicy !== "Ignore") throw error;
       context.log.error(`${hook} failed`, { namespace, name, error });
-      warn(`the webhook "${webhook.name}" failed and was ignored: ${messageOf(error)}`);
+      warn(`the webhook "${webhook.name}" failed and was ignored: ${publicMessageOf(error)}`);
       return { allowed: true, warnings };
     }
   };
@@ -47,7 +47,7 @@ async function validate(
   // The value is not shown, as it may be part of a Secret.
   const sort =
     refusal === null || typeof refusal === "boolean" ? refusal : `a value of type ${typeof refusal}`;
-  throw new TypeError(`validate returned ${sort}. Return nothing to allow, or a string to refuse.`);
+  throw new HookError(`validate returned ${sort}. Return nothing to allow, or a string to refuse.`);
 }
 
 async function mutate(
@@ -59,7 +59,7 @@ async function mutate(
   const returned: unknown = await webhook.mutate?.(edited, context);
   // An arrow function returns whatever it assigned, which is harmless. Another whole object would be lost.
   if (returned !== edited && isRecord(returned) && "metadata" in returned && "kind" in returned)
-    throw new TypeError("mutate returned a new object. Edit the one that it is given, and return nothing.");
+    throw new HookError("mutate returned a new object. Edit the one that it is given, and return nothing.");
   return { allowed: true, patch: createPatch(object, JSON.parse(JSON.stringify(edited)), diffLists) };
 }
 

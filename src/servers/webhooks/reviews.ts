@@ -8,7 +8,7 @@ import {
 } from "../../definitions/webhook.js";
 import { isRecord } from "../../input/validation.js";
 import type { KubeObject } from "../../kube/objects.js";
-import { messageOf } from "../../telemetry/logger.js";
+import { HookError, publicMessageOf } from "./hook-error.js";
 
 export interface Route {
   readonly webhook: Webhook;
@@ -55,7 +55,7 @@ async function admit(
 ): Promise<object> {
   try {
     const decision = await webhook.admit(request, context);
-    if (typeof decision?.allowed !== "boolean") throw new TypeError("admit must return { allowed }");
+    if (typeof decision?.allowed !== "boolean") throw new HookError("admit must return { allowed }");
     const { allowed, message, warnings, patch } = decision;
     if (!allowed) return { allowed, warnings, status: { code: 403, reason: "Forbidden", message } };
     if (!patch?.length) return { allowed, warnings };
@@ -67,7 +67,7 @@ async function admit(
     };
   } catch (error) {
     context.log.error(`${hook} failed`, { namespace: request.namespace, name: request.name, error });
-    return { allowed: false, status: { code: 500, message: messageOf(error) } };
+    return { allowed: false, status: { code: 500, message: publicMessageOf(error) } };
   }
 }
 
@@ -81,12 +81,12 @@ async function convert(
     for (const object of objects) {
       const converted =
         object.apiVersion === apiVersion ? object : await webhook.convert(object, apiVersion, context);
-      if (!isRecord(converted)) throw new TypeError("convert must return an object");
+      if (!isRecord(converted)) throw new HookError("convert must return an object");
       convertedObjects.push({ ...(converted as KubeObject), apiVersion });
     }
     return { result: { status: "Success" }, convertedObjects };
   } catch (error) {
     context.log.error("convert failed", { error });
-    return { result: { status: "Failure", message: messageOf(error) } };
+    return { result: { status: "Failure", message: publicMessageOf(error) } };
   }
 }
