@@ -33,7 +33,7 @@ leaderElection:
   # The Lease's name. Default: RELEASE.
   id: ""
 
-# Watch these namespaces alone, with a Role in each. Default: all, with a ClusterRole.
+# Watch these namespaces alone, 500 at most, with a Role in each. Default: all, with a ClusterRole.
 namespaces: []
 
 # Further arguments of `oncrd run`, such as --log-level=debug or --disable=NAME.

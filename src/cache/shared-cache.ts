@@ -2,6 +2,7 @@ import { childOf, onAbort } from "../async/signals.js";
 import type { Resource } from "../kube/resource.js";
 import type { Transport } from "../kube/transport.js";
 import { Informer, type InformerLogs, type InformerSpec, type InformerUser } from "./informer.js";
+import { Pacer } from "./pacer.js";
 import { ShardedInformer } from "./sharded-informer.js";
 
 interface Shared {
@@ -24,7 +25,7 @@ export function narrowingOf(resource: Resource): string {
 /** One cluster's informers, each counted by its users and dropped with the last of them. */
 export class SharedCache {
   readonly #shared = new Map<string | symbol, Shared>();
-  readonly #transport: Transport;
+  readonly #pacer: Pacer;
   readonly #onUsersChanged: (informer: Informer) => void;
   readonly #onFatal: (error: unknown) => void;
   readonly #logs: InformerLogs | undefined;
@@ -36,7 +37,7 @@ export class SharedCache {
     onFatal: (error: unknown) => void,
     logs?: InformerLogs,
   ) {
-    this.#transport = transport;
+    this.#pacer = new Pacer(transport);
     this.#onUsersChanged = onUsersChanged;
     this.#onFatal = onFatal;
     this.#logs = logs;
@@ -65,7 +66,8 @@ export class SharedCache {
       shared.stop.abort("Restart");
       shared.stop = childOf();
       shared.stale = false;
-      informer.run(this.#transport, shared.stop.signal, this.#logs).catch(this.#onFatal);
+      const transport = this.#pacer.transportFor(`${user.name} ${served.name}`);
+      informer.run(transport, shared.stop.signal, this.#logs).catch(this.#onFatal);
     }
     onAbort(signal, () => {
       informer.users.delete(user);

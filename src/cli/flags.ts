@@ -24,7 +24,7 @@ const READERS = {
 const FLAGS: readonly (readonly [option: Key, value: string, help: string])[] = [
   ["kubeconfig", "path", "default: KUBECONFIG, then the pod's service account, then ~/.kube/config"],
   ["context", "name", "the kubeconfig's context (default: its current one)"],
-  ["namespace", "names", "cache only this namespace; repeatable (default: all)"],
+  ["namespace", "names", "cache only this namespace; repeatable, up to 500 (default: all)"],
   ["disable", "names", "do not run this controller, group, task or webhook; repeatable"],
   ["healthProbeBindAddress", "address", "for /healthz, /readyz, /statusz and the status page; 0 is off (default: :8081 in a pod, else 127.0.0.1:8081)"],
   ["metricsBindAddress", "address", "for /metrics (default: 0, off)"],

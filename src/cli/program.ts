@@ -1,6 +1,6 @@
 import { createRequire } from "node:module";
 import type { Command } from "commander";
-import { checkMemberSecrets, type ManagerOptions } from "../manager/options.js";
+import { checkMemberSecrets, checkNamespaceCount, type ManagerOptions } from "../manager/options.js";
 import { addFlags, asUsage, readFlags } from "./flags.js";
 import { loadItems } from "./load.js";
 import { execute, operatorProgram } from "./operator.js";
@@ -21,6 +21,7 @@ const repeatable = (value: string, earlier: string[] = []): string[] => [...earl
 
 function rightsOptions(command: Command): ManagerOptions & Record<"namespace" | "disable", string[]> {
   const { options, nameOf } = readFlags(command);
+  asUsage(() => checkNamespaceCount(options, nameOf));
   asUsage(() => checkMemberSecrets(options, nameOf));
   return { ...options, namespace: [options.namespace ?? []].flat(), disable: [options.disable ?? []].flat() };
 }

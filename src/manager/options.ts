@@ -27,7 +27,7 @@ export interface ManagerOptions extends AccessOptions, LogOptions {
   readonly controllers?: readonly Item[] | undefined;
   /** The program's own logger, such as winston's. It takes the place of `logStream` and `logFormat`. */
   readonly logger?: Logger | undefined;
-  /** Cache these namespaces only. Default: all. */
+  /** Cache these namespaces only, 500 at most. Default: all. */
   readonly namespace?: string | readonly string[] | undefined;
   /** Names of controllers, groups, tasks and webhooks that are not to run. */
   readonly disable?: string | readonly string[] | undefined;
@@ -79,6 +79,9 @@ const DEFAULTS = {
   leaderElectLeaseDurationMs: 15_000,
   leaderElectRenewDeadlineMs: 10_000,
   leaderElectRetryPeriodMs: 2000,
+/** Each kind has a connection in each of them. With five kinds, this many fit in the chart's memory. */
+const MOST_NAMESPACES = 500;
+
   gracefulShutdownTimeoutMs: 30_000,
   maxRetries: Number.POSITIVE_INFINITY,
   resyncPeriodMs: 36_000_000,
@@ -170,6 +173,7 @@ export function settingsOf(
     ["leaderElectRenewDeadlineMs", "leaderElectLeaseDurationMs"],
     ["leaderElectRetryPeriodMs", "leaderElectRenewDeadlineMs"],
     ["webhookShutdownDelayMs", "gracefulShutdownTimeoutMs"],
+  checkNamespaceCount(options, nameOf);
   ] as const) {
     if (settings[shorter] === 0 || settings[shorter] < settings[longer]) continue;
     const show = (option: typeof shorter | typeof longer): string =>
@@ -185,6 +189,17 @@ export function checkMemberSecrets(
 ): void {
   if (memberSecretSelector || memberSecretNamespace.length === 0) return;
   throw new InputError(
+export function checkNamespaceCount(
+  { namespace = [] }: ManagerOptions,
+  nameOf: (option: keyof ManagerOptions) => string,
+): void {
+  const { size } = new Set([namespace].flat());
+  if (size <= MOST_NAMESPACES) return;
+  throw new InputError(
+    `${nameOf("namespace")} names ${size} namespaces, and the limit is ${MOST_NAMESPACES}, as each kind needs a connection in each. Leave it out to watch the whole cluster, or divide the namespaces among several operators.`,
+  );
+}
+
     `${nameOf("memberSecretNamespace")} needs ${nameOf("memberSecretSelector")}, the labels of the Secrets`,
   );
 }
