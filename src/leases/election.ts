@@ -6,6 +6,7 @@ import type { Leadership, Shares } from "../supervisor/shares.js";
 import { type Logger, messageOf } from "../telemetry/logger.js";
 import {
   type Lease,
+  type LeaseMarks,
   type LeaseObject,
   type LeaseSpec,
   microTime,
@@ -23,6 +24,7 @@ export interface ElectionOptions extends Timing {
   readonly lease: Lease;
   readonly shares: Shares;
   readonly log: Logger;
+  marks?(): LeaseMarks;
   onChange(leadership: Leadership): void;
 }
 
@@ -159,7 +161,9 @@ export class Election {
     tenancy: Tenancy,
     signal: AbortSignal,
   ): Promise<LeaseObject | undefined> {
-    const change = { spec: specFor(tenancy, current), annotations: tenancy.annotations };
+    const marks = this.#options.marks?.();
+    const annotations = { ...marks?.annotations, ...tenancy.annotations };
+    const change = { ...marks, spec: specFor(tenancy, current), annotations };
     return this.#options.lease.write(current, change, signal);
   }
 

@@ -33,6 +33,9 @@ export interface LeaseChange {
   readonly annotations?: Readonly<Record<string, string | undefined>> | undefined;
 }
 
+/** What a leader says of itself with each write. */
+export type LeaseMarks = Pick<LeaseChange, "labels" | "annotations">;
+
 /** To whom a write gives the leader's Lease. */
 export interface Tenancy extends Pick<LeaseChange, "annotations"> {
   /** Empty if it is released. */
@@ -48,6 +51,12 @@ export function microTime(): string {
   return new Date().toISOString().replace("Z", "000Z");
 }
 
+/** Of one namespace's Leases, or of all. */
+export function leasesPath(namespace: string | undefined): string {
+  const scope = namespace === undefined ? "" : `/namespaces/${encodeURIComponent(namespace)}`;
+  return `/apis/coordination.k8s.io/v1${scope}/leases`;
+}
+
 /** The requests on one Lease, and on those beside it. */
 export class Lease {
   readonly name: string;
@@ -59,7 +68,7 @@ export class Lease {
     this.name = name;
     this.namespace = namespace;
     this.#transport = transport;
-    this.#collection = `/apis/coordination.k8s.io/v1/namespaces/${encodeURIComponent(namespace)}/leases`;
+    this.#collection = leasesPath(namespace);
   }
 
   /** Another Lease of the same namespace. */

@@ -5,6 +5,7 @@ import { after, nextTurn } from "../async/time.js";
 import { TimeSlice } from "../async/time-slice.js";
 import { cautionFor } from "../definitions/define.js";
 import type { Controller, Group, Task } from "../definitions/types.js";
+import { isInPod } from "../kube/credentials/host.js";
 import { HistoryBudget } from "../run/history-budget.js";
 import type { Term } from "../run/lifetime.js";
 import { type Handler, listenReadOnly, type Serving } from "../servers/http-server.js";
@@ -104,9 +105,12 @@ async function start(parts: Parts, stages: Stages, limits: Limits): Promise<void
   const loadMembers = () => import("./members.js");
   const hasMembers = settings.memberSecretSelector || settings.clusters || items.all.some(isForMembers);
   const members = hasMembers ? await loadMembers() : undefined;
-  const leases = settings.leaderElect
-    ? await Promise.all([import("../leases/election.js"), import("../leases/lease.js")])
-    : undefined;
+  const leases = settings.leaderElect ? await import("./election.js") : undefined;
+  const standsBy = !settings.leaderElect && !settings.ignoreLeader && !isInPod();
+  const lookout = standsBy ? await import("../leases/leaders/lookout.js") : undefined;
+  const leaders =
+    lookout &&
+    new lookout.Lookout({ transport: host.transport, namespace, namespaces: settings.namespaces, log });
   const serving = (signal: AbortSignal): Serving => ({ signal, deadline, onUnanswered, log });
 
   await stages.addServer("probes", (signal) =>
@@ -146,6 +150,7 @@ async function start(parts: Parts, stages: Stages, limits: Limits): Promise<void
     board,
     leadership$,
     shares,
+    leaders,
     restarts$,
     graceMs,
     maxRetries,
@@ -189,22 +194,9 @@ async function start(parts: Parts, stages: Stages, limits: Limits): Promise<void
     always$.next(endlessTerm());
     await nextTurn();
     if (shutdown.signal.aborted) return;
-    if (!leases) return leadership$.next(endlessTerm());
-    const [{ Election }, { Lease }] = leases;
-    const election = new Election({
-      lease: new Lease(
-        host.transport,
-        settings.leaderElectionNamespace ?? namespace,
-        settings.leaderElectionId ?? "",
-      ),
-      leaseDurationMs: settings.leaderElectLeaseDurationMs,
-      renewDeadlineMs: settings.leaderElectRenewDeadlineMs,
-      retryPeriodMs: settings.leaderElectRetryPeriodMs,
-      shares,
-      log,
-      onChange: (leadership) => leadership$.next(leadership),
-    });
-    await election.run(signal);
+    if (leases) return leases.electionOf(parts, namespace).run(signal);
+    leadership$.next(endlessTerm());
+    await leaders?.run(signal);
   });
 
   stages.add("leader tasks", (signal) => tasks("leader", leadership$, signal));

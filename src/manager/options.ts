@@ -46,6 +46,11 @@ export interface ManagerOptions extends AccessOptions, LogOptions {
   readonly leaderElectRenewDeadlineMs?: number | undefined;
   /** Default: 2 s. */
   readonly leaderElectRetryPeriodMs?: number | undefined;
+  /**
+   * Outside a pod and without `leaderElect`, a controller stands by while the leader of a deployed operator
+   * runs it. This runs it all the same.
+   */
+  readonly ignoreLeader?: boolean | undefined;
   /** The one limit on every stop, of a controller or of the manager. Default: 30 s. */
   readonly gracefulShutdownTimeoutMs?: number | undefined;
   /** How often a failed reconcile is tried again. Default: unlimited. */
@@ -74,14 +79,14 @@ export interface ManagerOptions extends AccessOptions, LogOptions {
   readonly clusters?: Observable<ReadonlyMap<string, string>> | undefined;
 }
 
+/** Each kind has a connection in each of them. With five kinds, this many fit in the chart's memory. */
+const MOST_NAMESPACES = 500;
+
 const DEFAULTS = {
   metricsBindAddress: "0",
   leaderElectLeaseDurationMs: 15_000,
   leaderElectRenewDeadlineMs: 10_000,
   leaderElectRetryPeriodMs: 2000,
-/** Each kind has a connection in each of them. With five kinds, this many fit in the chart's memory. */
-const MOST_NAMESPACES = 500;
-
   gracefulShutdownTimeoutMs: 30_000,
   maxRetries: Number.POSITIVE_INFINITY,
   resyncPeriodMs: 36_000_000,
@@ -124,6 +129,7 @@ export const optionChecks: Record<keyof ManagerOptions, Check> = {
   leaderElectLeaseDurationMs: positive,
   leaderElectRenewDeadlineMs: positive,
   leaderElectRetryPeriodMs: positive,
+  ignoreLeader: boolean,
   gracefulShutdownTimeoutMs: notNegative,
   maxRetries: (value, path) => value === Number.POSITIVE_INFINITY || wholeNumber(0)(value, path),
   resyncPeriodMs: notNegative,
@@ -167,13 +173,13 @@ export function settingsOf(
       `${nameOf("leaderElect")} needs ${nameOf("leaderElectionId")}, the name of the Lease`,
     );
   }
+  checkNamespaceCount(options, nameOf);
   checkMemberSecrets(settings, nameOf);
   checkCertificateSource(settings, nameOf);
   for (const [shorter, longer] of [
     ["leaderElectRenewDeadlineMs", "leaderElectLeaseDurationMs"],
     ["leaderElectRetryPeriodMs", "leaderElectRenewDeadlineMs"],
     ["webhookShutdownDelayMs", "gracefulShutdownTimeoutMs"],
-  checkNamespaceCount(options, nameOf);
   ] as const) {
     if (settings[shorter] === 0 || settings[shorter] < settings[longer]) continue;
     const show = (option: typeof shorter | typeof longer): string =>
@@ -183,12 +189,6 @@ export function settingsOf(
   return settings;
 }
 
-export function checkMemberSecrets(
-  { memberSecretNamespace = [], memberSecretSelector }: ManagerOptions,
-  nameOf: (option: keyof ManagerOptions) => string,
-): void {
-  if (memberSecretSelector || memberSecretNamespace.length === 0) return;
-  throw new InputError(
 export function checkNamespaceCount(
   { namespace = [] }: ManagerOptions,
   nameOf: (option: keyof ManagerOptions) => string,
@@ -200,6 +200,12 @@ export function checkNamespaceCount(
   );
 }
 
+export function checkMemberSecrets(
+  { memberSecretNamespace = [], memberSecretSelector }: ManagerOptions,
+  nameOf: (option: keyof ManagerOptions) => string,
+): void {
+  if (memberSecretSelector || memberSecretNamespace.length === 0) return;
+  throw new InputError(
     `${nameOf("memberSecretNamespace")} needs ${nameOf("memberSecretSelector")}, the labels of the Secrets`,
   );
 }

@@ -25,6 +25,7 @@ import { WorkStats } from "../telemetry/work-stats.js";
 import type { Barrier } from "./barrier.js";
 import type { Row } from "./board.js";
 import { type Environment, showingStop, untilRestart } from "./environment.js";
+import { type ControllerOfKind, untilLeaderComes } from "./leaders.js";
 import { type Plan, stopCause } from "./plan.js";
 import type { Claim } from "./shares.js";
 import { startBackoff } from "./start-backoff.js";
@@ -46,6 +47,7 @@ export interface Supervised {
 /** One stretch under one plan: the caches are held throughout, and runs come and go with leadership. */
 interface Attempt {
   readonly plan: ActivePlan;
+  readonly work: ControllerOfKind;
   readonly kinds: CachedKinds;
   readonly stop: AbortController;
   stopMessage?: string;
@@ -147,7 +149,8 @@ class ControllerLoop {
     const caches = childOf();
     const stop = untilRestart(this.#environment, controller.name, this.#signal);
     const kinds = new CachedKinds(cluster, claim, declarations, plan.pins, caches.signal);
-    const attempt: Attempt = { plan, kinds, stop };
+    const work = { name: controller.name, served: plan.pins.primary.served };
+    const attempt: Attempt = { plan, work, kinds, stop };
     subscribe(this.#plan$, stop.signal, (next) => {
       const cause = stopCause(plan, next, (name) => cluster.catalog.peek(name));
       attempt.stopMessage = cause?.message;
@@ -173,13 +176,20 @@ class ControllerLoop {
   }
 
   #changes(kinds: CachedKinds): Observable<unknown> {
-    const barrier$: Observable<void> = this.#supervised.barrier?.changed$ ?? NEVER;
-    return merge<unknown[]>(kinds.changed$, barrier$, this.#plan$, this.#supervised.claim.changed$).pipe(
+    const { barrier, claim } = this.#supervised;
+    const others$ = [barrier, this.#environment.leaders].map((each) => each?.changed$ ?? NEVER);
+    return merge<unknown[]>(kinds.changed$, ...others$, this.#plan$, claim.changed$).pipe(
       startWith(undefined),
     );
   }
 
-  #readiness({ plan, kinds }: Attempt): Readiness {
+  #readiness(attempt: Attempt): Readiness {
+    const own = this.#ownReadiness(attempt);
+    const why = own.can !== "nothing" && this.#environment.leaders?.obstacle(attempt.work);
+    return why ? { can: "nothing", why } : own;
+  }
+
+  #ownReadiness({ plan, kinds }: Attempt): Readiness {
     const { controller, barrier } = this.#supervised;
     const { obstacle } = kinds;
     const peer = plan.action === "run" ? barrier?.laggard(controller.name) : undefined;
@@ -198,16 +208,20 @@ class ControllerLoop {
     const { claim } = this.#supervised;
     const leadership = claim.leadership();
     if (can !== "nothing" && typeof leadership !== "string") return true;
-    if (can !== "nothing" && leadership === "standby") this.#plannedAt = undefined;
-    this.#row.set(can === "nothing" ? why : leadership === "standby" ? claim.standby() : AWAITING_CATALOG);
+    const report = can === "nothing" ? why : leadership === "standby" ? claim.standby() : AWAITING_CATALOG;
+    if (report.state === "standby") this.#plannedAt = undefined;
+    this.#row.set(report);
     return false;
   }
 
   /** Rejects if `onStart` throws. */
-  async #runOnce(attempt: Attempt, term: Term, mode: "run" | "finalize"): Promise<void> {
+  async #runOnce(attempt: Attempt, given: Term, mode: "run" | "finalize"): Promise<void> {
     const { controller } = this.#supervised;
     const { kinds } = attempt;
     const row = this.#row;
+    const over = childOf();
+    const { leaders } = this.#environment;
+    const term = leaders ? untilLeaderComes(given, leaders, attempt.work, over.signal) : given;
     const stop = childOf(attempt.stop.signal, term.ended);
     const stopping = stop.signal;
     const show = (): void => {
@@ -249,6 +263,7 @@ class ControllerLoop {
     } finally {
       row.inspector = undefined;
       release(stop);
+      release(over);
     }
   }
 

@@ -5,6 +5,7 @@ import type { Cluster } from "../cluster/cluster.js";
 import type { HistoryBudget } from "../run/history-budget.js";
 import type { Tracing } from "../telemetry/tracing.js";
 import type { Board, Row } from "./board.js";
+import type { Leaders } from "./leaders.js";
 import type { Leadership, Shares } from "./shares.js";
 
 /** What the manager gives to every supervise loop. */
@@ -14,6 +15,8 @@ export interface Environment {
   readonly board: Board;
   readonly leadership$: BehaviorSubject<Leadership>;
   readonly shares: Shares;
+  /** Set if controllers stand by for those that a deployed leader runs. */
+  readonly leaders?: Leaders | undefined;
   /** Emits the name of what is to restart, or `undefined` for all. */
   readonly restarts$: Observable<string | undefined>;
   /** Fires when the whole process is out of time. */

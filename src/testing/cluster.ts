@@ -147,7 +147,8 @@ function clusterOn(connection: Connection, folder: Folder, outlivesUs: boolean):
     kubectl: (...args) =>
       runKubectl(args, { KUBECONFIG: kubeconfig, KUBECACHEDIR: join(folder.path, "kubectl") }),
     async runManager(options) {
-      const running = await runManager(connection, webhooks, options);
+      // On a cluster of our own, a leader's Lease is that of a test, and would hold up the tests after it.
+      const running = await runManager(connection, webhooks, { ignoreLeader: !outlivesUs, ...options });
       managers.add(running);
       const stopManager = (): Promise<void> => running.stop().finally(() => managers.delete(running));
       return { ...running, stop: stopManager };

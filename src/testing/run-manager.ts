@@ -12,7 +12,10 @@ import { DEFAULT_TIMEOUT_MS } from "./wait-for.js";
 import type { WebhookRegistry } from "./webhooks/registry.js";
 import { withWebhooks } from "./webhooks/serve.js";
 
-/** The Manager's options. By default it uses the cluster's kubeconfig and serves no probes. */
+/**
+ * The Manager's options. By default it uses the cluster's kubeconfig and serves no probes, and `ignoreLeader`
+ * is true unless the cluster is an existing one.
+ */
 export type RunManagerOptions = Omit<ManagerOptions, "logStream" | "logFormat">;
 
 export interface LogLine {

@@ -1,0 +1,83 @@
+// What a leader stores on its Lease about what it runs. It is a format that we keep, and docs/manager.md describes it.
+import { matchesGroup } from "../../catalog/queries.js";
+import { declarationsOf } from "../../definitions/declarations.js";
+import type { Controller } from "../../definitions/types.js";
+import { isRecord } from "../../input/validation.js";
+import type { ControllerOfKind } from "../../supervisor/leaders.js";
+import type { LeaseMarks, LeaseObject } from "../lease.js";
+
+/** The label of a leader's Lease, by which it is found without reading every node's. */
+export const LEADER = "oncrd.dev/leader";
+/** The annotation that holds the {@link Listing}. */
+export const CONTROLLERS = "oncrd.dev/controllers";
+/** The server refuses a Lease with over 256 KiB of annotations, and the table of shards needs room too. */
+const MOST_BYTES = 64 * 1024;
+
+export interface Listing {
+  /** The leader's setting. The spec of a released Lease does not have it. */
+  readonly leaseDurationMs: number;
+  /** Empty: all. */
+  readonly namespaces: readonly string[];
+  readonly controllers: readonly Listed[];
+}
+
+interface Listed {
+  readonly name: string;
+  /** Any of which it may reconcile. Unset for `each`. */
+  readonly resources?: readonly string[] | undefined;
+  /** The pattern of an `each`, if it has one. */
+  readonly group?: string | undefined;
+}
+
+/** The label and the annotation for a leader's Lease. Controllers that do not fit are left out. */
+export function marksOf(
+  controllers: readonly Controller[],
+  { leaseDurationMs, namespaces }: Omit<Listing, "controllers">,
+): LeaseMarks {
+  const listed: Listed[] = [];
+  const listing: Listing = { leaseDurationMs, namespaces, controllers: listed };
+  let bytes = JSON.stringify(listing).length;
+  for (const entry of controllers.map(entryOf)) {
+    bytes += JSON.stringify(entry).length + 1;
+    if (bytes <= MOST_BYTES) listed.push(entry);
+  }
+  return { labels: { [LEADER]: "true" }, annotations: { [CONTROLLERS]: JSON.stringify(listing) } };
+}
+
+function entryOf(controller: Controller): Listed {
+  const { each, primary } = declarationsOf(controller);
+  const { name } = controller;
+  return each ? { name, group: each.group } : { name, resources: primary.map((resource) => resource.name) };
+}
+
+/** Nothing if the Lease has none, or one that cannot be read. */
+export function listingOn({ metadata }: LeaseObject): Listing | undefined {
+  try {
+    const listing = JSON.parse(metadata.annotations?.[CONTROLLERS] ?? "");
+    const { leaseDurationMs, namespaces, controllers } = listing;
+    const isWhole = leaseDurationMs > 0 && Array.isArray(namespaces) && controllers.every(isListed);
+    return isWhole && Number.isFinite(leaseDurationMs) ? listing : undefined;
+  } catch {
+    return undefined;
+  }
+}
+
+function isListed(value: unknown): boolean {
+  if (!isRecord(value)) return false;
+  const { resources = [], group = "" } = value;
+  return Array.isArray(resources) && typeof group === "string";
+}
+
+/** Whether a controller of this process, which caches these namespaces, would work on the leader's objects. */
+export function overlaps(
+  listing: Listing,
+  own: ControllerOfKind & { namespaces: readonly string[] },
+): boolean {
+  const { name, served, namespaces } = own;
+  const isSame = (other: Listed): boolean =>
+    other.name === name && (other.resources?.includes(served.name) ?? matchesGroup(other.group, served.name));
+  if (!listing.controllers.some(isSame)) return false;
+  // Cluster-scoped objects are reconciled whatever `--namespace` says.
+  if (!served.namespaced || namespaces.length === 0 || listing.namespaces.length === 0) return true;
+  return namespaces.some((namespace) => listing.namespaces.includes(namespace));
+}

@@ -1,0 +1,42 @@
+import type { BehaviorSubject } from "rxjs";
+import { Election } from "../leases/election.js";
+import { marksOf } from "../leases/leaders/listing.js";
+import { Lease } from "../leases/lease.js";
+import type { Leadership, Shares } from "../supervisor/shares.js";
+import type { Logger } from "../telemetry/logger.js";
+import type { ConnectedClusters } from "./connected-clusters.js";
+import { controllersOf, type Items, reconciles } from "./items.js";
+import type { Settings } from "./options.js";
+
+interface ElectionParts {
+  readonly settings: Settings;
+  readonly log: Logger;
+  readonly items: Items;
+  readonly clusters: ConnectedClusters;
+  readonly leadership$: BehaviorSubject<Leadership>;
+  readonly shares: Shares;
+}
+
+/** A manager's election. `namespace` is the operator's own. */
+export function electionOf(parts: ElectionParts, namespace: string): Election {
+  const { settings, log, items, clusters, leadership$, shares } = parts;
+  const { leaderElectLeaseDurationMs: leaseDurationMs, namespaces, disabled } = settings;
+  const isEnabled = ({ name }: { name: string }): boolean => !disabled.has(name);
+  // Not only those that run: one that waits may start at any moment, and one that drains is about to be handed over.
+  const enabled = () =>
+    items.all.filter(reconciles).filter(isEnabled).flatMap(controllersOf).filter(isEnabled);
+  return new Election({
+    lease: new Lease(
+      clusters.host.transport,
+      settings.leaderElectionNamespace ?? namespace,
+      settings.leaderElectionId ?? "",
+    ),
+    leaseDurationMs,
+    renewDeadlineMs: settings.leaderElectRenewDeadlineMs,
+    retryPeriodMs: settings.leaderElectRetryPeriodMs,
+    shares,
+    log,
+    marks: () => marksOf(enabled(), { leaseDurationMs, namespaces }),
+    onChange: (leadership) => leadership$.next(leadership),
+  });
+}
