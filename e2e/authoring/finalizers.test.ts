@@ -262,8 +262,9 @@ describe.concurrent("a finalizer", () => {
   });
 });
 
-describe.concurrent("an object that leaves the selector", () => {
+describe.concurrent("with finalizeOnLeave, an object that leaves the selector", () => {
   const Selected = resource("configmaps", { labelSelector: "on" });
+  const following = { for: Selected, finalizeOnLeave: true };
   const select = (on) => ({ metadata: { labels: { on } } });
 
   test("is finalized and lives on, and is taken up again when it returns", async ({ scope }) => {
@@ -271,7 +272,7 @@ describe.concurrent("an object that leaves the selector", () => {
     await configMaps.create("a", select("yes"));
     const calls = [];
     await scope.run(
-      finalizing(calls, { for: Selected, deleted: ({ name }) => calls.push(`deleted ${name}`) }),
+      finalizing(calls, { ...following, deleted: ({ name }) => calls.push(`deleted ${name}`) }),
     );
     await waitFor(() => calls.length > 0);
     await configMaps.patch("a", select(null));
@@ -290,7 +291,7 @@ describe.concurrent("an object that leaves the selector", () => {
     await configMaps.create("selected", { metadata: { finalizers: [OURS], labels: { on: "yes" } } });
     await configMaps.create("foreign", holding(THEIRS));
     const calls = [];
-    await scope.run(finalizing(calls, { for: Selected }));
+    await scope.run(finalizing(calls, following));
     await untilGone(configMaps, "dying");
     await eventually(async () => expect(await finalizersOf(configMaps, "living")).toEqual([]));
     expect(calls.sort()).toEqual(["finalize dying", "finalize living", "reconcile selected"]);
@@ -305,7 +306,7 @@ describe.concurrent("an object that leaves the selector", () => {
       () => ({ requeueAfterMs: 1 }),
       () => undefined,
     ];
-    await scope.run(finalizing([], { for: Selected, finalize: () => attempts.shift()() }), { maxRetries: 0 });
+    await scope.run(finalizing([], { ...following, finalize: () => attempts.shift()() }), { maxRetries: 0 });
     await eventually(async () => expect(await finalizersOf(configMaps, "a")).toEqual([]));
     expect(attempts).toEqual([]);
   });
@@ -317,18 +318,17 @@ describe.concurrent("an object that leaves the selector", () => {
     async function reconcile(object, { client }) {
       await client.patch(Selected, object, select(null));
     }
-    await scope.run(finalizing(calls, { for: Selected, reconcile }));
+    await scope.run(finalizing(calls, { ...following, reconcile }));
     await waitFor(() => calls.includes("finalize a"));
     await eventually(async () => expect(await finalizersOf(configMaps, "a")).toEqual([]));
   });
 });
 
-describe.concurrent("operators that share a finalizer, with finalizeOnLeave off", () => {
+describe.concurrent("operators that share a finalizer", () => {
   const inShard = (shard, ...finalizers) => ({ metadata: { labels: { shard }, finalizers } });
   const operator = (calls, shard, definition) =>
     finalizing(calls, {
       for: resource("configmaps", { labelSelector: `shard=${shard}` }),
-      finalizeOnLeave: false,
       ...definition,
     });
 
@@ -347,7 +347,8 @@ describe.concurrent("operators that share a finalizer, with finalizeOnLeave off"
     await run.stop();
     for (const name of ["living", "dying", "moving"])
       expect(await finalizersOf(configMaps, name)).toEqual([OURS]);
-    expect(proxy.matching(isListOf("configmaps")).filter(({ url }) => !url.includes("shard"))).toEqual([]);
+    for (const { url, headers } of proxy.matching(isListOf("configmaps")))
+      expect(`${url} ${headers.accept}`).toMatch(/shard|PartialObjectMetadata/);
     expect(run.complaints()).toEqual([]);
 
     const theirs = [];
@@ -367,29 +368,6 @@ describe.concurrent("operators that share a finalizer, with finalizeOnLeave off"
     await scope.run(operator([], "a", { finalize, deleted: left.open }));
     await left.opened;
     expect(await finalizersOf(configMaps, "a")).toEqual([OURS]);
-  });
-
-  test("are told of the choice, once, only if they have a selector and have not made it", async ({
-    scope,
-  }) => {
-    const run = await scope.run([
-      operator([], "a", { name: "undecided", finalizeOnLeave: undefined }),
-      operator([], "b", { name: "decided", finalizeOnLeave: true }),
-      finalizing([], { name: "unselective", for: "configmaps" }),
-    ]);
-    await run.waitForState("undecided", "running");
-    run.manager.restart();
-    await run.waitForState("undecided", "running", { starts: 2 });
-    const each = { group: scope.group, fieldSelector: "metadata.name=a" };
-    run.manager.add(
-      defineGroup({ name: "g", controllers: [finalizing([], { name: "late", requiresCRD: { each } })] }),
-    );
-    await run.waitForState("late", "waiting");
-    const message = expect.stringContaining("finalizeOnLeave");
-    expect(run.complaints()).toMatchObject([
-      { level: "warn", controller: "undecided", message },
-      { level: "warn", controller: "late", message },
-    ]);
   });
 });
 

@@ -27,7 +27,14 @@ export interface Role {
 
 export const ROLES: readonly Role[] = [
   { name: "plain", for: [WIDGETS], optional: GADGETS, writes: true, concurrency: 2 },
-  { name: "cleaner", for: [WIDGETS], labelSelector: "chosen=yes", needs: GADGETS, finalizer: true },
+  {
+    name: "cleaner",
+    for: [WIDGETS],
+    labelSelector: "chosen=yes",
+    needs: GADGETS,
+    finalizer: true,
+    finalizeOnLeave: true,
+  },
   { name: "switched", for: [GADGETS], versions: ["v2"], when: "switch", finalizer: true, timeoutMs: 3000 },
   { name: "either", for: [GIZMOS, WIDGETS], when: "observe" },
   { name: "always", for: [CONFIGMAPS], optional: WIDGETS },
@@ -37,7 +44,7 @@ export const ROLES: readonly Role[] = [
   { name: "right", for: [WIDGETS], optional: GADGETS, group: "pair" },
   { name: "busy", for: [WIDGETS], labelSelector: "chosen=yes", writes: true, takesMs: 100, concurrency: 2 },
   { name: "mover", for: [GIZMOS, GADGETS], versions: ["v2"], writes: true, takesMs: 100 },
-  { name: "sharer", for: [WIDGETS], labelSelector: "chosen=yes", finalizer: true, finalizeOnLeave: false },
+  { name: "sharer", for: [WIDGETS], labelSelector: "chosen=yes", finalizer: true },
 ];
 
 export const itemOf = (role: Role): string => role.group ?? role.name;

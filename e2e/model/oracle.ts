@@ -62,5 +62,5 @@ export function kindsOf({ role }: Actor, { primary }: Expected): string[] {
 }
 
 export function mayTouch({ finalizeOnLeave, labelSelector }: Role, object: Stored): boolean {
-  return finalizeOnLeave !== false || isSelected(object, labelSelector);
+  return finalizeOnLeave || isSelected(object, labelSelector);
 }

@@ -22,6 +22,8 @@ export interface InformerSpec {
   readonly namespace: string | undefined;
   /** If set, only what belongs to this replica's shards. */
   readonly division?: Division | undefined;
+  /** If set, only the objects that are being deleted. */
+  readonly deletingOnly?: boolean | undefined;
 }
 
 /** Which objects of a kind a sharded controller needs at this replica. */

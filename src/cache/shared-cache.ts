@@ -1,6 +1,7 @@
 import { childOf, onAbort } from "../async/signals.js";
 import type { Resource } from "../kube/resource.js";
 import type { Transport } from "../kube/transport.js";
+import { DeletionsInformer } from "./deletions-informer.js";
 import { Informer, type InformerLogs, type InformerSpec, type InformerUser } from "./informer.js";
 import { Pacer } from "./pacer.js";
 import { ShardedInformer } from "./sharded-informer.js";
@@ -49,13 +50,20 @@ export class SharedCache {
 
   /** Uses an informer until `signal` fires. It is returned at once, listed or not. */
   acquire(spec: InformerSpec, user: InformerUser, signal: AbortSignal): Informer {
-    const { served, resource, namespace, division } = spec;
+    const { served, resource, namespace, division, deletingOnly = false } = spec;
     // One that is divided serves one user, as each controller has shards of its own.
     const key = division
       ? Symbol()
-      : [served.name, served.incarnation, served.version, namespace, narrowingOf(resource)].join("\n");
+      : [
+          served.name,
+          served.incarnation,
+          served.version,
+          namespace,
+          narrowingOf(resource),
+          deletingOnly,
+        ].join("\n");
     const shared = this.#shared.get(key) ?? {
-      informer: division ? new ShardedInformer(spec, division) : new Informer(spec),
+      informer: informerOf(spec),
       stop: childOf(),
       stale: true,
     };
@@ -87,4 +95,9 @@ export class SharedCache {
   markStale(): void {
     for (const shared of this.#shared.values()) shared.stale = true;
   }
+}
+
+function informerOf(spec: InformerSpec): Informer {
+  if (spec.division) return new ShardedInformer(spec, spec.division);
+  return spec.deletingOnly ? new DeletionsInformer(spec) : new Informer(spec);
 }

@@ -20,6 +20,7 @@ export interface SourceOptions {
   /** Default: those of the cluster. */
   readonly namespaces?: readonly string[] | undefined;
   readonly division?: Division | undefined;
+  readonly deletingOnly?: boolean | undefined;
   /** Called after anything but the objects has changed. Not called by the constructor. */
   onHealth(): void;
 }
@@ -186,7 +187,7 @@ export class Source {
     if (served && attachment) {
       this.#informers = scopesOf(served, namespaces).map((namespace) =>
         cluster.cache.acquire(
-          { served, resource, namespace, division: this.division },
+          { served, resource, namespace, division: this.division, deletingOnly: this.#options.deletingOnly },
           { name: user, onChange, onLeftOut, onHealth },
           attachment.signal,
         ),

@@ -15,7 +15,6 @@ import {
 import type { KubeObject } from "../kube/objects.js";
 import {
   checkResourceRef,
-  hasSelector,
   isDnsName,
   type ResourceRef,
   resourceOptionChecks,
@@ -84,15 +83,6 @@ export function generationChanged(
   return (
     current.metadata.generation === undefined || previous.metadata.generation !== current.metadata.generation
   );
-}
-
-/** What is allowed in a definition, but likely to surprise. */
-export function cautionFor(controller: Controller): string | undefined {
-  const { finalizer, finalizeOnLeave } = controller;
-  if (!finalizer || finalizeOnLeave !== undefined) return undefined;
-  const { each, primary } = declarationsOf(controller);
-  if (!hasSelector(each ?? primary[0] ?? {})) return undefined;
-  return `it finalizes every object outside its selector that has the finalizer "${finalizer}", another operator's too. Set finalizeOnLeave: false if operators share that name, or true if none does.`;
 }
 
 function contradictionIn(controller: Controller): string | undefined {

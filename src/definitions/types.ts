@@ -70,11 +70,11 @@ export interface ControllerBehaviour<T, State> {
   reconcile(object: T, context: Context<T, NoInfer<State>>): Awaitable<Result>;
   /** Added before the first reconcile, and removed when `finalize` returns nothing. */
   readonly finalizer?: string;
-  /** The object is being deleted, or has left the selector. */
+  /** The object is being deleted or, with `finalizeOnLeave`, has left the selector. */
   finalize?(object: T, context: Context<T, NoInfer<State>>): Awaitable<Result>;
   /**
-   * Whether an object that leaves the selector is finalized. Default: true. With `false`, no object outside
-   * the selector is touched, so operators with different selectors can share a finalizer's name.
+   * Whether a living object that leaves the selector is finalized. Default: false, and no object outside the selector
+   * is touched. With `true`, a mistyped label, or a second operator with another selector, runs `finalize`.
    */
   readonly finalizeOnLeave?: boolean;
   /** The object has gone or left the selector. A crash loses these calls; finalizers survive one. */

@@ -3,7 +3,6 @@ import { aborted, childOf, first, onAbort } from "../async/signals.js";
 import { superviseEach } from "../async/supervise-each.js";
 import { after, nextTurn } from "../async/time.js";
 import { TimeSlice } from "../async/time-slice.js";
-import { cautionFor } from "../definitions/define.js";
 import type { Controller, Group, Task } from "../definitions/types.js";
 import { isInPod } from "../kube/credentials/host.js";
 import { HistoryBudget } from "../run/history-budget.js";
@@ -18,7 +17,7 @@ import { superviseTask } from "../supervisor/task-loop.js";
 import { type Log, messageOf } from "../telemetry/logger.js";
 import { loadTracing } from "../telemetry/tracing.js";
 import type { ConnectedClusters } from "./connected-clusters.js";
-import { controllersOf, type Item, type Items, reconciles, runsInMembers } from "./items.js";
+import { type Item, type Items, reconciles, runsInMembers } from "./items.js";
 import type { Settings } from "./options.js";
 import { recordPodEvents } from "./pod-events.js";
 import { Stages } from "./stages.js";
@@ -202,19 +201,10 @@ async function start(parts: Parts, stages: Stages, limits: Limits): Promise<void
   stages.add("leader tasks", (signal) => tasks("leader", leadership$, signal));
   stages.add("controllers", (signal) =>
     Promise.all([
-      superviseEach(items.select(reconciles), async (_, item) => logCautions(item, disabled, log), signal),
       superviseEach(inHost$, (_, item, stop) => superviseItem(item, environment, stop), signal),
       inMembers(signal),
     ]),
   );
-}
-
-/** Once for each definition, however many instances, clusters and runs it has. */
-function logCautions(item: Controller | Group, disabled: ReadonlySet<string>, log: Log): void {
-  for (const controller of controllersOf(item)) {
-    const caution = !disabled.has(item.name) && !disabled.has(controller.name) && cautionFor(controller);
-    if (caution) log.warn(caution, { controller: controller.name });
-  }
 }
 
 function isForMembers(item: Item): item is Controller | Group {

@@ -41,6 +41,7 @@ export function showInformer({ spec, store, users }: Informer, cluster: string |
     labelSelector: resource.labelSelector,
     fieldSelector: resource.fieldSelector,
     metadataOnly: resource.metadataOnly || undefined,
+    deletingOnly: spec.deletingOnly,
     cluster,
     objects: 0,
     users: [...new Set([...users].map(({ name }) => name))].sort(),

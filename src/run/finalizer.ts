@@ -23,7 +23,7 @@ export class Finalizer {
   readonly findsStrays: boolean;
 
   /** A controller's finalizer, if it has one. */
-  static of({ finalizer, finalizeOnLeave = true }: Controller, resource: Resource): Finalizer | undefined {
+  static of({ finalizer, finalizeOnLeave = false }: Controller, resource: Resource): Finalizer | undefined {
     return finalizer ? new Finalizer(finalizer, finalizeOnLeave, resource) : undefined;
   }
 

@@ -27,6 +27,8 @@ export interface InformerStatus {
   readonly labelSelector?: string;
   readonly fieldSelector?: string;
   readonly metadataOnly?: boolean;
+  /** Set if it keeps only the objects that are being deleted. */
+  readonly deletingOnly?: boolean;
   readonly cluster?: string;
   readonly objects: number;
   /** The controllers that share it. */

@@ -17,8 +17,7 @@ export function followStranded(
   { name, versions, labelSelector }: Resource,
 ): Observable<string | undefined> {
   const remedy = `To release them, have the CRD serve ${versions?.join(" or ") ?? "a version"} again, or run a build that accepts a served version. To skip their clean-up, remove the finalizer with "kubectl edit".`;
-  const waits = (object: KubeObject | undefined): boolean =>
-    Boolean(object?.metadata.deletionTimestamp) && hasFinalizer(object, finalizer);
+  const waits = (object: KubeObject | undefined): boolean => hasFinalizer(object, finalizer);
 
   return new Observable<string | undefined>((subscriber) => {
     const stop = childOf();
@@ -44,8 +43,11 @@ export function followStranded(
     }
 
     // A field selector may mean nothing in another version, so it is left out.
-    const resource = { name, metadataOnly: true, ...(finalizeOnLeave === false && { labelSelector }) };
-    const source = new Source({ cluster, user, resource, onHealth: recount }, stop.signal);
+    const resource = { name, metadataOnly: true, ...(!finalizeOnLeave && { labelSelector }) };
+    const source = new Source(
+      { cluster, user, resource, deletingOnly: true, onHealth: recount },
+      stop.signal,
+    );
     source.listen((id, _, current) => {
       if (waits(current)) waiting.add(id);
       else waiting.delete(id);

@@ -19,7 +19,7 @@ export function showInformers(informers: readonly InformerStatus[]): void {
   );
 }
 
-function scopeOf({ cluster, namespace, labelSelector, fieldSelector }: InformerStatus): string {
+function scopeOf({ cluster, namespace, labelSelector, fieldSelector, deletingOnly }: InformerStatus): string {
   const where = [cluster && `cluster ${cluster}`, namespace && `namespace ${namespace}`];
-  return joined(", ", ...where, labelSelector, fieldSelector) || "all";
+  return joined(", ", ...where, labelSelector, fieldSelector, deletingOnly && "being deleted") || "all";
 }

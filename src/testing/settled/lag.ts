@@ -1,4 +1,5 @@
 import { isDeepStrictEqual } from "node:util";
+import { isBeingDeleted } from "../../cache/deletions-informer.js";
 import type { Informer } from "../../cache/informer.js";
 import { ShardedInformer } from "../../cache/sharded-informer.js";
 import type { Catalog } from "../../catalog/catalog.js";
@@ -87,7 +88,8 @@ async function lagOfCache(informer: Informer, asking: Asking): Promise<string | 
   return id && `a change of ${served.name} ${id} has yet to reach the cache`;
 }
 
-function belongsIn({ spec: { division } }: Informer, object: KubeObject): boolean {
+function belongsIn({ spec: { division, deletingOnly } }: Informer, object: KubeObject): boolean {
+  if (deletingOnly) return isBeingDeleted(object);
   const key = division?.keyOf(object) ?? true;
   return typeof key === "boolean" ? key : division?.share.of(key) !== undefined;
 }
