@@ -58,6 +58,7 @@ test("a controller that runs or finalizes is stalled while its informer fails", 
   const fault = proxy.inject("/configmaps", faults.status(500));
   proxy.resetConnections();
   await stalled(run, "c", { state: "running", reason: "ListFailed" });
+  await stalled(run, "f", { state: "finalizing", reason: "ListFailed" });
   fault.remove();
   await waitFor(() => !run.row("c").stalledSince && !run.row("f").stalledSince);
 });

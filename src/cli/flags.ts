@@ -38,7 +38,7 @@ const FLAGS: readonly (readonly [option: Key, value: string, help: string])[] = 
   ["gracefulShutdownTimeoutMs", "duration", "the limit on every stop, of a controller or of the process (default: 30s)"],
   ["maxRetries", "count", "how often a failed reconcile is tried again (default: unlimited)"],
   ["resyncPeriodMs", "duration", "how often every object is reconciled anyway; 0 is never (default: 10h)"],
-  ["stuckAfterMs", "duration", "how long a call may run before its object is reported as stuck (default: 1m)"],
+  ["stuckAfterMs", "duration", "how long a call may run before its object is reported as stuck, and a controller wait before it is stalled (default: 1m)"],
   ["tracing", "bool", "make OpenTelemetry spans, with the SDK that a module registers"],
   ["webhookBindAddress", "address", "default: :9443, once a webhook is registered"],
   ["webhookCertDir", "path", "holds tls.crt and tls.key (default: /tmp/k8s-webhook-server/serving-certs)"],

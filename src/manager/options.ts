@@ -57,7 +57,10 @@ export interface ManagerOptions extends AccessOptions, LogOptions {
   readonly maxRetries?: number | undefined;
   /** How often every object is reconciled although nothing changed. Default: 10 h. 0 is never. */
   readonly resyncPeriodMs?: number | undefined;
-  /** How long a call may run before its object is reported as stuck. Default: 1 min. */
+  /**
+   * How long a call may run before its object is reported as stuck. Also how long a controller may wait to start, to
+   * stop or to read the cluster before it is reported as stalled. Default: 1 min.
+   */
   readonly stuckAfterMs?: number | undefined;
   /** Whether to make OpenTelemetry spans, with the SDK that the program has registered. */
   readonly tracing?: boolean | undefined;

@@ -228,7 +228,7 @@ class ControllerLoop {
       const { can, why } = this.#readiness(attempt);
       if (mode === "run") this.#showRunning(kinds);
       else if (can === "run") stop.abort("Restart");
-      else if (can === "finalize") row.set({ ...why, state: "finalizing" });
+      else if (can === "finalize" || kinds.obstacle) row.set({ ...why, state: "finalizing" });
     };
     const onRunning = (inspector: Inspector): void => {
       row.inspector = inspector;
