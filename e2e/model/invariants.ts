@@ -3,7 +3,7 @@ import { vi } from "vitest";
 import { targetOf } from "./answers.js";
 import { ACTORS, type Actor, finalizerOf, GRACE_MS, itemOf, STUCK_MS } from "./cast.js";
 import { type Expected, expectedOf, firstServed, kindsOf, mayTouch } from "./oracle.js";
-import { freeWorkers, type Run, viewOf } from "./run.js";
+import { freeWorkers, liveCalls, type Run, viewOf } from "./run.js";
 import { DEFINITIONS, isSelected, type Stored } from "./state.js";
 import { GIVE_WAY_MS } from "./turns.js";
 import type { World } from "./world.js";
@@ -64,7 +64,10 @@ function hasFreeWorker({ server }: World, run: Run): boolean {
     ({ path, method }) => !method && targetOf(path)?.resource === primary.resource,
   );
   return (
-    started && !isAsking && performance.now() >= busyUntil && freeWorkers(run, STUCK_MS + GIVE_WAY_MS) > 0
+    started &&
+    !isAsking &&
+    performance.now() >= busyUntil &&
+    freeWorkers(run.actor, liveCalls(run), STUCK_MS + GIVE_WAY_MS) > 0
   );
 }
 

@@ -1,6 +1,8 @@
+import fc from "fast-check";
 import { test } from "vitest";
 import { expectCaught } from "../support/plant.js";
 import { scenarios, scenariosOf } from "./scenarios.js";
+import { WIDGETS } from "./state.js";
 import { CHANGES_OF_KIND, EVERYTHING, LATE_LISTS, QUEUES, RESTORES } from "./themes.js";
 
 const REQUEUES_ARE_FRESH = {
@@ -13,6 +15,16 @@ const FRESH_ALWAYS_FIRST = {
   right: "newcomers > 0 && this.#ahead.length < FRESH_IN_A_ROW",
   wrong: "fresh.size > 0",
 };
+
+/** Each reconcile hangs, with objects to spare, for longer than it takes to be stuck. */
+const allHang = (item) =>
+  fc.constant({
+    items: [item],
+    crds: [WIDGETS],
+    crowd: [..."cde"],
+    before: [["breakHook", item, "reconcile", "hang"]],
+    steps: [["wait", 5000]],
+  });
 
 const BUGS = [
   {
@@ -56,6 +68,24 @@ const BUGS = [
     edits: [{ file: "run/ctx.ts", right: "guard: () => term.check()", wrong: "guard: undefined" }],
     caughtAs: /^guarantee 10: \S+ wrote without the lease/,
     among: scenariosOf(EVERYTHING),
+  },
+  {
+    bug: "a stuck call that keeps its worker",
+    edits: [{ file: "run/run.ts", right: "concurrency: 1, stuckAfterMs,", wrong: "concurrency: 1," }],
+    caughtAs: /^guarantee 11: \S+ has a free worker/,
+    among: allHang("every"),
+  },
+  {
+    bug: "a stuck call that lifts a given concurrency",
+    edits: [
+      {
+        file: "run/run.ts",
+        right: "{ concurrency, rateLimit, slice }",
+        wrong: "{ concurrency, stuckAfterMs, rateLimit, slice }",
+      },
+    ],
+    caughtAs: /^guarantee 9: \S+ has more workers/,
+    among: allHang("busy"),
   },
   {
     bug: "a timer that outlives its run",

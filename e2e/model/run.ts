@@ -8,6 +8,7 @@ export interface Call {
   readonly hook: Hook;
   readonly key: string | undefined;
   readonly signal: AbortSignal;
+  /** When its turn began. */
   readonly startedAt: number;
 }
 
@@ -38,10 +39,12 @@ export function liveCalls({ calls, context }: Run, orJustNow = false): Call[] {
   );
 }
 
-/** How many more calls a run may begin. With no `concurrency` given, a call that has run for `stuckMs` has no worker. */
-export function freeWorkers(run: Run, stuckMs = STUCK_MS): number {
-  const { concurrency } = run.actor.role;
-  const calls = liveCalls(run);
+/** How many more calls may begin. With no `concurrency` given, a call that has run for `stuckMs` has no worker. */
+export function freeWorkers(
+  { role: { concurrency } }: Actor,
+  calls: readonly Call[],
+  stuckMs = STUCK_MS,
+): number {
   if (concurrency) return concurrency - calls.length;
   const stuck = calls.filter(({ startedAt }) => performance.now() - startedAt >= stuckMs);
   return 1 + Math.min(stuck.length, MOST_STUCK) - calls.length;

@@ -27,12 +27,13 @@ export class Script {
     const { check } = this.#world;
     const { id, role } = run.actor;
     const others = liveCalls(run);
+    const startedAt = (key ? this.#world.takenAt(run.actor, key) : undefined) ?? performance.now();
+    const call = { hook, key, signal: context.signal, startedAt };
     if (key) {
       check(!others.some((other) => other.key === key), 9, `${id} has two workers on ${key}`);
-      check(freeWorkers(run) > 0, 9, `${id} has more workers than it asked for`);
+      check(freeWorkers(run.actor, [...others, call]) >= 0, 9, `${id} has more workers than it asked for`);
       check(run.onStops === 0, 2, `${id} called ${hook} after onStop`);
     }
-    const call = { hook, key, signal: context.signal, startedAt: performance.now() };
     const behaviour = this.behaviourOf(role, hook, key);
     const takesMs = hook === "reconcile" ? role.takesMs : undefined;
     run.calls.add(call);

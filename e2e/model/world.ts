@@ -123,8 +123,17 @@ export class World implements Truth {
     return this.catalogIsCalm && (role.when !== "observe" || this.server.isCalm(CONFIGMAPS));
   }
 
-  rowOf({ role, instance }: Actor): ControllerStatus | undefined {
-    return [...this.board.rows].find(({ id }) => id.name === role.name && id.instance === instance)?.status;
+  rowOf(actor: Actor): ControllerStatus | undefined {
+    return this.#boardRowOf(actor)?.status;
+  }
+
+  /** When a worker took a key. No hook can tell, as requests and other hooks may come before it in a turn. */
+  takenAt(actor: Actor, key: string): number | undefined {
+    return this.#boardRowOf(actor)?.stats?.current?.active.get(key);
+  }
+
+  #boardRowOf({ role, instance }: Actor) {
+    return [...this.board.rows].find(({ id }) => id.name === role.name && id.instance === instance);
   }
 
   /** Excuses each actor of which something else is expected than before. */

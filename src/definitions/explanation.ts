@@ -3,7 +3,7 @@ export const OBJECT_PROBLEMS = ["failing", "stuck", "looping"] as const;
 /**
  * - `failing`: its last call threw or timed out.
  * - `stuck`: a call has run for `stuckAfterMs`.
- * - `looping`: 50 calls in a row were caused by nothing but the controller's own writes.
+ * - `looping`: 50 calls in a row were caused by nothing but the controller's own writes, or by others' reactions to them.
  */
 export type ObjectProblem = (typeof OBJECT_PROBLEMS)[number];
 
@@ -96,6 +96,21 @@ export interface ExplainedReconcile extends ExplainedError {
   readonly traceId?: string;
 }
 
+export interface ExplainedLoop {
+  /** The controller's write that each call repeats. */
+  readonly write: ExplainedWrite;
+  /** The paths of the fields that keep changing. */
+  readonly fields: readonly string[];
+  /**
+   * Who changes those fields, if not the write alone.
+   * - `writer`: another client, after each write.
+   * - `admission`: a mutating webhook or the API server, during each write.
+   */
+  readonly changedBy?: "writer" | "admission";
+  /** The field manager of that other client, once it is known. */
+  readonly manager?: string;
+}
+
 /** What one controller knows of one object. */
 export interface ExplainedObject extends ExplainedError {
   readonly controller: string;
@@ -123,8 +138,8 @@ export interface ExplainedObject extends ExplainedError {
   /** Of its calls in a row. */
   readonly failures?: number;
   /** What keeps a looping object going. */
-  readonly loop?: { readonly write: ExplainedWrite; readonly fields: readonly string[] };
-  /** When a requeue or a retry is due. */
+  readonly loop?: ExplainedLoop;
+  /** When a requeue, a retry or the slowed call of a loop is due. */
   readonly nextAt?: string;
   /** The causes of the next reconcile, if one is queued or due. */
   readonly nextCauses?: readonly ExplainedCause[];

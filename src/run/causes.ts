@@ -31,6 +31,18 @@ export interface Cause {
   readonly differences?: readonly Difference[] | undefined;
   /** Set once it is known to be the controller's own doing, which may be after its key was queued. */
   origin?: Origin | undefined;
+  /** Set in its place if someone else made the change, and an own write provoked that. */
+  reaction?: Reaction | undefined;
+}
+
+export interface Reaction {
+  /**
+   * - `overwrite`: another writer has changed a field that the write had just changed.
+   * - `stamp`: admission has changed a field in the course of the write.
+   * - `status`: the object's controller has reported on the write.
+   */
+  readonly type: "overwrite" | "stamp" | "status";
+  readonly origin: Origin;
 }
 
 /** One of the controller's own writes. */
@@ -59,12 +71,13 @@ const BARE = Object.fromEntries(
         event: undefined,
         differences: undefined,
         origin: undefined,
+        reaction: undefined,
       },
     ],
   ]),
 ) as unknown as Readonly<Record<CauseType, readonly [Cause]>>;
 
-/** Past `most`, an own write gives way if another stands for it. Or else the new cause loses its details. */
+/** Past `most`, an own write or a reaction gives way if another stands for it. Or else the new cause loses its details. */
 export function withCause(
   causes: readonly Cause[],
   given: Cause | CauseType,
@@ -76,7 +89,7 @@ export function withCause(
   const all = [...causes, cause];
   if (causes.length < most || typeof given === "string") return all;
   const spare = all.findLastIndex(
-    ({ origin }, index) => origin && all.findIndex((other) => isDoingOf(origin.id, other)) < index,
+    (one, index) => provokerOf(one) && all.findIndex((other) => isAlike(one, other)) < index,
   );
   return spare < 0 ? withCause(causes, cause.type) : all.toSpliced(spare, 1);
 }
@@ -87,21 +100,13 @@ export function priorityOf(causes: readonly Cause[]): Priority {
   return priority;
 }
 
-/** Whether a turn of this very key brought it about. */
-function isDoingOf(id: string | undefined, { origin }: Cause): boolean {
-  return origin !== undefined && origin.id === id;
+/** The own write that a cause is the event of, or a reaction to. */
+export function provokerOf({ origin, reaction }: Cause): Origin | undefined {
+  return origin ?? reaction?.origin;
 }
 
-/**
- * How many turns of a key in a row, this one included, nothing but the controller's own writes have caused.
- * Each write passes its turn's count on, so a key that sets off itself needs no history for it. Through another
- * key's write it grows no faster than this key's own turns, of which the last had `before`.
- */
-export function ownInARow(id: string, causes: readonly Cause[], before: number): number {
-  let most = 0;
-  for (const { origin } of causes) {
-    if (!origin) return 0;
-    most = Math.max(most, origin.id === id ? origin.ownInARow : Math.min(origin.ownInARow, before));
-  }
-  return most + 1;
+/** Whether both follow the writes of one key, and in the same way. */
+function isAlike(one: Cause, other: Cause): boolean {
+  const [origin, others] = [provokerOf(one), provokerOf(other)];
+  return Boolean(origin && others && origin.id === others.id && one.reaction?.type === other.reaction?.type);
 }

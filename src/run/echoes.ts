@@ -1,13 +1,16 @@
 import { RecentMap } from "../async/recent-map.js";
 import { isRecord } from "../input/validation.js";
-import type { KubeObject } from "../kube/objects.js";
+import type { KubeObject, ManagedFieldsEntry } from "../kube/objects.js";
 import type { Cause, Origin } from "./causes.js";
 import type { Change, Difference } from "./changes.js";
+import { isStamped, Reactions } from "./reactions.js";
 
 /** Past this many of either, a change counts as someone else's. That costs one early retry, and loses nothing. */
 const REMEMBERED = 1000;
 /** Of one write. Its event may never come, as when it is outside the selector. */
 const MOST_NAMES = 100;
+/** From this many turns of a possible loop on, an answer's `managedFields` are worth keeping until its event. */
+const SUSPECT_TURNS = 10;
 
 /** A write as the server answered it. A delete sends no body. */
 export interface Sent {
@@ -26,15 +29,31 @@ type Claim = (change: Change) => boolean;
 
 const ALWAYS: Claim = () => true;
 
-/** Tells the events that one run's writes caused from all others. An event can overtake its write's answer. */
+interface Write {
+  readonly origin: Origin;
+  claims: Claim;
+  readonly managedFields: readonly ManagedFieldsEntry[] | undefined;
+}
+
+/** An event that came while a write was under way. */
+interface Early {
+  readonly change: Change;
+  readonly causes: Cause[];
+  readonly at: number;
+  /** The same object's next event, if that was early too. */
+  next: Early | undefined;
+}
+
+/**
+ * Tells the events that one run's writes caused, and the reactions to those, from all others. Either can overtake the
+ * write's answer.
+ */
 export class Echoes {
   /** Under the stamp of the event that each will cause. */
-  readonly #writes = new RecentMap<string, { readonly origin: Origin; claims: Claim }>(REMEMBERED);
-  /** The events that came while a write was under way, under their stamps. */
-  readonly #early = new RecentMap<
-    string,
-    { readonly change: Change; readonly causes: Cause[]; readonly at: number }
-  >(REMEMBERED);
+  readonly #writes = new RecentMap<string, Write>(REMEMBERED);
+  /** Under their stamps. */
+  readonly #early = new RecentMap<string, Early>(REMEMBERED);
+  readonly #reactions = new Reactions();
   #underWay = 0;
   #begun = 0;
 
@@ -55,27 +74,58 @@ export class Echoes {
     const early = this.#early.get(stamp);
     const overtook = early !== undefined && early.at >= since;
     if (isCached && !overtook) return;
-    const claims = claimOf(body);
-    if (!isCached) this.#writes.set(stamp, { origin, claims });
-    if (!overtook || !claims(early.change)) return;
+    const managedFields =
+      origin.ownInARow >= SUSPECT_TURNS ? (object.metadata.managedFields ?? []) : undefined;
+    const write = { origin, claims: claimOf(body), managedFields };
+    if (!isCached) this.#writes.set(stamp, write);
+    if (!overtook) return;
+    for (const cause of early.causes) this.#attribute(write, early.change, cause);
+    if (!early.causes.some((cause) => cause.origin ?? cause.reaction?.type === "stamp")) return;
     this.#early.delete(stamp);
-    for (const cause of early.causes) cause.origin = origin;
+    for (let later = early.next; later; later = later.next)
+      for (const cause of later.causes) this.#judge(later.change, cause);
   }
 
-  /** Gives the cause its `origin` if the change is an own write's, now or when that write's answer comes. */
+  /** Gives the cause its `origin` or its `reaction` if it has one, now or when the write's answer comes. */
   hear(change: Change, cause: Cause): void {
     if (this.#begun === 0) return;
     const stamp = stampOf(change.uid, change.to);
     const write = this.#writes.get(stamp);
-    if (write?.claims(change)) {
-      cause.origin = write.origin;
+    if (write && this.#attribute(write, change, cause)) return;
+    this.#judge(change, cause);
+    if (this.#underWay === 0) return;
+    const early = this.#early.get(stamp);
+    if (early) early.causes.push(cause);
+    else this.#noteEarly(stamp, { change, causes: [cause], at: this.#begun, next: undefined });
+  }
+
+  #noteEarly(stamp: string, early: Early): void {
+    const { uid, from } = early.change;
+    const before = from === undefined ? undefined : this.#early.get(stampOf(uid, from));
+    if (before) before.next = early;
+    this.#early.set(stamp, early);
+  }
+
+  /** Returns whether the change to the version that a write was answered with came of that write. */
+  #attribute(write: Write, change: Change, cause: Cause): boolean {
+    const { origin, claims, managedFields } = write;
+    if (claims(change)) {
+      cause.origin = origin;
+      cause.reaction = undefined;
       // Another listener may hear of it too.
       write.claims = ALWAYS;
-    } else if (this.#underWay > 0) {
-      const early = this.#early.get(stamp);
-      if (early) early.causes.push(cause);
-      else this.#early.set(stamp, { change, causes: [cause], at: this.#begun });
+      this.#reactions.noteOwn(change, origin);
+      return true;
     }
+    // A guess does no harm in the first turns, as it takes many more to make a loop.
+    const isStamp = !managedFields || isStamped(change.differences, managedFields);
+    if (isStamp) cause.reaction = { type: "stamp", origin };
+    return isStamp;
+  }
+
+  #judge(change: Change, cause: Cause): void {
+    if (!cause.origin)
+      cause.reaction = this.#reactions.judge(change, cause.resource === undefined) ?? cause.reaction;
   }
 }
 

@@ -1,17 +1,19 @@
 import type { WorkQueue } from "../async/work-queue.js";
 import type {
   ExplainedCause,
+  ExplainedLoop,
   ExplainedObject,
   ExplainedReconcile,
   ObjectCounts,
   ObjectProblem,
 } from "../definitions/explanation.js";
 import { idOf, type Key, parseId } from "../kube/objects.js";
-import type { Cause } from "./causes.js";
+import { type Cause, provokerOf } from "./causes.js";
 import { fieldsOf } from "./changes.js";
 import type { Holding } from "./holding.js";
 import { KeyRecord } from "./key-record.js";
 import type { Keys } from "./keys.js";
+import type { Loop } from "./loops.js";
 import type { RunOptions } from "./options.js";
 import { Dropped, Turn } from "./turn.js";
 
@@ -95,7 +97,6 @@ export class Inspector {
     const id = idOf(key);
     const record = this.#keys.records.get(id) ?? new KeyRecord();
     const { trouble, failure, turn, history } = record;
-    const loop = trouble?.type === "looping" ? trouble.cause : undefined;
     const filtered = history.flatMap((entry) =>
       !(entry instanceof Dropped) || entry.cause.origin
         ? []
@@ -109,7 +110,7 @@ export class Inspector {
       problem: this.#problemOf(record),
       ...failure?.error,
       failures: failure?.count,
-      loop: loop?.origin && { write: loop.origin.write, fields: fieldsOf(loop.differences) },
+      loop: trouble?.type === "looping" ? explainLoop(trouble) : undefined,
       filtered: filtered.length > 0 ? filtered.reverse() : undefined,
       reconciles: [...history, turn]
         .flatMap((each) => (each instanceof Turn ? explainTurn(each) : []))
@@ -135,6 +136,10 @@ export class Inspector {
         message: `it waits for a worker, in a queue of ${this.#queue.depth}`,
         nextCauses,
       };
+    if (delay?.cause === "loop") {
+      const message = "it is slowed, as the controller's own writes keep causing its calls";
+      return { state: "delayed", message, nextAt: timeOf(delay.dueAt), nextCauses };
+    }
     if (nextCauses)
       return {
         state: "queued",
@@ -184,6 +189,19 @@ export class Inspector {
       limits.length > 0 ? `only ${resource.name} ${limits.join(" and ")}` : `all ${resource.name}`;
     return `it is not in the cache, which holds ${holds}${problem ? `. That may be out of date: ${problem.message}` : ""}`;
   }
+}
+
+function explainLoop({ cause, writer }: Loop): ExplainedLoop | undefined {
+  const origin = provokerOf(cause);
+  if (!origin) return undefined;
+  const found = typeof writer === "object" ? writer : undefined;
+  const isOverwritten = cause.reaction?.type === "overwrite";
+  return {
+    write: origin.write,
+    fields: fieldsOf(cause.differences),
+    changedBy: isOverwritten ? "writer" : found?.type === "admission" ? "admission" : undefined,
+    manager: found?.type === "other" ? found.manager : undefined,
+  };
 }
 
 function explainTurn(turn: Turn): ExplainedReconcile[] {

@@ -2,6 +2,7 @@ import type { ExplainedError } from "../definitions/explanation.js";
 import { type Cause, NO_CAUSES } from "./causes.js";
 import type { ChildWrites } from "./children/unshown.js";
 import type { HistoryEntry } from "./history-budget.js";
+import type { Loop } from "./loops.js";
 import type { OwnWrite } from "./own-write.js";
 import { Dropped, Turn } from "./turn.js";
 
@@ -21,16 +22,9 @@ export interface Failure {
   readonly urgentRetries: number;
 }
 
-export interface Loop {
-  readonly type: "looping";
-  /** One of those that caused its last turn. */
-  readonly cause: Cause;
-  /** Of the timer that ends it, if no further turn comes. */
-  cancel(): void;
-}
-
 export interface Delay {
-  readonly cause: "requeue" | "retry";
+  /** With `loop`, the record's `causes` wait for it. */
+  readonly cause: "requeue" | "retry" | "loop";
   /** A time of `Date.now()`. */
   readonly dueAt: number;
   cancel(): void;
@@ -38,7 +32,7 @@ export interface Delay {
 
 /** All that a run knows of one key, apart from its object. A key with nothing to note has no record. */
 export class KeyRecord {
-  /** Why it is queued, unless by a pass over every object, or why it was when `write` held it back. */
+  /** Why it is queued, unless by a pass over every object, or why it was when `write` or a loop held it back. */
   causes = NO_CAUSES;
   /** Its object has gone from the cache, and the `deleted` hook has yet to be told. */
   owedDeleted = false;
@@ -50,7 +44,7 @@ export class KeyRecord {
   declare childWrites: ChildWrites | undefined;
   /** What was wrong with its last turn. */
   trouble: Failure | Loop | undefined = undefined;
-  /** Set while it waits for a requeue or a retry. */
+  /** Set while it waits for a requeue or a retry, or is slowed. */
   delay: Delay | undefined = undefined;
   /** Set while a worker has it. */
   turn: Turn | undefined = undefined;

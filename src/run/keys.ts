@@ -1,3 +1,4 @@
+import { Subject } from "rxjs";
 import { onAbort } from "../async/signals.js";
 import { after, type Backoff, backoffMs } from "../async/time.js";
 import type { WorkQueue } from "../async/work-queue.js";
@@ -7,7 +8,16 @@ import { idOf, type KubeObject } from "../kube/objects.js";
 import { type Cause, NO_CAUSES, priorityOf, withCause } from "./causes.js";
 import { isOvertaken, withoutShown } from "./children/unshown.js";
 import type { HistoryBudget, HistoryEntry, Holder } from "./history-budget.js";
-import { type Delay, KeyRecord } from "./key-record.js";
+import { KeyRecord } from "./key-record.js";
+import {
+  continuesLoop,
+  LOOP_DELAY_MS,
+  LOOP_ENDS_MS,
+  LOOP_TURNS,
+  type Loop,
+  loopAfter,
+  offerCause,
+} from "./loops.js";
 import { isBehind, latestWrite, type OwnWrite } from "./own-write.js";
 import { RetryLimit } from "./retry-limit.js";
 import { Dropped, Turn } from "./turn.js";
@@ -17,9 +27,6 @@ const RETRY: Backoff = { firstMs: 5, longestMs: 1_000_000 };
 const URGENT_RETRIES = 3;
 /** Of the changes during one turn whose origin is not known yet. */
 const MOST_HEARD = 100;
-/** This many turns in a row that only own writes have caused are a loop, until none has come for a while. */
-const LOOP_TURNS = 50;
-const LOOP_ENDS_MS = 5000;
 
 /** How a turn ended. */
 export type Outcome =
@@ -34,6 +41,8 @@ export type Outcome =
 
 /** The records of one run's keys. Every key enters the queue through here. */
 export class Keys implements Holder {
+  /** Emits a loop that has just been slowed, with its key, if it is not known who keeps it going. */
+  readonly unexplainedLoops$ = new Subject<[string, Loop]>();
   readonly #records = new Map<string, KeyRecord>();
   readonly #queue: WorkQueue;
   readonly #primary: Source;
@@ -88,7 +97,9 @@ export class Keys implements Holder {
     if (this.#admits?.(id) === false && !this.#records.get(id)?.owedDeleted) return;
     const record = this.#recordOf(id);
     record.causes = withCause(record.causes, cause);
-    this.#queue.add(id, priorityOf(record.causes));
+    if (typeof cause !== "string" && continuesLoop(id, record.trouble?.type, cause))
+      this.#slow(id, record, cause);
+    else this.#queue.add(id, priorityOf(record.causes));
   }
 
   /** Queues a key for a change, unless it made that change itself while failing. */
@@ -173,6 +184,7 @@ export class Keys implements Holder {
     const cached = this.#primary.get(id);
     if (cached ? isBehind(cached, record.write) : this.#primary.revision < record.write.revision) return;
     record.write = undefined;
+    if (record.delay?.cause === "loop") return;
     if (record.causes.length > 0) this.#queue.add(id, priorityOf(record.causes));
     else if (record.isEmpty) this.#records.delete(id);
   }
@@ -180,6 +192,21 @@ export class Keys implements Holder {
   /** An owned kind may have been listed anew. */
   settleChildWrites(): void {
     for (const [id, record] of this.#records) if (!record.turn) this.#settleChildWrites(id, record);
+  }
+
+  /**
+   * Slows a key that a worker has taken, if its causes have only now proved to be its loop's. An event can overtake
+   * the answer to another key's write.
+   */
+  putOff(id: string): boolean {
+    const record = this.#records.get(id);
+    if (record?.trouble?.type !== "looping" || record.trouble.isDue || this.#queue.closed.aborted)
+      return false;
+    const { causes, owedDeleted } = record;
+    if (owedDeleted || causes.length === 0 || !causes.every((cause) => continuesLoop(id, "looping", cause)))
+      return false;
+    for (const cause of causes) this.#slow(id, record, cause);
+    return true;
   }
 
   /** A worker has taken the key, which answers every cause so far. */
@@ -268,24 +295,37 @@ export class Keys implements Holder {
   #succeed(turn: Turn, record: KeyRecord, requeueAfterMs: number | undefined): void {
     if (record.failure) this.#retries.recovered();
     turn.outcome = requeueAfterMs === undefined ? "success" : "requeue";
-    record.trouble = undefined;
-    if (turn.ownInARow >= LOOP_TURNS) this.#loop(turn, record);
+    record.trouble = turn.ownInARow >= LOOP_TURNS ? this.#loop(turn, record) : undefined;
     if (requeueAfterMs !== undefined) this.#delay(turn.id, record, "requeue", requeueAfterMs);
     // It had given way to a namesake's `finalize`.
     else if (record.owedDeleted) this.enqueue(turn.id, "deleted");
   }
 
-  #loop({ id, causes }: Turn, record: KeyRecord): void {
-    if (this.#queue.closed.aborted) return;
+  #loop({ id, causes }: Turn, record: KeyRecord): Loop | undefined {
+    if (this.#queue.closed.aborted) return undefined;
     const cancel = after(LOOP_ENDS_MS, () => {
       if (record.causes.length === 0) record.trouble = undefined;
       if (record.isEmpty) this.#records.delete(id);
     });
-    record.trouble = { type: "looping", cause: causes.at(-1) as Cause, cancel };
+    return loopAfter(record.trouble?.type === "looping" ? record.trouble : undefined, causes, cancel);
   }
 
-  #delay(id: string, record: KeyRecord, cause: Delay["cause"], ms: number): void {
-    if (this.#queue.closed.aborted) return;
+  /** Puts off the turn for a cause that keeps a loop going. That turn takes the place of a requeue or a retry. */
+  #slow(id: string, record: KeyRecord, cause: Cause): void {
+    const { trouble, delay } = record;
+    if (trouble?.type === "looping" && offerCause(trouble, cause)) this.unexplainedLoops$.next([id, trouble]);
+    if (delay?.cause === "loop") return;
+    delay?.cancel();
+    const cancel = after(LOOP_DELAY_MS, () => {
+      record.delay = undefined;
+      if (record.trouble?.type === "looping") record.trouble.isDue = true;
+      this.#queue.add(id, priorityOf(record.causes));
+    });
+    record.delay = { cause: "loop", dueAt: Date.now() + LOOP_DELAY_MS, cancel };
+  }
+
+  #delay(id: string, record: KeyRecord, cause: "requeue" | "retry", ms: number): void {
+    if (this.#queue.closed.aborted || record.delay?.cause === "loop") return;
     const dueAt = Date.now() + ms;
     const cancel = after(ms, () => {
       if (cause !== "retry") return this.#due(id, cause);
@@ -295,7 +335,7 @@ export class Keys implements Holder {
     record.delay = { cause, dueAt, cancel };
   }
 
-  #due(id: string, cause: Delay["cause"]): void {
+  #due(id: string, cause: "requeue" | "retry"): void {
     this.#recordOf(id).delay = undefined;
     this.enqueue(id, cause);
   }

@@ -66,6 +66,7 @@ export class Reconciler {
 
   /** Never rejects. */
   work(id: string): Promise<void> {
+    if (this.#keys.putOff(id)) return Promise.resolve();
     return this.#holding ? this.#workInShard(id, this.#holding) : this.#work(id, this.#bounds);
   }
 

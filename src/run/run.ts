@@ -9,6 +9,7 @@ import { Inspector } from "./inspector.js";
 import { Keys } from "./keys.js";
 import { runWithin } from "./lifetime.js";
 import { warnOfListenerLeaks } from "./listener-leaks.js";
+import { nameLoopWriters } from "./loop-writers.js";
 import { lookForLostWrites } from "./lost-writes.js";
 import type { RunOptions } from "./options.js";
 import { Reconciler } from "./reconciler.js";
@@ -71,6 +72,7 @@ export async function runController(
     };
     describeWork = () => (keys.active.size > 0 ? `work on ${[...keys.active.keys()].join(", ")}` : undefined);
     if (!stopping.aborted) onRunning(new Inspector(run, keys, queue, holding));
+    nameLoopWriters(run, keys, shared.client);
     workers = new Workers(queue, workerOptionsOf(run), (id) => reconciler.work(id));
     await Promise.all([
       // Each call of `deleted` that is still owed at a stop is made once.

@@ -53,6 +53,7 @@ export function startTriggers(
       event: change.event,
       differences: change.event === "changed" ? differencesToShow(change) : undefined,
       origin: undefined,
+      reaction: undefined,
     };
     echoes.hear(change, cause);
     return cause;

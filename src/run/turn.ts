@@ -5,8 +5,9 @@ import type {
   ExplainedReconcile,
   ExplainedWrite,
 } from "../definitions/explanation.js";
-import { type Cause, NO_CAUSES, ownInARow } from "./causes.js";
+import { type Cause, NO_CAUSES } from "./causes.js";
 import { HistoryEntry } from "./history-budget.js";
+import { ownInARow } from "./loops.js";
 
 const MOST_WRITES = 16;
 

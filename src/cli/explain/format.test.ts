@@ -94,6 +94,14 @@ describe("a story", () => {
       'looping    each reconcile causes the next, as "apply deployments.apps shop/web" changes spec.at',
     ],
     [
+      "a loop with another writer",
+      {
+        problem: "looping",
+        loop: { write: WRITE, fields: ["spec.at"], changedBy: "writer", manager: "hpa" },
+      },
+      'looping    each reconcile causes the next, as "apply deployments.apps shop/web" changes spec.at, which the field manager "hpa" changes again',
+    ],
+    [
       "a call that hangs",
       { problem: "stuck", reconciles: [reconcile("a", 70, { outcome: "running", durationMs: 70_000 })] },
       "stuck      a call has not returned after 1m10s",

@@ -1,4 +1,4 @@
-import type { ExplainedCause, ExplainedWrite } from "../../definitions/explanation.js";
+import type { ExplainedCause, ExplainedLoop, ExplainedWrite } from "../../definitions/explanation.js";
 import { joined } from "./text.js";
 
 const ANSWERS: Readonly<Record<number, string>> = {
@@ -67,6 +67,13 @@ function describeCause(cause: ExplainedCause): string {
 /** As in `patch widgets.example.com/status shop/web`. */
 export function describeRequest(write: ExplainedWrite): string {
   return joined(" ", write.verb, joined("/", write.resource, write.subresource), objectName(write));
+}
+
+/** A clause to follow a loop's fields, if someone else has a part in it. */
+export function describeLoopWriter({ changedBy, manager }: ExplainedLoop): string {
+  if (changedBy === "admission") return ", which a mutating webhook or the API server sets";
+  if (changedBy !== "writer") return "";
+  return `, which ${manager ? `the field manager ${JSON.stringify(manager)}` : "another writer"} changes again`;
 }
 
 export function describeWrite(write: ExplainedWrite): string {

@@ -1,5 +1,5 @@
 import type { ExplainedError, ExplainedObject, ExplainedReconcile } from "../../definitions/explanation.js";
-import { describeCauses, describeRequest, describeWrite, objectName } from "./causes.js";
+import { describeCauses, describeLoopWriter, describeRequest, describeWrite, objectName } from "./causes.js";
 import { rowName } from "./rows.js";
 import { counted, joined } from "./text.js";
 import { ageOf, formatAge, formatDuration } from "./time.js";
@@ -110,7 +110,7 @@ function describeProblem({ problem, failures = 1, loop, reconciles: [latest] }: 
   if (problem !== "looping") return "";
   if (!loop) return "the controller's own writes keep causing the next reconcile";
   const effect = loop.fields.length > 0 ? `changes ${loop.fields.join(", ")}` : "makes an event";
-  return `each reconcile causes the next, as "${describeRequest(loop.write)}" ${effect}`;
+  return `each reconcile causes the next, as "${describeRequest(loop.write)}" ${effect}${describeLoopWriter(loop)}`;
 }
 
 function describeNext({ nextAt, nextCauses = [], state }: ExplainedObject, now: number): string {

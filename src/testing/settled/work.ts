@@ -1,4 +1,4 @@
-import { describeRequest } from "../../cli/wording/causes.js";
+import { describeLoopWriter, describeRequest } from "../../cli/wording/causes.js";
 import { isFailed, rowName } from "../../cli/wording/rows.js";
 import { idOf, type Key } from "../../kube/objects.js";
 import type { Inspector } from "../../run/inspector.js";
@@ -33,7 +33,7 @@ export function troublesOf({ id, status, inspector }: Row): Trouble[] {
     const subject = `${name}: ${objectName(inspector as Inspector, key)} is ${problem}`;
     const why = loop
       ? [
-          `its own write (${describeRequest(loop.write)}) keeps changing ${loop.fields.join(", ") || "an object"}`,
+          `its own write (${describeRequest(loop.write)}) keeps changing ${loop.fields.join(", ") || "an object"}${describeLoopWriter(loop)}`,
         ]
       : [error, ...errorCauses];
     return { isLoop: problem === "looping", message: [subject, ...why].filter(Boolean).join(": ") };
