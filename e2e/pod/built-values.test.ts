@@ -2,8 +2,10 @@ import { readFileSync } from "node:fs";
 import { join } from "node:path";
 import { afterAll, beforeAll, expect, test } from "vitest";
 import { parse } from "yaml";
+import { webhookConfigurations } from "../../src/manager/webhooks/entries.js";
 import { temporaryFolder } from "../../src/testing/tether.js";
 import { project, runCli } from "../support/cli.js";
+import items from "./operator.js";
 import { all, grants, objectsIn, render } from "./rendering.js";
 
 // What the chart makes of the values that `oncrd build` writes.
@@ -76,6 +78,16 @@ test("each webhook is registered at the Service, for the chosen namespaces, with
       .namespaceSelector.matchExpressions.map(({ operator, values }) => `${operator} ${values}`);
   expect(terms("/mutate/rulers")).toEqual(["In a,b"]);
   expect(terms("/validate/pods")).toEqual(["NotIn kube-system,kube-node-lease", "NotIn home", "In a,b"]);
+});
+
+test("the chart leaves the same updates unreviewed as the test kit does", async () => {
+  const conditionsIn = (objects) =>
+    entriesOf(objects)
+      .map(({ name, matchConditions }) => [name, matchConditions])
+      .sort();
+  const kit = webhookConfigurations(items, { name: "kit", url: "", ca: "", disable: ["secrets"] });
+  expect(conditionsIn(kit)).toHaveLength(6);
+  expect(conditionsIn(await render(values))).toEqual(conditionsIn(kit));
 });
 
 test("with a certificate of the user's, the operator gets no right to Secrets or configurations", async () => {

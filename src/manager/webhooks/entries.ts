@@ -7,7 +7,7 @@ import {
 import { isBuiltIn } from "../../kube/built-in.js";
 import { acceptedVersions, splitName, toResource } from "../../kube/resource.js";
 import { type LabelRequirement, type Labels, labelRequirements } from "../../kube/selectors.js";
-import { CHANGES_MORE_THAN_FINALIZERS } from "../../servers/webhooks/finalizers-only.js";
+import { NEEDS_REVIEW } from "../../servers/webhooks/unreviewed.js";
 import type { Item } from "../items.js";
 
 interface Selector {
@@ -124,7 +124,7 @@ function entryOf(hook: Hook, webhook: ResourceWebhook): WebhookEntry {
       : selectorOf(webhook.namespaceSelector),
     objectSelector: selectorOf(resource.labelSelector, webhook.objectSelector),
     matchConditions: [
-      { name: "more-than-finalizers", expression: CHANGES_MORE_THAN_FINALIZERS },
+      { name: "more-than-finalizers-or-orphaning", expression: NEEDS_REVIEW },
       ...(isBuiltIn(resource.name) ? [NOT_BY_THE_SERVER] : []),
     ],
     sideEffects: "NoneOnDryRun",

@@ -3,15 +3,15 @@ import type { AdmissionContext, Hook, ResourceWebhook } from "../../definitions/
 import type { AdmissionDecision, AdmissionWebhook } from "../../definitions/webhook.js";
 import { isRecord, text } from "../../input/validation.js";
 import { copy, freeze, type KubeObject } from "../../kube/objects.js";
-import { changesOnlyFinalizers } from "./finalizers-only.js";
 import { HookError, publicMessageOf } from "./hook-error.js";
+import { goesUnreviewed } from "./unreviewed.js";
 
 /** `validate` or `mutate`, as an `admit`. */
 export function admitBy(hook: Hook, webhook: ResourceWebhook): AdmissionWebhook<KubeObject>["admit"] {
   return async (request, context) => {
     const { object, oldObject, namespace, name } = freeze(request);
     const subject = hook === "validate" ? (object ?? oldObject) : object;
-    if (!subject || changesOnlyFinalizers(oldObject, object)) return { allowed: true };
+    if (!subject || goesUnreviewed(oldObject, object)) return { allowed: true };
     const warnings: string[] = [];
     function warn(message: string): void {
       text(message, "a warning");
