@@ -39,7 +39,10 @@ export async function run(
     if (!controllers) return strays.uncaught.throwIfAborted();
     const names = controllers.flatMap(namesOf);
     const stray = [...disabled].find((name) => !names.includes(name));
-    if (stray) throw new UsageError(`${nameOf("disable")}: ${unknownName(stray, names)}`);
+    if (stray)
+      throw new UsageError(
+        `${nameOf("disable")}: ${unknownName(stray, names)} Correct the name, or leave it out.`,
+      );
     manager = new ProcessManager({ ...options, controllers }, log, strays);
     await manager.run(shutdown.signal);
     strays.uncaught.throwIfAborted();
