@@ -41,10 +41,19 @@ export async function answer(
     if (kind !== "AdmissionReview") return undefined;
     return reply(await admit(webhook, hook, request as unknown as AdmissionRequest<KubeObject>, context));
   }
-  const valid = Array.isArray(request.objects) && request.objects.every(isRecord);
-  if (kind !== "ConversionReview" || !valid || typeof request.desiredAPIVersion !== "string")
-    return undefined;
+  if (kind !== "ConversionReview" || !isConversion(request)) return undefined;
   return reply(await convert(webhook, request as unknown as ConversionRequest, context));
+}
+
+/** Each object of the answer gets the desired apiVersion, so a long one would multiply the review's size. */
+function isConversion({ desiredAPIVersion, objects }: Record<string, unknown>): boolean {
+  if (typeof desiredAPIVersion !== "string" || !Array.isArray(objects)) return false;
+  const [, group] = /^([^/]{1,253}\/)[^/]{1,63}$/.exec(desiredAPIVersion) ?? [];
+  if (!group) return false;
+  return objects.every(
+    (object) =>
+      isRecord(object) && typeof object.apiVersion === "string" && object.apiVersion.startsWith(group),
+  );
 }
 
 async function admit(
