@@ -61,6 +61,7 @@ export function kindsOf({ role }: Actor, { primary }: Expected): string[] {
   return [primary.resource, ...others].filter((kind) => kind !== undefined);
 }
 
-export function mayTouch({ finalizeOnLeave, labelSelector }: Role, object: Stored): boolean {
-  return finalizeOnLeave || isSelected(object, labelSelector);
+/** It concerns finalizers. A write that a hook makes may well land just after its object has left. */
+export function mayTouch({ finalizer, finalizeOnLeave, labelSelector }: Role, object: Stored): boolean {
+  return !finalizer || finalizeOnLeave || isSelected(object, labelSelector);
 }
