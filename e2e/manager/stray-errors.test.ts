@@ -8,9 +8,9 @@ afterAll(() => cluster.stop());
 const { kubeconfig } = cluster;
 
 /** A controller that does `stray` on SIGUSR2. */
-const moduleWith = (stray, onStop = "") => `
+const moduleWith = (stray, { name = "c", onStop = "" } = {}) => `
   export default defineController({
-    name: "c", for: Own("none"), reconcile() {},
+    name: "${name}", for: Own("none"), reconcile() {},
     onStart() { process.on("SIGUSR2", () => { ${stray}; }); },
     async onStop({ log, stopping }) { log.info("in onStop", { why: stopping.reason }); ${onStop}; },
   });`;
@@ -18,8 +18,9 @@ const THROW = 'throw new Error("the emitter broke")';
 
 test("an uncaught exception stops the process in order, with status 1", async (context) => {
   const flags = ["--leader-elect", "--leader-election-id=uncaught"];
-  const cli = launch(context, moduleWith(THROW), flags, { kubeconfig });
-  await cli.waitForState("c", "running");
+  // The other tests' processes would stand by for a leader of their controller's name.
+  const cli = launch(context, moduleWith(THROW, { name: "elected" }), flags, { kubeconfig });
+  await cli.waitForState("elected", "running");
   cli.signal("SIGUSR2");
   await cli.waitForLine({ message: "uncaught exception", error: "the emitter broke", stack: /module\.js/ });
   await cli.waitForLine({ message: "in onStop", why: "Shutdown" });
@@ -39,7 +40,7 @@ test.for([
 ])("a stop that %s began is not cut short by %s, and has status 1", async ([first, second], context) => {
   const onStop = `await new Promise((resolve) => process.once("${second}", () => setImmediate(resolve))); log.info("cleaned up")`;
   const stray = `process.nextTick(() => { ${THROW} })`;
-  const cli = launch(context, moduleWith(stray, onStop), [], { kubeconfig });
+  const cli = launch(context, moduleWith(stray, { onStop }), [], { kubeconfig });
   await cli.waitForState("c", "running");
   cli.signal(first);
   await cli.waitForLine({ message: "in onStop" });
