@@ -15,6 +15,7 @@ import { sleep } from "../async/time.js";
 import type { Declarations } from "../definitions/declarations.js";
 import type { Report } from "../definitions/report.js";
 import type { Controller } from "../definitions/types.js";
+import { ResourceUnavailableError } from "../kube/errors.js";
 import { CachedKinds } from "../run/cached-kinds.js";
 import type { Inspector } from "../run/inspector.js";
 import type { Term } from "../run/lifetime.js";
@@ -67,6 +68,14 @@ function runningOnStart(lastError: string | undefined): Report {
   if (lastError === undefined) return { state: "starting", message: "onStart is running" };
   const message = `onStart is running again. It last threw: ${lastError}`;
   return { state: "starting", reason: "StartFailed", message };
+}
+
+/** Waits out a backoff. If `onStart` threw for want of a kind, news of any kind ends the wait. */
+async function awaitRetry({ kinds, stop }: Attempt, error: unknown, delayMs: number): Promise<void> {
+  const pause = childOf(stop.signal);
+  if (error instanceof ResourceUnavailableError) subscribe(kinds.news$, pause.signal, () => release(pause));
+  await sleep(delayMs, pause.signal);
+  release(pause);
 }
 
 /** Keeps one controller, or one instance of it, doing what its plan says until `signal` fires. */
@@ -169,7 +178,7 @@ class ControllerLoop {
         attempt.startError = messageOf(error);
         const message = `onStart threw: ${attempt.startError}`;
         this.#row.set({ state: "failed", reason: "StartFailed", message }, { error });
-        await sleep(nextDelayMs(), stop.signal);
+        await awaitRetry(attempt, error, nextDelayMs());
       }
     }
     caches.abort(stop.signal.reason);
