@@ -2,7 +2,7 @@ export const OBJECT_PROBLEMS = ["failing", "stuck", "looping"] as const;
 
 /**
  * - `failing`: its last call threw or timed out.
- * - `stuck`: a call has run for `stuckAfterMs`.
+ * - `stuck`: a call has run for `stuckAfterMs`, or its deletion has waited that long outside the selector.
  * - `looping`: 50 calls in a row were caused by nothing but the controller's own writes, or by others' reactions to them.
  */
 export type ObjectProblem = (typeof OBJECT_PROBLEMS)[number];
@@ -128,10 +128,11 @@ export interface ExplainedObject extends ExplainedError {
   /**
    * - `working`: a worker has it. `queued`: it waits for one, or for the cache to show its last write.
    * - `delayed`: it waits for `nextAt`. `idle`: it waits for a change.
+   * - `leftBehind`: its deletion waits for the controller's finalizer, but it is outside the selector.
    * - `notCached`: the controller runs, and has no such object. `notRunning`: the controller does not run here,
    *   or another replica holds the object.
    */
-  readonly state: "working" | "queued" | "delayed" | "idle" | "notCached" | "notRunning";
+  readonly state: "working" | "queued" | "delayed" | "idle" | "leftBehind" | "notCached" | "notRunning";
   /** The state as a sentence, with its reason. */
   readonly message: string;
   readonly problem?: ObjectProblem;

@@ -21,6 +21,8 @@ export class Finalizer {
   readonly #resource: Resource;
   /** Whether it follows objects out of the selector. Otherwise they may be another operator's. */
   readonly findsStrays: boolean;
+  /** Whether there is a selector, and it stays on the objects that leave that. */
+  readonly leavesStrays: boolean;
 
   /** A controller's finalizer, if it has one. */
   static of({ finalizer, finalizeOnLeave = false }: Controller, resource: Resource): Finalizer | undefined {
@@ -31,6 +33,7 @@ export class Finalizer {
     this.#name = name;
     this.#resource = resource;
     this.findsStrays = finalizeOnLeave && hasSelector(resource);
+    this.leavesStrays = !finalizeOnLeave && hasSelector(resource);
   }
 
   /** Resolves with false if the object has changed or gone, and so nothing was done. */
@@ -57,8 +60,7 @@ export class Finalizer {
       } catch (error) {
         if (isObjectNotFound(error)) break;
         if (!hasCode(error, 409) || attempt === REMOVE_ATTEMPTS) throw error;
-        const staysInside = hasSelector(this.#resource) && !this.findsStrays;
-        latest = await (staysInside
+        latest = await (this.leavesStrays
           ? readSelected(client, this.#resource, object.metadata)
           : client.get(this.#resource, object));
       }

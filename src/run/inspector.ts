@@ -13,6 +13,7 @@ import { fieldsOf } from "./changes.js";
 import type { Holding } from "./holding.js";
 import { KeyRecord } from "./key-record.js";
 import type { Keys } from "./keys.js";
+import type { LeftBehind } from "./left-behind.js";
 import type { Loop } from "./loops.js";
 import type { RunOptions } from "./options.js";
 import { Dropped, Turn } from "./turn.js";
@@ -25,8 +26,16 @@ export class Inspector {
   readonly #keys: Keys;
   readonly #queue: WorkQueue;
   readonly #holding: Holding | undefined;
+  readonly #leftBehind: LeftBehind | undefined;
 
-  constructor(run: RunOptions, keys: Keys, queue: WorkQueue, holding: Holding | undefined) {
+  constructor(
+    run: RunOptions,
+    keys: Keys,
+    queue: WorkQueue,
+    holding: Holding | undefined,
+    leftBehind: LeftBehind | undefined,
+  ) {
+    this.#leftBehind = leftBehind;
     this.#holding = holding;
     this.#run = run;
     this.#keys = keys;
@@ -56,20 +65,15 @@ export class Inspector {
       stuck: 0,
       looping: 0,
     };
-    for (const record of this.#keys.records.values()) {
-      const problem = this.#problemOf(record);
-      if (problem) counts[problem]++;
-    }
+    for (const [, problem] of this.#problems()) counts[problem]++;
     return counts;
   }
 
   /** The keys that have a problem: stuck ones first, as each may hold a worker, and last those with no history. */
   get troubled(): Key[] {
     const ranks: string[][] = [[], [], []];
-    for (const [id, record] of this.#keys.records) {
-      const problem = this.#problemOf(record);
-      if (problem) ranks[problem === "stuck" ? 0 : record.lastTurn ? 1 : 2]?.push(id);
-    }
+    for (const [id, problem] of this.#problems())
+      ranks[problem === "stuck" ? 0 : this.#keys.records.get(id)?.lastTurn ? 1 : 2]?.push(id);
     return ranks.flat().map(parseId);
   }
 
@@ -85,10 +89,14 @@ export class Inspector {
     const { primary } = this.#run.kinds;
     const { records } = this.#keys;
     const id = idOf({ namespace, name });
-    if (primary.get(id) || records.has(id)) return [{ namespace, name }];
+    if (primary.get(id) || records.has(id) || this.#isLeftBehind(id)) return [{ namespace, name }];
     if (namespace) return [];
     const suffix = `/${name}`;
-    return [...new Set([...primary.ids(), ...records.keys()].filter((each) => each.endsWith(suffix)))]
+    return [
+      ...new Set(
+        [...primary.ids(), ...records.keys(), ...this.#idsLeftBehind].filter((each) => each.endsWith(suffix)),
+      ),
+    ]
       .sort()
       .map(parseId);
   }
@@ -107,7 +115,7 @@ export class Inspector {
       namespace: key.namespace,
       name: key.name,
       ...this.#situationOf(key, record),
-      problem: this.#problemOf(record),
+      problem: this.#problemOf(record) ?? (this.#isLeftBehind(id) ? "stuck" : undefined),
       ...failure?.error,
       failures: failure?.count,
       loop: trouble?.type === "looping" ? explainLoop(trouble) : undefined,
@@ -116,6 +124,26 @@ export class Inspector {
         .flatMap((each) => (each instanceof Turn ? explainTurn(each) : []))
         .reverse(),
     };
+  }
+
+  *#problems(): Iterable<[id: string, ObjectProblem]> {
+    const leftBehind = new Set(this.#idsLeftBehind);
+    for (const [id, record] of this.#keys.records) {
+      const problem = this.#problemOf(record);
+      if (!problem) continue;
+      leftBehind.delete(id);
+      yield [id, problem];
+    }
+    for (const id of leftBehind) yield [id, "stuck"];
+  }
+
+  get #idsLeftBehind(): string[] {
+    return this.#leftBehind?.ids.filter((id) => this.covers(id)) ?? [];
+  }
+
+  /** Of another replica's object, this one cannot tell whether it is selected. */
+  #isLeftBehind(id: string): boolean {
+    return this.#leftBehind?.has(id) === true && this.covers(id);
   }
 
   #problemOf({ turn, trouble }: Readonly<KeyRecord>): ObjectProblem | undefined {
@@ -156,6 +184,8 @@ export class Inspector {
       const nextAt = Number.isNaN(new Date(delay.dueAt).getTime()) ? undefined : timeOf(delay.dueAt);
       return { state: "delayed", message, nextAt, nextCauses: [{ type: delay.cause }] };
     }
+    if (this.#leftBehind && this.#isLeftBehind(id))
+      return { state: "leftBehind", message: this.#leftBehind.excuse };
     const object = this.#run.kinds.primary.get(id);
     if (!object) return { state: "notCached", message: this.#whyNotCached(key) };
     return { state: "idle", message: this.#whyIdle(id, record, Boolean(object.metadata.deletionTimestamp)) };

@@ -7,6 +7,7 @@ import { Finalizer } from "./finalizer.js";
 import { Holding } from "./holding.js";
 import { Inspector } from "./inspector.js";
 import { Keys } from "./keys.js";
+import { LeftBehind } from "./left-behind.js";
 import { runWithin } from "./lifetime.js";
 import { warnOfListenerLeaks } from "./listener-leaks.js";
 import { nameLoopWriters } from "./loop-writers.js";
@@ -71,7 +72,10 @@ export async function runController(
       }
     };
     describeWork = () => (keys.active.size > 0 ? `work on ${[...keys.active.keys()].join(", ")}` : undefined);
-    if (!stopping.aborted) onRunning(new Inspector(run, keys, queue, holding));
+    if (!stopping.aborted) {
+      const leftBehind = finalizer?.leavesStrays ? new LeftBehind(run) : undefined;
+      onRunning(new Inspector(run, keys, queue, holding, leftBehind));
+    }
     nameLoopWriters(run, keys, shared.client);
     workers = new Workers(queue, workerOptionsOf(run), (id) => reconciler.work(id));
     await Promise.all([

@@ -76,6 +76,7 @@ export function titleOf(object: ExplainedObject): string {
 
 /** What is wrong, in one line for a list. */
 export function gistOf(object: ExplainedObject): string {
+  if (object.state === "leftBehind" && object.problem === "stuck") return object.message;
   return (object.problem === "failing" && object.error) || describeProblem(object) || object.message;
 }
 
@@ -92,7 +93,12 @@ export function storyOf(object: ExplainedObject, now: number): Story {
       const change = joined(" of ", "a change", fields.join(", "));
       return ["ignored", `${ageOf(at, now)} ago, the controller's filter dropped ${change}`];
     }),
-    ["history", isKnown(object) && reconciles.length === 0 ? describeNoHistory(object) : ""],
+    [
+      "history",
+      isKnown(object) && object.state !== "leftBehind" && reconciles.length === 0
+        ? describeNoHistory(object)
+        : "",
+    ],
   ]);
   return { facts, episodes: groupAlike(reconciles).map((alike) => episodeOf(alike, object, now)) };
 }
@@ -103,8 +109,15 @@ function describeNoHistory({ nextCauses }: ExplainedObject): string {
     : "none is kept, as there is room only for the latest reconciles of all objects";
 }
 
-function describeProblem({ problem, failures = 1, loop, reconciles: [latest] }: ExplainedObject): string {
+function describeProblem({
+  problem,
+  state,
+  failures = 1,
+  loop,
+  reconciles: [latest],
+}: ExplainedObject): string {
   if (problem === "failing") return `its last ${failures === 1 ? "call" : counted(failures, "call")} failed`;
+  if (problem === "stuck" && state === "leftBehind") return "its deletion hangs";
   if (problem === "stuck")
     return joined(" after ", "a call has not returned", latest && formatDuration(latest.durationMs));
   if (problem !== "looping") return "";
