@@ -1,7 +1,7 @@
 import { childOf, unlessAborted } from "../async/signals.js";
 import { type Item, namesOf, unknownName } from "../manager/items.js";
 import { settingsOf } from "../manager/options.js";
-import { createLog } from "../telemetry/logger.js";
+import { createLog } from "../telemetry/create-log.js";
 import { asUsage, type readFlags, UsageError } from "./flags.js";
 import { ProcessManager } from "./process-manager.js";
 import { catchStrayErrors } from "./stray-errors.js";

@@ -24,9 +24,9 @@ import { Board } from "../supervisor/board.js";
 import { explain } from "../supervisor/explain.js";
 import { type Leadership, Shares } from "../supervisor/shares.js";
 import type { Status, UnhandledRejections } from "../supervisor/status.js";
-import { createLog, type Log } from "../telemetry/logger.js";
+import { createLog } from "../telemetry/create-log.js";
+import type { Log } from "../telemetry/logger.js";
 import { createRegistry } from "../telemetry/metrics.js";
-import { logTo } from "../telemetry/program-logger.js";
 import { ConnectedClusters } from "./connected-clusters.js";
 import { checkedQuery } from "./explain-query.js";
 import { controllersOf, type Item, Items, namesOf, runsInMembers, unknownName } from "./items.js";
@@ -71,7 +71,7 @@ export class Manager {
     this.#settings = settingsOf(options);
     this.#items = new Items(this.#settings.disabled);
     this.#items.add(...(options.controllers ?? []));
-    this.#log = options.logger ? logTo(options.logger, options.logLevel) : createLog(options);
+    this.#log = createLog(options);
     this.#board = new Board(this.#log, this.#settings.stuckAfterMs);
     this.#clusters = new ConnectedClusters(this.#settings, this.#log, {
       onStatusChanged: () => this.#board.changed$.next(),

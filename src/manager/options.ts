@@ -17,8 +17,8 @@ import { type AccessOptions, checkKubeconfigPath, isInPod } from "../kube/creden
 import { DNS_LABEL, isDnsName } from "../kube/resource.js";
 import { parseLabelSelector } from "../kube/selectors.js";
 import { parseAddress } from "../servers/http-server.js";
+import { checkLogger } from "../telemetry/create-log.js";
 import { LOG_FORMATS, LOG_LEVELS, type Logger, type LogOptions } from "../telemetry/logger.js";
-import { checkLogger } from "../telemetry/program-logger.js";
 import type { Item } from "./items.js";
 
 /** The flags of `oncrd run` in camelCase, with durations in milliseconds. */

@@ -1,7 +1,8 @@
 import { Writable } from "node:stream";
 import fc from "fast-check";
 import { expect, test, vi } from "vitest";
-import { createLog, messageOf } from "./logger.js";
+import { createLog } from "./create-log.js";
+import { messageOf } from "./logger.js";
 
 fc.configureGlobal({ seed: 1 });
 

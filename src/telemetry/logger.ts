@@ -1,6 +1,4 @@
-import type { Writable } from "node:stream";
 import { inspect } from "node:util";
-import { configure } from "safe-stable-stringify";
 
 export const LOG_LEVELS = ["debug", "info", "warn", "error"] as const;
 export const LOG_FORMATS = ["text", "json"] as const;
@@ -28,10 +26,12 @@ export interface LogOptions {
   readonly logStream?: NodeJS.WritableStream | undefined;
 }
 
-type Line = { time: string; level: LogLevel; message: string; [field: string]: unknown };
 export type Write = (level: LogLevel, message: string, fields: () => object) => void;
 
-/** Makes its fields when it first writes, so that one for each reconcile costs almost nothing. */
+/**
+ * Makes its fields when it first writes, so that one for each reconcile costs almost nothing. winston's
+ * own child loggers need theirs at once.
+ */
 export class Log implements Logger {
   readonly #write: Write;
   readonly #makeFields: () => object;
@@ -81,29 +81,22 @@ export class Log implements Logger {
 /** The lower the number, the more severe. */
 export const SEVERITIES: Record<LogLevel, number> = { error: 0, warn: 1, info: 2, debug: 3 };
 
-export function createLog({ logLevel = "info", logFormat, logStream = process.stderr }: LogOptions): Log {
-  const asText = logFormat ? logFormat === "text" : "isTTY" in logStream && logStream.isTTY;
-  const format = asText ? formatText : formatJson;
-  const takesObjects = "writableObjectMode" in logStream && logStream.writableObjectMode;
-  const write: Write = (level, message, fields) => {
-    if (SEVERITIES[level] > SEVERITIES[logLevel]) return;
-    const line = { time: new Date().toISOString(), level, message, ...loggable(fields()) };
-    (logStream as Writable).write(takesObjects ? line : `${format(line)}\n`);
-  };
-  return new Log(write, () => ({}), logLevel === "debug");
-}
-
 /** No field can pose as a line's time, level or message, and an error gives only what is safe to show. */
 export function loggable(fields: object): Record<string, unknown> {
   const shown: Record<string, unknown> = {};
   for (const [name, value] of Object.entries(fields)) {
-    const field = ["time", "level", "message"].includes(name) ? `fields.${name}` : name;
+    const field = isReserved(name, value) ? `fields.${name}` : name;
     if (value !== undefined) shown[field] = value instanceof Error ? messageOf(value) : value;
     if (!(value instanceof Error)) continue;
     shown.stack ??= stackOf(value);
     for (const [own, text] of Object.entries(Reflect.get(value, OWN_FIELDS) ?? {})) shown[own] ??= text;
   }
   return shown;
+}
+
+/** winston takes a line with `exception: true` for its own report of a crash, and drops it. */
+function isReserved(name: string, value: unknown): boolean {
+  return ["time", "level", "message"].includes(name) || (name === "exception" && value === true);
 }
 
 const OWN_FIELDS = Symbol("log fields");
@@ -126,26 +119,6 @@ export function messageOf(error: unknown): string {
   // Code that copies a response onto an Error can leave anything in its message.
   const said: unknown = error instanceof Error ? error.message : error;
   return typeof said === "string" ? said : inspect(said, { depth: 2, breakLength: Infinity });
-}
-
-const stringify = configure({ deterministic: false });
-
-/** A BigInt is written as text, which no reader will round. */
-function formatJson(line: Line): string | undefined {
-  return stringify(line, (_, value) => (typeof value === "bigint" ? String(value) : value));
-}
-
-function formatText({ time, level, message, stack, ...fields }: Line): string {
-  const pairs = Object.entries(fields).map(([name, value]) => ` ${name}=${formatValue(value)}`);
-  const line = `${time.slice(11, 23)} ${level.toUpperCase().padEnd(5)} ${message}${pairs.join("")}`;
-  const frames =
-    typeof stack === "string" ? stack.split("\n").filter((each) => each.startsWith("    at ")) : [];
-  return [line, ...frames].map(escapeControls).join("\n");
-}
-
-function formatValue(value: unknown): string {
-  if (typeof value !== "string") return inspect(value, { breakLength: Infinity, compact: true, depth: 4 });
-  return /^[^\s"=]+$/.test(value) ? value : JSON.stringify(value);
 }
 
 /** Keeps text from a cluster from starting a line of its own, reordering one or steering the terminal. */

@@ -4,12 +4,13 @@ import {
   LOG_LEVELS,
   Log,
   type Logger,
-  type LogLevel,
+  type LogOptions,
   loggable,
   messageOf,
   SEVERITIES,
   type Write,
 } from "./logger.js";
+import { ownLogger } from "./own-logger.js";
 
 /** winston and others can say which lines are not worth making. */
 type Filtering = Logger & { isLevelEnabled?(level: string): boolean };
@@ -21,14 +22,16 @@ export const checkLogger: Check = (logger, path) => {
     throw new InputError(`${path} has no method "${missing}". It needs debug, info, warn, error and child.`);
 };
 
-/** Hands each line to the logger of a program that embeds oncrd, with no more than our own log would show. */
-export function logTo(logger: Filtering, logLevel: LogLevel = "debug"): Log {
+/** Hands each line to the program's `logger` or else to our own, with the same fields either way. */
+export function createLog(options: LogOptions & { readonly logger?: Logger | undefined }): Log {
+  const logger: Filtering = options.logger ?? ownLogger(options);
+  const { logLevel = options.logger ? "debug" : "info" } = options;
   let hasFailed = false;
   const write: Write = (level, text, fields) => {
     try {
       if (SEVERITIES[level] > SEVERITIES[logLevel] || logger.isLevelEnabled?.(level) === false) return;
-      // Its format may not escape anything.
-      const message = escapeControls(text);
+      // The format of a program's logger may not escape anything.
+      const message = options.logger ? escapeControls(text) : text;
       // After a "%s" or the like, winston takes the fields for that placeholder's value, and drops them.
       // pino, which has `bindings`, always does.
       if (message.includes("%") || "bindings" in logger) logger.child(loggable(fields()))[level](message);

@@ -1,8 +1,10 @@
 import { Writable } from "node:stream";
 import { expect, onTestFinished, test, vi } from "vitest";
 import winston from "winston";
-import { addLogFields, createLog } from "./logger.js";
-import { checkLogger, logTo } from "./program-logger.js";
+import { checkLogger, createLog } from "./create-log.js";
+import { addLogFields } from "./logger.js";
+
+const logTo = (logger, logLevel) => createLog({ logger, logLevel });
 
 function sink() {
   const lines = [];
@@ -25,13 +27,21 @@ test("winston gets the very fields that our own log shows, and so none of an err
   for (const log of [logTo(theirs.logger), createLog({ logStream: ours.stream })]) {
     const { warn, error: fail } = log.child({ controller: "c" });
     warn("posing", { level: "error", message: "other", absent: undefined });
+    warn("no crash", { exception: true });
     fail("failed", error);
     fail("100%done, %s", { error });
   }
-  await expect.poll(() => [theirs.lines.length, ours.lines.length]).toEqual([3, 3]);
+  await expect.poll(() => [theirs.lines.length, ours.lines.length]).toEqual([4, 4]);
   expect(theirs.lines).toEqual(ours.lines.map(({ time: _, ...line }) => line));
-  expect(theirs.lines[2]).toMatchObject({ controller: "c", error: "refused", request: "get secrets a/b" });
+  expect(theirs.lines[3]).toMatchObject({ controller: "c", error: "refused", request: "get secrets a/b" });
   expect(JSON.stringify(theirs.lines)).not.toContain("hunter2");
+});
+
+test("every line is in the stream when its call returns, so an exit loses none", () => {
+  const { lines, stream } = sink();
+  const log = createLog({ logStream: stream });
+  for (let count = 1; count <= 1000; count++) log.info("line", { count });
+  expect([lines.length, lines.at(-1).count]).toEqual([1000, 1000]);
 });
 
 test("the logger's own level decides, also when it changes, and logLevel can only narrow it", async () => {
