@@ -139,3 +139,9 @@ test("once the time is up, no last work starts and no timer is left", async () =
   await vi.advanceTimersByTimeAsync(5000);
   expect(began).toEqual(["a@0"]);
 });
+
+test("workers that have emptied their queue leave no timer", async () => {
+  const { began } = start({ stuckAfterMs: 60_000 }, "abc", () => pause(100));
+  await vi.advanceTimersByTimeAsync(300);
+  expect([began.length, vi.getTimerCount()]).toEqual([3, 0]);
+});

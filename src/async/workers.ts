@@ -48,7 +48,7 @@ export class Workers {
 
   /** Works until the queue closes, and resolves when all calls have ended. */
   async run(last?: LastWork): Promise<void> {
-    const stopListening = last && onAbort(last.timeUp, () => this.#cancelTimer?.());
+    const stopListening = last && onAbort(last.timeUp, () => this.#stopTimer());
     this.#last = last;
     await this.#takeFromQueue();
     for (;;) {
@@ -59,7 +59,7 @@ export class Workers {
       else break;
     }
     stopListening?.();
-    this.#cancelTimer?.();
+    this.#stopTimer();
   }
 
   async #takeInOrder(keys: readonly string[]): Promise<void> {
@@ -77,9 +77,12 @@ export class Workers {
     const tokens = rateLimit && new TokenBucket(rateLimit.perSecond, rateLimit.burst ?? 1);
     onAbort(queue.closed, () => this.#wake?.());
     while (!queue.closed.aborted) {
-      if (queue.depth === 0) await queue.changed();
-      else if (this.busy >= concurrency) await this.#untilChange();
-      else {
+      if (queue.depth === 0) {
+        this.#stopTimer();
+        await queue.changed();
+      } else if (this.busy >= concurrency) {
+        await this.#untilChange();
+      } else {
         if (slice) await slice.untilStart(queue.closed);
         if (queue.depth === 0) continue;
         const delayMs = tokens?.take();
@@ -108,12 +111,17 @@ export class Workers {
     // The timer outlives the call that it was set for, as setting one for each call would cost more.
     if (nextInMs !== undefined && !this.#last?.timeUp.aborted)
       this.#cancelTimer ??= after(nextInMs, () => {
-        this.#cancelTimer = undefined;
+        this.#stopTimer();
         this.#wake?.();
       });
     return new Promise((resolve) => {
       this.#wake = resolve;
     });
+  }
+
+  #stopTimer(): void {
+    this.#cancelTimer?.();
+    this.#cancelTimer = undefined;
   }
 
   /** How many calls have given up their workers, and how soon another will. */
