@@ -6,7 +6,7 @@ import { WIDGETS } from "./state.js";
 import { CHANGES_OF_KIND, EVERYTHING, LATE_LISTS, QUEUES, RESTORES } from "./themes.js";
 
 const REQUEUES_ARE_FRESH = {
-  file: "run/causes.ts",
+  file: "run/keys/causes.ts",
   right: 'requeue: "due",\n  retry: "due",',
   wrong: 'requeue: "fresh", retry: "fresh",',
 };
@@ -65,7 +65,7 @@ const BUGS = [
   },
   {
     bug: "a write without a look at the lease",
-    edits: [{ file: "run/ctx.ts", right: "guard: () => term.check()", wrong: "guard: undefined" }],
+    edits: [{ file: "run/hooks/ctx.ts", right: "guard: () => term.check()", wrong: "guard: undefined" }],
     caughtAs: /^guarantee 10: \S+ wrote without the lease/,
     among: scenariosOf(EVERYTHING),
   },
@@ -108,12 +108,12 @@ const BUGS = [
     bug: "one map of unshown writes for all kinds",
     edits: [
       {
-        file: "run/own-write.ts",
+        file: "run/writes/own-write.ts",
         right: "of({ name, incarnation }: Served): Map<string, OwnWrite> {",
         wrong: 'of(_, name = "", incarnation = "") {',
       },
       // Its UID would give the other kind's object away.
-      { file: "run/keys.ts", right: "object, gone, wasCached);", wrong: "object, gone);" },
+      { file: "run/keys/keys.ts", right: "object, gone, wasCached);", wrong: "object, gone);" },
     ],
     caughtAs: /^guarantee 11: mover has a free worker/,
     among: scenariosOf(CHANGES_OF_KIND),
@@ -122,7 +122,7 @@ const BUGS = [
     bug: "a failing key woken by its own write",
     edits: [
       {
-        file: "run/triggers.ts",
+        file: "run/keys/triggers.ts",
         right: "keys.changed(id, cause);\n    else",
         wrong: "keys.enqueue(id, cause); else",
       },
@@ -132,7 +132,9 @@ const BUGS = [
   },
   {
     bug: "a failing key deaf to the changes of others",
-    edits: [{ file: "run/keys.ts", right: "record?.madeWhileFailing(id, cause)", wrong: "record?.failure" }],
+    edits: [
+      { file: "run/keys/keys.ts", right: "record?.madeWhileFailing(id, cause)", wrong: "record?.failure" },
+    ],
     caughtAs: /^guarantee 11: .*(is changed and gets no turn|before the change of)/,
     among: scenariosOf(QUEUES),
   },
@@ -140,7 +142,7 @@ const BUGS = [
     bug: "an object finalized outside the selector against finalizeOnLeave",
     edits: [
       {
-        file: "run/finalizer.ts",
+        file: "run/hooks/finalizer.ts",
         right: "this.findsStrays = finalizeOnLeave && hasSelector(resource);",
         wrong: "this.findsStrays = hasSelector(resource);",
       },
@@ -167,7 +169,7 @@ const BUGS = [
   },
   {
     bug: "a wait for a write that a restore has undone",
-    edits: [{ file: "run/lost-writes.ts", right: "keys.lostWrite(id, stored);", wrong: ";" }],
+    edits: [{ file: "run/writes/lost-writes.ts", right: "keys.lostWrite(id, stored);", wrong: ";" }],
     caughtAs: /last reconciled|has a free worker/,
     among: scenariosOf(RESTORES),
   },

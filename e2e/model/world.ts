@@ -5,7 +5,7 @@ import { TimeSlice } from "../../src/async/time-slice.js";
 import type { Informer } from "../../src/cache/informer.js";
 import { Cluster } from "../../src/cluster/cluster.js";
 import type { Controller, Group } from "../../src/definitions/types.js";
-import { HistoryBudget } from "../../src/run/history-budget.js";
+import { HistoryBudget } from "../../src/run/explain/history-budget.js";
 import { Board } from "../../src/supervisor/board.js";
 import type { Environment } from "../../src/supervisor/environment.js";
 import { superviseItem } from "../../src/supervisor/group.js";

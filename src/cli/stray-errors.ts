@@ -1,4 +1,4 @@
-import { explainError } from "../run/error-text.js";
+import { explainError } from "../run/explain/error-text.js";
 import type { UnhandledRejections } from "../supervisor/status.js";
 import { type Logger, messageOf } from "../telemetry/logger.js";
 

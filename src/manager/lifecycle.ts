@@ -5,7 +5,7 @@ import { after, nextTurn } from "../async/time.js";
 import { TimeSlice } from "../async/time-slice.js";
 import type { Controller, Group, Task } from "../definitions/types.js";
 import { isInPod } from "../kube/credentials/host.js";
-import { HistoryBudget } from "../run/history-budget.js";
+import { HistoryBudget } from "../run/explain/history-budget.js";
 import type { Term } from "../run/lifetime.js";
 import { type Handler, listenReadOnly, type Serving } from "../servers/http-server.js";
 import type { Probe } from "../servers/probes.js";

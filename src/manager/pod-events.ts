@@ -1,7 +1,7 @@
 import { subscribe } from "../async/signals.js";
 import type { Cluster } from "../cluster/cluster.js";
 import type { State } from "../definitions/report.js";
-import { Recorder } from "../run/events.js";
+import { Recorder } from "../run/hooks/events.js";
 import type { Board } from "../supervisor/board.js";
 import type { Logger } from "../telemetry/logger.js";
 

@@ -1,7 +1,7 @@
 import { isDeepStrictEqual } from "node:util";
 import type { Informer } from "../cache/informer.js";
 import type { Store } from "../cache/store.js";
-import type { Inspector } from "../run/inspector.js";
+import type { Inspector } from "../run/explain/inspector.js";
 import { withoutUndefined } from "../supervisor/board.js";
 import type {
   ControllerStatus,

@@ -4,10 +4,10 @@ import type { Controller } from "../definitions/types.js";
 import type { Log } from "../telemetry/logger.js";
 import type { Tracing } from "../telemetry/tracing.js";
 import type { WorkStats } from "../telemetry/work-stats.js";
-import type { CachedKinds } from "./cached-kinds.js";
-import type { HistoryBudget } from "./history-budget.js";
+import type { HistoryBudget } from "./explain/history-budget.js";
 import type { Limits } from "./lifetime.js";
-import type { OwnWrite } from "./own-write.js";
+import type { CachedKinds } from "./reads/cached-kinds.js";
+import type { OwnWrite } from "./writes/own-write.js";
 
 /** All that one run of a controller is given. */
 export interface RunOptions extends Limits {

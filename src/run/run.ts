@@ -1,21 +1,21 @@
 import { childOf, onAbort, release } from "../async/signals.js";
 import { WorkQueue } from "../async/work-queue.js";
 import { type WorkerOptions, Workers } from "../async/workers.js";
-import { ContextFactory } from "./ctx.js";
-import { Echoes } from "./echoes.js";
-import { Finalizer } from "./finalizer.js";
-import { Holding } from "./holding.js";
-import { Inspector } from "./inspector.js";
-import { Keys } from "./keys.js";
-import { LeftBehind } from "./left-behind.js";
+import { Inspector } from "./explain/inspector.js";
+import { ContextFactory } from "./hooks/ctx.js";
+import { Finalizer } from "./hooks/finalizer.js";
+import { warnOfListenerLeaks } from "./hooks/listener-leaks.js";
+import { Reconciler } from "./hooks/reconciler.js";
+import { Holding } from "./keys/holding.js";
+import { Keys } from "./keys/keys.js";
+import { LeftBehind } from "./keys/left-behind.js";
+import { nameLoopWriters } from "./keys/loop-writers.js";
+import { lookForStrays } from "./keys/strays.js";
+import { startTriggers } from "./keys/triggers.js";
 import { runWithin } from "./lifetime.js";
-import { warnOfListenerLeaks } from "./listener-leaks.js";
-import { nameLoopWriters } from "./loop-writers.js";
-import { lookForLostWrites } from "./lost-writes.js";
 import type { RunOptions } from "./options.js";
-import { Reconciler } from "./reconciler.js";
-import { lookForStrays } from "./strays.js";
-import { startTriggers } from "./triggers.js";
+import { Echoes } from "./writes/echoes.js";
+import { lookForLostWrites } from "./writes/lost-writes.js";
 
 /**
  * Runs a controller from `onStart` to `onStop`, and rejects if `onStart` throws. Resolves with what

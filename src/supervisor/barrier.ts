@@ -1,7 +1,7 @@
 import { Subject } from "rxjs";
 import { onAbort, subscribe } from "../async/signals.js";
 import type { Report } from "../definitions/report.js";
-import type { CachedKinds } from "../run/cached-kinds.js";
+import type { CachedKinds } from "../run/reads/cached-kinds.js";
 import { notReady } from "./plan.js";
 
 /** Holds each controller of a group back until the caches of all have synced. */

@@ -1,7 +1,7 @@
 import { isDeepStrictEqual } from "node:util";
 import { Subject } from "rxjs";
 import { after } from "../async/time.js";
-import type { Inspector } from "../run/inspector.js";
+import type { Inspector } from "../run/explain/inspector.js";
 import { type Log, stackOf } from "../telemetry/logger.js";
 import type { WorkStats } from "../telemetry/work-stats.js";
 import { isBlocked, type OwnReport } from "./blocked.js";

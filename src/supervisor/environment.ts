@@ -2,7 +2,7 @@ import type { BehaviorSubject, Observable } from "rxjs";
 import { childOf, onAbort, subscribe } from "../async/signals.js";
 import type { TimeSlice } from "../async/time-slice.js";
 import type { Cluster } from "../cluster/cluster.js";
-import type { HistoryBudget } from "../run/history-budget.js";
+import type { HistoryBudget } from "../run/explain/history-budget.js";
 import type { Tracing } from "../telemetry/tracing.js";
 import type { Board, Row } from "./board.js";
 import type { Leaders } from "./leaders.js";

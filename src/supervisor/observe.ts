@@ -7,7 +7,7 @@ import type { ConditionContext } from "../definitions/context.js";
 import { freeze, type KeyLike, type KubeObject, keyOf } from "../kube/objects.js";
 import { checkResourceRef, type ResourceRef, toResource } from "../kube/resource.js";
 import { allOf, selectName } from "../kube/selectors.js";
-import { idIn } from "../run/cache-reader.js";
+import { idIn } from "../run/reads/cache-reader.js";
 
 /** The `observe` of a condition. Each call caches one object, and `onProblem` says if any cannot be read. */
 export function createObserve(

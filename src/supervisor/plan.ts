@@ -7,7 +7,7 @@ import { firstFew } from "../input/text.js";
 import type { Resource } from "../kube/resource.js";
 import { labelRequirements, matchesLabels } from "../kube/selectors.js";
 import { isSameServed, type Served } from "../kube/served.js";
-import type { Pins } from "../run/cached-kinds.js";
+import type { Pins } from "../run/reads/cached-kinds.js";
 import { isBlocked, type OwnReport } from "./blocked.js";
 
 /** What is known at one moment. */

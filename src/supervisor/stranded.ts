@@ -5,7 +5,7 @@ import { Source } from "../cluster/source.js";
 import type { Controller } from "../definitions/types.js";
 import { idOf, type KubeObject } from "../kube/objects.js";
 import type { Resource } from "../kube/resource.js";
-import { hasFinalizer } from "../run/finalizer.js";
+import { hasFinalizer } from "../run/hooks/finalizer.js";
 
 /**
  * For a controller that cannot finalize, as no version that it accepts is served: emits what to say of the

@@ -6,7 +6,7 @@ import { controllerOf, idOf, type KubeObject, type ObjectMeta } from "../../kube
 import { checkResourceRef, type ResourceRef, toResource } from "../../kube/resource.js";
 import { labelRequirements, matchesLabels } from "../../kube/selectors.js";
 import { isObjectName } from "../../kube/served.js";
-import type { CachedKinds } from "../cached-kinds.js";
+import type { CachedKinds } from "../reads/cached-kinds.js";
 import { wantedOf } from "./wanted.js";
 
 /** A child as it was listed, checked and with its defaults. */

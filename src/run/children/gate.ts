@@ -2,10 +2,10 @@ import type { ChildrenResult } from "../../definitions/children.js";
 import { InputError } from "../../input/validation.js";
 import type { ClientOptions } from "../../kube/client/options.js";
 import { abortError } from "../../kube/transport.js";
-import type { KeyRecord } from "../key-record.js";
-import type { Keys } from "../keys.js";
+import type { Turn } from "../explain/turn.js";
+import type { Keys } from "../keys/keys.js";
+import type { KeyRecord } from "../keys/record.js";
 import type { RunOptions } from "../options.js";
-import type { Turn } from "../turn.js";
 import type { Children } from "./children.js";
 
 /** The part of a turn's work that `ctx.children` shares with the reconciler. */

@@ -2,7 +2,7 @@ import { RecentMap } from "../../async/recent-map.js";
 import type { ClientOptions } from "../../kube/client/options.js";
 import { Owner } from "../../kube/client/owner.js";
 import { idOf, isNewer, type KubeObject } from "../../kube/objects.js";
-import type { Keys } from "../keys.js";
+import type { Keys } from "../keys/keys.js";
 
 /** Past this many, an owner is read again before its next pruning. */
 const MOST_OWNERS = 1000;

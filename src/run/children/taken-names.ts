@@ -2,7 +2,7 @@ import { RecentMap } from "../../async/recent-map.js";
 import type { Source } from "../../cluster/source.js";
 import { keeperOf } from "../../kube/child-marks.js";
 import { controllerOf, type Key, type KubeObject, keyOf, parseId } from "../../kube/objects.js";
-import type { Keys } from "../keys.js";
+import type { Keys } from "../keys/keys.js";
 import { childId } from "./entries.js";
 
 /** Past this many, an owner learns only by its next retry that a name has become free. */

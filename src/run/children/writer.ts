@@ -15,7 +15,7 @@ import type { ClientOptions } from "../../kube/client/options.js";
 import { Owner } from "../../kube/client/owner.js";
 import { hasCode } from "../../kube/errors.js";
 import { idOf, type KubeObject } from "../../kube/objects.js";
-import type { KeyRecord } from "../key-record.js";
+import type { KeyRecord } from "../keys/record.js";
 import { childId, type Entry } from "./entries.js";
 import { isSettled, tieOf } from "./plan.js";
 import { type ChildWrite, isUnshown, listedNow } from "./unshown.js";

@@ -1,7 +1,7 @@
 import { describeLoopWriter, describeRequest } from "../../cli/wording/causes.js";
 import { isFailed, rowName } from "../../cli/wording/rows.js";
 import { idOf, type Key } from "../../kube/objects.js";
-import type { Inspector } from "../../run/inspector.js";
+import type { Inspector } from "../../run/explain/inspector.js";
 import type { Row } from "../../supervisor/board.js";
 
 export interface Trouble {

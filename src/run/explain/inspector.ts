@@ -1,0 +1,265 @@
+import type { WorkQueue } from "../../async/work-queue.js";
+import type {
+  ExplainedCause,
+  ExplainedLoop,
+  ExplainedObject,
+  ExplainedReconcile,
+  ObjectCounts,
+  ObjectProblem,
+} from "../../definitions/explanation.js";
+import { idOf, type Key, parseId } from "../../kube/objects.js";
+import { type Cause, provokerOf } from "../keys/causes.js";
+import { fieldsOf } from "../keys/changes.js";
+import type { Holding } from "../keys/holding.js";
+import type { Keys } from "../keys/keys.js";
+import type { LeftBehind } from "../keys/left-behind.js";
+import type { Loop } from "../keys/loops.js";
+import { KeyRecord } from "../keys/record.js";
+import type { RunOptions } from "../options.js";
+import { Dropped, Turn } from "./turn.js";
+
+type Situation = Pick<ExplainedObject, "state" | "message" | "nextAt" | "nextCauses">;
+
+/** Reads a run's records for people. Fields with nothing to say are `undefined`. */
+export class Inspector {
+  readonly #run: RunOptions;
+  readonly #keys: Keys;
+  readonly #queue: WorkQueue;
+  readonly #holding: Holding | undefined;
+  readonly #leftBehind: LeftBehind | undefined;
+
+  constructor(
+    run: RunOptions,
+    keys: Keys,
+    queue: WorkQueue,
+    holding: Holding | undefined,
+    leftBehind: LeftBehind | undefined,
+  ) {
+    this.#leftBehind = leftBehind;
+    this.#holding = holding;
+    this.#run = run;
+    this.#keys = keys;
+    this.#queue = queue;
+  }
+
+  get resource(): string {
+    return this.#run.kinds.primary.resource.name;
+  }
+
+  get isNamespaced(): boolean {
+    return this.#run.kinds.pins.primary.served.namespaced;
+  }
+
+  /** Whether the cache would have this key's object, as far as shards go. */
+  covers(id: string): boolean {
+    const { primary } = this.#run.kinds;
+    const shard = primary.division?.share.of(id);
+    return shard ? primary.stores(shard) : !primary.division;
+  }
+
+  get counts(): ObjectCounts {
+    const counts = {
+      total: this.#run.kinds.primary.size,
+      queued: this.#queue.depth,
+      failing: 0,
+      stuck: 0,
+      looping: 0,
+    };
+    for (const [, problem] of this.#problems()) counts[problem]++;
+    return counts;
+  }
+
+  /** The keys that have a problem: stuck ones first, as each may hold a worker, and last those with no history. */
+  get troubled(): Key[] {
+    const ranks: string[][] = [[], [], []];
+    for (const [id, problem] of this.#problems())
+      ranks[problem === "stuck" ? 0 : this.#keys.records.get(id)?.lastTurn ? 1 : 2]?.push(id);
+    return ranks.flat().map(parseId);
+  }
+
+  /** A key that is being worked on, waits for that, or has a delay that ends by this time of `Date.now()`. */
+  unfinished(dueBy: number): Key | undefined {
+    for (const [id, { turn, causes, delay }] of this.#keys.records)
+      if (turn || causes.length > 0 || (delay && delay.dueAt <= dueBy)) return parseId(id);
+    return undefined;
+  }
+
+  /** The keys of this name that it has an object or a record for. With no namespace, those in any. */
+  find({ namespace, name }: Key): Key[] {
+    const { primary } = this.#run.kinds;
+    const { records } = this.#keys;
+    const id = idOf({ namespace, name });
+    if (primary.get(id) || records.has(id) || this.#isLeftBehind(id)) return [{ namespace, name }];
+    if (namespace) return [];
+    const suffix = `/${name}`;
+    return [
+      ...new Set(
+        [...primary.ids(), ...records.keys(), ...this.#idsLeftBehind].filter((each) => each.endsWith(suffix)),
+      ),
+    ]
+      .sort()
+      .map(parseId);
+  }
+
+  explain(key: Key): Omit<ExplainedObject, "controller"> {
+    const id = idOf(key);
+    const record = this.#keys.records.get(id) ?? new KeyRecord();
+    const { trouble, failure, turn, history } = record;
+    const filtered = history.flatMap((entry) =>
+      !(entry instanceof Dropped) || entry.cause.origin
+        ? []
+        : [{ at: timeOf(entry.at), fields: fieldsOf(entry.cause.differences) }],
+    );
+    return {
+      resource: this.resource,
+      namespace: key.namespace,
+      name: key.name,
+      ...this.#situationOf(key, record),
+      problem: this.#problemOf(record) ?? (this.#isLeftBehind(id) ? "stuck" : undefined),
+      ...failure?.error,
+      failures: failure?.count,
+      loop: trouble?.type === "looping" ? explainLoop(trouble) : undefined,
+      filtered: filtered.length > 0 ? filtered.reverse() : undefined,
+      reconciles: [...history, turn]
+        .flatMap((each) => (each instanceof Turn ? explainTurn(each) : []))
+        .reverse(),
+    };
+  }
+
+  *#problems(): Iterable<[id: string, ObjectProblem]> {
+    const leftBehind = new Set(this.#idsLeftBehind);
+    for (const [id, record] of this.#keys.records) {
+      const problem = this.#problemOf(record);
+      if (!problem) continue;
+      leftBehind.delete(id);
+      yield [id, problem];
+    }
+    for (const id of leftBehind) yield [id, "stuck"];
+  }
+
+  get #idsLeftBehind(): string[] {
+    return this.#leftBehind?.ids.filter((id) => this.covers(id)) ?? [];
+  }
+
+  /** Of another replica's object, this one cannot tell whether it is selected. */
+  #isLeftBehind(id: string): boolean {
+    return this.#leftBehind?.has(id) === true && this.covers(id);
+  }
+
+  #problemOf({ turn, trouble }: Readonly<KeyRecord>): ObjectProblem | undefined {
+    return turn && performance.now() - turn.startedAt >= this.#run.stuckAfterMs ? "stuck" : trouble?.type;
+  }
+
+  #situationOf(key: Key, record: Readonly<KeyRecord>): Situation {
+    const id = idOf(key);
+    const { turn, delay, causes } = record;
+    const isQueued = this.#queue.has(id);
+    const next = [...(isQueued ? this.#keys.causesOf(id) : causes), ...(turn?.heard ?? [])];
+    const nextCauses = next.length > 0 ? next.map(explainCause) : undefined;
+    if (turn) return { state: "working", message: "a worker has it", nextCauses };
+    if (this.#queue.closed.aborted) return { state: "idle", message: "the controller is stopping" };
+    if (isQueued)
+      return {
+        state: "queued",
+        message: `it waits for a worker, in a queue of ${this.#queue.depth}`,
+        nextCauses,
+      };
+    if (delay?.cause === "loop") {
+      const message = "it is slowed, as the controller's own writes keep causing its calls";
+      return { state: "delayed", message, nextAt: timeOf(delay.dueAt), nextCauses };
+    }
+    if (nextCauses)
+      return {
+        state: "queued",
+        message: "it waits for the cache to show the controller's last write to it",
+        nextCauses,
+      };
+    if (delay) {
+      const isOverdue = delay.dueAt < Date.now();
+      const retry = isOverdue
+        ? "its retry is due, and waits under the limit on all of the controller's retries"
+        : "it waits to be retried";
+      const message = delay.cause === "retry" ? retry : "it waits out the requeueAfterMs of its last call";
+      // A delay can be infinite.
+      const nextAt = Number.isNaN(new Date(delay.dueAt).getTime()) ? undefined : timeOf(delay.dueAt);
+      return { state: "delayed", message, nextAt, nextCauses: [{ type: delay.cause }] };
+    }
+    if (this.#leftBehind && this.#isLeftBehind(id))
+      return { state: "leftBehind", message: this.#leftBehind.excuse };
+    const object = this.#run.kinds.primary.get(id);
+    if (!object) return { state: "notCached", message: this.#whyNotCached(key) };
+    return { state: "idle", message: this.#whyIdle(id, record, Boolean(object.metadata.deletionTimestamp)) };
+  }
+
+  #whyIdle(id: string, { failure, lastTurn }: Readonly<KeyRecord>, isDeleting: boolean): string {
+    const { controller, finalizeOnly, resyncPeriodMs } = this.#run;
+    if (finalizeOnly) return "the controller only finalizes for now, and its row says why";
+    const excuse = this.#holding?.excuseFor(id);
+    if (excuse) return excuse;
+    if (isDeleting && controller.finalizer)
+      return "it is being deleted, and the controller's finalizer is off";
+    const waits = `waits for a change${resyncPeriodMs > 0 ? " or the next resync" : ""}`;
+    if (failure) return `it is not retried, and ${waits}`;
+    return lastTurn ? `it ${waits}` : `it has been reconciled, and ${waits}`;
+  }
+
+  #whyNotCached({ namespace }: Key): string {
+    const { cluster, kinds } = this.#run;
+    const { resource, problem } = kinds.primary;
+    const { namespaced } = kinds.pins.primary.served;
+    if (namespace && !namespaced) return `${resource.name} have no namespace. Give the name alone`;
+    const namespaces = namespaced ? cluster.namespaces : [];
+    const limits = [
+      namespaces.length > 0 &&
+        `in the ${namespaces.length > 1 ? "namespaces" : "namespace"} ${namespaces.join(", ")}`,
+      resource.labelSelector && `with the labels ${resource.labelSelector}`,
+      resource.fieldSelector && `with the fields ${resource.fieldSelector}`,
+    ].filter(Boolean);
+    const holds =
+      limits.length > 0 ? `only ${resource.name} ${limits.join(" and ")}` : `all ${resource.name}`;
+    return `it is not in the cache, which holds ${holds}${problem ? `. That may be out of date: ${problem.message}` : ""}`;
+  }
+}
+
+function explainLoop({ cause, writer }: Loop): ExplainedLoop | undefined {
+  const origin = provokerOf(cause);
+  if (!origin) return undefined;
+  const found = typeof writer === "object" ? writer : undefined;
+  const isOverwritten = cause.reaction?.type === "overwrite";
+  return {
+    write: origin.write,
+    fields: fieldsOf(cause.differences),
+    changedBy: isOverwritten ? "writer" : found?.type === "admission" ? "admission" : undefined,
+    manager: found?.type === "other" ? found.manager : undefined,
+  };
+}
+
+function explainTurn(turn: Turn): ExplainedReconcile[] {
+  const { step, outcome, traceId } = turn;
+  if (!step) return [];
+  return [
+    {
+      id: turn.reconcileId,
+      at: timeOf(turn.at),
+      durationMs: Math.round(outcome === "running" ? performance.now() - turn.startedAt : turn.durationMs),
+      step,
+      outcome,
+      ...turn.error,
+      causes: turn.causes.map(explainCause),
+      writes: turn.writes ?? [],
+      omittedWrites: turn.omittedWrites || undefined,
+      children: turn.children,
+      omittedChildren: turn.omittedChildren || undefined,
+      traceId,
+    },
+  ];
+}
+
+function explainCause({ type, resource, object, event, differences, origin }: Cause): ExplainedCause {
+  const fields = differences && fieldsOf(differences);
+  return { type, resource, ...object, event: object && event, fields, own: event && origin !== undefined };
+}
+
+function timeOf(ms: number): string {
+  return new Date(ms).toISOString();
+}

@@ -1,0 +1,73 @@
+import { randomUUID } from "node:crypto";
+import type {
+  ExplainedChild,
+  ExplainedError,
+  ExplainedReconcile,
+  ExplainedWrite,
+} from "../../definitions/explanation.js";
+import { type Cause, NO_CAUSES } from "../keys/causes.js";
+import { ownInARow } from "../keys/loops.js";
+import { HistoryEntry } from "./history-budget.js";
+
+const MOST_WRITES = 16;
+
+/** One worker's time with one key. It stays in the key's history, so it holds no object and no error. */
+export class Turn extends HistoryEntry {
+  readonly causes: readonly Cause[];
+  readonly startedAt = performance.now();
+  /** The latest step that a person would call work. A turn with none is left out of the history. */
+  step: ExplainedReconcile["step"] | undefined = undefined;
+  outcome: ExplainedReconcile["outcome"] = "running";
+  durationMs = 0;
+  error: ExplainedError | undefined = undefined;
+  writes: ExplainedWrite[] | undefined = undefined;
+  omittedWrites = 0;
+  children: readonly ExplainedChild[] | undefined = undefined;
+  omittedChildren = 0;
+  traceId: string | undefined = undefined;
+  /** The changes that have come meanwhile, and may be its own doing. */
+  heard = NO_CAUSES;
+  #reconcileId: string | undefined = undefined;
+  /** The `ownInARow` of the key's turn before this. */
+  readonly #ownBefore: number;
+
+  constructor(id: string, causes: readonly Cause[], ownBefore: number) {
+    super(id);
+    this.causes = causes;
+    this.#ownBefore = ownBefore;
+  }
+
+  /**
+   * How many turns in a row nothing but the controller's own writes have caused. It can rise, as a turn may
+   * begin before another key's write that caused it has been answered.
+   */
+  get ownInARow(): number {
+    return ownInARow(this.id, this.causes, this.#ownBefore);
+  }
+
+  /** Made when it is first needed, as most turns are never logged or asked about. */
+  get reconcileId(): string {
+    this.#reconcileId ??= randomUUID();
+    return this.#reconcileId;
+  }
+
+  /** Past the limit the newest takes the last place, as it is the likeliest to have failed. */
+  wrote(write: ExplainedWrite): void {
+    this.writes ??= [];
+    if (this.writes.length === MOST_WRITES) {
+      this.writes.pop();
+      this.omittedWrites++;
+    }
+    this.writes.push(write);
+  }
+}
+
+/** A change that the controller's `filter` dropped. */
+export class Dropped extends HistoryEntry {
+  readonly cause: Cause;
+
+  constructor(id: string, cause: Cause) {
+    super(id);
+    this.cause = cause;
+  }
+}

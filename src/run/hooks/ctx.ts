@@ -1,0 +1,181 @@
+import { subscribe } from "../../async/signals.js";
+import type { Cache, Context } from "../../definitions/context.js";
+import { createClient } from "../../kube/client/client.js";
+import { History } from "../../kube/client/history.js";
+import type { ClientOptions, ClientRequest, RequestObserver } from "../../kube/client/options.js";
+import type { KeyLike, KubeObject } from "../../kube/objects.js";
+import { resolved, type Served } from "../../kube/served.js";
+import type { Logger } from "../../telemetry/logger.js";
+import type { Span } from "../../telemetry/tracing.js";
+import { ChildrenGate, type ChildrenWork } from "../children/gate.js";
+import type { Keys } from "../keys/keys.js";
+import type { RunOptions } from "../options.js";
+import { createCacheReader, idIn, type Reach } from "../reads/cache-reader.js";
+import { ShardReach } from "../reads/shard-reach.js";
+import type { Echoes } from "../writes/echoes.js";
+import { observeRequest } from "../writes/requests.js";
+import { refuseSetStatus, StatusWriter } from "../writes/set-status.js";
+import { StoredForms } from "../writes/stored-forms.js";
+import { Recorder } from "./events.js";
+
+type Mutable<T> = { -readonly [K in keyof T]: T[K] };
+
+/** One call of a hook about one key. */
+export interface HookCall {
+  readonly work: ChildrenWork;
+  readonly span: Span | undefined;
+  /** Whether the hook is `finalize`. */
+  readonly finalizing: boolean;
+  /** What the hook's own copy is made from. `deleted` has none. */
+  readonly object: KubeObject | undefined;
+  readonly log: Logger;
+  readonly stopping: AbortSignal;
+  /** The call's clients end with it. */
+  readonly signal: AbortSignal;
+}
+
+/** Makes the `ctx` of each hook in one run. */
+export class ContextFactory {
+  /** For `onStart` and `onStop`. It is kept up to date, as they may hold on to it. */
+  readonly shared: Mutable<Context>;
+  readonly recorder: Recorder;
+  readonly #run: RunOptions;
+  readonly #keys: Keys;
+  readonly #echoes: Echoes;
+  readonly #common: CommonOptions;
+  readonly #children: ChildrenGate;
+  readonly #cacheWithin: (reach?: Reach) => Cache;
+  #storedForms = new StoredForms();
+
+  constructor(run: RunOptions, keys: Keys, echoes: Echoes, signal: AbortSignal) {
+    const { controller, cluster, kinds, log, stopping } = run;
+    const { primary } = kinds;
+    this.#run = run;
+    this.#keys = keys;
+    this.#echoes = echoes;
+    this.#common = commonOptions(run);
+    this.#children = new ChildrenGate(run, keys);
+    this.#cacheWithin = createCacheReader(kinds, controller, log, signal);
+    const clients = this.#clients(signal);
+    this.recorder = new Recorder(clients.client, controller.name, log, signal);
+    this.shared = {
+      ...clients,
+      cache: this.#cacheWithin(),
+      has: (resource) => kinds.has(resource),
+      availability: (resource) => kinds.availability(resource),
+      resource: resolved(primary.resource, primary.served ?? kinds.pins.primary.served),
+      enqueue: (key: KeyLike) => keys.enqueue(idIn(primary, key), "enqueued"),
+      state: undefined,
+      log,
+      event: (object, event) => this.recorder.record(object, event),
+      stopping,
+      signal,
+      namespaces: Object.freeze([...cluster.namespaces]),
+      cluster: cluster.name ?? "host",
+    };
+    subscribe(kinds.changed$, signal, () => {
+      if (primary.served) this.shared.resource = resolved(primary.resource, primary.served);
+      // An edit of the schema, which changes what the server keeps, is followed by a new list.
+      this.#storedForms = new StoredForms();
+    });
+  }
+
+  forCall(call: HookCall): Context {
+    const { log, stopping, signal } = call;
+    const { client, host, setStatus, children } = this.#clients(signal, call);
+    const context = { ...this.shared, log, stopping, signal, client, host, setStatus, children };
+    const { kinds } = this.#run;
+    const share = kinds.primary.division?.share;
+    if (!share) return context;
+    const reach = new ShardReach(kinds, share, call.work.turn.id, call.object);
+    context.cache = this.#cacheWithin(reach);
+    context.enqueue = (key) => this.#keys.enqueue(reach.checkEnqueue(idIn(kinds.primary, key)), "enqueued");
+    return context;
+  }
+
+  /** All that writes to a cluster for one hook. */
+  #clients(
+    signal: AbortSignal,
+    call?: HookCall,
+  ): Pick<Context, "client" | "host" | "setStatus" | "children"> {
+    const { controller, cluster, host, kinds } = this.#run;
+    const fieldManager = controller.name;
+    const finalizing = call?.finalizing;
+    const { guard, untilResume, resolve, nameOfKind, cachesMetadataOf, sources, history } = this.#common;
+    // Spelled out, as a spread that adds fields costs more than all the rest of a reconcile.
+    const options: ClientOptions = {
+      transport: cluster.transport,
+      warnings: cluster.warnings,
+      namespaces: cluster.namespaces,
+      fieldManager,
+      signal,
+      guard,
+      untilResume,
+      resolve,
+      nameOfKind,
+      cachesMetadataOf,
+      sources,
+      history,
+      finalizing,
+      subject: call?.object,
+      observe: (served, request) => this.#observe(served, request, call, status),
+    };
+    const status: StatusWriter | undefined =
+      call?.object && new StatusWriter(options, kinds.primary, call.object, () => this.#storedForms);
+    const client = createClient(options);
+    return {
+      client,
+      host:
+        host === cluster
+          ? client
+          : host.client({
+              fieldManager,
+              signal,
+              guard,
+              untilResume,
+              finalizing,
+              observe: (served, request) =>
+                observeRequest(
+                  { turn: call?.work.turn, span: call?.span, cache: undefined },
+                  served,
+                  request,
+                ),
+            }),
+      setStatus: status ? (fields) => status.set(fields) : refuseSetStatus,
+      children: (list) => this.#children.call(list, options, call?.work),
+    };
+  }
+
+  #observe(
+    served: Served,
+    request: ClientRequest,
+    call?: HookCall,
+    status?: StatusWriter,
+  ): RequestObserver | undefined {
+    const onPrimaryWrite = (object: KubeObject, gone: boolean): void => {
+      this.#keys.wrote(object, gone, call?.object);
+      status?.noteWrite(object);
+    };
+    const cache = { kinds: this.#run.kinds, echoes: this.#echoes, onPrimaryWrite };
+    return observeRequest({ turn: call?.work.turn, span: call?.span, cache }, served, request);
+  }
+}
+
+type CommonOptions = Pick<
+  ClientOptions,
+  "guard" | "untilResume" | "resolve" | "nameOfKind" | "cachesMetadataOf" | "sources" | "history"
+>;
+
+/** What all clients of a run share. */
+function commonOptions({ cluster: { catalog }, kinds, term, slice }: RunOptions): CommonOptions {
+  return {
+    guard: () => term.check(),
+    untilResume: () => slice.untilResume(),
+    resolve: (resource, within, live) =>
+      (!live && kinds.resolve(resource)) || catalog.resolve(resource, within, live),
+    nameOfKind: (group, kind) => catalog.nameOfKind(group, kind),
+    cachesMetadataOf: (name) => kinds.cachesMetadataOf(name),
+    sources: [kinds.primary, ...kinds.secondary.map(({ source }) => source)],
+    history: new History(),
+  };
+}

@@ -1,0 +1,102 @@
+import type { Cluster } from "../../cluster/cluster.js";
+import type { Controller } from "../../definitions/types.js";
+import { scopesOf } from "../../kube/client/client.js";
+import type { Client } from "../../kube/client/types.js";
+import { hasCode, isObjectNotFound } from "../../kube/errors.js";
+import { idOf, type Key, type KubeObject } from "../../kube/objects.js";
+import { listPages } from "../../kube/pages.js";
+import { hasSelector, type Resource } from "../../kube/resource.js";
+import { acceptHeader, collectionPath, type Served } from "../../kube/served.js";
+import { readSelected } from "../reads/selected.js";
+
+const REMOVE_ATTEMPTS = 10;
+
+export function hasFinalizer(object: KubeObject | undefined, name: string | undefined): boolean {
+  return name !== undefined && (object?.metadata.finalizers?.includes(name) ?? false);
+}
+
+/** Puts one finalizer on the objects of one resource, and takes it off. */
+export class Finalizer {
+  readonly #name: string;
+  readonly #resource: Resource;
+  /** Whether it follows objects out of the selector. Otherwise they may be another operator's. */
+  readonly findsStrays: boolean;
+  /** Whether there is a selector, and it stays on the objects that leave that. */
+  readonly leavesStrays: boolean;
+
+  /** A controller's finalizer, if it has one. */
+  static of({ finalizer, finalizeOnLeave = false }: Controller, resource: Resource): Finalizer | undefined {
+    return finalizer ? new Finalizer(finalizer, finalizeOnLeave, resource) : undefined;
+  }
+
+  private constructor(name: string, finalizeOnLeave: boolean, resource: Resource) {
+    this.#name = name;
+    this.#resource = resource;
+    this.findsStrays = finalizeOnLeave && hasSelector(resource);
+    this.leavesStrays = !finalizeOnLeave && hasSelector(resource);
+  }
+
+  /** Resolves with false if the object has changed or gone, and so nothing was done. */
+  async add(client: Client, object: KubeObject): Promise<boolean> {
+    try {
+      await this.#write(client, object, [...(object.metadata.finalizers ?? []), this.#name]);
+      return true;
+    } catch (error) {
+      if (hasCode(error, 409) || isObjectNotFound(error)) return false;
+      throw error;
+    }
+  }
+
+  /** Resolves with whether that was the end of the object, as far as the cache will see. */
+  async remove(client: Client, object: KubeObject): Promise<boolean> {
+    let latest: KubeObject | undefined = object;
+    for (let attempt = 1; latest?.metadata.uid === object.metadata.uid; attempt++) {
+      if (!latest || !hasFinalizer(latest, this.#name)) return false;
+      try {
+        const others = latest.metadata.finalizers?.filter((name) => name !== this.#name) ?? [];
+        const written = await this.#write(client, latest, others);
+        // A write that lets the object go stores no new version of it.
+        return written.metadata.resourceVersion === latest.metadata.resourceVersion;
+      } catch (error) {
+        if (isObjectNotFound(error)) break;
+        if (!hasCode(error, 409) || attempt === REMOVE_ATTEMPTS) throw error;
+        latest = await (this.leavesStrays
+          ? readSelected(client, this.#resource, object.metadata)
+          : client.get(this.#resource, object));
+      }
+    }
+    return true;
+  }
+
+  /** The object, if it lives outside the selector with the finalizer on. The cache may just be late. */
+  async strayAt(client: Client, key: Key): Promise<KubeObject | undefined> {
+    const object = await client.get(this.#resource, key);
+    if (!object || !hasFinalizer(object, this.#name)) return undefined;
+    return (await readSelected(client, this.#resource, key)) ? undefined : object;
+  }
+
+  /** Finds every object that has the finalizer, whatever the selector says. */
+  async sweep(
+    cluster: Cluster,
+    served: Served,
+    onFound: (id: string) => void,
+    signal: AbortSignal,
+  ): Promise<void> {
+    const headers = acceptHeader({ name: served.name, metadataOnly: true }, "List");
+    for (const namespace of scopesOf(served, cluster.namespaces)) {
+      await listPages(
+        cluster.transport,
+        { path: collectionPath(served, namespace), headers, signal },
+        ({ items }) => {
+          for (const item of items ?? []) if (hasFinalizer(item, this.#name)) onFound(idOf(item.metadata));
+        },
+      );
+    }
+  }
+
+  /** A merge patch replaces the whole list, so the resourceVersion is what protects others' finalizers. */
+  #write(client: Client, object: KubeObject, finalizers: string[]): Promise<KubeObject> {
+    const { resourceVersion } = object.metadata;
+    return client.patch(this.#resource, object, { metadata: { resourceVersion, finalizers } });
+  }
+}

@@ -1,0 +1,271 @@
+import { unlessAborted } from "../../async/signals.js";
+import type { Context } from "../../definitions/context.js";
+import { TerminalError } from "../../definitions/terminal-error.js";
+import type { Result } from "../../definitions/types.js";
+import { copy, type KubeObject, parseId } from "../../kube/objects.js";
+import { splitName } from "../../kube/resource.js";
+import type { Log } from "../../telemetry/logger.js";
+import type { Span } from "../../telemetry/tracing.js";
+import type { ChildrenWork } from "../children/gate.js";
+import { explainError } from "../explain/error-text.js";
+import type { Turn } from "../explain/turn.js";
+import { logFieldsOf, reportTurn, startSpan } from "../explain/turn-report.js";
+import type { Bounds, Holding } from "../keys/holding.js";
+import type { Keys, Outcome } from "../keys/keys.js";
+import { nextStep, type Step } from "../keys/step.js";
+import { judgeFailure } from "../keys/verdict.js";
+import type { RunOptions } from "../options.js";
+import type { ContextFactory } from "./ctx.js";
+import { FailureLog } from "./failure-log.js";
+import type { Finalizer } from "./finalizer.js";
+import { TimeoutError, withTimeout } from "./timeout.js";
+
+const DONE: Outcome = { type: "done" };
+/** The event of a conflict normally comes at once, but a restore of etcd can undo it. */
+const AFTER_CONFLICT: Outcome = { type: "done", requeueAfterMs: 5000 };
+
+/** What a turn needs only while it lasts. */
+interface Work extends ChildrenWork {
+  readonly log: Log;
+  readonly bounds: Bounds;
+  /** It began during the stop, so no retry can follow. */
+  readonly isLast: boolean;
+  /** The last step that did any work. */
+  step: Step;
+  span: Span | undefined;
+  /** What `reconcile` or `finalize` was called for, until that has returned. */
+  inHook: KubeObject | undefined;
+}
+
+/** Takes the steps that a key needs, and tells its record how they ended. */
+export class Reconciler {
+  readonly #run: RunOptions;
+  readonly #keys: Keys;
+  readonly #contexts: ContextFactory;
+  readonly #finalizer: Finalizer | undefined;
+  readonly #failures: FailureLog;
+  readonly #holding: Holding | undefined;
+  readonly #bounds: Bounds;
+
+  constructor(
+    run: RunOptions,
+    keys: Keys,
+    contexts: ContextFactory,
+    finalizer: Finalizer | undefined,
+    holding: Holding | undefined,
+  ) {
+    this.#run = run;
+    this.#keys = keys;
+    this.#contexts = contexts;
+    this.#finalizer = finalizer;
+    this.#holding = holding;
+    const { stopping, signal } = contexts.shared;
+    this.#failures = new FailureLog(run.log, signal);
+    this.#bounds = { stopping, signal, mode: run.finalizeOnly ? "finalizing" : "running" };
+  }
+
+  /** Never rejects. */
+  work(id: string): Promise<void> {
+    if (this.#keys.putOff(id)) return Promise.resolve();
+    return this.#holding ? this.#workInShard(id, this.#holding) : this.#work(id, this.#bounds);
+  }
+
+  /** A call that is abandoned with its shard must not keep the worker. */
+  async #workInShard(id: string, holding: Holding): Promise<void> {
+    const bounds = holding.boundsOf(id);
+    if (!bounds) return;
+    await unlessAborted(this.#work(id, bounds), bounds.signal);
+    holding.turnEnded(id);
+  }
+
+  async #work(id: string, bounds: Bounds): Promise<void> {
+    const { signal } = bounds;
+    const record = this.#keys.begin(id);
+    const { turn } = record;
+    const log = this.#run.log.lazyChild(() => logFieldsOf(turn, work.span));
+    const isLast = bounds.stopping.aborted;
+    const work: Work = {
+      turn,
+      record,
+      log,
+      bounds,
+      isLast,
+      step: "nothing",
+      span: undefined,
+      inHook: undefined,
+      mayListChildren: false,
+      childrenFailure: undefined,
+    };
+    let outcome = DONE;
+    try {
+      outcome = await this.#timed(signal, (limit) => this.#takeSteps(work, limit));
+    } catch (error) {
+      work.mayListChildren = false;
+      // Its pruning must not run into the next turn.
+      await work.childrenFailure;
+      if (!signal.aborted) {
+        outcome = this.#failed(work, error);
+        await this.#callOnError(work, error);
+      }
+    }
+    // Abandoned work leaves no trace but its span.
+    if (signal.aborted) return work.span?.end({}, "abandoned");
+    this.#keys.end(turn, outcome);
+    reportTurn(this.#run, turn, work.span, log);
+  }
+
+  /** Settles what is owed for an earlier object of this name, and then takes one step for the present one. */
+  async #takeSteps(work: Work, signal: AbortSignal): Promise<Outcome> {
+    const { controller, kinds } = this.#run;
+    const { turn, record, bounds } = work;
+    while (!signal.aborted) {
+      const object = kinds.primary.get(turn.id);
+      const mode = bounds.stopping.aborted ? "stopping" : bounds.mode;
+      const step = nextStep(record, object, { finalizer: controller.finalizer, mode });
+      if (step === "nothing") break;
+      if (step === "awaitWrite") return { type: "held" };
+      work.step = step;
+      // A debt is struck out first, so that a namesake that goes during the step leaves one of its own.
+      if (step === "finalizeStray") {
+        record.mayBeStray = false;
+        const kept = await this.#finalizeStray(work, signal);
+        if (!kept) continue;
+        record.mayBeStray = true;
+        return outcomeOf(kept);
+      }
+      if (step === "deleted") {
+        record.owedDeleted = false;
+        await this.#call(work, step, undefined, signal, (context) =>
+          controller.deleted?.(parseId(turn.id), context),
+        );
+        continue;
+      }
+      if (!object) break;
+      if (step === "finalize") return outcomeOf(await this.#finalize(work, object, signal));
+      if (step === "addFinalizer") {
+        const added = await this.#call(work, step, object, signal, ({ client }) =>
+          this.#finalizer?.add(client, object),
+        );
+        // The event of this write brings the key back.
+        return added ? DONE : AFTER_CONFLICT;
+      }
+      work.inHook = object;
+      work.mayListChildren = true;
+      const result = await this.#call(work, step, object, signal, (context) =>
+        controller.reconcile(copy(object), context),
+      );
+      work.mayListChildren = false;
+      const failure = work.childrenFailure && (await work.childrenFailure);
+      if (failure) throw failure;
+      return outcomeOf(result);
+    }
+    return DONE;
+  }
+
+  async #finalizeStray(work: Work, signal: AbortSignal): Promise<Result> {
+    const stray = await this.#finalizer?.strayAt(this.#contexts.shared.client, parseId(work.turn.id));
+    if (!stray || signal.aborted) return;
+    return work.bounds.stopping.aborted ? { requeueAfterMs: 0 } : this.#finalize(work, stray, signal);
+  }
+
+  /** Resolves with nothing once the finalizer is off. */
+  #finalize(work: Work, object: KubeObject, signal: AbortSignal): Promise<Result> {
+    return this.#call(work, "finalize", object, signal, async (context) => {
+      const { client } = context;
+      work.inHook = object;
+      const result = await this.#run.controller.finalize?.(copy(object), context);
+      if (signal.aborted) return;
+      if (result?.requeueAfterMs !== undefined) return result;
+      work.inHook = undefined;
+      if (await this.#finalizer?.remove(client, object)) this.#keys.wrote(object, true);
+    });
+  }
+
+  /** Never rejects. It has a time limit of its own, as the hook may have used up the turn's. */
+  async #callOnError(work: Work, error: unknown): Promise<void> {
+    const { controller } = this.#run;
+    const { inHook: object, turn, log, bounds } = work;
+    if (!controller.onError || !object) return;
+    try {
+      await this.#timed(bounds.signal, async (signal) =>
+        this.#call(work, turn.step, object, signal, (context) =>
+          controller.onError?.(copy(object), error, context),
+        ),
+      );
+    } catch (own) {
+      if (!bounds.signal.aborted) this.#failures.add(log, parseId(turn.id), "onError failed", own);
+    }
+  }
+
+  /** Does one step's work with a `ctx` of its own, within the turn's span. */
+  #call<T>(
+    work: Work,
+    step: Turn["step"],
+    object: KubeObject | undefined,
+    signal: AbortSignal,
+    body: (context: Context) => T,
+  ): T {
+    // A process that was frozen runs its overdue requeues before the timer that ends its term.
+    this.#run.term.check();
+    const { turn, log } = work;
+    turn.step = step;
+    work.span ??= startSpan(this.#run, turn);
+    const { span } = work;
+    turn.traceId = span?.traceId;
+    const context = this.#contexts.forCall({
+      work,
+      span,
+      finalizing: step === "finalize",
+      object,
+      log,
+      stopping: work.bounds.stopping,
+      signal,
+    });
+    return span ? span.within(() => body(context)) : body(context);
+  }
+
+  /** The signal fires at `timeoutMs`, or with the one that is given. */
+  #timed<T>(signal: AbortSignal, body: (signal: AbortSignal) => Promise<T>): Promise<T> {
+    const { timeoutMs } = this.#run.controller;
+    return timeoutMs === undefined ? body(signal) : withTimeout(timeoutMs, signal, body);
+  }
+
+  #failed({ turn, record, step, log, isLast }: Work, error: unknown): Outcome {
+    const { kinds, stats, maxRetries } = this.#run;
+    const { id } = turn;
+    const timedOut = error instanceof TimeoutError;
+    const key = parseId(id);
+    const { givesUp, expected, message } = judgeFailure({
+      step,
+      error,
+      key,
+      plural: splitName(kinds.primary.resource.name).plural,
+      failures: record.failures,
+      maxRetries,
+      isLast,
+    });
+    if (step === "finalizeStray") {
+      record.mayBeStray = true;
+      turn.step = "finalize";
+    }
+    if (step === "deleted" && !givesUp) record.owedDeleted = true;
+    // A namesake may be waiting behind it.
+    if (step === "deleted" && givesUp) this.#keys.enqueue(id, "deleted");
+    stats.results.error++;
+    if (error instanceof TerminalError) stats.terminalErrors++;
+    if (timedOut) stats.timeouts++;
+    if (!givesUp) stats.retries++;
+    if (expected) log.debug(message, { error });
+    else this.#failures.add(log, key, message, error);
+    return { type: "failed", error: explainError(error), givesUp, timedOut };
+  }
+}
+
+/** A hook's result is either nothing or a valid delay. */
+function outcomeOf(result: Result): Outcome {
+  const requeueAfterMs = result?.requeueAfterMs;
+  if (requeueAfterMs === undefined) return DONE;
+  if (typeof requeueAfterMs === "number" && !Number.isNaN(requeueAfterMs))
+    return { type: "done", requeueAfterMs };
+  throw new TypeError(`requeueAfterMs must be a number, not ${requeueAfterMs}`);
+}

@@ -1,0 +1,360 @@
+import { Subject } from "rxjs";
+import { onAbort } from "../../async/signals.js";
+import { after, type Backoff, backoffMs } from "../../async/time.js";
+import type { WorkQueue } from "../../async/work-queue.js";
+import type { Source } from "../../cluster/source.js";
+import type { CauseType, ExplainedError } from "../../definitions/explanation.js";
+import { idOf, type KubeObject } from "../../kube/objects.js";
+import { isOvertaken, withoutShown } from "../children/unshown.js";
+import type { HistoryBudget, HistoryEntry, Holder } from "../explain/history-budget.js";
+import { Dropped, Turn } from "../explain/turn.js";
+import { isBehind, latestWrite, type OwnWrite } from "../writes/own-write.js";
+import { type Cause, NO_CAUSES, priorityOf, withCause } from "./causes.js";
+import {
+  continuesLoop,
+  LOOP_DELAY_MS,
+  LOOP_ENDS_MS,
+  LOOP_TURNS,
+  type Loop,
+  loopAfter,
+  offerCause,
+} from "./loops.js";
+import { KeyRecord } from "./record.js";
+import { RetryLimit } from "./retry-limit.js";
+
+const RETRY: Backoff = { firstMs: 5, longestMs: 1_000_000 };
+/** Enough for a change to get past a conflict while many other keys are failing. */
+const URGENT_RETRIES = 3;
+/** Of the changes during one turn whose origin is not known yet. */
+const MOST_HEARD = 100;
+
+/** How a turn ended. */
+export type Outcome =
+  | { readonly type: "done"; readonly requeueAfterMs?: number | undefined }
+  | { readonly type: "held" }
+  | {
+      readonly type: "failed";
+      readonly error: ExplainedError;
+      readonly givesUp: boolean;
+      readonly timedOut?: boolean;
+    };
+
+/** The records of one run's keys. Every key enters the queue through here. */
+export class Keys implements Holder {
+  /** Emits a loop that has just been slowed, with its key, if it is not known who keeps it going. */
+  readonly unexplainedLoops$ = new Subject<[string, Loop]>();
+  readonly #records = new Map<string, KeyRecord>();
+  readonly #queue: WorkQueue;
+  readonly #primary: Source;
+  readonly #budget: HistoryBudget;
+  readonly #admits: ((id: string) => boolean) | undefined;
+  readonly #retries = new RetryLimit((id) => this.#due(id, "retry"));
+  #lastPass = withCause(NO_CAUSES, "listed");
+  #onUnshownWrite: (() => void) | undefined;
+
+  /** `admits` tells which keys are this replica's, if not all are. */
+  constructor(
+    queue: WorkQueue,
+    primary: Source,
+    unshownWrites: ReadonlyMap<string, OwnWrite>,
+    budget: HistoryBudget,
+    admits?: (id: string) => boolean,
+  ) {
+    this.#admits = admits;
+    this.#queue = queue;
+    this.#primary = primary;
+    this.#budget = budget;
+    for (const [id, write] of unshownWrites) this.#recordOf(id).write = write;
+    onAbort(queue.closed, () => {
+      for (const record of this.#records.values()) this.#close(record);
+      this.#onUnshownWrite?.();
+    });
+  }
+
+  get records(): ReadonlyMap<string, Readonly<KeyRecord>> {
+    return this.#records;
+  }
+
+  /** When each turn in progress began. */
+  get active(): Map<string, number> {
+    return new Map(this.#collect(({ turn }) => turn?.startedAt));
+  }
+
+  get owedDeleted(): string[] {
+    return this.#collect(({ owedDeleted }) => owedDeleted || undefined).map(([id]) => id);
+  }
+
+  /** Why a key that is queued is so. */
+  causesOf(id: string): readonly Cause[] {
+    const record = this.#records.get(id);
+    if (record?.causes.length) return record.causes;
+    // During a stop, a key is worked on although nothing is queued.
+    return record?.owedDeleted ? withCause(NO_CAUSES, "deleted") : this.#lastPass;
+  }
+
+  enqueue(id: string, cause: Cause | CauseType): void {
+    if (this.#queue.closed.aborted) return;
+    if (this.#admits?.(id) === false && !this.#records.get(id)?.owedDeleted) return;
+    const record = this.#recordOf(id);
+    record.causes = withCause(record.causes, cause);
+    if (typeof cause !== "string" && continuesLoop(id, record.trouble?.type, cause))
+      this.#slow(id, record, cause);
+    else this.#queue.add(id, priorityOf(record.causes));
+  }
+
+  /** Queues a key for a change, unless it made that change itself while failing. */
+  changed(id: string, cause: Cause): void {
+    const record = this.#records.get(id);
+    if (record?.turn) record.turn.heard = withCause(record.turn.heard, cause, MOST_HEARD);
+    else if (!record?.madeWhileFailing(id, cause)) this.enqueue(id, cause);
+  }
+
+  /** The filter has dropped a change. */
+  dropped(id: string, cause: Cause): void {
+    if (!cause.origin && !this.#queue.closed.aborted && this.#admits?.(id) !== false)
+      this.#remember(this.#recordOf(id), new Dropped(id, cause));
+  }
+
+  /** A pass over every object. Its cause is noted once, and not in a record for each. */
+  enqueueAll(cause: Cause | CauseType, isMeant = this.#admits): void {
+    this.#lastPass = withCause(NO_CAUSES, cause);
+    for (const id of this.#primary.ids()) if (isMeant?.(id) !== false) this.#queue.add(id, "backlog");
+  }
+
+  /** These keys are no longer this replica's. */
+  forgetAll(isMeant: (id: string) => boolean): void {
+    this.#queue.drop(isMeant);
+    for (const [id, record] of this.#records) {
+      if (!isMeant(id)) continue;
+      this.#close(record);
+      this.#records.delete(id);
+    }
+  }
+
+  /** Notes work that a key needs although the cache has no object for it. */
+  owe(id: string, debt: "owedDeleted" | "mayBeStray"): void {
+    if (this.#admits?.(id) !== false) this.#recordOf(id)[debt] = true;
+  }
+
+  /**
+   * The controller has written an object of its own kind. `gone` says that this ended the object, and
+   * `handed` is what the hook that wrote it was called with.
+   */
+  wrote(object: KubeObject, gone: boolean, handed?: KubeObject): void {
+    const id = idOf(this.#primary.served?.namespaced ? object.metadata : { name: object.metadata.name });
+    const record = this.#recordOf(id);
+    const wasCached = [handed, this.#primary.get(id)].some(
+      (each) => each?.metadata.uid === object.metadata.uid,
+    );
+    record.write = latestWrite(record.write, object, gone, wasCached);
+    this.cacheChanged(id);
+    if (record.write) this.#onUnshownWrite?.();
+  }
+
+  awaits(id: string, write: OwnWrite): boolean {
+    return this.#records.get(id)?.write === write;
+  }
+
+  /** Forgets each write that the cache has passed, as one outside the selector has no event. Returns the rest. */
+  settleWrites(): [string, OwnWrite][] {
+    for (const id of this.#records.keys()) this.cacheChanged(id);
+    return this.#collect(({ write }) => write);
+  }
+
+  /** Resolves once there is a write that the cache has yet to show, or the queue has closed. */
+  async untilWriteIsUnshown(): Promise<void> {
+    if (this.#queue.closed.aborted || this.settleWrites().length > 0) return;
+    await new Promise<void>((resolve) => {
+      this.#onUnshownWrite = resolve;
+    });
+    this.#onUnshownWrite = undefined;
+  }
+
+  /** The server has `stored`, and will never show the write that was awaited. So it must be made again. */
+  lostWrite(id: string, stored: KubeObject): void {
+    this.#recordOf(id).write = latestWrite(undefined, stored, false);
+    this.enqueue(id, "changed");
+    this.cacheChanged(id);
+  }
+
+  /** Forgets a key's write if the cache now shows it, and queues the turn that was put off for it. */
+  cacheChanged(id: string): void {
+    const record = this.#records.get(id);
+    if (!record?.write) return;
+    const cached = this.#primary.get(id);
+    if (cached ? isBehind(cached, record.write) : this.#primary.revision < record.write.revision) return;
+    record.write = undefined;
+    if (record.delay?.cause === "loop") return;
+    if (record.causes.length > 0) this.#queue.add(id, priorityOf(record.causes));
+    else if (record.isEmpty) this.#records.delete(id);
+  }
+
+  /** An owned kind may have been listed anew. */
+  settleChildWrites(): void {
+    for (const [id, record] of this.#records) if (!record.turn) this.#settleChildWrites(id, record);
+  }
+
+  /**
+   * Slows a key that a worker has taken, if its causes have only now proved to be its loop's. An event can overtake
+   * the answer to another key's write.
+   */
+  putOff(id: string): boolean {
+    const record = this.#records.get(id);
+    if (record?.trouble?.type !== "looping" || record.trouble.isDue || this.#queue.closed.aborted)
+      return false;
+    const { causes, owedDeleted } = record;
+    if (owedDeleted || causes.length === 0 || !causes.every((cause) => continuesLoop(id, "looping", cause)))
+      return false;
+    for (const cause of causes) this.#slow(id, record, cause);
+    return true;
+  }
+
+  /** A worker has taken the key, which answers every cause so far. */
+  begin(id: string): KeyRecord & { turn: Turn } {
+    const causes = this.causesOf(id);
+    const record = this.#recordOf(id);
+    record.cancelTimers();
+    record.causes = NO_CAUSES;
+    record.turn = new Turn(id, causes, record.lastTurn?.ownInARow ?? 0);
+    return record as KeyRecord & { turn: Turn };
+  }
+
+  /** Notes how a turn ended, and sees to the next if one is needed. */
+  end(turn: Turn, outcome: Outcome): void {
+    const { id, heard } = turn;
+    const record = this.#recordOf(id);
+    record.turn = undefined;
+    turn.heard = NO_CAUSES;
+    turn.durationMs = performance.now() - turn.startedAt;
+    // A turn that is held is no success, so the failures stand.
+    if (outcome.type === "held") this.#hold(turn, record);
+    else if (outcome.type === "failed") this.#fail(turn, record, outcome);
+    else this.#succeed(turn, record, outcome.requeueAfterMs);
+    if (heard.some((cause) => !record.madeWhileFailing(id, cause)))
+      for (const cause of heard) this.enqueue(id, cause);
+    this.#settleChildWrites(id, record);
+    if (turn.step && !this.#queue.closed.aborted && !this.#isLostInCrowd(turn, record))
+      this.#remember(record, turn);
+    if (record.isEmpty) this.#records.delete(id);
+  }
+
+  isInTrouble(id: string): boolean {
+    const record = this.#records.get(id);
+    // A turn that outlasts so many others may well be stuck.
+    return Boolean(record?.trouble ?? record?.turn);
+  }
+
+  forget(entry: HistoryEntry): void {
+    const record = this.#recordOf(entry.id);
+    record.forget(entry);
+    if (record.isEmpty) this.#records.delete(entry.id);
+  }
+
+  #close(record: KeyRecord): void {
+    record.cancelTimers();
+    for (const entry of record.history) this.#budget.delete(entry);
+  }
+
+  #settleChildWrites(id: string, record: KeyRecord): void {
+    if (!record.childWrites) return;
+    if ([...record.childWrites.values()].some(isOvertaken)) this.enqueue(id, "owned");
+    record.childWrites = withoutShown(record.childWrites);
+  }
+
+  /** Whether a turn has nothing to tell, and the rest of its pass would push it out of the history anyway. */
+  #isLostInCrowd({ causes, outcome, writes, children }: Turn, { history }: KeyRecord): boolean {
+    const isUneventful = causes === this.#lastPass && outcome === "success" && !writes && !children;
+    return isUneventful && history.length === 0 && this.#queue.depth >= this.#budget.size;
+  }
+
+  #remember(record: KeyRecord, entry: HistoryEntry): void {
+    const pushedOut = record.remember(entry);
+    if (pushedOut) this.#budget.delete(pushedOut);
+    this.#budget.add(entry, this);
+  }
+
+  #hold(turn: Turn, record: KeyRecord): void {
+    // A `deleted` may have been called before it was held.
+    turn.outcome = "success";
+    record.causes = record.causes.reduce((causes, cause) => withCause(causes, cause), turn.causes);
+    // The cache may have caught up meanwhile.
+    if (!record.write) this.#queue.add(turn.id, priorityOf(record.causes));
+  }
+
+  #fail(turn: Turn, record: KeyRecord, { error, givesUp, timedOut }: Outcome & { type: "failed" }): void {
+    const earlier = record.failures;
+    const urgentRetries =
+      priorityOf(turn.causes) === "fresh" ? URGENT_RETRIES : (record.failure?.urgentRetries ?? 0) - 1;
+    turn.outcome = timedOut ? "timeout" : "error";
+    turn.error = error;
+    const since = record.failure?.since ?? turn.startedAt;
+    record.trouble = { type: "failing", error, since, count: earlier + 1, gaveUp: givesUp, urgentRetries };
+    if (!givesUp) this.#delay(turn.id, record, "retry", backoffMs(RETRY, earlier));
+  }
+
+  #succeed(turn: Turn, record: KeyRecord, requeueAfterMs: number | undefined): void {
+    if (record.failure) this.#retries.recovered();
+    turn.outcome = requeueAfterMs === undefined ? "success" : "requeue";
+    record.trouble = turn.ownInARow >= LOOP_TURNS ? this.#loop(turn, record) : undefined;
+    if (requeueAfterMs !== undefined) this.#delay(turn.id, record, "requeue", requeueAfterMs);
+    // It had given way to a namesake's `finalize`.
+    else if (record.owedDeleted) this.enqueue(turn.id, "deleted");
+  }
+
+  #loop({ id, causes }: Turn, record: KeyRecord): Loop | undefined {
+    if (this.#queue.closed.aborted) return undefined;
+    const cancel = after(LOOP_ENDS_MS, () => {
+      if (record.causes.length === 0) record.trouble = undefined;
+      if (record.isEmpty) this.#records.delete(id);
+    });
+    return loopAfter(record.trouble?.type === "looping" ? record.trouble : undefined, causes, cancel);
+  }
+
+  /** Puts off the turn for a cause that keeps a loop going. That turn takes the place of a requeue or a retry. */
+  #slow(id: string, record: KeyRecord, cause: Cause): void {
+    const { trouble, delay } = record;
+    if (trouble?.type === "looping" && offerCause(trouble, cause)) this.unexplainedLoops$.next([id, trouble]);
+    if (delay?.cause === "loop") return;
+    delay?.cancel();
+    const cancel = after(LOOP_DELAY_MS, () => {
+      record.delay = undefined;
+      if (record.trouble?.type === "looping") record.trouble.isDue = true;
+      this.#queue.add(id, priorityOf(record.causes));
+    });
+    record.delay = { cause: "loop", dueAt: Date.now() + LOOP_DELAY_MS, cancel };
+  }
+
+  #delay(id: string, record: KeyRecord, cause: "requeue" | "retry", ms: number): void {
+    if (this.#queue.closed.aborted || record.delay?.cause === "loop") return;
+    const dueAt = Date.now() + ms;
+    const cancel = after(ms, () => {
+      if (cause !== "retry") return this.#due(id, cause);
+      record.delay = { cause, dueAt, cancel: () => this.#retries.delete(id) };
+      this.#retries.add(id, (record.failure?.urgentRetries ?? 0) > 0);
+    });
+    record.delay = { cause, dueAt, cancel };
+  }
+
+  #due(id: string, cause: "requeue" | "retry"): void {
+    this.#recordOf(id).delay = undefined;
+    this.enqueue(id, cause);
+  }
+
+  #recordOf(id: string): KeyRecord {
+    let record = this.#records.get(id);
+    if (!record) {
+      record = new KeyRecord();
+      this.#records.set(id, record);
+    }
+    return record;
+  }
+
+  #collect<T>(pick: (record: KeyRecord) => T | undefined): [string, T][] {
+    const found: [string, T][] = [];
+    for (const [id, record] of this.#records) {
+      const value = pick(record);
+      if (value !== undefined) found.push([id, value]);
+    }
+    return found;
+  }
+}

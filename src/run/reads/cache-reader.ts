@@ -1,0 +1,117 @@
+import { onAbort } from "../../async/signals.js";
+import { byNamespace, byOwner, type Indexer } from "../../cache/store.js";
+import type { Source } from "../../cluster/source.js";
+import type { Cache, CacheListOptions } from "../../definitions/context.js";
+import type { Controller } from "../../definitions/types.js";
+import { InputError } from "../../input/validation.js";
+import { ResourceUnavailableError } from "../../kube/errors.js";
+import { freeze, idOf, type KeyLike, type KubeObject, keyOf } from "../../kube/objects.js";
+import { type ResourceRef, toResource } from "../../kube/resource.js";
+import { labelRequirements, matchesLabels } from "../../kube/selectors.js";
+import type { Logger } from "../../telemetry/logger.js";
+import { type CachedKinds, isSameDeclaration } from "./cached-kinds.js";
+
+/** Reads for one call of a sharded controller, and throws if the answer could be incomplete. */
+export interface Reach {
+  get(source: Source, id: string): KubeObject | undefined;
+  list(source: Source, options: CacheListOptions, read: (source: Source) => KubeObject[]): KubeObject[];
+}
+
+/** Makes each `ctx.cache` of one run, which ends when `signal` fires. */
+export function createCacheReader(
+  kinds: CachedKinds,
+  { indexes = {} }: Controller,
+  log: Logger,
+  signal: AbortSignal,
+): (reach?: Reach) => Cache {
+  const indexers = new Map(Object.entries(indexes).map(([name, index]) => [name, guarded(name, index, log)]));
+  // A sharded controller that watches its own kind has that twice.
+  const indexed = [kinds.primary, ...kinds.secondary.map(({ source }) => source)].filter(({ resource }) =>
+    isSameDeclaration(resource, kinds.primary.resource),
+  );
+  onAbort(signal, () => {
+    for (const indexer of indexers.values()) for (const source of indexed) source.dropIndex(indexer);
+  });
+
+  function sourceOf(ref: ResourceRef): Source {
+    const { name } = toResource(ref);
+    // The store may have been emptied, which must not read as objects that are missing.
+    if (signal.aborted)
+      throw new ResourceUnavailableError(name, `${name} is not cached: the controller has stopped`);
+    const source = kinds.find(ref);
+    if (source?.available) return source;
+    const served = kinds.resolve(toResource(ref));
+    if (source || (served && "message" in served)) throw kinds.unavailable(ref);
+    throw new InputError(`${name} is not cached with these options. Add it to "watches", or use the client.`);
+  }
+
+  function candidates(source: Source, { namespace, owner, index }: CacheListOptions): KubeObject[] {
+    if (index) {
+      const indexer = indexed.includes(source) ? indexers.get(index[0]) : undefined;
+      if (indexer) return source.lookUp(indexer, index[1]);
+      throw new InputError(
+        `${source.resource.name} has no index "${index[0]}". "indexes" are on the reconciled resource.`,
+      );
+    }
+    if (owner) return source.lookUp(byOwner, owner.metadata.uid ?? "");
+    return namespace && source.served?.namespaced ? source.lookUp(byNamespace, namespace) : source.all();
+  }
+
+  const cacheWithin = (reach?: Reach) => ({
+    get(ref: ResourceRef, like: KeyLike) {
+      const source = sourceOf(ref);
+      const id = idIn(source, like);
+      checkNamespace(source, keyOf(like).namespace);
+      return freeze(reach ? reach.get(source, id) : source.get(id));
+    },
+    list(ref: ResourceRef, options: CacheListOptions = {}) {
+      const source = sourceOf(ref);
+      const { owner, labels } = options;
+      const namespace = source.served?.namespaced ? options.namespace : undefined;
+      // The objects that a namespaced owner owns are all in its namespace.
+      checkNamespace(source, namespace || owner?.metadata.namespace);
+      const requirements = labels ? labelRequirements(labels) : [];
+      const matches = ({ metadata }: KubeObject): boolean =>
+        (!namespace || metadata.namespace === namespace) &&
+        (!owner || (metadata.ownerReferences ?? []).some(({ uid }) => uid === owner.metadata.uid)) &&
+        matchesLabels(requirements, metadata.labels);
+      const read = (from: Source): KubeObject[] => candidates(from, options).filter(matches);
+      return (reach ? reach.list(source, options, read) : read(source)).map(freeze);
+    },
+  });
+  return cacheWithin as (reach?: Reach) => Cache;
+}
+
+/** The place of a key in a source's store. */
+export function idIn({ served, resource }: Source, like: KeyLike): string {
+  const key = keyOf(like);
+  if (typeof key.name !== "string") throw new InputError("a key needs a name: { namespace?, name }");
+  if (served?.namespaced && !key.namespace) {
+    throw new InputError(
+      `${resource.name} is namespaced, so the key ${JSON.stringify(key.name)} needs a namespace`,
+    );
+  }
+  return served?.namespaced === false ? key.name : idOf(key);
+}
+
+/** Nothing is known of a namespace that is not cached, which must not read as objects that are missing. */
+function checkNamespace(source: Source, namespace: string | undefined): void {
+  if (!namespace || source.informerFor(namespace)) return;
+  throw new InputError(
+    `cannot read ${source.resource.name} in ${JSON.stringify(namespace)} from the cache: --namespace leaves it out. Add it there, use the client, or check ctx.namespaces first.`,
+  );
+}
+
+/** The store is shared, so a user's index may neither throw into it nor change its objects. */
+function guarded(name: string, index: Indexer, log: Logger): Indexer {
+  return (object) => {
+    try {
+      const values = index(freeze(object));
+      if (Array.isArray(values)) return values;
+      throw new TypeError("it must return an array");
+    } catch (error) {
+      log.error("an index failed", { index: name, ...keyOf(object), error });
+      return [];
+    }
+  };
+}

@@ -1,0 +1,34 @@
+import type { Division } from "../../cache/informer.js";
+import type { Share } from "../../cache/share.js";
+import { keeperName, keeperOf } from "../../kube/child-marks.js";
+import { controllerOf, idOf, type KubeObject } from "../../kube/objects.js";
+import type { Served } from "../../kube/served.js";
+
+/** Finds the owners, among the objects of one kind, that other objects name. */
+export class Owners {
+  readonly #prefix: string;
+  readonly #namespaced: boolean;
+
+  constructor({ apiVersion, kind, namespaced }: Served) {
+    this.#prefix = keeperName({ apiVersion, kind, name: "" });
+    this.#namespaced = namespaced;
+  }
+
+  /** The id of the one that controls a child, or that it is kept for. */
+  of(child: KubeObject): string | undefined {
+    const owner = controllerOf(child);
+    const keeper = owner ? keeperName(owner) : keeperOf(child);
+    if (!keeper?.startsWith(this.#prefix)) return undefined;
+    const name = keeper.slice(this.#prefix.length);
+    return idOf({ namespace: this.#namespaced ? child.metadata.namespace : undefined, name });
+  }
+
+  /** A child goes with its owner. One that has further owners could be asked for at any replica. */
+  divide(share: Share): Division {
+    const hasFurther = ({ metadata }: KubeObject): boolean =>
+      metadata.ownerReferences?.some(
+        (each) => !each.controller && keeperName(each).startsWith(this.#prefix),
+      ) ?? false;
+    return { share, keyOf: (child) => hasFurther(child) || (this.of(child) ?? false), knowsOthers: true };
+  }
+}

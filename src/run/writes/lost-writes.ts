@@ -1,0 +1,39 @@
+import { unlessAborted } from "../../async/signals.js";
+import { type Backoff, backoffMs, sleep } from "../../async/time.js";
+import type { Client } from "../../kube/client/types.js";
+import { parseId } from "../../kube/objects.js";
+import type { Keys } from "../keys/keys.js";
+import type { RunOptions } from "../options.js";
+import { readSelected } from "../reads/selected.js";
+import { isBehind } from "./own-write.js";
+
+/** It slows down, since a watch that is only late is the likelier cause. */
+const BETWEEN_LOOKS: Backoff = { firstMs: 5000, longestMs: 20_000 };
+
+/**
+ * Asks the server about each write that the cache is slow to show, until the run stops. One that a restore
+ * of etcd has undone has no event, so its key would be held for good, or the write never made again.
+ */
+export async function lookForLostWrites(
+  { kinds: { primary }, stopping }: RunOptions,
+  keys: Keys,
+  client: Client,
+): Promise<void> {
+  // The last run may have left some.
+  let since = performance.now() - BETWEEN_LOOKS.firstMs;
+  for (let looks = 0; !stopping.aborted; ) {
+    const doubtful = keys.settleWrites().filter(([id, { at }]) => at <= since && primary.get(id));
+    looks = doubtful.length > 0 ? looks + 1 : 0;
+    for (const [id, write] of doubtful) {
+      if (stopping.aborted) return;
+      if (!keys.awaits(id, write)) continue;
+      // The informer reports a server that does not answer, and there will be another look.
+      const reading = readSelected(client, primary.resource, parseId(id)).catch(() => undefined);
+      const stored = await unlessAborted(reading, stopping);
+      if (stored && isBehind(stored, write) && keys.awaits(id, write)) keys.lostWrite(id, stored);
+    }
+    await keys.untilWriteIsUnshown();
+    since = performance.now();
+    await sleep(backoffMs(BETWEEN_LOOKS, looks), stopping);
+  }
+}
