@@ -1,4 +1,4 @@
-// The samples, and the Markdown tables of docs/performance.md.
+// The samples, and the Markdown tables of docs/operating/performance.md.
 import { ALL, VARIANTS } from "./lineup.js";
 
 /** Those that oncrd is divided by. */

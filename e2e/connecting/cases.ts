@@ -44,7 +44,7 @@ interface Case {
   readonly through?: string;
   /** Files that are then written again, while oncrd goes on running. */
   readonly rotated?: { readonly files: Record<string, string>; readonly gives: Outcome };
-  /** A difference that is kept: its case in docs/connecting.md, and what kubectl gives. */
+  /** A difference that is kept: its case in docs/operating/connecting.md, and what kubectl gives. */
   readonly but?: readonly [difference: string, kubectl: string];
 }
 

@@ -75,7 +75,7 @@ test.for(Object.entries(CASES))("kubectl and oncrd: %s", async ([name, row], { s
 });
 
 test("the docs list the differences that are kept, and no others", () => {
-  const page = readFileSync(join(ROOT, "docs/connecting.md"), "utf8");
+  const page = readFileSync(join(ROOT, "docs/operating/connecting.md"), "utf8");
   const [, , ...listed] = page.split("## Differences from kubectl")[1].matchAll(/^\| (.+?) +\|/gm);
   const pinned = Object.values(CASES).flatMap(({ but }) => but?.[0] ?? []);
   expect(new Set(listed.map(([, difference]) => difference))).toEqual(new Set(pinned));

@@ -78,14 +78,14 @@ test("SIGTERM ends a start that is stuck in a module", async () => {
   expect(await cli.stop()).toMatchObject({ code: 0 });
 });
 
-test("docs/flags.md lists every flag of run, with its variable", async () => {
+test("docs/reference/flags.md lists every flag of run, with its variable", async () => {
   const { code, stdout } = await runCli(["run", "--help"]);
   const shown = [...stdout.matchAll(/^ {2}--([a-z-]+)/gm)].map(
     ([, name]) => `| \`--${name}\` | \`ONCRD_${name.toUpperCase().replaceAll("-", "_")}\` |`,
   );
   expect(code).toBe(0);
   expect(
-    readFileSync(join(ROOT, "docs/flags.md"), "utf8")
+    readFileSync(join(ROOT, "docs/reference/flags.md"), "utf8")
       .replace(/ +/g, " ")
       .match(/^\| `--[^|]*\|[^|]*\|/gm),
   ).toEqual(shown);

@@ -191,7 +191,7 @@ test.concurrent("a controller's series outlast a stop, while an instance's and a
   expect(await scrape()).not.toContain('"plain"');
 });
 
-test.concurrent("docs/metrics.md lists every metric that is not the process's, with its type and labels", async (context) => {
+test.concurrent("docs/reference/metrics.md lists every metric that is not the process's, with its type and labels", async (context) => {
   const task = defineTask({ name: "task", run: ({ report }) => report('a "part"\n', { state: "running" }) });
   const { manager, get } = await manage(context, cluster, {
     ...SERVERS,
@@ -210,7 +210,10 @@ test.concurrent("docs/metrics.md lists every metric that is not the process's, w
       " ",
     );
   });
-  const page = readFileSync(new URL("../../docs/metrics.md", import.meta.url), "utf8").replace(/ +/g, " ");
+  const page = readFileSync(new URL("../../docs/reference/metrics.md", import.meta.url), "utf8").replace(
+    / +/g,
+    " ",
+  );
   expect(page.match(/^\| `\w+` \| (counter|gauge|histogram) \|[^|]*\|/gm)).toEqual(shown);
   expect(scrape).toContain('oncrd_controller_starts_total{controller="task",part="a \\"part\\"\\n"} 1');
 });

@@ -9,7 +9,7 @@ import { tableOn } from "../../src/leases/shards/format.js";
 import type { Cluster } from "../../src/testing/index.js";
 import { helm, oneNodeCluster, podsIn, printDiagnosis, statusOf } from "./support.js";
 
-// ./operator.ts, built by `oncrd build` and deployed as docs/deploying.md says, taken through its life in order.
+// ./operator.ts, built by `oncrd build` and deployed as docs/operating/deploying.md says, taken through its life in order.
 
 const NAMESPACE = "shop";
 const BUILT = process.env.BUILT ?? "";

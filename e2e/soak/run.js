@@ -7,7 +7,7 @@ import { plot } from "./plot.js";
 import { SCENARIOS } from "./scenarios.js";
 import { startSubject } from "./subject.js";
 
-const PLOT = new URL("../../docs/soak.svg", import.meta.url);
+const PLOT = new URL("../../docs/internals/soak.svg", import.meta.url);
 
 const { values, positionals } = parseArgs({
   options: { short: { type: "boolean" } },
@@ -56,7 +56,7 @@ const cluster = await startCluster({ useExistingCluster: false });
 const results = await Promise.all(names.map((name) => soak(name, cluster))).finally(() => cluster.stop());
 if (!values.short && positionals.length === 0) {
   writeFileSync(PLOT, plot(results));
-  console.log("\nwrote docs/soak.svg");
+  console.log("\nwrote docs/internals/soak.svg");
 }
 const passed = results.every(({ broken }) => broken.length === 0);
 console.log(passed ? "\nevery bound held" : "\na bound was broken");

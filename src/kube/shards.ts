@@ -1,4 +1,4 @@
-// How keys are divided. It is a format that we keep, and docs/shard-protocol.md describes it.
+// How keys are divided. It is a format that we keep, and docs/internals/shard-protocol.md describes it.
 import { hash } from "node:crypto";
 
 export const SHARDS = 64;

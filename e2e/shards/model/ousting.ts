@@ -2,7 +2,7 @@ import { tableOn } from "../../../src/leases/shards/format.js";
 
 /**
  * The time after someone has taken the leader's Lease from its holder by hand. It excuses the overlaps that
- * docs/shard-protocol.md says cannot be prevented, and no others.
+ * docs/internals/shard-protocol.md says cannot be prevented, and no others.
  */
 export class Ousting {
   until = 0;

@@ -33,7 +33,7 @@ export function bundleRights(targets: readonly Target[]): Right[] {
   return targets.map(({ resource, name }) => ({ ...on(resource, [...READ, "patch"]), objectName: name }));
 }
 
-/** What one controller, task or webhook needs in the cluster that it runs on. docs/rbac.md gives the reasons. */
+/** What one controller, task or webhook needs in the cluster that it runs on. docs/operating/rbac.md gives the reasons. */
 export function rightsOf(worker: Controller | Task | ResourceWebhook): Right[] {
   const sort = worker.kind === "admission" ? "webhook" : worker.kind;
   const declared = (worker.rbac ?? []).flatMap((rule, index) => {

@@ -1,4 +1,4 @@
-// What sharded replicas store on Leases. It is a format that we keep, and docs/shard-protocol.md describes it.
+// What sharded replicas store on Leases. It is a format that we keep, and docs/internals/shard-protocol.md describes it.
 import { randomBytes } from "node:crypto";
 import { digestOf } from "../../input/digest.js";
 import type { LeaseObject } from "../lease.js";

@@ -29,7 +29,7 @@ export interface ReplicaOptions {
 
 /**
  * One replica's part in dividing the work. The election tells it of each read and write of the leader's Lease,
- * and asks for a step after each round. docs/shard-protocol.md has the rules.
+ * and asks for a step after each round. docs/internals/shard-protocol.md has the rules.
  */
 export class Replica {
   readonly #options: ReplicaOptions;
