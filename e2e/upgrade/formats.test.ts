@@ -174,6 +174,8 @@ describe.concurrent.for([
         requiresCRD: Kind,
         owns: ["configmaps"],
         finalizer: "example.com/storage",
+        // It was the default of the release that made the fixture.
+        finalizeOnLeave: true,
         reconcile,
         finalize: ({ metadata }) => void finalized.push(metadata.uid),
       });
