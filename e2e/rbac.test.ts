@@ -67,7 +67,8 @@ async function accountFor(name, args, cwd = ROOT) {
 async function run(kubeconfig, args, cwd = ROOT) {
   const proxy = await startProxy(cluster);
   onTestFinished(() => proxy.stop());
-  const cli = startCli(["run", ...args], { kubeconfig: proxy.reroute(kubeconfig), cwd });
+  // It stands for a pod, which looks for no other leader.
+  const cli = startCli(["run", ...args, "--ignore-leader"], { kubeconfig: proxy.reroute(kubeconfig), cwd });
   onTestFailed(() => console.error(cli.stderr));
   async function stopAndListRefusals() {
     expect((await cli.stop()).code, cli.stderr).toBe(0);
