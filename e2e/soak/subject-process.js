@@ -18,6 +18,8 @@ let resume;
 const members$ = new BehaviorSubject(new Map());
 const manager = new Manager({
   ...(scenario === "shards" && ELECTION),
+  // The scenarios share a cluster, and following the Lease of another would add a timer to the count.
+  ignoreLeader: true,
   kubeconfig,
   controllers: controllersOf[scenario]({
     tally: (name) => {
