@@ -192,11 +192,12 @@ export const CASES: Record<string, Case> = {
   },
   "a missing token file": { user: { tokenFile: "token" }, gives: /cannot read the tokenFile/ },
   "a token beside a missing token file": { user: { token, tokenFile: "token" }, gives: "admin" },
-  "token-file": {
-    user: { "token-file": "token" },
+  "token-file": { user: { "token-file": "token" }, files: { token }, gives: /Rename it to tokenFile/ },
+  "token-file beside a token": {
+    user: { token, "token-file": "token" },
     files: { token },
-    gives: "admin",
-    but: ["`token-file`, and `exec` or `tokenFile` in an `auth-provider`'s `config`", REFUSED],
+    gives: /Rename it to tokenFile/,
+    but: ["`token-file` beside other credentials", "admin"],
   },
   "a username, which the server ignores": { user: { username: "me", password: "s3cret" }, gives: ANONYMOUS },
   "a token and a username": { user: { token, username: "me" }, gives: /Keep one/ },
@@ -352,6 +353,27 @@ export const CASES: Record<string, Case> = {
       "cmd-path": "echo",
       "cmd-args": `'{"credential":{"access_token":"${jwt}"}}'`,
       "token-key": "{.credential.access_token}",
+      "expiry-key": "{.credential.token_expiry}",
+    }),
+    gives: ROBOT,
+    but: ["the `gcp` and `azure` auth-providers", REFUSED],
+  },
+  "gcp with a command that prints no JSON": {
+    user: provider("gcp", {
+      "cmd-path": "echo",
+      "cmd-args": "s3cret",
+      "token-key": "{.a}",
+      "expiry-key": "{.b}",
+    }),
+    gives: /the cmd-path of the gcp auth-provider gave no token/,
+  },
+  "azure with a refused token, and a command whose answer needs a JSONPath filter": {
+    user: provider("azure", {
+      "access-token": "s3cret",
+      "cmd-path": "echo",
+      "cmd-args": `'{"tokens":[{"for":"other","value":"s3cret"},{"for":"aks","value":"${jwt}"}]}'`,
+      "token-key": "{.tokens[?(@.for=='aks')].value}",
+      "expiry-key": "{.expiresOn}",
     }),
     gives: ROBOT,
     but: ["the `gcp` and `azure` auth-providers", REFUSED],
@@ -367,8 +389,12 @@ export const CASES: Record<string, Case> = {
   },
   "a plugin inside an auth-provider": {
     user: provider("exec", printing(robot)),
-    gives: ROBOT,
-    but: ["`token-file`, and `exec` or `tokenFile` in an `auth-provider`'s `config`", REFUSED],
+    gives: /exec does not belong in an auth-provider's config. Move it up to the user/,
+  },
+  "a token file inside an auth-provider": {
+    user: provider("tokenFile", { tokenFile: "token" }),
+    files: { token },
+    gives: /tokenFile does not belong in an auth-provider's config/,
   },
 
   "an HTTP proxy": { ...proxied(proxy.http), gives: "admin" },

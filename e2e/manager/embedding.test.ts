@@ -6,6 +6,7 @@ import { defineController, Manager } from "oncrd";
 import { startCluster } from "oncrd/testing";
 import { afterAll, expect, onTestFinished, test, vi } from "vitest";
 import winston from "winston";
+import { hostAccess } from "../../src/kube/credentials/host.js";
 import { project } from "../support/cli.js";
 
 const cluster = await startCluster();
@@ -57,6 +58,43 @@ test("a KubeConfig is used with its current context, or with the one that is nam
   kubeconfig.addContext({ name: "other", cluster: kubeconfig.getCurrentCluster().name, user: "other" });
   expect(await userOf({ kubeconfig })).toBe(administrator);
   expect(await userOf({ kubeconfig, context: "other" })).toBe("system:apiserver");
+});
+
+/** A KubeConfig whose user has nothing but what an authenticator of the program's own gives. */
+function authenticatedBy(applyAuthentication) {
+  const kubeconfig = new KubeConfig();
+  kubeconfig.loadFromClusterAndUser(loaded().getCurrentCluster(), { name: "own" });
+  kubeconfig.addAuthenticator({ isAuthProvider: ({ name }) => name === "own", applyAuthentication });
+  return kubeconfig;
+}
+
+test("a KubeConfig's own authenticator is asked, and asked again once its token is refused", async () => {
+  const tokens = ["outdated"];
+  const { token } = loaded().getCurrentUser();
+  const kubeconfig = authenticatedBy(async (_, { headers }) => {
+    headers.Authorization = `Bearer ${tokens.pop() ?? token}`;
+  });
+  expect(await userOf({ kubeconfig })).toBe(await userOf({}));
+  expect(tokens).toEqual([]);
+});
+
+test("a KubeConfig stays on its context when the program switches to another", async () => {
+  const kubeconfig = loaded();
+  const { token } = kubeconfig.getCurrentUser();
+  kubeconfig.addUser({ name: "other", token: "for-another-cluster" });
+  kubeconfig.addContext({ name: "other", cluster: kubeconfig.getCurrentCluster().name, user: "other" });
+  const access = await hostAccess({ kubeconfig });
+  kubeconfig.setCurrentContext("other");
+  expect((await access.credentials(false)).headers).toEqual({ Authorization: `Bearer ${token}` });
+});
+
+test("what a KubeConfig's plugin prints is in no error", async () => {
+  const kubeconfig = new KubeConfig();
+  const exec = { command: "echo", args: ["hunter2"] };
+  kubeconfig.loadFromClusterAndUser(loaded().getCurrentCluster(), { name: "u", exec });
+  await expect((await hostAccess({ kubeconfig })).credentials(false)).rejects.toThrow(
+    new Error("cannot get credentials from the KubeConfig: a plugin's answer is not JSON"),
+  );
 });
 
 test("a KubeConfig from loadFromCluster is used with the files that it names", async () => {

@@ -1,16 +1,14 @@
 import { createPrivateKey, X509Certificate } from "node:crypto";
 import { createReadStream } from "node:fs";
 import type { Agent, OutgoingHttpHeaders } from "node:http";
+import type { SecureContextOptions } from "node:tls";
 import { readAtMost } from "../../input/read-at-most.js";
 import { decodeText } from "../../input/text.js";
 
 /** For a token, a key, a bundle of certificates or a plugin's answer. */
 export const CREDENTIAL_LIMIT_MIB = 1;
 
-export interface TlsOptions {
-  readonly ca?: string | undefined;
-  readonly cert?: string | undefined;
-  readonly key?: string | undefined;
+export interface TlsOptions extends Pick<SecureContextOptions, "ca" | "cert" | "key" | "pfx" | "passphrase"> {
   /** The name or address that the server's certificate must have. Default: the server's own. */
   readonly servername?: string | undefined;
   readonly rejectUnauthorized?: boolean | undefined;

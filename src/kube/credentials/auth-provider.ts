@@ -1,6 +1,4 @@
-import { isRecord } from "../../input/validation.js";
 import type { Identity, ProviderEntry } from "./entries.js";
-import { askProgram } from "./program.js";
 
 /** The exec plugin that takes the place of each auth-provider. */
 const SUCCESSORS = new Map([
@@ -17,30 +15,38 @@ export function isKnownProvider({ name = "" }: ProviderEntry): boolean {
 export function providerFlaw(provider: ProviderEntry): string | undefined {
   const successor = SUCCESSORS.get(provider.name ?? "");
   if (!successor) return "its auth-provider is none of oidc, gcp and azure. Use an exec plugin.";
-  if (storedToken(provider) || provider.config?.["cmd-path"]) return undefined;
+  if (storedToken(provider) || hasCommand(provider)) return undefined;
   return `the token of the ${provider.name} auth-provider is missing or has expired. Use the exec plugin "${successor}", which renews it.`;
 }
 
 /** The token in the kubeconfig while it lasts, and then one from the provider's command. */
-export async function askProvider(
-  provider: ProviderEntry,
-  refused: boolean,
-  signal: AbortSignal | undefined,
-): Promise<Identity> {
+export async function askProvider(provider: ProviderEntry, refused: boolean): Promise<Identity> {
   const flaw = providerFlaw(provider);
   if (flaw) throw new Error(`cannot get credentials: ${flaw}`);
-  const config = provider.config ?? {};
   const stored = storedToken(provider);
-  if (stored && !(refused && config["cmd-path"])) return stored;
-  try {
-    const command = `"${config["cmd-path"]}" ${config["cmd-args"] ?? ""}`;
-    const answer = await askProgram({ command, shell: true, signal });
-    const token = valueAt(answer, config["token-key"]);
-    if (!token || typeof token !== "string") throw new Error("its answer has nothing at the token-key");
-    return { token, expiresAt: Date.parse(String(valueAt(answer, config["expiry-key"]))) || undefined };
-  } catch (error) {
-    throw new Error(`cannot get credentials from the auth-provider's cmd-path: ${(error as Error).message}`);
-  }
+  return stored && !(refused && hasCommand(provider)) ? stored : renewedToken(provider);
+}
+
+const hasCommand = ({ name, config }: ProviderEntry): boolean =>
+  name !== "oidc" && Boolean(config?.["cmd-path"]);
+
+/** client-node runs the command when it finds no token, and writes the answer into the config. */
+async function renewedToken({ name = "", config: given }: ProviderEntry): Promise<Identity> {
+  // Not from the package's index, which would put all of its API classes into every operator.mjs.
+  const authenticator =
+    name === "gcp"
+      ? new (await import("@kubernetes/client-node/dist/gcp_auth.js")).GoogleCloudPlatformAuth()
+      : new (await import("@kubernetes/client-node/dist/azure_auth.js")).AzureAuth();
+  const config: Record<string, unknown> = { ...given, "access-token": undefined };
+  // Its errors quote the command's arguments and output, and either may hold a secret.
+  await authenticator
+    .applyAuthentication({ name, authProvider: { config } }, { headers: {} })
+    .catch(() => {});
+  const token = String(config["access-token"] ?? "");
+  if (token) return { token, expiresAt: Date.parse(String(config.expiry)) || undefined };
+  throw new Error(
+    `cannot get credentials: the cmd-path of the ${name} auth-provider gave no token. It must print JSON, and the config needs a token-key and an expiry-key.`,
+  );
 }
 
 function storedToken({ name, config }: ProviderEntry): Identity | undefined {
@@ -59,10 +65,4 @@ function expiryOfJwt(token: string): number | undefined {
   } catch {
     return undefined;
   }
-}
-
-/** `path` is written as `{.credential.access_token}`. */
-function valueAt(answer: unknown, path: unknown): unknown {
-  const fields = String(path).match(/[\w-]+/g) ?? [];
-  return fields.reduce((value, field) => (isRecord(value) ? value[field] : undefined), answer);
 }

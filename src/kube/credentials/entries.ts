@@ -46,13 +46,6 @@ export interface Identity {
   readonly expiresAt?: number | undefined;
 }
 
-/** Moves what client-node's kubeconfigs keep in other places to where kubectl has it. */
-export function inKubectlForm(user: Readonly<Record<string, unknown>>): UserEntry {
-  const { config } = (user["auth-provider"] ?? {}) as ProviderEntry;
-  const tokenFile = user.tokenFile || user["token-file"] || config?.tokenFile;
-  return { ...user, tokenFile: tokenFile ?? null, exec: user.exec ?? config?.exec } as UserEntry;
-}
-
 /** The parser takes hundreds of bytes for a token or a line, so a limit on a file's size does not bound it. */
 const MAX_LINES = 100_000;
 const RULES = { ...LENIENT, maxDepth: STRICT.maxDepth, maxDocumentTokens: 500_000 };

@@ -6,7 +6,7 @@ import { bearer, CREDENTIAL_LIMIT_MIB, checkKeyPair } from "./access.js";
 import { providerFlaw } from "./auth-provider.js";
 import { providerOf } from "./authenticate.js";
 import type { ClusterEntry, ExecEntry, UserEntry } from "./entries.js";
-import { isProxyUrl } from "./proxies.js";
+import { isProxyUrl, isServerUrl } from "./proxies.js";
 
 type Entries = Readonly<Record<string, unknown>>;
 
@@ -20,7 +20,9 @@ const isTexts = (value: unknown): boolean =>
 /** Why a cluster and a user cannot work, if they cannot. It quotes no value, as any may be a credential. */
 export function flawIn(cluster: ClusterEntry, user: UserEntry): string | undefined {
   try {
-    return wrongType(cluster) ?? wrongType(user) ?? clusterFlaw(cluster) ?? userFlaw(user);
+    return (
+      wrongType(cluster) ?? wrongType(user) ?? clusterFlaw(cluster) ?? misplacedField(user) ?? userFlaw(user)
+    );
   } catch (error) {
     return (error as Error).message;
   }
@@ -40,8 +42,7 @@ function wrongType(entry: Entries): string | undefined {
 }
 
 function clusterFlaw(cluster: ClusterEntry): string | undefined {
-  const server = cluster.server ?? "";
-  if (!(/^https?:\/\//i.test(server) && URL.canParse(server))) return "server must be an https:// URL";
+  if (!isServerUrl(cluster.server ?? "")) return "server must be an https:// URL";
   if (cluster["proxy-url"] && !isProxyUrl(cluster["proxy-url"]))
     return "proxy-url must be an http://, https:// or socks5:// URL";
   const ca = contentOf(cluster, "certificate-authority");
@@ -54,6 +55,16 @@ function clusterFlaw(cluster: ClusterEntry): string | undefined {
     return "the certificate-authority is not a PEM certificate";
   }
   return undefined;
+}
+
+/** Only client-node reads these. To pass over one, as kubectl does, could make every request an anonymous one. */
+function misplacedField(user: UserEntry & Entries): string | undefined {
+  if (user["token-file"]) return "token-file is no field of a kubeconfig. Rename it to tokenFile.";
+  const field = ["exec", "tokenFile"].find((name) => user["auth-provider"]?.config?.[name]);
+  return (
+    field &&
+    `${field} does not belong in an auth-provider's config. Move it up to the user, and delete the auth-provider.`
+  );
 }
 
 function userFlaw(user: UserEntry): string | undefined {

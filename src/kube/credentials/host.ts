@@ -3,13 +3,14 @@ import { homedir } from "node:os";
 import { delimiter, join } from "node:path";
 import { InputError } from "../../input/validation.js";
 import { type Access, bearer, readFilled } from "./access.js";
+import { accessFromKubeConfig, type GivenKubeConfig } from "./given-kubeconfig.js";
 
 export interface AccessOptions {
   /**
    * The path of a kubeconfig, or client-node's `KubeConfig`. Default: `KUBECONFIG`, then the pod's service
    * account, then `~/.kube/config`.
    */
-  readonly kubeconfig?: string | { exportConfig(): string } | undefined;
+  readonly kubeconfig?: string | GivenKubeConfig | undefined;
   /** The kubeconfig's context. Default: its current one. */
   readonly context?: string | undefined;
 }
@@ -25,7 +26,7 @@ export function isInPod(): boolean {
 
 /** Unlike other checks it does not show the value, which may be a kubeconfig itself. */
 export function checkKubeconfigPath(value: unknown, name: string): void {
-  if (typeof value === "string" || typeof Object(value).exportConfig === "function") return;
+  if (typeof value === "string" || typeof Object(value).applyToHTTPSOptions === "function") return;
   throw new InputError(
     `${name} is no KubeConfig of client-node. Any other kubeconfig must be a string: the path of a file`,
   );
@@ -35,10 +36,7 @@ export function checkKubeconfigPath(value: unknown, name: string): void {
 export async function hostAccess({ kubeconfig, context }: AccessOptions): Promise<Access> {
   if (!kubeconfig && listedPaths().length === 0 && isInPod() && !context)
     return serviceAccountAccess(SERVICE_ACCOUNT);
-  if (typeof kubeconfig === "object") {
-    const { accessFromText } = await import("./kubeconfig.js");
-    return accessFromText(kubeconfig.exportConfig(), { trusted: true, context });
-  }
+  if (typeof kubeconfig === "object") return accessFromKubeConfig(kubeconfig, context);
   const found = findKubeconfigs(kubeconfig);
   // Imported late: it brings in a YAML parser, which a pod has no use for.
   const { accessFromFiles } = await import("./kubeconfig.js");

@@ -5,9 +5,9 @@ import { InputError, isRecord } from "../../input/validation.js";
 import { YamlError } from "../../input/yaml/source.js";
 import type { Access } from "./access.js";
 import { kubeconfigCredentials } from "./authenticate.js";
-import { type ClusterEntry, inKubectlForm, readDocument, type UserEntry } from "./entries.js";
+import { type ClusterEntry, readDocument, type UserEntry } from "./entries.js";
 import { flawIn } from "./flaws.js";
-import { isLoopback, proxyFromEnvironment } from "./proxies.js";
+import { isInTheClear, proxyFor } from "./proxies.js";
 
 type Section = "cluster" | "user" | "context";
 type Entries = Record<string, unknown>;
@@ -18,7 +18,7 @@ interface Kubeconfig {
   readonly config: Entries;
 }
 
-const PATH_FIELDS = ["certificate-authority", "client-certificate", "client-key", "tokenFile", "token-file"];
+const PATH_FIELDS = ["certificate-authority", "client-certificate", "client-key", "tokenFile"];
 /** What would make this process run a program or read its own files for whoever wrote a kubeconfig. */
 const UNSAFE_FIELDS = ["exec", "auth-provider", ...PATH_FIELDS];
 
@@ -44,14 +44,11 @@ export async function accessFromFiles(
 }
 
 /** `trusted: false` refuses all that is not in the text itself. */
-export function accessFromText(
-  text: string,
-  { trusted, context }: { trusted: boolean; context?: string },
-): Access {
+export function accessFromText(text: string, { trusted }: { trusted: boolean }): Access {
   if (!trusted && text.length > UNTRUSTED_LIMIT_KIB * 1024)
     throw tooLarge("the kubeconfig", `${UNTRUSTED_LIMIT_KIB} KiB`);
   if (text.length > LIMIT_MIB * 2 ** 20) throw tooLarge("the kubeconfig", `${LIMIT_MIB} MiB`);
-  return accessFrom([parse(text, "the kubeconfig")], context, trusted ? (entry) => entry : refuseUnsafe);
+  return accessFrom([parse(text, "the kubeconfig")], undefined, trusted ? (entry) => entry : refuseUnsafe);
 }
 
 function tooLarge(name: string, limit: string): InputError {
@@ -95,21 +92,18 @@ function accessFrom(
   if (!contextName) throw new InputError(`there is no current-context in ${where}. Set one.`);
   const context = find("context", contextName);
   const cluster = find("cluster", context.cluster) as ClusterEntry;
-  const user = inKubectlForm(context.user ? find("user", context.user) : {});
+  const user = (context.user ? find("user", context.user) : {}) as UserEntry;
   // What is wrong now is a mistake to report, not an outage to wait out.
   const flaw = flawIn(cluster, user);
   if (flaw)
     throw new InputError(`cannot use the context ${JSON.stringify(contextName)} in ${where}: ${flaw}`);
   const server = new URL(String(cluster.server));
-  // kubectl sends no credentials over plain HTTP. Here they may go to this machine, but no further.
-  const inTheClear = server.protocol === "http:" && !isLoopback(server);
-  const proxyUrl = cluster["proxy-url"];
   return {
     server,
-    proxy: proxyUrl ? { url: proxyUrl, optional: false } : proxyFromEnvironment(server, process.env),
+    proxy: proxyFor(server, cluster["proxy-url"]),
     namespace: String(context.namespace || "default"),
     clusterEntry: cluster,
-    credentials: kubeconfigCredentials(cluster, inTheClear ? withoutCredentials(user) : user),
+    credentials: kubeconfigCredentials(cluster, isInTheClear(server) ? withoutCredentials(user) : user),
   };
 }
 

@@ -6,7 +6,7 @@ import { isRecord } from "../../input/validation.js";
 import { CREDENTIAL_LIMIT_MIB } from "./access.js";
 import { readDocument } from "./entries.js";
 
-export interface Program extends Pick<SpawnOptions, "env" | "shell" | "signal"> {
+export interface Program extends Pick<SpawnOptions, "env" | "signal"> {
   readonly command: string;
   readonly args?: readonly string[];
   /** It gets our standard input. */
@@ -30,10 +30,9 @@ export async function askProgram(program: Program): Promise<Record<string, unkno
   throw new Error("its answer is not a JSON object");
 }
 
-async function outputOf({ command, args = [], interactive, env, shell, signal }: Program): Promise<Buffer> {
+async function outputOf({ command, args = [], interactive, env, signal }: Program): Promise<Buffer> {
   const child = spawn(command, args, {
     env,
-    shell,
     signal,
     killSignal: "SIGKILL",
     stdio: [interactive ? "inherit" : "ignore", "pipe", "inherit"],

@@ -5,12 +5,26 @@ import { hostOf, type ProxyChoice } from "./access.js";
 /** The names of a Service, which mean nothing outside its cluster. */
 const SERVICE_NAME = /^kubernetes(\.default)?$|\.svc(\.cluster\.local)?\.?$/;
 
+export function isServerUrl(url: string): boolean {
+  return /^https?:\/\//i.test(url) && URL.canParse(url);
+}
+
 export function isProxyUrl(url: string): boolean {
   return /^(https?|socks5h?):\/\/[^/]/i.test(url) && URL.canParse(url);
 }
 
-export function isLoopback(server: URL): boolean {
+function isLoopback(server: URL): boolean {
   return /^(localhost|127(\.\d+){3}|::1)$/.test(hostOf(server));
+}
+
+/** kubectl sends no credentials over plain HTTP. Here they may go to this machine, but no further. */
+export function isInTheClear(server: URL): boolean {
+  return server.protocol === "http:" && !isLoopback(server);
+}
+
+/** A cluster's own proxy, or else the environment's. */
+export function proxyFor(server: URL, proxyUrl: string | undefined): ProxyChoice | undefined {
+  return proxyUrl ? { url: proxyUrl, optional: false } : proxyFromEnvironment(server, process.env);
 }
 
 /** The proxy that the environment names for a server. Outside a pod, these are Go's rules. */
