@@ -28,7 +28,7 @@ const BUGS = [
   {
     bug: "adoption without leave",
     file: "src/kube/client/ownership.ts",
-    right: ": !adopt)",
+    right: ": !mayWrite)",
     wrong: ": false)",
     caughtAs: /was taken by an owner with no right to it/,
   },
