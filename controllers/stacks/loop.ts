@@ -1,6 +1,6 @@
 import type { TaskContext } from "oncrd";
 import type { BehaviorSubject } from "rxjs";
-import { type Backoff, backoffMs } from "../../src/async/time.js";
+import { type Backoff, BackoffCounter } from "../../src/async/time.js";
 import { Kinds } from "./cluster/kinds.js";
 import type { Folder } from "./files/folder.js";
 import type { Snapshot } from "./files/snapshots.js";
@@ -28,7 +28,7 @@ export async function runStack(
     versions: new WeakMap(),
     brokenBefore: new Set<string>(),
   };
-  let failures = 0;
+  const backoff = new BackoffCounter(RETRY);
   /** The folder as it was when a pass left nothing to do. Until then, other stacks' files matter too. */
   let settled: Folder | undefined;
   /** The folder as it was when it last declared every member. What is broken beside it holds none of them. */
@@ -39,7 +39,7 @@ export async function runStack(
   const subscription = snapshot$.subscribe((snapshot) => {
     noteBroken(snapshot);
     if (settled && settled === snapshot.folders.get(name)) return;
-    failures = 0;
+    backoff.reset();
     wake.now();
   });
   try {
@@ -63,8 +63,8 @@ export async function runStack(
 
       const again = outcome === "pruned" ? "resync" : outcome.again;
       if (again === "resync") settled = snapshot.folders.get(name);
-      delayMs = again === "resync" ? RESYNC_MS : again === "backoff" ? backoffMs(RETRY, failures) : again;
-      failures = again === "backoff" ? failures + 1 : 0;
+      delayMs = again === "resync" ? RESYNC_MS : again === "backoff" ? backoff.nextMs() : again;
+      if (again !== "backoff") backoff.reset();
     }
   } finally {
     subscription.unsubscribe();

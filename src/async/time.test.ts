@@ -1,6 +1,6 @@
 import { getEventListeners } from "node:events";
 import { beforeEach, expect, test, vi } from "vitest";
-import { after, sleep } from "./time.js";
+import { after, BackoffCounter, sleep } from "./time.js";
 
 beforeEach(() => {
   vi.useFakeTimers();
@@ -35,3 +35,23 @@ test.for(["its time", "an abort", "an earlier abort"])("a sleep ended by %s leav
   await sleeping;
   expect([vi.getTimerCount(), getEventListeners(stop.signal, "abort")]).toEqual([0, []]);
 });
+
+test("a backoff doubles up to its longest delay, and begins again after a reset", () => {
+  const backoff = new BackoffCounter({ firstMs: 10, longestMs: 50 });
+  expect([1, 2, 3, 4].map(() => backoff.nextMs())).toEqual([10, 20, 40, 50]);
+  expect(backoff.count).toBe(4);
+  backoff.reset();
+  expect([backoff.count, backoff.nextMs()]).toEqual([0, 10]);
+});
+
+test.for([
+  [100, 2000],
+  [101, 1000],
+])(
+  "a failure %i ms after the retry of a backoff that is steady after 100 ms waits %i ms",
+  ([ms, delayMs]) => {
+    const backoff = new BackoffCounter({ firstMs: 1000, longestMs: 5000 }, 100);
+    vi.advanceTimersByTime(backoff.nextMs() + ms);
+    expect(backoff.nextMs()).toBe(delayMs);
+  },
+);

@@ -66,6 +66,36 @@ export function backoffMs({ firstMs, longestMs }: Backoff, failures: number): nu
   return Math.min(longestMs, firstMs * 2 ** failures);
 }
 
+/** Counts failures in a row, and gives the delay after each. */
+export class BackoffCounter {
+  readonly #backoff: Backoff;
+  readonly #steadyMs: number;
+  #count = 0;
+  #retriedAt = 0;
+
+  /** A failure that comes more than `steadyMs` after the last retry counts as the first. */
+  constructor(backoff: Backoff, steadyMs = Number.POSITIVE_INFINITY) {
+    this.#backoff = backoff;
+    this.#steadyMs = steadyMs;
+  }
+
+  get count(): number {
+    return this.#count;
+  }
+
+  /** Counts one more failure, and returns the delay before the retry. */
+  nextMs(): number {
+    if (performance.now() - this.#retriedAt > this.#steadyMs) this.reset();
+    const delayMs = backoffMs(this.#backoff, this.#count++);
+    this.#retriedAt = performance.now() + delayMs;
+    return delayMs;
+  }
+
+  reset(): void {
+    this.#count = 0;
+  }
+}
+
 /** Up to a fifth less, so that clients that failed together do not return together. */
 export function jittered(ms: number): number {
   return ms * (1 - Math.random() / 5);

@@ -1,6 +1,6 @@
 import { map, merge, Subject, startWith } from "rxjs";
 import { childOf, first, release, subscribe } from "../async/signals.js";
-import { type Backoff, backoffMs, jittered, sleep } from "../async/time.js";
+import { type Backoff, BackoffCounter, jittered, sleep } from "../async/time.js";
 import { idOf, type KubeObject, type Revision, revisionOf } from "../kube/objects.js";
 import type { Transport } from "../kube/transport.js";
 import {
@@ -137,15 +137,16 @@ export class ShardedInformer extends Informer {
       startWith(undefined),
       map(() => this.#fetch !== undefined && this.#missing.length > 0),
     );
-    for (let failures = 0; (await first(due$, signal)) && !signal.aborted; ) {
+    const backoff = new BackoffCounter(RETRY);
+    while ((await first(due$, signal)) && !signal.aborted) {
       try {
         // A whole list may have begun since this loop was woken.
         if (this.#fetch) await this.#gain(this.#fetch, signal);
-        failures = 0;
+        backoff.reset();
       } catch (error) {
         if (this.#missing.length > 0)
           this.#reportGain(problemOf({ verb: "list", error }, this.spec.served.name, this.spec.namespace));
-        await sleep(jittered(backoffMs(RETRY, failures++)), signal);
+        await sleep(jittered(backoff.nextMs()), signal);
       }
     }
   }

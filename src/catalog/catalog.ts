@@ -1,7 +1,7 @@
 import { isDeepStrictEqual } from "node:util";
 import { BehaviorSubject, Observable, Subject } from "rxjs";
 import { childOf, subscribe } from "../async/signals.js";
-import { backoffMs, jittered, sleep } from "../async/time.js";
+import { type Backoff, BackoffCounter, jittered, sleep } from "../async/time.js";
 import { isBuiltIn } from "../kube/built-in.js";
 import type { Unavailable } from "../kube/client/options.js";
 import { hasCode } from "../kube/errors.js";
@@ -23,6 +23,7 @@ import { FIRST_MODE, type Mode, type ModeEvent, nextMode, outageOf } from "./mod
 const POLL_MS = 1000;
 /** While CRDs are watched, discovery only has upgrades and new aggregated APIs to tell of. */
 const SLOW_POLL_MS = 30_000;
+const RETRY: Backoff = { firstMs: 250, longestMs: 15_000 };
 
 /**
  * What one cluster serves, for the names that are wanted. The CRD watcher and discovery each bring
@@ -225,25 +226,25 @@ export class Catalog {
   }
 
   async #pollDiscovery(signal: AbortSignal): Promise<void> {
-    for (let failures = 0; !signal.aborted; ) {
+    const backoff = new BackoffCounter(RETRY);
+    while (!signal.aborted) {
       const pause = childOf(signal);
       subscribe(this.#pollNow$, pause.signal, () => pause.abort());
       let outcome: ModeEvent = { type: "discoveryAnswered", askedWhile: this.#mode.state };
       try {
         const isWanted = (group: string): boolean => this.#awaitsDiscoveryOf(group);
         this.discovery = await this.discovery.refreshed({ transport: this.transport, signal, isWanted });
-        failures = 0;
+        backoff.reset();
       } catch (error) {
         outcome = { type: "discoveryFailed", error };
-        failures++;
       }
       if (signal.aborted) return;
       this.#advance(outcome);
       for (const name of this.#departed)
         if (this.discovery.get(name).state === "absent") this.#departed.delete(name);
       this.#publishAll();
-      const retryMs = jittered(backoffMs({ firstMs: 125, longestMs: 15_000 }, failures));
-      await sleep(failures > 0 ? retryMs : this.#needsPolling() ? POLL_MS : SLOW_POLL_MS, pause.signal);
+      const pollMs = this.#needsPolling() ? POLL_MS : SLOW_POLL_MS;
+      await sleep(outcome.type === "discoveryFailed" ? jittered(backoff.nextMs()) : pollMs, pause.signal);
       pause.abort();
     }
   }

@@ -2,7 +2,7 @@ import { realpath, stat } from "node:fs/promises";
 import { relative, sep } from "node:path";
 import { watch } from "chokidar";
 import type { Logger } from "oncrd";
-import { type Backoff, backoffMs, sleep } from "../../../src/async/time.js";
+import { type Backoff, BackoffCounter, sleep } from "../../../src/async/time.js";
 import { messageOf } from "../messages.js";
 import { Wake } from "../wake.js";
 import { isHidden } from "./scan.js";
@@ -19,15 +19,13 @@ export async function watchDirectory(
   log: Logger,
   signal: AbortSignal,
 ): Promise<void> {
-  let failures = 0;
+  const backoff = new BackoffCounter(RETRY, RETRY.longestMs);
   while (!signal.aborted) {
-    const began = performance.now();
     try {
       await watchUntilReplaced(directory, changed, signal);
       changed();
     } catch (error) {
-      if (performance.now() - began > RETRY.longestMs) failures = 0;
-      const retryInMs = backoffMs(RETRY, failures++);
+      const retryInMs = backoff.nextMs();
       log.warn("the directory watch failed", { directory, cause: messageOf(error), retryInMs });
       changed();
       await sleep(retryInMs, signal);

@@ -1,6 +1,6 @@
 import { map, startWith } from "rxjs";
 import { first } from "../../async/signals.js";
-import { type Backoff, backoffMs, jittered, sleep } from "../../async/time.js";
+import { type Backoff, BackoffCounter, jittered, sleep } from "../../async/time.js";
 import { messageOf } from "../../telemetry/logger.js";
 import type { Finalizer } from "../hooks/finalizer.js";
 import type { RunOptions } from "../options.js";
@@ -27,11 +27,12 @@ export async function lookForStrays(
     keys.owe(id, "mayBeStray");
     keys.enqueue(id, "listed");
   };
-  for (let failures = 0; !stopping.aborted; ) {
+  const backoff = new BackoffCounter(RETRY);
+  while (!stopping.aborted) {
     const [lists, gains] = [primary.lists, holding?.gains];
     try {
       await finalizer.sweep(cluster, kinds.pins.primary.served, onFound, stopping);
-      failures = 0;
+      backoff.reset();
       await first(
         kinds.changed$.pipe(
           startWith(undefined),
@@ -42,7 +43,7 @@ export async function lookForStrays(
     } catch (error) {
       if (!stopping.aborted)
         log.warn("cannot look for objects that left the selector", { error: messageOf(error) });
-      await sleep(jittered(backoffMs(RETRY, failures++)), stopping);
+      await sleep(jittered(backoff.nextMs()), stopping);
     }
   }
 }

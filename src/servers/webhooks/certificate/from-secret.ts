@@ -1,7 +1,7 @@
 import { map, type Observable, Subject } from "rxjs";
 import { aborted, childOf, first, release, subscribe } from "../../../async/signals.js";
 import { superviseEach } from "../../../async/supervise-each.js";
-import { backoffMs, jittered, sleep } from "../../../async/time.js";
+import { BackoffCounter, jittered, sleep } from "../../../async/time.js";
 import { TokenBucket } from "../../../async/token-bucket.js";
 import type { Cluster } from "../../../cluster/cluster.js";
 import { Source } from "../../../cluster/source.js";
@@ -57,7 +57,8 @@ export async function followSecret(options: FromSecretOptions, signal: AbortSign
     const pace = new TokenBucket(2, 30);
     let reported: readonly string[] = [];
     await first(host.catalog.answered$, signal);
-    for (let failures = 0; !signal.aborted; ) {
+    const backoff = new BackoffCounter(RETRY);
+    while (!signal.aborted) {
       const pause = childOf(signal);
       subscribe(changed$, pause.signal, () => release(pause));
       const { waitMs, errors } = await keeper
@@ -69,8 +70,8 @@ export async function followSecret(options: FromSecretOptions, signal: AbortSign
       for (const error of problems)
         if (!reported.includes(error)) log.warn("cannot keep the webhook certificate; retrying", { error });
       reported = problems;
-      failures = errors.length > 0 ? failures + 1 : 0;
-      const limitMs = failures > 0 ? jittered(backoffMs(RETRY, failures - 1)) : LONGEST_WAIT_MS;
+      if (errors.length === 0) backoff.reset();
+      const limitMs = errors.length > 0 ? jittered(backoff.nextMs()) : LONGEST_WAIT_MS;
       await sleep(Math.min(waitMs, limitMs), pause.signal);
       release(pause);
       for (let ms = pace.take(); ms > 0 && !signal.aborted; ms = pace.take()) await sleep(ms, signal);
