@@ -72,7 +72,17 @@ describe("installed from npm pack", () => {
     writeFileSync(join(user, "package.json"), '{ "type": "module" }');
     writeFileSync(join(user, "widgets.ts"), CONTROLLER);
     const tools = ["typescript", "@types/node"].map((name) => `${name}@${devDependencies[name]}`);
-    await run(user, "npm", "install", tarball, ...tools);
+    await run(user, "npm", "install", "--engine-strict", tarball, ...tools);
+  });
+
+  test("every package that it installs accepts each Node that it supports", async () => {
+    const { engines } = JSON.parse(readFileSync(join(installed, "package.json"), "utf8"));
+    const npm = (await run(user, "which", "npm")).trim();
+    // The oldest of each line. npm judges by `process.version`, and --engine-strict makes its warning an error.
+    for (const version of [...engines.node.match(/\d+\.\d+\.\d+/g), "24.0.0", "26.0.0"]) {
+      const pretend = `data:text/javascript,Object.defineProperty(process,"version",{value:"v${version}"})`;
+      await run(user, "node", "--import", pretend, npm, "ci", "--dry-run", "--engine-strict");
+    }
   });
 
   test("a git URL installs the very same files, so the rest holds for it too", async () => {
@@ -126,7 +136,10 @@ describe("installed from npm pack", () => {
   });
 });
 
-test.for(["1.4", "2"])("a project that has client-node %s ends with one copy", async (version, context) => {
+test.for([
+  ["1.4", "shares it", ["1"]],
+  ["2", "keeps it, and oncrd gets its own", ["2", "1"]],
+])("a project that has client-node %s %s", async ([version, , majors], context) => {
   const { path, remove } = temporaryFolder();
   context.onTestFinished(remove);
   writeFileSync(join(path, "package.json"), "{}");
@@ -136,5 +149,5 @@ test.for(["1.4", "2"])("a project that has client-node %s ends with one copy", a
   const { packages } = JSON.parse(readFileSync(join(path, "package-lock.json"), "utf8"));
   const copies = Object.keys(packages).filter((folder) => folder.endsWith("/@kubernetes/client-node"));
   expect(packages["node_modules/oncrd"].dependencies).toHaveProperty(["@kubernetes/client-node"]);
-  expect(copies.map((folder) => packages[folder].version)).toEqual([expect.stringMatching(`^${version}\\.`)]);
+  expect(copies.map((folder) => packages[folder].version.split(".")[0])).toEqual(majors);
 });
