@@ -34,6 +34,7 @@ export { parseDuration } from "./input/duration.js";
 export type {
   ApplyOptions,
   Client,
+  ConditionalWriter,
   DeepPartial,
   DeleteOptions,
   ListOptions,

@@ -2,7 +2,7 @@ import type { Informer } from "../cache/informer.js";
 import { SharedCache } from "../cache/shared-cache.js";
 import { Catalog } from "../catalog/catalog.js";
 import { createClient } from "../kube/client/client.js";
-import { History } from "../kube/client/history.js";
+import { ConditionTracker } from "../kube/client/condition-tracker.js";
 import type { ClientOptions } from "../kube/client/options.js";
 import type { Client } from "../kube/client/types.js";
 import type { Transport } from "../kube/transport.js";
@@ -59,7 +59,7 @@ export class Cluster {
       namespaces,
       resolve: (...call) => catalog.resolve(...call),
       nameOfKind: (group, kind) => catalog.nameOfKind(group, kind),
-      history: new History(),
+      conditionTracker: new ConditionTracker(),
       ...options,
     });
   }

@@ -1,3 +1,5 @@
+import { mergeConditions } from "../kube/client/merge-conditions.js";
+
 /** An entry of `status.conditions`. */
 export interface StatusCondition {
   type: string;
@@ -27,5 +29,5 @@ export function setCondition<C extends { readonly type: string; readonly status:
   const now = new Date().toISOString().replace(/\.\d+Z$/, "Z");
   const lastTransitionTime = kept ?? condition.lastTransitionTime ?? now;
   const next = { ...condition, message: condition.message ?? "", lastTransitionTime };
-  return previous ? all.map((each) => (each === previous ? next : each)) : [...all, next];
+  return mergeConditions<C | StatusCondition>([next], [next.type], all, all);
 }

@@ -2,15 +2,13 @@ import { InputError } from "../../input/validation.js";
 import { KEPT_FOR } from "../child-marks.js";
 import { hasCode } from "../errors.js";
 import { controllerOf, idOf, type KubeObject, type ObjectMeta, type OwnerReference } from "../objects.js";
-import { APPLY_PATCH, ATTEMPTS, type Endpoint, MERGE_PATCH, unlessNotFound } from "./endpoint.js";
+import { type Preconditions, writeConditionally } from "./conditional.js";
+import { APPLY_PATCH, type Endpoint, MERGE_PATCH, unlessNotFound } from "./endpoint.js";
 import { Owner } from "./owner.js";
-import { type Claim, judgeClaim, mayBeOrphanOf, type Verdict } from "./ownership.js";
+import { judgeOwnership, mayBeOrphanOf, type OwnershipFacts, type Verdict } from "./ownership.js";
 import type { ApplyOptions } from "./types.js";
 
-/** No object has this resourceVersion. An apply that creates ignores it, and any other conflicts. */
-export const ONLY_IF_ABSENT = { resourceVersion: "1" };
-
-type Preconditions = Pick<ObjectMeta, "uid" | "resourceVersion">;
+type Refusal = Extract<Verdict, { action: "refuse" }>;
 
 export function apply(at: Endpoint, object: KubeObject, options: ApplyOptions = {}): Promise<KubeObject> {
   const { owner, adopt, force = true } = options;
@@ -31,7 +29,7 @@ export async function applyChild(
   at: Endpoint,
   object: KubeObject,
   owner: Owner,
-  { adopt, keep, force }: Pick<Claim, "adopt" | "keep"> & { readonly force: boolean },
+  { adopt, keep, force }: Pick<OwnershipFacts, "adopt" | "keep"> & { readonly force: boolean },
 ): Promise<KubeObject> {
   const namespace = owner.namespaceFor(at.served, object.metadata?.namespace);
   const child = { ...object, metadata: { ...object.metadata, namespace } };
@@ -40,7 +38,7 @@ export async function applyChild(
   const mayBeOrphan = (existing: KubeObject | undefined): boolean =>
     existing !== undefined && mayBeOrphanOf(owner, existing, at.options.fieldManager);
   const verdictOn = (existing: KubeObject | undefined, state = owner.knownState): Verdict =>
-    judgeClaim({
+    judgeOwnership({
       owner: owner.reference,
       state,
       existing,
@@ -50,51 +48,66 @@ export async function applyChild(
       finalizing: at.options.finalizing ?? false,
     });
 
-  let existing = at.cached(key);
-  // The caller's own preconditions replace ours, so they must be about the object that is judged.
-  const isGuessable = at.isCached && meets(existing, key) && verdictOn(existing).action !== "refuse";
-  if (!isGuessable) existing = await read();
-  for (let attempt = 1; ; attempt++) {
+  async function write(
+    existing: KubeObject | undefined,
+    judged: Preconditions,
+    isLastTry: boolean,
+  ): Promise<{ applied: KubeObject } | Refusal> {
     let verdict = verdictOn(existing);
     const holder = existing && controllerOf(existing);
     const isNamesakes = holder && holder.uid !== owner.reference.uid && verdict.action !== "refuse";
     // The child's event can overtake that of its owner's deletion, which is on another stream.
     if (verdict.action === "adopt" || isNamesakes || (verdict.action === "refuse" && mayBeOrphan(existing)))
       verdict = verdictOn(existing, await owner.liveState());
-    if (verdict.action === "refuse") throw refusal(at, key, owner.reference, verdict);
-    const judged = preconditionsOn(existing, verdict, attempt === ATTEMPTS);
+    if (verdict.action === "refuse") return verdict;
+    // A child whose status never rests has by now been seen to be ours many times, and must still be written.
+    const isPinned = !(isLastTry && verdict.action === "update");
     const metadata = {
       ...key,
       uid: key.uid || judged.uid,
-      resourceVersion: key.resourceVersion || judged.resourceVersion,
+      resourceVersion: key.resourceVersion || (isPinned ? judged.resourceVersion : undefined),
       ownerReferences: referencesAfter(verdict, key, owner.reference),
     };
-    const query = { force, dryRun: verdict.action === "dryRun" ? "All" : undefined };
-    try {
-      return await send(at, { ...child, metadata }, query).catch(async (error) => {
-        if (verdict.action !== "takeOver" || !existing || !hasTwoControllers(error)) throw error;
-        const { resourceVersion, ownerReferences } = await replaceReference(
-          at,
-          existing.metadata,
-          verdict,
-          owner.reference,
-        );
-        if (!at.isDryRun) return send(at, { ...child, metadata: { ...metadata, resourceVersion } }, query);
-        // The old reference is still there, so the two steps are tried apart.
-        const tried = await send(
-          at,
-          { ...child, metadata: { ...metadata, ownerReferences: undefined } },
-          query,
-        );
-        return { ...tried, metadata: { ...tried.metadata, ownerReferences } };
-      });
-    } catch (error) {
-      if (!hasCode(error, 409) || attempt === ATTEMPTS) throw error;
-      const latest = await read();
-      // If what was judged still holds, the conflict is over fields or the caller's own preconditions.
-      if (latest?.metadata.resourceVersion === existing?.metadata.resourceVersion) throw error;
-      existing = latest;
-    }
+    return { applied: await sendChild(at, { ...child, metadata }, { existing, verdict, owner, force }) };
+  }
+
+  const cached = at.cached(key);
+  // The caller's own preconditions replace ours, so they must be about the object that is judged.
+  const isGuessable = at.isCached && meets(cached, key) && verdictOn(cached).action !== "refuse";
+  const seen = isGuessable ? cached : await read();
+  const outcome = await writeConditionally({ seen, read, write, signal: at.options.signal });
+  if ("applied" in outcome) return outcome.applied;
+  throw refusal(at, key, owner.reference, outcome);
+}
+
+/** One apply, unless the reference of an earlier owner is in its way. */
+async function sendChild(
+  at: Endpoint,
+  child: KubeObject,
+  {
+    existing,
+    verdict,
+    owner,
+    force,
+  }: { existing: KubeObject | undefined; verdict: Verdict; owner: Owner; force: boolean },
+): Promise<KubeObject> {
+  const query = { force, dryRun: verdict.action === "dryRun" ? "All" : undefined };
+  const sendWith = (metadata: Partial<ObjectMeta>): Promise<KubeObject> =>
+    send(at, { ...child, metadata: { ...child.metadata, ...metadata } }, query);
+  try {
+    return await send(at, child, query);
+  } catch (error) {
+    if (verdict.action !== "takeOver" || !existing || !hasTwoControllers(error)) throw error;
+    const { resourceVersion, ownerReferences } = await replaceReference(
+      at,
+      existing.metadata,
+      verdict,
+      owner.reference,
+    );
+    if (!at.isDryRun) return sendWith({ resourceVersion });
+    // The old reference is still there, so the two steps are tried apart.
+    const tried = await sendWith({ ownerReferences: undefined });
+    return { ...tried, metadata: { ...tried.metadata, ownerReferences } };
   }
 }
 
@@ -115,20 +128,8 @@ function meets(object: KubeObject | undefined, { uid, resourceVersion }: Precond
   );
 }
 
-/** The UID keeps an object that has gone from being created, and the resourceVersion pins its owners. */
-function preconditionsOn(
-  existing: KubeObject | undefined,
-  verdict: Verdict,
-  isLastTry: boolean,
-): Preconditions {
-  if (!existing) return ONLY_IF_ABSENT;
-  const { uid, resourceVersion } = existing.metadata;
-  // A child whose status never rests has by now been seen to be ours many times, and must still be written.
-  return isLastTry && verdict.action === "update" ? { uid } : { uid, resourceVersion };
-}
-
 function referencesAfter(
-  verdict: Exclude<Verdict, { action: "refuse" }>,
+  verdict: Exclude<Verdict, Refusal>,
   { ownerReferences }: ObjectMeta,
   owner: OwnerReference,
 ): OwnerReference[] | undefined {
@@ -158,7 +159,7 @@ function refusal(
   at: Endpoint,
   key: ObjectMeta,
   owner: OwnerReference,
-  { controller, keeper }: Extract<Verdict, { action: "refuse" }>,
+  { controller, keeper }: Refusal,
 ): unknown {
   const { served } = at;
   const cause = controller

@@ -6,6 +6,7 @@ import { allOf, formatLabelSelector, labelRequirements } from "../selectors.js";
 import { acceptHeader, collectionPath, type Served } from "../served.js";
 import type { ApiRequest } from "../transport.js";
 import { apply } from "./apply.js";
+import { conditionally, type Decide } from "./conditional-writer.js";
 import { remove } from "./delete.js";
 import {
   APPLY_PATCH,
@@ -55,6 +56,8 @@ export function createClient(options: ClientOptions): Client {
       remove(options, resourceOf(ref), identityOf(key), how),
     subresource: async (ref: ResourceRef, key: KeyLike, name: string, how?: SubresourceOptions) =>
       callSubresource(await at(ref, how), identityOf(key), name, how),
+    conditionally: (ref: ResourceRef, key: KeyLike, decide: Decide<unknown>): Promise<unknown> =>
+      conditionally(client as Client, options.signal, ref, key, decide),
   };
   return client as Client;
 }

@@ -15,8 +15,6 @@ import type { WriteOptions } from "./types.js";
 export const MERGE_PATCH = "application/merge-patch+json";
 export const JSON_PATCH = "application/json-patch+json";
 export const APPLY_PATCH = "application/apply-patch+yaml";
-/** How often a request is sent before its conflict is the caller's. */
-export const ATTEMPTS = 10;
 
 export type Identity = {
   namespace?: string | undefined;
@@ -25,7 +23,7 @@ export type Identity = {
   resourceVersion?: string;
 };
 
-/** What a write adds to the history. */
+/** What a write tells the `ConditionTracker` and the observer. */
 interface WriteNotes {
   /** The key, if it is one that further writes may go through. */
   readonly through?: Identity;
@@ -137,7 +135,7 @@ export class Endpoint {
 
   /** To be called on each object that the server answers with. */
   receive(object: KubeObject): KubeObject {
-    this.options.history.receive(withKind(object, this.served), !this.resource.metadataOnly);
+    this.options.conditionTracker.receive(withKind(object, this.served), !this.resource.metadataOnly);
     return object;
   }
 
@@ -192,7 +190,7 @@ export class Endpoint {
     if (query.dryRun || !answer.metadata || (!isObject && method === "POST")) return answer;
     // Without the subresource, any write can set conditions.
     const carried = edited || served.hasStatusSubresource ? [] : conditionsIn(statusOf(body));
-    options.history.wrote(answer, edited ?? carried?.map(({ type }) => type) ?? [], through);
+    options.conditionTracker.wrote(answer, edited ?? carried?.map(({ type }) => type) ?? [], through);
     observer?.wrote(answer, false);
     return answer;
   }

@@ -17,27 +17,30 @@ export function statusOf(object: unknown): Record<string, unknown> {
   return isRecord(object) && isRecord(object.status) ? object.status : {};
 }
 
+/** A condition that is given just as it was read may be another writer's, and stale. It is no edit. */
+export function isPassedOn(condition: Conditions[number], read: Conditions): boolean {
+  return read.some((each) => isDeepStrictEqual(each, condition));
+}
+
 /** The types that the caller has added, changed or removed. It may also pass on what it was last `answered`. */
 export function editedTypes(wanted: Conditions, base: Conditions, answered: Conditions = []): string[] {
   const seen = [...base, ...answered];
-  const changed = wanted.filter((condition) => !seen.some((each) => isDeepStrictEqual(each, condition)));
+  const changed = wanted.filter((condition) => !isPassedOn(condition, seen));
   const removed = base.filter(({ type }) => !wanted.some((each) => each.type === type));
   return [...changed, ...removed].map(({ type }) => type);
 }
 
-/** The edited conditions as the caller wants them, and the rest as they are stored. */
-export function mergeConditions(
-  wanted: Conditions,
+/** The edited conditions as the caller wants them, and the rest as they are stored. Those in `order` come first. */
+export function mergeConditions<C extends { readonly type: string }>(
+  wanted: readonly C[],
   edited: readonly string[],
-  stored: Conditions,
-): Conditions {
-  const listed = wanted.flatMap((condition) =>
-    edited.includes(condition.type) ? [condition] : stored.filter(({ type }) => type === condition.type),
+  stored: readonly C[],
+  order = wanted,
+): C[] {
+  const types = new Set([...order, ...stored, ...wanted].map(({ type }) => type));
+  return [...types].flatMap((type) =>
+    (edited.includes(type) ? wanted : stored).filter((each) => each.type === type),
   );
-  const added = stored.filter(
-    ({ type }) => !edited.includes(type) && !wanted.some((each) => each.type === type),
-  );
-  return [...listed, ...added];
 }
 
 /** Whether the schema keys the conditions, so that an apply leaves alone those that it does not list. */

@@ -3,7 +3,7 @@ import type { Resource } from "../resource.js";
 import type { Served } from "../served.js";
 import type { ApiRequest, Transport } from "../transport.js";
 import type { WarningLog } from "../warnings.js";
-import type { History } from "./history.js";
+import type { ConditionTracker } from "./condition-tracker.js";
 
 /** Why a resource cannot be used. `absent` means that it certainly has no objects. */
 export interface Unavailable {
@@ -44,7 +44,7 @@ export interface ClientOptions {
   /** Whether its user is `finalize`. */
   readonly finalizing?: boolean | undefined;
   /** Several clients may share one. */
-  readonly history: History;
+  readonly conditionTracker: ConditionTracker;
   /** Awaited after each answer, so that callers whose answers come together do not all compute at once. */
   readonly untilResume?: (() => Promise<void>) | undefined;
   /** Told of each request just before it is sent. */

@@ -1,5 +1,5 @@
 import { expect, test } from "vitest";
-import { judgeClaim, mayBeOrphanOf } from "./ownership.js";
+import { judgeOwnership, mayBeOrphanOf } from "./ownership.js";
 
 const owner = { apiVersion: "example.com/v1", kind: "Widget", name: "a", uid: "1", controller: true };
 const earlier = { ...owner, apiVersion: "example.com/v1beta1", uid: "0" };
@@ -50,7 +50,7 @@ test.for([
   ["nobody's, in a deletion", { ...under(), state: "deleting" }, "leaveUnowned"],
   ["nobody's, once the owner has gone", { ...under(), state: "gone" }, "leaveUnowned"],
 ])("a child that is %s", ([, facts, action, blocks]) => {
-  const verdict = judgeClaim({
+  const verdict = judgeOwnership({
     owner,
     state: "living",
     existing: undefined,

@@ -5,7 +5,7 @@ import { controllerOf, groupOfApiVersion, type KubeObject, type OwnerReference }
 export type OwnerState = "living" | "deleting" | "foreground" | "gone";
 
 /** What is known when an object is to be applied with an owner. */
-export interface Claim {
+export interface OwnershipFacts {
   readonly owner: OwnerReference;
   readonly state: OwnerState;
   /** What has the child's name now. */
@@ -28,12 +28,12 @@ export type Verdict =
   /** `keeper`: the other owner that it is kept for. */
   | { readonly action: "refuse"; readonly controller?: OwnerReference; readonly keeper?: string };
 
-export function judgeClaim(claim: Claim): Verdict {
-  const verdict = judgeReference(claim);
-  return claim.keep && verdict.action !== "refuse" ? { action: "leaveUnowned" } : verdict;
+export function judgeOwnership(facts: OwnershipFacts): Verdict {
+  const verdict = judgeReference(facts);
+  return facts.keep && verdict.action !== "refuse" ? { action: "leaveUnowned" } : verdict;
 }
 
-function judgeReference({ owner, state, existing, mayBeOrphan, adopt, finalizing }: Claim): Verdict {
+function judgeReference({ owner, state, existing, mayBeOrphan, adopt, finalizing }: OwnershipFacts): Verdict {
   const blocks = state !== "foreground";
   // The deletion would never end if each child that it removes were made again.
   if (!existing) return { action: blocks || finalizing ? "create" : "dryRun", blocks };

@@ -1,7 +1,7 @@
-import { hasCode } from "../errors.js";
 import type { KeyLike, KubeObject } from "../objects.js";
-import { APPLY_PATCH, ATTEMPTS, type Endpoint, identityOf } from "./endpoint.js";
-import type { Snapshot } from "./history.js";
+import type { Snapshot } from "./condition-tracker.js";
+import { type Preconditions, writeConditionally } from "./conditional.js";
+import { APPLY_PATCH, type Endpoint, identityOf } from "./endpoint.js";
 import { type Conditions, conditionsIn, editedTypes, mergeConditions, statusOf } from "./merge-conditions.js";
 
 /** `patchStatus` and `applyStatus`. Conditions that the caller merely passes on do not undo others' writes. */
@@ -12,7 +12,7 @@ export async function writeStatus(
   type: string,
 ): Promise<KubeObject> {
   const { apiVersion, kind, hasStatusSubresource } = at.served;
-  const { history, fieldManager } = at.options;
+  const { conditionTracker, fieldManager, signal } = at.options;
   const key = identityOf(like);
   const path = at.statusPathOf(key);
   const applying = type === APPLY_PATCH;
@@ -23,37 +23,35 @@ export async function writeStatus(
   const base = wanted && originalConditions(at, like);
   // The status subresource of a custom resource ignores the UID, but does check the resourceVersion.
   const pinned = uid !== undefined && (hasStatusSubresource || base !== undefined);
-  const { resourceVersion } = key;
-  let stored: Snapshot | undefined = history.latestThrough(key) ?? {
+  const known = conditionTracker.latestThrough(key) ?? {
     apiVersion,
-    resourceVersion,
+    metadata: key,
     conditions: base,
     keyed: false,
   };
   const edited =
     wanted && base
-      ? [...editedTypes(wanted, base, stored.conditions), ...history.editedSince(key)]
+      ? [...editedTypes(wanted, base, known.conditions), ...conditionTracker.editedSince(key)]
       : (wanted ?? []).map(({ type }) => type);
-  if (base && !(stored.conditions && stored.apiVersion === apiVersion)) stored = undefined;
 
-  for (let attempt = 1; ; attempt++) {
-    if (pinned && !stored?.resourceVersion) stored = history.asReceived((await at.reread(key)).metadata);
-    const metadata = { name: key.name, uid, resourceVersion: pinned ? stored?.resourceVersion : undefined };
+  function write(stored: Snapshot, { resourceVersion }: Preconditions): Promise<KubeObject> {
     let merged = status;
-    if (wanted && base && stored?.conditions) {
+    if (wanted && base && stored.conditions) {
       // To list another's condition in an apply is to become one of its managers.
       const isNeeded = applying && stored.keyed ? isListedIn(wanted) : () => true;
       const conditions = mergeConditions(wanted, edited, stored.conditions.filter(isNeeded));
       merged = { ...(status as object), conditions };
     }
+    const metadata = { name: key.name, uid, resourceVersion };
     const body = { ...(applying && { apiVersion, kind }), metadata, status: merged };
-    try {
-      return await at.write({ method: "PATCH", path, query, body }, type, { through: key, edited });
-    } catch (error) {
-      if (!pinned || !hasCode(error, 409) || attempt === ATTEMPTS) throw error;
-      stored = undefined;
-    }
+    return at.write({ method: "PATCH", path, query, body }, type, { through: key, edited });
   }
+
+  if (!pinned) return write(known, {});
+  const read = async () => conditionTracker.asReceived((await at.reread(key)).metadata) as Snapshot;
+  const isUsable =
+    known.metadata.resourceVersion && (!base || (known.conditions && known.apiVersion === apiVersion));
+  return writeConditionally({ seen: isUsable ? known : await read(), read, write, signal });
 }
 
 function isListedIn(conditions: Conditions): (condition: Conditions[number]) => boolean {
@@ -64,9 +62,9 @@ function isListedIn(conditions: Conditions): (condition: Conditions[number]) => 
 function originalConditions(at: Endpoint, like: KeyLike): Conditions | undefined {
   const { uid, resourceVersion } = identityOf(like);
   if (!("metadata" in like) || !uid || !resourceVersion || at.resource.metadataOnly) return undefined;
-  const { history, subject, cachesMetadataOf } = at.options;
+  const { conditionTracker, subject, cachesMetadataOf } = at.options;
   const { name, apiVersion } = at.served;
-  const received = history.asReceived(like.metadata);
+  const received = conditionTracker.asReceived(like.metadata);
   if (received) return received.apiVersion === apiVersion ? received.conditions : undefined;
   const isSubject = subject?.metadata.uid === uid && subject.metadata.resourceVersion === resourceVersion;
   const original = isSubject ? subject : Object.isFrozen(like) ? (like as KubeObject) : undefined;

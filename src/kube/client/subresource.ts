@@ -9,10 +9,11 @@ import {
   recordOf,
 } from "../../input/validation.js";
 import { isBuiltInGroup } from "../built-in.js";
-import { ApiError, hasCode, ResourceUnavailableError } from "../errors.js";
+import { ApiError, ResourceUnavailableError } from "../errors.js";
 import type { KubeObject } from "../objects.js";
 import { failureOf } from "../request-summary.js";
-import { ATTEMPTS, type Endpoint, findServed, type Identity, JSON_PATCH, MERGE_PATCH } from "./endpoint.js";
+import { writeConditionally } from "./conditional.js";
+import { type Endpoint, findServed, type Identity, JSON_PATCH, MERGE_PATCH } from "./endpoint.js";
 import { checkOperations, type Operations, setting, touchedBy } from "./json-patch.js";
 import type { ClientRequest } from "./options.js";
 import { summarize } from "./summarize.js";
@@ -75,19 +76,13 @@ function write(at: Endpoint, key: Identity, request: ClientRequest, pin?: string
 
 /** Writes on condition of a version that is known to be the key's object's, and not a namesake's. */
 async function writePinned(at: Endpoint, key: Identity, request: ClientRequest): Promise<KubeObject> {
-  let pin = key.resourceVersion;
-  for (let attempt = 1; ; attempt++) {
-    pin ??= (await at.reread(key, request.path)).metadata.resourceVersion;
-    try {
-      return await write(at, key, request, pin);
-    } catch (error) {
-      if (!hasCode(error, 409) || attempt === ATTEMPTS) throw error;
-      const latest = (await at.reread(key, request.path)).metadata.resourceVersion;
-      // Then the conflict is over the caller's own precondition.
-      if (latest === pin) throw error;
-      pin = latest;
-    }
-  }
+  const read = (): Promise<KubeObject> => at.reread(key, request.path);
+  return writeConditionally({
+    seen: key.resourceVersion ? { metadata: key } : await read(),
+    read,
+    write: (_, { resourceVersion }) => write(at, key, request, resourceVersion),
+    signal: at.options.signal,
+  });
 }
 
 const subresourceName = must(

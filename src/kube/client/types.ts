@@ -1,4 +1,4 @@
-import type { DeepReadonly, KeyLike, KubeObject, ObjectMeta, UntypedObject } from "../objects.js";
+import type { DeepReadonly, Key, KeyLike, KubeObject, ObjectMeta, UntypedObject } from "../objects.js";
 import type { ObjectOf, ResourceRef, Wire } from "../resource.js";
 import type { Labels } from "../selectors.js";
 
@@ -13,9 +13,7 @@ export type MergePatch<T> = T extends readonly unknown[]
     : T;
 
 /** An object to create. It may have a `generateName` in place of a name. */
-export type NewObject<T> = DeepReadonly<{ [K in keyof T as Exclude<K, "metadata">]: T[K] }> & {
-  readonly metadata: DeepReadonly<Partial<ObjectMeta>>;
-};
+export type NewObject<T> = Unnamed<T> & { readonly metadata: DeepReadonly<Partial<ObjectMeta>> };
 
 export type StatusOf<T> = "status" extends keyof T
   ? unknown extends T["status"]
@@ -65,6 +63,23 @@ export interface ApplyOptions extends WriteOptions {
   readonly adopt?: boolean;
   /** Take over fields that another manager owns. Default: true. */
   readonly force?: boolean;
+}
+
+/** An object whose name and namespace are filled in, so that it may lack `metadata`. */
+type Unnamed<T> = DeepReadonly<{ [K in keyof T as Exclude<K, "metadata">]: T[K] }> & {
+  readonly metadata?: DeepReadonly<Partial<ObjectMeta>>;
+};
+
+/**
+ * The client's writes, for the one object of a `client.conditionally`. Each takes effect only if
+ * that object is still as it was decided on, or as the write before it has left it.
+ */
+export interface ConditionalWriter<T> {
+  create(object: Unnamed<T>, options?: WriteOptions): Promise<T>;
+  update(object: Unnamed<T>, options?: WriteOptions): Promise<T>;
+  apply(object: DeepPartial<T>, options?: ApplyOptions): Promise<T>;
+  patch(patch: MergePatch<T>, options?: WriteOptions): Promise<T>;
+  delete(options?: Omit<DeleteOptions, "ifUnchanged">): Promise<void>;
 }
 
 /**
@@ -122,6 +137,26 @@ export interface Client {
   ): Promise<ObjectOf<R>>;
   /** Succeeds if the object or its whole kind is gone. */
   delete(resource: ResourceRef, key: KeyLike, options?: DeleteOptions): Promise<void>;
+  /**
+   * For a write that depends on what an object holds, or on its absence. If another writer comes first,
+   * the object is read again and `decide` is called again, up to 10 times in all. Resolves with its result.
+   *
+   * If `key` is an object, the first call gets that object and nothing is read. `current` is `undefined` if
+   * the object is absent, is outside the resource's selector, or has another UID than `key`.
+   *
+   * @example
+   * await client.conditionally(ConfigMaps, configMap, async (current, write) => {
+   *   if (current?.data?.state === "done") await write.delete();
+   * });
+   */
+  conditionally<R extends ResourceRef, Result>(
+    resource: R,
+    key: DeepReadonly<ObjectOf<R>> | (Key & { readonly metadata?: never }),
+    decide: (
+      current: DeepReadonly<ObjectOf<R>> | undefined,
+      write: ConditionalWriter<ObjectOf<R>>,
+    ) => Result | Promise<Result>,
+  ): Promise<Result>;
   /** A Pod's log so far. */
   subresource(
     resource: ResourceRef,

@@ -9,6 +9,7 @@ import {
   ownedFieldsOf,
 } from "../../kube/child-marks.js";
 import { applyChild } from "../../kube/client/apply.js";
+import { type Preconditions, writeConditionally } from "../../kube/client/conditional.js";
 import { remove } from "../../kube/client/delete.js";
 import { endpointOf, MERGE_PATCH } from "../../kube/client/endpoint.js";
 import type { ClientOptions } from "../../kube/client/options.js";
@@ -115,20 +116,22 @@ export class ChildWriter {
 
   /** An apply removes an owner reference only if no other field manager has set it too. */
   async #release({ source }: Entry, child: KubeObject): Promise<KubeObject> {
-    const { resourceVersion, ownerReferences = [] } = child.metadata;
-    const others = ownerReferences.filter(
-      ({ controller, uid }) => !controller && uid !== this.#owner.metadata.uid,
-    );
-    if (others.length === ownerReferences.length) return child;
     const at = await endpointOf(this.#client, source.resource);
-    const metadata = { resourceVersion, ownerReferences: others };
-    const before = listedNow(source, child);
-    const object = await at.write(
-      { method: "PATCH", path: at.pathOf(child.metadata), body: { metadata } },
-      MERGE_PATCH,
-    );
-    this.#note({ source, object, deleted: false, before });
-    return object;
+    const path = at.pathOf(child.metadata);
+    const write = async (current: KubeObject, preconditions: Preconditions): Promise<KubeObject> => {
+      const { ownerReferences = [] } = current.metadata;
+      const others = ownerReferences.filter(
+        ({ controller, uid }) => !controller && uid !== this.#owner.metadata.uid,
+      );
+      if (others.length === ownerReferences.length || !tieOf(current, this.#owner)) return current;
+      const body = { metadata: { ...preconditions, ownerReferences: others } };
+      const before = listedNow(source, current);
+      const object = await at.write({ method: "PATCH", path, body }, MERGE_PATCH);
+      this.#note({ source, object, deleted: false, before });
+      return object;
+    };
+    const read = (): Promise<KubeObject> => at.reread(child.metadata, path);
+    return writeConditionally({ seen: child, read, write, signal: this.#client.signal });
   }
 
   #note(write: ChildWrite): void {

@@ -1,7 +1,7 @@
 import { subscribe } from "../../async/signals.js";
 import type { Cache, Context } from "../../definitions/context.js";
 import { createClient } from "../../kube/client/client.js";
-import { History } from "../../kube/client/history.js";
+import { ConditionTracker } from "../../kube/client/condition-tracker.js";
 import type { ClientOptions, ClientRequest, RequestObserver } from "../../kube/client/options.js";
 import type { KeyLike, KubeObject } from "../../kube/objects.js";
 import { resolved, type Served } from "../../kube/served.js";
@@ -101,7 +101,8 @@ export class ContextFactory {
     const { controller, cluster, host, kinds } = this.#run;
     const fieldManager = controller.name;
     const finalizing = call?.finalizing;
-    const { guard, untilResume, resolve, nameOfKind, cachesMetadataOf, sources, history } = this.#common;
+    const { guard, untilResume, resolve, nameOfKind, cachesMetadataOf, sources, conditionTracker } =
+      this.#common;
     // Spelled out, as a spread that adds fields costs more than all the rest of a reconcile.
     const options: ClientOptions = {
       transport: cluster.transport,
@@ -115,7 +116,7 @@ export class ContextFactory {
       nameOfKind,
       cachesMetadataOf,
       sources,
-      history,
+      conditionTracker,
       finalizing,
       subject: call?.object,
       observe: (served, request) => this.#observe(served, request, call, status),
@@ -163,7 +164,7 @@ export class ContextFactory {
 
 type CommonOptions = Pick<
   ClientOptions,
-  "guard" | "untilResume" | "resolve" | "nameOfKind" | "cachesMetadataOf" | "sources" | "history"
+  "guard" | "untilResume" | "resolve" | "nameOfKind" | "cachesMetadataOf" | "sources" | "conditionTracker"
 >;
 
 /** What all clients of a run share. */
@@ -176,6 +177,6 @@ function commonOptions({ cluster: { catalog }, kinds, term, slice }: RunOptions)
     nameOfKind: (group, kind) => catalog.nameOfKind(group, kind),
     cachesMetadataOf: (name) => kinds.cachesMetadataOf(name),
     sources: [kinds.primary, ...kinds.secondary.map(({ source }) => source)],
-    history: new History(),
+    conditionTracker: new ConditionTracker(),
   };
 }

@@ -1,17 +1,19 @@
 import type { Cluster } from "../../cluster/cluster.js";
 import type { Controller } from "../../definitions/types.js";
 import { scopesOf } from "../../kube/client/client.js";
+import { unlessNotFound } from "../../kube/client/endpoint.js";
 import type { Client } from "../../kube/client/types.js";
 import { hasCode, isObjectNotFound } from "../../kube/errors.js";
-import { idOf, type Key, type KubeObject } from "../../kube/objects.js";
+import { type DeepReadonly, idOf, type Key, type KubeObject } from "../../kube/objects.js";
 import { listPages } from "../../kube/pages.js";
 import { hasSelector, type Resource } from "../../kube/resource.js";
 import { acceptHeader, collectionPath, type Served } from "../../kube/served.js";
 import { readSelected } from "../reads/selected.js";
 
-const REMOVE_ATTEMPTS = 10;
-
-export function hasFinalizer(object: KubeObject | undefined, name: string | undefined): boolean {
+export function hasFinalizer(
+  object: DeepReadonly<KubeObject> | undefined,
+  name: string | undefined,
+): boolean {
   return name !== undefined && (object?.metadata.finalizers?.includes(name) ?? false);
 }
 
@@ -36,10 +38,13 @@ export class Finalizer {
     this.leavesStrays = !finalizeOnLeave && hasSelector(resource);
   }
 
-  /** Resolves with false if the object has changed or gone, and so nothing was done. */
+  /** Resolves with false if the object has changed or gone. The event of that change brings the next step. */
   async add(client: Client, object: KubeObject): Promise<boolean> {
+    const { resourceVersion, finalizers = [] } = object.metadata;
+    // A merge patch replaces the whole list, so the resourceVersion is what protects others' finalizers.
+    const metadata = { resourceVersion, finalizers: [...finalizers, this.#name] };
     try {
-      await this.#write(client, object, [...(object.metadata.finalizers ?? []), this.#name]);
+      await client.patch(this.#resource, object, { metadata });
       return true;
     } catch (error) {
       if (hasCode(error, 409) || isObjectNotFound(error)) return false;
@@ -48,24 +53,20 @@ export class Finalizer {
   }
 
   /** Resolves with whether that was the end of the object, as far as the cache will see. */
-  async remove(client: Client, object: KubeObject): Promise<boolean> {
-    let latest: KubeObject | undefined = object;
-    for (let attempt = 1; latest?.metadata.uid === object.metadata.uid; attempt++) {
-      if (!latest || !hasFinalizer(latest, this.#name)) return false;
-      try {
-        const others = latest.metadata.finalizers?.filter((name) => name !== this.#name) ?? [];
-        const written = await this.#write(client, latest, others);
+  remove(client: Client, object: KubeObject): Promise<boolean> {
+    const anywhere = { ...this.#resource, labelSelector: undefined, fieldSelector: undefined };
+    return client.conditionally(
+      this.leavesStrays ? this.#resource : anywhere,
+      object,
+      async (current, write) => {
+        if (!current) return true;
+        if (!hasFinalizer(current, this.#name)) return false;
+        const finalizers = current.metadata.finalizers?.filter((name) => name !== this.#name);
+        const written = await write.patch({ metadata: { finalizers } }).catch(unlessNotFound);
         // A write that lets the object go stores no new version of it.
-        return written.metadata.resourceVersion === latest.metadata.resourceVersion;
-      } catch (error) {
-        if (isObjectNotFound(error)) break;
-        if (!hasCode(error, 409) || attempt === REMOVE_ATTEMPTS) throw error;
-        latest = await (this.leavesStrays
-          ? readSelected(client, this.#resource, object.metadata)
-          : client.get(this.#resource, object));
-      }
-    }
-    return true;
+        return !written || written.metadata.resourceVersion === current.metadata.resourceVersion;
+      },
+    );
   }
 
   /** The object, if it lives outside the selector with the finalizer on. The cache may just be late. */
@@ -92,11 +93,5 @@ export class Finalizer {
         },
       );
     }
-  }
-
-  /** A merge patch replaces the whole list, so the resourceVersion is what protects others' finalizers. */
-  #write(client: Client, object: KubeObject, finalizers: string[]): Promise<KubeObject> {
-    const { resourceVersion } = object.metadata;
-    return client.patch(this.#resource, object, { metadata: { resourceVersion, finalizers } });
   }
 }

@@ -1,10 +1,9 @@
-import { isDeepStrictEqual } from "node:util";
 import { definitionOf } from "../../definitions/crd/definition.js";
 import { InputError, isRecord } from "../../input/validation.js";
-import { ATTEMPTS, endpointOf, MERGE_PATCH } from "../../kube/client/endpoint.js";
-import { conditionsIn, statusOf } from "../../kube/client/merge-conditions.js";
+import { type Preconditions, writeConditionally } from "../../kube/client/conditional.js";
+import { type Endpoint, endpointOf, MERGE_PATCH } from "../../kube/client/endpoint.js";
+import { conditionsIn, isPassedOn, statusOf } from "../../kube/client/merge-conditions.js";
 import type { CachedKind, ClientOptions } from "../../kube/client/options.js";
-import { hasCode } from "../../kube/errors.js";
 import { idOf, isNewer, type KubeObject } from "../../kube/objects.js";
 import { changesOf, partOf, patchOf } from "./status-changes.js";
 import type { StoredForms } from "./stored-forms.js";
@@ -50,7 +49,7 @@ export class StatusWriter {
       this.#written = { resourceVersion };
   }
 
-  /** A condition that is given just as it was handed, as `setCondition` leaves the others, may be another's and stale. */
+  /** `setCondition` passes on the conditions that it does not set. */
   #withoutPassedOn(fields: Record<string, unknown>): Record<string, unknown> {
     const given = conditionsIn(fields);
     if (!given) return fields;
@@ -58,10 +57,7 @@ export class StatusWriter {
     const own = this.#ownConditions;
     const handed = conditionsIn(statusOf(this.#handed)) ?? [];
     const conditions = given.filter(
-      (each) =>
-        own.has(each.type) ||
-        !each.lastTransitionTime ||
-        !handed.some((other) => isDeepStrictEqual(each, other)),
+      (each) => own.has(each.type) || !each.lastTransitionTime || !isPassedOn(each, handed),
     );
     for (const { type } of conditions) own.add(type);
     return { ...fields, conditions };
@@ -70,35 +66,37 @@ export class StatusWriter {
   async #write(fields: Record<string, unknown>): Promise<void> {
     // By name alone, to be answered with the status even if the cache has none.
     const at = await endpointOf(this.#options, { name: this.#primary.resource.name });
-    const { hasStatusSubresource } = at.served;
-    const isDefinedHere = definitionOf(this.#primary.resource) !== undefined;
-    const key = this.#handed.metadata;
-    let current = this.#newestKnown();
-    for (let attempt = 1; ; attempt++) {
-      current ??= await at.reread(key);
-      this.#answered = current;
-      const forms = this.#storedForms();
-      const facts = {
-        status: statusOf(current),
-        generation: key.generation,
-        hasStatusSubresource,
-        isDefinedHere,
-      };
-      const changes = changesOf(fields, facts);
-      if (changes.every((change) => forms.isNoChange(change, partOf(facts.status, change)))) return;
-      const metadata = { uid: key.uid, resourceVersion: current.metadata.resourceVersion };
-      const body = { metadata, status: patchOf(changes, facts) };
-      const edited = changes.flatMap((change) => ("condition" in change ? [change.condition] : []));
-      try {
-        const request = { method: "PATCH", path: at.statusPathOf(key), body } as const;
-        this.#answered = await at.write(request, MERGE_PATCH, { edited });
-        for (const change of changes) forms.learn(change, partOf(statusOf(this.#answered), change));
-        return;
-      } catch (error) {
-        if (!hasCode(error, 409) || attempt === ATTEMPTS) throw error;
-        current = undefined;
-      }
-    }
+    const read = (): Promise<KubeObject> => at.reread(this.#handed.metadata);
+    await writeConditionally({
+      seen: this.#newestKnown() ?? (await read()),
+      read,
+      write: (current, preconditions) => this.#patch(at, fields, current, preconditions),
+      signal: this.#options.signal,
+    });
+  }
+
+  /** Sends what the fields change in `current`, if anything. */
+  async #patch(
+    at: Endpoint,
+    fields: Record<string, unknown>,
+    current: KubeObject,
+    metadata: Preconditions,
+  ): Promise<void> {
+    this.#answered = current;
+    const forms = this.#storedForms();
+    const facts = {
+      status: statusOf(current),
+      generation: this.#handed.metadata.generation,
+      hasStatusSubresource: at.served.hasStatusSubresource,
+      isDefinedHere: definitionOf(this.#primary.resource) !== undefined,
+    };
+    const changes = changesOf(fields, facts);
+    if (changes.every((change) => forms.isNoChange(change, partOf(facts.status, change)))) return;
+    const body = { metadata, status: patchOf(changes, facts) };
+    const edited = changes.flatMap((change) => ("condition" in change ? [change.condition] : []));
+    const request = { method: "PATCH", path: at.statusPathOf(current.metadata), body } as const;
+    this.#answered = await at.write(request, MERGE_PATCH, { edited });
+    for (const change of changes) forms.learn(change, partOf(statusOf(this.#answered), change));
   }
 
   /** The newest whole copy of the object, unless the call has written a later version. */

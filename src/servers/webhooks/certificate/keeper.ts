@@ -1,5 +1,5 @@
 import { InputError } from "../../../input/validation.js";
-import { ONLY_IF_ABSENT } from "../../../kube/client/apply.js";
+import { ONLY_IF_ABSENT } from "../../../kube/client/conditional.js";
 import type { Client } from "../../../kube/client/types.js";
 import type { Logger } from "../../../telemetry/logger.js";
 import { certificatesIn, fromBase64, type Pair, toBase64 } from "./pair.js";

@@ -1,5 +1,6 @@
 import { RecentMap } from "../../async/recent-map.js";
 import { copy, type KubeObject, type Revision, revisionOf } from "../objects.js";
+import { type Preconditions, preconditionsOn } from "./conditional.js";
 import { type Conditions, conditionsIn, hasKeyedConditions, statusOf } from "./merge-conditions.js";
 
 const RECENT_OBJECTS = 256;
@@ -7,7 +8,7 @@ const RECENT_OBJECTS = 256;
 /** What a status write needs to know of one version of an object. No user holds any part of it. */
 export interface Snapshot {
   readonly apiVersion: string | undefined;
-  readonly resourceVersion: string | undefined;
+  readonly metadata: Preconditions;
   /** Unset if the object was read without them. */
   readonly conditions: Conditions | undefined;
   readonly keyed: boolean;
@@ -20,7 +21,7 @@ type Edits = Map<string, Revision>;
 type Handle = { readonly uid?: string; readonly resourceVersion?: string };
 
 /** What one writer has read and written, so that a status write can tell its edits from what is stale. */
-export class History {
+export class ConditionTracker {
   readonly #received = new WeakMap<Handle, Snapshot>();
   readonly #through = new WeakMap<Handle, { latest: Snapshot | undefined; edits: Edits | undefined }>();
   /** By UID, for a writer that holds several copies of an object. */
@@ -35,7 +36,7 @@ export class History {
     const keyed = Boolean(conditions?.length) && hasKeyedConditions(object);
     this.#received.set(metadata, {
       apiVersion,
-      resourceVersion: metadata.resourceVersion,
+      metadata: preconditionsOn(object),
       conditions,
       keyed,
     });
