@@ -41,7 +41,10 @@ export function judgeOf(surplus: readonly Identity[], situation: Situation): (me
   const { folders, strays, namespace, applied } = situation;
   const files = [...[...folders.values()].flatMap((folder) => folder.files), ...strays];
   const names = surplus.map(({ name }) => name);
-  const claims = new Claims(files, names, namespace, (manifest) => applied.has(manifest));
+  const claims = new Claims(files, names, namespace, (manifest) =>
+    // Prevents: a typo that holds nothing.
+    applied.has(manifest),
+  );
   const doubt = reasonToHoldAll(situation);
   const needs = needsOf(files.flatMap((file) => (file.state === "parsed" ? file.manifests : [])));
 
@@ -69,6 +72,7 @@ export function judgeOf(surplus: readonly Identity[], situation: Situation): (me
 function reasonToHoldAll(situation: Situation): string | undefined {
   const { stack, folders, strays, unfilled, pruneEmpty, brokenBefore } = situation;
   const empty = unfilled.has(TOP) ? "the directory" : unfilled.has(stack) ? `the folder ${stack}` : undefined;
+  // Prevents: pruning for a volume that is not filled yet.
   if (empty && !pruneEmpty) {
     return `${empty} has no manifests, as if not filled yet. Add a file with a comment to a subfolder, or set pruneEmpty`;
   }
@@ -78,6 +82,7 @@ function reasonToHoldAll(situation: Situation): string | undefined {
   if (blank)
     return `${blank.entry.path} is empty, as if half-written. Delete it, or leave only a comment in it`;
   // Not among the strays, where other tools keep files that are no manifests.
+  // Prevents: a file that is cut short holding only what it names.
   const broken = files.find((file) => file.state === "invalid" && !brokenBefore.has(file.digest));
   return broken && `${broken.entry.path} does not parse, and may have been cut short before it`;
 }
@@ -86,6 +91,7 @@ function reasonToRelease(member: Judged, situation: Situation): string | undefin
   const { annotations, ownerReferences } = member.object.metadata;
   if (annotations?.[CREATED] !== formatIdentity(member)) return "no stack created it";
   if (ownerReferences?.length) return "another object owns it";
+  // Prevents: a claim pruned without the opt-in.
   if (isStorage(member) && !situation.pruneVolumes) return "pruneVolumes is off";
   if (isCRD(member) && !situation.pruneCRDs) return "pruneCRDs is off";
   if (isNamespace(member) && !situation.pruneNamespaces) return "pruneNamespaces is off";

@@ -78,6 +78,7 @@ export class WorkQueue {
     if (!entry) return undefined;
     const [key, waitingSince] = entry;
     if (priority !== "fresh") this.#lastWaiting = priority;
+    // Prevents: a fresh line that always goes first.
     if (priority === "fresh" && this.depth > this.#lines.fresh.size) this.#ahead.push(key);
     else if (this.#ahead.length > 0) this.#ahead = [];
     this.#active.set(key, undefined);
@@ -88,6 +89,7 @@ export class WorkQueue {
   done(key: string): void {
     const again = this.#active.get(key);
     this.#active.delete(key);
+    // Prevents: a change during a reconcile forgotten.
     if (again) this.add(key, again);
   }
 

@@ -78,6 +78,7 @@ export class SharedCache {
       informer.run(transport, shared.stop.signal, this.#logs).catch(this.#onFatal);
     }
     onAbort(signal, () => {
+      // Prevents: an informer released twice.
       informer.users.delete(user);
       if (informer.users.size === 0) {
         this.#shared.delete(key);

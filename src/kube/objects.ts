@@ -82,6 +82,7 @@ export type Revision = bigint | typeof Number.NaN;
 
 /** NaN if it is not a decimal integer, which an aggregated API's need not be. */
 export function revisionOf(resourceVersion: string | undefined): Revision {
+  // Prevents: revisions that are rounded to numbers.
   return resourceVersion && /^\d+$/.test(resourceVersion) ? BigInt(resourceVersion) : Number.NaN;
 }
 

@@ -59,6 +59,7 @@ export class Terms {
   #begin(): Present {
     const end = childOf();
     const check = (): void => {
+      // Prevents: a write after the deadline.
       this.#endIfOver();
       if (end.signal.aborted)
         throw new Error("the request was refused: this replica no longer holds the lease");

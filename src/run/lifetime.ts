@@ -44,6 +44,7 @@ export async function runWithin(
     throw error;
   } finally {
     stopListening();
+    // Prevents: a timer that outlives its run.
     cancelTimer?.();
     timeUp.abort(stopping.reason);
   }

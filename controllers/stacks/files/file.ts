@@ -48,5 +48,6 @@ export async function parseFile(entry: Entry, content: Buffer): Promise<File> {
 
 /** The way to say that a file is empty on purpose. */
 function isOnlyComments(text: string): boolean {
+  // Prevents: null taken for an empty file.
   return text.includes("#") && !/^(?:---|\.\.\.)?[ \t]*(?!---|\.\.\.)[^\s#]/m.test(text);
 }

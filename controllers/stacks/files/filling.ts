@@ -15,7 +15,9 @@ export function fillingAfter({ listings }: Scan, before?: Filling): Filling {
   const unfilled = new Set<string>();
   for (const [name, { id }] of listings) {
     const holdsFile = name === TOP ? [...listings.keys()].some(hasFile) : hasFile(name);
-    if (holdsFile || before?.filled.has(id)) filled.add(id);
+    // Prevents: a last stack that is never pruned.
+    const wasFilled = before?.filled.has(id);
+    if (holdsFile || wasFilled) filled.add(id);
     else unfilled.add(name);
   }
   return { filled, unfilled };

@@ -65,6 +65,7 @@ export async function followDirectory(
       publish({
         ...next,
         folders: new Map([...next.folders].filter(([name]) => name !== TOP)),
+        // Prevents: a top level that is not read.
         strays: next.folders.get(TOP)?.files ?? [],
         unfilled: filling.unfilled,
         since: performance.now(),

@@ -61,6 +61,7 @@ function entryOf({ metadata, spec, status }: Crd): Entry {
     .map(({ name, subresources }) => ({ name, hasStatusSubresource: Boolean(subresources?.status) }));
   return {
     state: "served",
+    // Prevents: a CRD keyed by name.
     incarnation: uid,
     uid,
     labels,

@@ -13,6 +13,7 @@ const nameIn = (metadata: unknown): unknown => (isRecord(metadata) ? metadata.na
 
 /** The last of two keys wins. Says whether that drops a whole object of `mapping`, which would then be pruned. */
 export function dropsObject({ key, earlier, later }: Repeat, mapping: Record<string, unknown>): boolean {
+  // Prevents: the second of two joined Lists winning.
   if (key === "items") return isList(mapping.kind);
   if (key === "kind") return isList(earlier) && earlier !== later && "items" in mapping;
   const isObject = "apiVersion" in mapping && "kind" in mapping;

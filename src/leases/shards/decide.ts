@@ -40,6 +40,7 @@ export function decide(facts: Facts): Decision {
       note.epoch === table.epoch && !note.left ? [[id, note]] : [],
     ),
   );
+  // Prevents: a new epoch that waits for nobody.
   const settled =
     table.settled ||
     sightings.every(({ note, expired }) => expired || note?.left || note?.epoch === table.epoch);
@@ -57,7 +58,11 @@ export function decide(facts: Facts): Decision {
     table: isDeepStrictEqual(next, table) ? table : { ...next, version: table.version + 1 },
     // The note of one that has left is kept until a stored table has made use of it.
     evict: sightings.flatMap(({ id, note, expired }) =>
-      expired || (note?.left && !holdersOf(table).has(id)) ? id : [],
+      expired ||
+      // Prevents: Leases that pile up.
+      (note?.left && !holdersOf(table).has(id))
+        ? id
+        : [],
     ),
   };
 }
@@ -78,7 +83,9 @@ function nextRow(row: Row, facts: Facts, live: ReadonlyMap<string, Note>): Row |
   const willing = [...live]
     .flatMap(([id, { offers }]) => (offers[row.name] === row.by ? id : []))
     .sort((a, b) => staying(b).length - staying(a).length || (a < b ? -1 : 1));
-  if (willing.length === 0 && taken.size === 0) return undefined;
+  // Prevents: another way of dividing before the old row is empty.
+  const isEmpty = taken.size === 0;
+  if (willing.length === 0 && isEmpty) return undefined;
 
   const leaving = new Set(taken);
   for (const [rank, id] of willing.entries()) {
@@ -98,8 +105,11 @@ function nextRow(row: Row, facts: Facts, live: ReadonlyMap<string, Note>): Row |
 function isFree(row: Row, holder: string, shard: number, { table, own, sightings, fenced }: Facts): boolean {
   const note = [own, ...sightings].find(({ id }) => id === holder)?.note;
   if (fenced.has(holder) || note?.left) return true;
-  const isUpToDate = note?.epoch === table.epoch && note.version === table.version;
-  return isUpToDate && row.leaving.includes(shard) && !note.draining.includes(`${row.name}/${shard}`);
+  if (note?.epoch !== table.epoch || !row.leaving.includes(shard)) return false;
+  // Prevents: a note on an earlier table taken for an answer.
+  if (note.version !== table.version) return false;
+  // Prevents: a takeover before the drain.
+  return !note.draining.includes(`${row.name}/${shard}`);
 }
 
 export function holdersOf({ controllers }: Table): Set<string> {

@@ -48,6 +48,7 @@ export class Divider {
     this.table = from.table
       ? { ...from.table, ...marks }
       : { ...marks, epoch: newId(), version: 0, settled: from.settled, replicas: {}, controllers: [] };
+    // Prevents: an heir that shortens the lease at once.
     this.#inheritedMs = from.table?.leaseDurationMs ?? 0;
     this.#gatherUntil = from.table ? 0 : this.#since + Math.min(GATHER_MS, timing.retryPeriodMs);
     this.roster = new Roster(lease, () => this.#durationMs);
@@ -95,7 +96,10 @@ export class Divider {
       notes.find(({ identity }) => identity === holder) ??
       notes.find(({ offers }) => Object.keys(offers).length > 0) ??
       notes[0];
-    if (heir) return this.tenancyOf(heir.identity);
+    if (heir) {
+      // Prevents: a Lease that is passed on through empty.
+      return this.tenancyOf(heir.identity);
+    }
     return settled && controllers.length === 0
       ? { ...RELEASED, annotations: { [TABLE]: undefined } }
       : undefined;
@@ -131,6 +135,7 @@ export class Divider {
     const { undivided, ...own } = this.#options.own();
     const { sightings, listedAt } = this.roster;
     const waitedFor = [...this.#unnamed].flatMap(([id, since]) =>
+      // Prevents: no wait for a holder whose Lease has gone.
       since + this.#durationMs <= listedAt ? id : [],
     );
     const fenced = new Set([...evicted, ...waitedFor]);

@@ -74,7 +74,9 @@ export function noteOn(lease: LeaseObject): Note | undefined {
 function unseal(text: string | undefined): object | undefined {
   try {
     const { digest, ...content } = JSON.parse(text ?? "{}");
-    return digest === digestOf(content) ? content : undefined;
+    // Prevents: a note obeyed without its digest.
+    const isIntact = digest === digestOf(content);
+    return isIntact ? content : undefined;
   } catch {
     return undefined;
   }

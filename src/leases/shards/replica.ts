@@ -88,6 +88,7 @@ export class Replica {
   /** How long a table on the Lease keeps this replica from taking it, even if it has been emptied or shortened. */
   waitMs(lease: LeaseObject | undefined): number {
     const isOwn = this.#divider || lease?.spec?.holderIdentity === this.#options.identity;
+    // Prevents: trust in a duration that can be edited.
     return isOwn ? 0 : (tableOn(lease)?.leaseDurationMs ?? 0);
   }
 
@@ -232,10 +233,10 @@ export class Replica {
 
   #extendAsFollower(): void {
     const { table, renewedAfter } = this.#view;
+    // Prevents: a follower that works without renewing.
+    const ownDeadline = this.#own.renewedAt + this.#deadlineMs;
     if (table && this.#isNamed && !this.#hasLeft)
-      this.#terms.extend(
-        Math.min(renewedAfter + table.renewDeadlineMs, this.#own.renewedAt + this.#deadlineMs),
-      );
+      this.#terms.extend(Math.min(renewedAfter + table.renewDeadlineMs, ownDeadline));
     this.#publish();
   }
 

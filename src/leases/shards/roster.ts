@@ -76,7 +76,9 @@ export class Roster {
     this.listedAt = askedAt;
     // A copy under another name has the label too, but it speaks for nobody.
     const genuine = leases.filter(
-      (each) => each.metadata.name === replicaLeaseName(this.#leader.name, replicaIdOf(each)),
+      (each) =>
+        // Prevents: a copy that speaks for a replica.
+        each.metadata.name === replicaLeaseName(this.#leader.name, replicaIdOf(each)),
     );
     this.#seen = new Map(genuine.map((lease) => [replicaIdOf(lease), this.#see(lease)]));
     this.#seen.delete(ownId);
@@ -86,7 +88,9 @@ export class Roster {
   /** Resolves with true if the replica has not renewed since it was listed, and now never can. */
   async evict(id: string, signal: AbortSignal): Promise<boolean> {
     const { lease } = this.#seen.get(id) as Seen;
-    return (await this.#leader.beside(lease.metadata.name).delete(lease, signal)) && this.#seen.delete(id);
+    // Prevents: an eviction without a precondition.
+    const isDeleted = await this.#leader.beside(lease.metadata.name).delete(lease, signal);
+    return isDeleted && this.#seen.delete(id);
   }
 
   /** Returns whether it is more than a renewal. */
@@ -103,6 +107,7 @@ export class Roster {
     const { resourceVersion } = lease.metadata;
     const [known, heard] = [this.#seen.get(id), this.#heard.get(id)];
     if (known && known.lease.metadata.resourceVersion === resourceVersion) return known;
+    // Prevents: an expiry by another's clock.
     const since = heard && heard.version === resourceVersion ? heard.at : performance.now();
     return { lease, note: noteOn(lease) ?? known?.note, since };
   }

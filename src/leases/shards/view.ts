@@ -31,18 +31,26 @@ export function viewAfterRead(view: View, lease: LeaseObject | undefined, sentAt
   const isOlder = isSameEpoch && stored.version < known.version;
   const isEdited = holder ? holder === known?.leader && (!stored || isOlder) : isSameEpoch;
   if (isEdited) return { ...view, last, damage: "edited" };
-  const table = stored?.leader === holder && !isOlder ? stored : undefined;
+  // Prevents: a table that is not marked for the holder.
+  const isForHolder = stored?.leader === holder;
+  const table = isForHolder && !isOlder ? stored : undefined;
   // An old copy that someone has put back is a change too, so only a renewal within one epoch counts.
-  if (!table || !isSameEpoch) return { table, holder, renewedAfter: NEVER, last };
+  // Prevents: an old copy taken for a renewal.
+  if (!isSameEpoch || !table) return { table, holder, renewedAfter: NEVER, last };
   // No clocks are compared: this record was written after the read that showed another.
-  const renewedAfter = view.last && view.last.record !== last.record ? view.last.sentAt : view.renewedAfter;
+  // Prevents: a read taken for a renewal.
+  const hasChanged = view.last?.record !== last.record;
+  const renewedAfter = view.last && hasChanged ? view.last.sentAt : view.renewedAfter;
   return { table, holder, renewedAfter, last };
 }
 
 /** A watch can lag, so its events count only as renewals: those that follow the last read, and keep the table. */
 export function viewAfterEvent(view: View, lease: LeaseObject): View {
   const { last } = view;
-  if (!last || !(revisionOf(lease.metadata.resourceVersion) > last.revision)) return view;
+  if (!last) return view;
+  // Prevents: a late event taken for a renewal.
+  const isLater = revisionOf(lease.metadata.resourceVersion) > last.revision;
+  if (!isLater) return view;
   const { table, renewedAfter } = viewAfterRead(view, lease, last.sentAt);
   return isDeepStrictEqual(table, view.table) ? { ...view, renewedAfter } : view;
 }

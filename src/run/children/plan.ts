@@ -31,6 +31,7 @@ export function isDone(state: ChildState): boolean {
 
 /** The new comes before the old goes. */
 export function mayPrune(states: readonly ChildState[]): boolean {
+  // Prevents: pruning before the new is applied.
   return states.every((state) => state !== "waiting" && state !== "failed");
 }
 
@@ -45,8 +46,10 @@ export function tieOf(object: KubeObject, owner: KubeObject): "owned" | "kept" |
 export function isSettled(object: KubeObject, { digest, secrets }: Contents, controller: string): boolean {
   const last = appliedTo(object, controller);
   // A server that keeps no managedFields cannot tell.
-  if (last?.content !== digest || last.fields === 0 || last.fields !== ownedFieldsOf(object, controller))
-    return false;
+  // Prevents: a write for each reconcile.
+  if (last?.content !== digest || last.fields === 0) return false;
+  // Prevents: drift that goes unseen.
+  if (last.fields !== ownedFieldsOf(object, controller)) return false;
   const { data } = object as { data?: Record<string, unknown> };
   const bytesOf = (value: unknown): Buffer => Buffer.from(String(value ?? ""), "base64");
   return Object.entries(secrets).every(([key, value]) => bytesOf(value).equals(bytesOf(data?.[key])));
@@ -55,10 +58,7 @@ export function isSettled(object: KubeObject, { digest, secrets }: Contents, con
 /** Whether an object is to be deleted once it is not listed. */
 export function isPrunable(object: KubeObject, owner: KubeObject, controller: string): boolean {
   const { labels, deletionTimestamp } = object.metadata;
-  return (
-    !deletionTimestamp &&
-    tieOf(object, owner) === "owned" &&
-    labels?.[MARK_PREFIX + controller] === "owned" &&
-    appliedTo(object, controller) !== undefined
-  );
+  if (deletionTimestamp || tieOf(object, owner) !== "owned") return false;
+  // Prevents: pruning of all that has the owner's reference.
+  return labels?.[MARK_PREFIX + controller] === "owned" && appliedTo(object, controller) !== undefined;
 }

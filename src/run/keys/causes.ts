@@ -14,7 +14,9 @@ const PRIORITIES: Record<CauseType, Priority> = {
   owned: "fresh",
   watched: "fresh",
   enqueued: "fresh",
+  // Prevents: changes that queue behind requeues.
   requeue: "due",
+  // Prevents: changes that queue behind retries.
   retry: "due",
   listed: "backlog",
   resync: "backlog",

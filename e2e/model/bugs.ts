@@ -1,0 +1,140 @@
+import { DROP } from "../support/markers.js";
+import { scenarios, scenariosOf } from "./scenarios.js";
+import { WIDGETS } from "./state.js";
+import { CHANGES_OF_KIND, EVERYTHING, LATE_LISTS, QUEUES, RESTORES } from "./themes.js";
+
+const REQUEUES_ARE_FRESH = {
+  "changes that queue behind requeues": "fresh",
+  "changes that queue behind retries": "fresh",
+};
+
+/** Each reconcile hangs, with objects to spare, for longer than it takes to be stuck. */
+const allHang = (item) => ({
+  items: [item],
+  crds: [WIDGETS],
+  crowd: [..."cde"],
+  before: [["breakHook", item, "reconcile", "hang"]],
+  steps: [["wait", 5000]],
+});
+
+export const BUGS = [
+  {
+    bug: "an informer released twice",
+    edit: (code) => code.replace(/^(.*)\.delete\(.*/s, "$&, $1.delete([...$1][0])"),
+    caughtAs: /^guarantee [1689]/,
+    among: scenarios,
+  },
+  {
+    bug: "a CRD keyed by name",
+    edit: "always the same",
+    caughtAs: /^guarantee 3: \S+ still runs on/,
+    among: scenarios,
+  },
+  {
+    bug: "revisions that are rounded to numbers",
+    edit: (code) => `Number(${code})`,
+    caughtAs: /^guarantee/,
+    among: scenarios,
+  },
+  {
+    bug: "a late list applied after a stop",
+    quoted: [["cache/informer.ts", "if (!signal.aborted) this.replace(", "this.replace("]],
+    caughtAs: /^guarantee 2: a dropped informer of \S+ holds objects/,
+    among: scenariosOf(LATE_LISTS),
+  },
+  {
+    bug: "a change during a reconcile forgotten",
+    edit: DROP,
+    caughtAs: /last reconciled|stranded/,
+    among: scenarios,
+  },
+  {
+    bug: "a write without a look at the lease",
+    quoted: [["run/hooks/ctx.ts", "guard: () => term.check()", "guard: undefined"]],
+    caughtAs: /^guarantee 10: \S+ wrote without the lease/,
+    among: scenariosOf(EVERYTHING),
+  },
+  {
+    bug: "a stuck call that keeps its worker",
+    quoted: [["run/run.ts", "concurrency: 1, stuckAfterMs,", "concurrency: 1,"]],
+    caughtAs: /^guarantee 11: \S+ has a free worker/,
+    scenario: allHang("every"),
+  },
+  {
+    bug: "a stuck call that lifts a given concurrency",
+    quoted: [
+      ["run/run.ts", "{ concurrency, rateLimit, slice }", "{ concurrency, stuckAfterMs, rateLimit, slice }"],
+    ],
+    caughtAs: /^guarantee 9: \S+ has more workers/,
+    scenario: allHang("busy"),
+  },
+  {
+    bug: "a timer that outlives its run",
+    edit: DROP,
+    caughtAs: /^guarantee 2: \d+ timers are left/,
+    among: scenarios,
+  },
+  {
+    bug: "requeues and retries in a fresh line that always goes first",
+    edits: { ...REQUEUES_ARE_FRESH, "a fresh line that always goes first": DROP },
+    caughtAs: /^guarantee 11: \S+ starves/,
+    among: scenariosOf(QUEUES),
+  },
+  {
+    bug: "changes that queue behind requeues and retries",
+    edits: REQUEUES_ARE_FRESH,
+    caughtAs: /^guarantee 11: \S+ puts waiting work before/,
+    among: scenariosOf(QUEUES),
+  },
+  {
+    bug: "one map of unshown writes for all kinds",
+    quoted: [
+      [
+        "run/writes/own-write.ts",
+        "of({ name, incarnation }: Served): Map<string, OwnWrite> {",
+        'of(_, name = "", incarnation = "") {',
+      ],
+      ["run/keys/keys.ts", "object, gone, wasCached);", "object, gone);"],
+    ],
+    caughtAs: /^guarantee 11: mover has a free worker/,
+    among: scenariosOf(CHANGES_OF_KIND),
+  },
+  {
+    bug: "a failing key woken by its own write",
+    quoted: [["run/keys/triggers.ts", "keys.changed(id, cause);\n    else", "keys.enqueue(id, cause); else"]],
+    caughtAs: /^guarantee 9: \S+ retried \S+ \d+ ms before its backoff/,
+    among: scenariosOf(QUEUES),
+  },
+  {
+    bug: "a failing key deaf to the changes of others",
+    quoted: [["run/keys/keys.ts", "record?.madeWhileFailing(id, cause)", "record?.failure"]],
+    caughtAs: /^guarantee 11: .*(is changed and gets no turn|before the change of)/,
+    among: scenariosOf(QUEUES),
+  },
+  {
+    bug: "an object finalized outside the selector against finalizeOnLeave",
+    quoted: [
+      ["run/hooks/finalizer.ts", "= finalizeOnLeave && hasSelector(resource);", "= hasSelector(resource);"],
+    ],
+    caughtAs: /^guarantee 13: sharer/,
+    among: scenarios,
+  },
+  {
+    bug: "a watch from a revision that a restore has undone",
+    quoted: [["cache/list-watch.ts", "if (present < from) open.abort(WENT_BACK);", ""]],
+    caughtAs: /in its cache|last reconciled/,
+    among: scenariosOf(RESTORES),
+  },
+  {
+    bug: "a watch resumed on a server that was down",
+    quoted: [["cache/list-watch.ts", 'if (isNetworkError(error, "ECONNREFUSED")) return true;', ""]],
+    caughtAs: /in its cache|last reconciled/,
+    among: scenariosOf(RESTORES),
+  },
+  {
+    bug: "a wait for a write that a restore has undone",
+    quoted: [["run/writes/lost-writes.ts", "keys.lostWrite(id, stored);", ";"]],
+    caughtAs: /last reconciled|has a free worker/,
+    among: scenariosOf(RESTORES),
+  },
+];
