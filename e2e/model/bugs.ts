@@ -50,21 +50,19 @@ export const BUGS = [
   },
   {
     bug: "a write without a look at the lease",
-    quoted: [["run/hooks/ctx.ts", "guard: () => term.check()", "guard: undefined"]],
+    edit: DROP,
     caughtAs: /^guarantee 10: \S+ wrote without the lease/,
     among: scenariosOf(EVERYTHING),
   },
   {
     bug: "a stuck call that keeps its worker",
-    quoted: [["run/run.ts", "concurrency: 1, stuckAfterMs,", "concurrency: 1,"]],
+    edit: false,
     caughtAs: /^guarantee 11: \S+ has a free worker/,
     scenario: allHang("every"),
   },
   {
     bug: "a stuck call that lifts a given concurrency",
-    quoted: [
-      ["run/run.ts", "{ concurrency, rateLimit, slice }", "{ concurrency, stuckAfterMs, rateLimit, slice }"],
-    ],
+    edit: true,
     caughtAs: /^guarantee 9: \S+ has more workers/,
     scenario: allHang("busy"),
   },
@@ -88,34 +86,29 @@ export const BUGS = [
   },
   {
     bug: "one map of unshown writes for all kinds",
-    quoted: [
-      [
-        "run/writes/own-write.ts",
-        "of({ name, incarnation }: Served): Map<string, OwnWrite> {",
-        'of(_, name = "", incarnation = "") {',
-      ],
-      ["run/keys/keys.ts", "object, gone, wasCached);", "object, gone);"],
-    ],
+    edits: {
+      "one map of unshown writes for all kinds": (code) => `this.theFirst ??= ${code}`,
+      // Its UID would give the other kind's object away.
+      "a wait for a write to an object that has been replaced": undefined,
+    },
     caughtAs: /^guarantee 11: mover has a free worker/,
     among: scenariosOf(CHANGES_OF_KIND),
   },
   {
     bug: "a failing key woken by its own write",
-    quoted: [["run/keys/triggers.ts", "keys.changed(id, cause);\n    else", "keys.enqueue(id, cause); else"]],
+    edit: false,
     caughtAs: /^guarantee 9: \S+ retried \S+ \d+ ms before its backoff/,
     among: scenariosOf(QUEUES),
   },
   {
     bug: "a failing key deaf to the changes of others",
-    quoted: [["run/keys/keys.ts", "record?.madeWhileFailing(id, cause)", "record?.failure"]],
+    edit: true,
     caughtAs: /^guarantee 11: .*(is changed and gets no turn|before the change of)/,
     among: scenariosOf(QUEUES),
   },
   {
     bug: "an object finalized outside the selector against finalizeOnLeave",
-    quoted: [
-      ["run/hooks/finalizer.ts", "= finalizeOnLeave && hasSelector(resource);", "= hasSelector(resource);"],
-    ],
+    edit: true,
     caughtAs: /^guarantee 13: sharer/,
     among: scenarios,
   },
@@ -133,7 +126,7 @@ export const BUGS = [
   },
   {
     bug: "a wait for a write that a restore has undone",
-    quoted: [["run/writes/lost-writes.ts", "keys.lostWrite(id, stored);", ";"]],
+    edit: DROP,
     caughtAs: /last reconciled|has a free worker/,
     among: scenariosOf(RESTORES),
   },

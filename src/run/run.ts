@@ -113,7 +113,13 @@ export async function runController(
 /** A `concurrency` that is given may protect something that cannot take more calls, so no stuck call lifts it. */
 function workerOptionsOf({ controller, stuckAfterMs, slice }: RunOptions): WorkerOptions {
   const { concurrency, rateLimit } = controller;
-  return concurrency === undefined
-    ? { concurrency: 1, stuckAfterMs, rateLimit, slice }
-    : { concurrency, rateLimit, slice };
+  // Prevents: a stuck call that keeps its worker.
+  // Prevents: a stuck call that lifts a given concurrency.
+  const isLifted = concurrency === undefined;
+  return {
+    concurrency: concurrency ?? 1,
+    stuckAfterMs: isLifted ? stuckAfterMs : undefined,
+    rateLimit,
+    slice,
+  };
 }

@@ -30,7 +30,7 @@ export const BUGS = [
   },
   {
     bug: "adoption without leave",
-    quoted: [["kube/client/ownership.ts", "const mayWrite = adopt ||", "const mayWrite = true ||"]],
+    edit: true,
     caughtAs: /was taken by an owner with no right to it/,
     scenario: inTurn({ type: "intrude", name: "one", of: "nobody" }, LIST_ONE),
   },

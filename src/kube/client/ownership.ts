@@ -48,6 +48,7 @@ function judgeReference({ owner, state, existing, mayBeOrphan, adopt, finalizing
   }
   const keeper = keeperOf(existing);
   // Refusing what `--cascade=orphan` has just released would fail the owner's `finalize` for ever.
+  // Prevents: adoption without leave.
   const mayWrite = adopt || (mayBeOrphan && state !== "living");
   if (keeper ? keeper !== keeperName(owner) : !mayWrite) return { action: "refuse", keeper };
   // It may just have been orphaned, and with a reference it would be collected after all.

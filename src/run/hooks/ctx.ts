@@ -170,6 +170,7 @@ type CommonOptions = Pick<
 /** What all clients of a run share. */
 function commonOptions({ cluster: { catalog }, kinds, term, slice }: RunOptions): CommonOptions {
   return {
+    // Prevents: a write without a look at the lease.
     guard: () => term.check(),
     untilResume: () => slice.untilResume(),
     resolve: (resource, within, live) =>

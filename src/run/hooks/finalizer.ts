@@ -34,7 +34,9 @@ export class Finalizer {
   private constructor(name: string, finalizeOnLeave: boolean, resource: Resource) {
     this.#name = name;
     this.#resource = resource;
-    this.findsStrays = finalizeOnLeave && hasSelector(resource);
+    this.findsStrays =
+      // Prevents: an object finalized outside the selector against finalizeOnLeave.
+      finalizeOnLeave && hasSelector(resource);
     this.leavesStrays = !finalizeOnLeave && hasSelector(resource);
   }
 

@@ -74,8 +74,10 @@ export class KeyRecord {
 
   /** Whether the key's failing turns brought this about. An earlier write's event may be just what they lack. */
   madeWhileFailing(id: string, { origin }: Cause): boolean {
-    const { failure } = this;
-    return failure !== undefined && origin?.id === id && origin.at >= failure.since;
+    if (!this.failure) return false;
+    // Prevents: a failing key woken by its own write.
+    // Prevents: a failing key deaf to the changes of others.
+    return origin?.id === id && origin.at >= this.failure.since;
   }
 
   /** Returns the entry that it has pushed out, if any. */

@@ -30,6 +30,7 @@ export async function lookForLostWrites(
       // The informer reports a server that does not answer, and there will be another look.
       const reading = readSelected(client, primary.resource, parseId(id)).catch(() => undefined);
       const stored = await unlessAborted(reading, stopping);
+      // Prevents: a wait for a write that a restore has undone.
       if (stored && isBehind(stored, write) && keys.awaits(id, write)) keys.lostWrite(id, stored);
     }
     await keys.untilWriteIsUnshown();

@@ -20,6 +20,7 @@ export function latestWrite(
   wasCached = false,
 ): OwnWrite {
   const at = performance.now();
+  // Prevents: a wait for a write to an object that has been replaced.
   const cachedUid = wasCached ? metadata.uid : undefined;
   if (gone) return { revision: earlier?.revision ?? 0n, endedUid: metadata.uid, cachedUid, at };
   const revision = revisionOf(metadata.resourceVersion);
@@ -40,6 +41,7 @@ export class UnshownWrites {
 
   of({ name, incarnation }: Served): Map<string, OwnWrite> {
     const known = this.#byKind.get(name);
+    // Prevents: one map of unshown writes for all kinds.
     const writes = known?.incarnation === incarnation ? known.writes : new Map<string, OwnWrite>();
     this.#byKind.set(name, { incarnation, writes });
     return writes;
