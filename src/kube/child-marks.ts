@@ -1,4 +1,4 @@
-// What `ctx.children` stores on a child. It is a format that we keep, and docs/concepts/children.md describes it.
+// What `ctx.children` stores on a child. It is a format that we keep, and docs/internals/stored-formats.md describes it.
 import {
   groupOfApiVersion,
   type KubeObject,

@@ -1,4 +1,4 @@
-// The Secret's form is a stored format, which docs/how-to/add-a-webhook.md describes.
+// The Secret's form is a stored format, which docs/internals/stored-formats.md describes.
 import type { X509Certificate } from "node:crypto";
 import { checkKeyPair } from "../../../kube/credentials/access.js";
 import type { KubeObject } from "../../../kube/objects.js";
