@@ -49,8 +49,17 @@ export function formatIdentity(identity: Identity): string {
   return [formatGroupKind(identity), identity.namespace, identity.name].filter(Boolean).join("/");
 }
 
+/** To delete one of these may delete data. */
+const STORAGE = [
+  "PersistentVolumeClaim",
+  "PersistentVolume",
+  "VolumeSnapshot.snapshot.storage.k8s.io",
+  "VolumeSnapshotContent.snapshot.storage.k8s.io",
+  "VolumeGroupSnapshot.groupsnapshot.storage.k8s.io",
+  "VolumeGroupSnapshotContent.groupsnapshot.storage.k8s.io",
+];
+
 export const isNamespace = (kind: GroupKind): boolean => formatGroupKind(kind) === "Namespace";
-export const isStorage = (kind: GroupKind): boolean =>
-  ["PersistentVolumeClaim", "PersistentVolume"].includes(formatGroupKind(kind));
+export const isStorage = (kind: GroupKind): boolean => STORAGE.includes(formatGroupKind(kind));
 export const isCRD = (kind: GroupKind): boolean =>
   formatGroupKind(kind) === "CustomResourceDefinition.apiextensions.k8s.io";

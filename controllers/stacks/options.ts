@@ -11,7 +11,7 @@ export interface StacksOptions {
   readonly pruneNamespaces?: boolean;
   /** Also prune CRDs, and so every object of their kinds. Default: false. */
   readonly pruneCRDs?: boolean;
-  /** Also prune PersistentVolumeClaims and PersistentVolumes, and so their data. Default: false. */
+  /** Also prune PersistentVolumeClaims, PersistentVolumes and their snapshots, and so their data. Default: false. */
   readonly pruneVolumes?: boolean;
   /** Also prune when the directory or a subfolder has had no manifests since the start. Default: false. */
   readonly pruneEmpty?: boolean;

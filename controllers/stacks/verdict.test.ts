@@ -14,6 +14,13 @@ const crd = {
 };
 const claim = { group: "", kind: "PersistentVolumeClaim", namespace: "ops", name: "data" };
 const volume = { group: "", kind: "PersistentVolume", name: "disk" };
+const snapshot = {
+  group: "snapshot.storage.k8s.io",
+  kind: "VolumeSnapshot",
+  namespace: "ops",
+  name: "nightly",
+};
+const content = { group: "snapshot.storage.k8s.io", kind: "VolumeSnapshotContent", name: "nightly" };
 const widget = { group: "example.com", kind: "Widget", name: "one" };
 const optedIn = { pruneCRDs: true, pruneNamespaces: true };
 
@@ -91,6 +98,9 @@ test.each([
   ["that is a volume", "release", volume, optedIn],
   ["that is a claim, with opt-in", "delete", claim, { pruneVolumes: true }],
   ["that is a volume, with opt-in", "delete", volume, { pruneVolumes: true }],
+  ["that is a volume's snapshot", "release", snapshot, optedIn],
+  ["that is a snapshot's content", "release", content, optedIn],
+  ["that is a volume's snapshot, with opt-in", "delete", snapshot, { pruneVolumes: true }],
   ["that is a claim in another stack", "hold", claim, { other: declaring(claim) }],
   ["that is a Namespace", "release", prod, { pruneCRDs: true }],
   ["that is a Namespace, with opt-in", "delete", prod, optedIn],
