@@ -1,6 +1,5 @@
-import { isDeepStrictEqual } from "node:util";
-import { type Context, defineController, generationChanged, setCondition } from "oncrd";
-import { otherMirrorOf, removeCopy, retryIfOvertaken, writeCopy } from "./mirror/copies.js";
+import { type Context, defineController, generationChanged } from "oncrd";
+import { otherMirrorOf, removeCopy, writeCopy } from "./mirror/copies.js";
 import { type Outcome, outcomeOf } from "./mirror/outcome.js";
 import { ConfigMapNames, ConfigMaps, Copies, type Mirror, Mirrors, Namespaces } from "./mirror/resources.js";
 
@@ -27,15 +26,8 @@ export const mirror = defineController({
     // The garbage collector removes the copies of a deleted Mirror.
     if (mirror.metadata.deletionTimestamp) return;
     const { copies = 0, reason, message } = await synchronize(mirror, ctx);
-    const conditions = setCondition(mirror.status?.conditions, {
-      type: "Ready",
-      status: reason === "Copied" ? "True" : "False",
-      reason,
-      message,
-      observedGeneration: mirror.metadata.generation,
-    });
-    const status = { copies, conditions };
-    if (!isDeepStrictEqual(status, mirror.status)) await ctx.client.applyStatus(Mirrors, mirror, status);
+    const status = reason === "Copied" ? "True" : "False";
+    await ctx.setStatus({ copies, conditions: [{ type: "Ready", status, reason, message }] });
     // Every other cause ends with a change to something that is watched.
     if (reason === "CopyFailed") throw new Error(message);
   },
@@ -63,20 +55,20 @@ async function synchronize(mirror: Mirror, ctx: Context): Promise<Outcome & { co
 
   // One namespace that refuses, by a quota or a policy, does not hold up the others.
   const failures: string[] = [];
-  const tryIn = <T>(namespace: string, work: () => Promise<T>): Promise<T | undefined> =>
-    retryIfOvertaken(work).catch((error: Error) => void failures.push(`${namespace}: ${error.message}`));
+  const tryIn = <T>(namespace: string, work: Promise<T>): Promise<T | undefined> =>
+    work.catch((error: Error) => void failures.push(`${namespace}: ${error.message}`));
 
   for (const copy of ctx.cache.list(ConfigMapNames, { owner: mirror })) {
     const { namespace = "" } = copy.metadata;
     if (copy.metadata.name !== name || targets.includes(namespace)) continue;
-    await tryIn(namespace, () => removeCopy(mirror, copy, ctx));
+    await tryIn(namespace, removeCopy(mirror, copy, ctx));
   }
 
   const source = await ctx.client.get(ConfigMaps, mirror.spec.source);
   const taken: string[] = [];
   let copies = 0;
   for (const namespace of targets.filter(isWatched)) {
-    const result = source && (await tryIn(namespace, () => writeCopy(mirror, source, namespace, ctx)));
+    const result = source && (await tryIn(namespace, writeCopy(mirror, source, namespace, ctx)));
     if (result === "taken") taken.push(namespace);
     if (result === "copied") copies++;
   }

@@ -12,8 +12,9 @@ async function outcome(ports, settings) {
   const annotations = Object.fromEntries(entries.map(([key, value]) => [`prometheus.io/${key}`, value]));
   const [apply, event] = [vi.fn(), vi.fn()];
   const service = { metadata: { name: "shop", annotations }, spec: { ports } };
-  await serviceMonitors.reconcile(service, { cache: { get() {} }, client: { apply }, event });
-  return apply.mock.lastCall?.[1].spec.endpoints[0] ?? event.mock.lastCall?.[1];
+  const client = { conditionally: (_resource, _key, decide) => decide(undefined, { apply }) };
+  await serviceMonitors.reconcile(service, { cache: { get() {} }, client, event });
+  return apply.mock.lastCall?.[0].spec.endpoints[0] ?? event.mock.lastCall?.[1];
 }
 
 test.for([

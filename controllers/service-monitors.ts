@@ -1,5 +1,5 @@
 import type { V1Service, V1ServicePort } from "@kubernetes/client-node";
-import { defineController, type KubeObject, resource } from "oncrd";
+import { type DeepReadonly, defineController, type KubeObject, resource } from "oncrd";
 
 interface Endpoint {
   port?: string;
@@ -33,19 +33,13 @@ export const serviceMonitors = defineController({
     const { namespace, name, labels, annotations = {}, deletionTimestamp } = service.metadata;
     // The garbage collector removes the monitor of a deleted Service.
     if (deletionTimestamp) return;
-    const existing = cache.get(ServiceMonitors, { namespace, name });
-    // Not by the label alone, which users put on their own monitors for Prometheus to select them.
-    const ours =
-      existing?.metadata.labels?.[LABEL] === name &&
-      existing.metadata.ownerReferences?.some((owner) => owner.kind === "Service" && owner.name === name);
+    const cached = cache.get(ServiceMonitors, { namespace, name });
 
     if (annotations["prometheus.io/scrape"]?.trim().toLowerCase() !== "true") {
-      if (ours) await client.delete(ServiceMonitors, existing);
-      return;
-    }
-    if (existing && !ours) {
-      const message = `another ServiceMonitor is named "${name}". Delete it, or remove prometheus.io/scrape.`;
-      return event(service, { type: "Warning", reason: "ServiceMonitorExists", message });
+      if (!cached) return;
+      return client.conditionally(ServiceMonitors, cached, async (monitor, write) => {
+        if (monitor && isOurs(monitor)) await write.delete();
+      });
     }
     const endpoint = endpointOf(annotations, service.spec?.ports ?? []);
     if ("reason" in endpoint) return event(service, { type: "Warning", ...endpoint });
@@ -53,12 +47,23 @@ export const serviceMonitors = defineController({
     // A monitor selects Services by label, and others may have the same labels, so it also checks the name.
     const relabelings = [{ action: "keep", sourceLabels: ["__meta_kubernetes_service_name"], regex: name }];
     const spec = { selector: { matchLabels: labels }, endpoints: [{ ...endpoint, relabelings }] };
-    // Somebody may have made a monitor too recently for it to be in the cache. The apply refuses one that has no
-    // owner and, unforced, one that names this Service as its owner and has other settings.
-    const options = { owner: service, force: Boolean(ours) };
-    await client.apply(ServiceMonitors, { metadata: { name, labels: { [LABEL]: name } }, spec }, options);
+    await client.conditionally(ServiceMonitors, cached ?? { namespace, name }, async (monitor, write) => {
+      if (monitor && !isOurs(monitor)) {
+        const message = `another ServiceMonitor is named "${name}". Delete it, or remove prometheus.io/scrape.`;
+        return event(service, { type: "Warning", reason: "ServiceMonitorExists", message });
+      }
+      await write.apply({ metadata: { labels: { [LABEL]: name } }, spec }, { owner: service });
+    });
   },
 });
+
+/** Not by the label alone, which users put on their own monitors for Prometheus to select them. */
+function isOurs({ metadata: { name, labels, ownerReferences = [] } }: DeepReadonly<KubeObject>): boolean {
+  return (
+    labels?.[LABEL] === name &&
+    ownerReferences.some((owner) => owner.kind === "Service" && owner.name === name)
+  );
+}
 
 /** What the annotations ask to have scraped, or why they will not do. */
 function endpointOf(

@@ -14,10 +14,10 @@ const Expiring = resource("configmaps", { labelSelector: "oncrd.dev/expires=true
 export const ttl = defineController({
   name: "ttl",
   for: Expiring,
-  rbac: [{ apiGroups: [""], resources: ["configmaps"], verbs: ["get", "delete"] }],
+  rbac: [{ apiGroups: [""], resources: ["configmaps"], verbs: ["delete"] }],
 
   async reconcile(configMap, { client, event, log }) {
-    const { annotations, creationTimestamp = "", deletionTimestamp, resourceVersion } = configMap.metadata;
+    const { annotations, creationTimestamp = "", deletionTimestamp } = configMap.metadata;
     if (deletionTimestamp) return;
 
     const lifetime = annotations?.[ANNOTATION]?.trim() ?? "";
@@ -33,12 +33,12 @@ export const ttl = defineController({
     const leftMs = Date.parse(creationTimestamp) + lifetimeMs - Date.now();
     if (leftMs > 0) return { requeueAfterMs: leftMs };
 
-    // The cache may not have heard yet of a longer lifetime. When it does, we are called again.
-    const live = await client.get(Expiring, configMap);
-    if (live?.metadata.resourceVersion !== resourceVersion) return;
-    // Deleting through the object carries its UID, so a later namesake is safe.
-    await client.delete(Expiring, configMap);
-    log.info("deleted an expired ConfigMap", { ttl: isShort ? lifetime : `${lifetimeMs}ms` });
+    // Somebody may have changed the lifetime since the cache heard of it. That change brings another call.
+    await client.conditionally(Expiring, configMap, async (current, write) => {
+      if (current?.metadata.annotations?.[ANNOTATION]?.trim() !== lifetime) return;
+      await write.delete();
+      log.info("deleted an expired ConfigMap", { ttl: isShort ? lifetime : `${lifetimeMs}ms` });
+    });
   },
 });
 

@@ -139,8 +139,14 @@ describe.for([
     await endpointOf("taken").toMatchObject({ port: "web" });
   });
 
+  const holdWriteOf = (name) =>
+    proxy.inject(
+      ({ method, path }) => method !== "GET" && path.endsWith(`/servicemonitors/${name}`),
+      faults.hold(),
+    );
+
   it("a monitor that appears just before ours is written survives", async () => {
-    const held = proxy.inject("/servicemonitors/race", faults.hold());
+    const held = holdWriteOf("race");
     await cluster.apply(service("race", SCRAPE));
     await waitFor(() => held.hits.length);
     const theirs = await cluster.apply({
@@ -150,6 +156,24 @@ describe.for([
     held.remove();
     expect((await warningOn("race")).reason).toBe("ServiceMonitorExists");
     expect(await made("race")).toEqual(theirs);
+  });
+
+  it.for([
+    ["deleted", {}],
+    ["updated", { ...SCRAPE, "prometheus.io/path": "/stats" }],
+  ])("a monitor that loses our label just before it is %s stays as it is", async ([name, annotations]) => {
+    // With one worker, a later Service being done shows that this one is.
+    const catchUp = (later) => cluster.apply(service(later, SCRAPE)).then(() => made(later));
+    await catchUp(name);
+    await catchUp(`before-${name}`);
+    const held = holdWriteOf(name);
+    await cluster.apply(service(name, annotations));
+    await waitFor(() => held.hits.length);
+    const path = `/apis/monitoring.coreos.com/v1/namespaces/${namespace}/servicemonitors/${name}`;
+    const theirs = await cluster.request("PATCH", path, { metadata: { labels: null } });
+    held.remove();
+    await catchUp(`after-${name}`);
+    expect(await cluster.get(theirs)).toEqual(theirs);
   });
 
   it("an uninstall logs no error, and a reinstall brings the monitors back", async () => {

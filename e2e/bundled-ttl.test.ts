@@ -102,17 +102,22 @@ test("a namesake that is made while the deletion is on its way survives", async 
   expect(await cluster.get(namesake)).toEqual(namesake);
 });
 
-test("a longer lifetime counts even before the watch has told of it", async () => {
-  const look = hold("GET", "extended");
-  await cluster.apply(configMap("extended", "1ms"));
-  await waitFor(() => look.hits.length);
+test.for([
+  ["a longer lifetime", configMap("extended", "1h")],
+  ["the removal of the label", configMap("cancelled", "1ms", {})],
+])("%s counts while the deletion is on its way, before the watch has told of it", async ([, edit]) => {
+  const { name } = edit.metadata;
+  const deletion = hold("DELETE", name);
+  await cluster.apply(configMap(name, "1ms"));
+  await waitFor(() => deletion.hits.length);
   const watch = proxy.interrupt(isWatchOf("configmaps"), faults.holdResponse());
-  const extended = await cluster.apply(configMap("extended", "1h"));
-  look.remove();
-  await waitFor(() => !look.hits[0].open);
+  const edited = await cluster.apply(edit);
+  deletion.remove();
+  await waitFor(() => !deletion.hits[0].open);
   watch.remove();
   await catchUp();
-  expect(await cluster.get(extended)).toEqual(extended);
+  expect(await cluster.get(edited)).toEqual(edited);
+  expect(running.logs.filter((line) => line.name === name && line.level !== "debug")).toEqual([]);
 });
 
 test("a user who may patch a ConfigMap, but not delete it, can have it deleted", async () => {

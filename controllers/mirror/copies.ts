@@ -1,36 +1,25 @@
 import { isDeepStrictEqual } from "node:util";
 import type { V1ConfigMap } from "@kubernetes/client-node";
-import { ApiError, type Context, type KeyLike, type KubeObject, type OwnerReference, type Wire } from "oncrd";
+import type { Context, DeepReadonly, KubeObject, OwnerReference, Wire } from "oncrd";
 import { ConfigMapNames, ConfigMaps, Copies, LABEL, type Mirror } from "./resources.js";
 
-/** Somebody, often the garbage collector, may get between a read and its write. That is no refusal. */
-export async function retryIfOvertaken<T>(readAndWrite: () => Promise<T>, retries = 2): Promise<T> {
-  try {
-    return await readAndWrite();
-  } catch (error) {
-    const overtaken = error instanceof ApiError && [404, 409].includes(error.code);
-    if (!overtaken || retries === 0) throw error;
-    return retryIfOvertaken(readAndWrite, retries - 1);
-  }
-}
-
-export async function removeCopy(mirror: Mirror, cached: KeyLike, { client }: Context): Promise<void> {
+export function removeCopy(
+  mirror: Mirror,
+  cached: DeepReadonly<KubeObject>,
+  { client }: Context,
+): Promise<void> {
   // The cache may not have heard yet that somebody has made the copy their own.
-  const copy = await client.get(ConfigMapNames, cached);
-  const { namespace, resourceVersion, ownerReferences: owners = [] } = copy?.metadata ?? {};
-  const ownerReferences = owners.filter(({ uid }) => uid !== mirror.metadata.uid);
-  if (!copy || ownerReferences.length === owners.length) return;
-  if (namespace !== mirror.spec.source.namespace)
-    return client.delete(ConfigMaps, copy, { ifUnchanged: true });
-  // A source that was restored from a copy still names the Mirror as its owner, and would go with it.
-  const metadata = { resourceVersion, ownerReferences, labels: { [LABEL]: null } };
-  await client.patch(ConfigMapNames, copy, { metadata });
+  return client.conditionally(ConfigMapNames, cached, async (copy, write) => {
+    const { namespace, ownerReferences: owners = [] } = copy?.metadata ?? {};
+    const ownerReferences = owners.filter(({ uid }) => uid !== mirror.metadata.uid);
+    if (ownerReferences.length === owners.length) return;
+    if (namespace !== mirror.spec.source.namespace) return write.delete();
+    // A source that was restored from a copy still names the Mirror as its owner, and would go with it.
+    await write.patch({ metadata: { ownerReferences, labels: { [LABEL]: null } } });
+  });
 }
 
-/**
- * Not an apply, which would take over a namesake and keep keys that others added. A create fails if the
- * name has been taken since we looked, and an update or a delete fails if the object has changed.
- */
+/** Not `ctx.children` or an apply, which would keep the keys that others have added to a copy. */
 export async function writeCopy(
   mirror: Mirror,
   { data, binaryData }: Wire<V1ConfigMap>,
@@ -48,25 +37,26 @@ export async function writeCopy(
     hasContent(cached);
   if (current) return "copied";
 
-  const existing = await client.get(ConfigMaps, key);
-  const owners = existing?.metadata.ownerReferences ?? [];
-  // By name, so that a Mirror that is deleted and made again keeps the copies that are still there.
-  const ours = owners.find((owner) => isMirror(owner) && owner.name === name);
-  if (existing && !ours) return "taken";
+  return client.conditionally(ConfigMaps, key, async (existing, write) => {
+    const owners = existing?.metadata.ownerReferences ?? [];
+    // By name, so that a Mirror that is deleted and made again keeps the copies that are still there.
+    const ours = owners.find((owner) => isMirror(owner) && owner.name === name);
+    if (existing && !ours) return "taken";
 
-  const owner = { apiVersion: "oncrd.dev/v1", kind: "Mirror", name, uid, controller: true };
-  const labels = { ...existing?.metadata.labels, [LABEL]: name };
-  const ownerReferences = [owner, ...owners.filter((other) => other !== ours)];
-  if (existing && (!existing.immutable || hasContent(existing))) {
-    const metadata = { ...existing.metadata, labels, ownerReferences };
-    await client.update(ConfigMaps, { metadata, data, binaryData, immutable: existing.immutable });
+    const owner = { apiVersion: "oncrd.dev/v1", kind: "Mirror", name, uid, controller: true };
+    const labels = { ...existing?.metadata.labels, [LABEL]: name };
+    const ownerReferences = [owner, ...owners.filter((other) => other !== ours)];
+    if (existing && (!existing.immutable || hasContent(existing))) {
+      const metadata = { ...existing.metadata, labels, ownerReferences };
+      await write.update({ metadata, data, binaryData, immutable: existing.immutable });
+      return "copied";
+    }
+    // An immutable copy can only be made again.
+    if (existing) await write.delete();
+    const metadata = { labels, annotations: existing?.metadata.annotations, ownerReferences };
+    await write.create({ metadata, data, binaryData });
     return "copied";
-  }
-  // An immutable copy can only be made again.
-  if (existing) await client.delete(ConfigMaps, existing, { ifUnchanged: true });
-  const metadata = { ...key, labels, annotations: existing?.metadata.annotations, ownerReferences };
-  await client.create(ConfigMaps, { metadata, data, binaryData });
-  return "copied";
+  });
 }
 
 /** The name of another Mirror whose copy this is, if there is one. */

@@ -14,6 +14,6 @@ export interface Stack {
   readonly applied: WeakSet<Manifest>;
   readonly client: Client;
   readonly log: Logger;
-  /** Fires when the loop is to stop. No request starts after it. */
+  /** Fires when the loop is to stop. No write starts after it. */
   readonly signal: AbortSignal;
 }

@@ -1,5 +1,5 @@
 // Whether an object may be deleted. Every rule is here or in claims.ts, as a function of values.
-import type { KubeObject } from "oncrd";
+import type { DeepReadonly, KubeObject } from "oncrd";
 import {
   CREATED,
   formatGroupKind,
@@ -34,7 +34,7 @@ export interface Situation
 }
 
 /** `defines` is the kind, if the member is a CRD. */
-type Judged = Identity & { readonly object: KubeObject; readonly defines?: string | undefined };
+type Judged = Identity & { readonly object: DeepReadonly<KubeObject>; readonly defines?: string | undefined };
 
 /** Gives the verdict on any of `surplus`, the members that their own stack no longer declares. */
 export function judgeOf(surplus: readonly Identity[], situation: Situation): (member: Judged) => Verdict {

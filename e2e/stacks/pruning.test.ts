@@ -254,6 +254,30 @@ describe.concurrent("nothing is lost", () => {
     expect(await site.get(secret("touched"))).toBeUndefined();
   });
 
+  test.for(["absent", "the stack's own"])(
+    "when somebody creates an object that was %s just before the stack applies it",
+    async (before, { site, onTestFinished }) => {
+      const proxy = await startProxy(cluster);
+      onTestFinished(() => proxy.stop());
+      site.write("web/a.yaml", secret(before === "absent" ? "other" : "raced"));
+      const { says, forgot } = await site.start({ kubeconfig: proxy.kubeconfig });
+      await says("web", "running");
+      const apply = proxy.inject(
+        ({ method, path }) => method === "PATCH" && path.endsWith("/raced"),
+        faults.hold(),
+      );
+      site.write("web/a.yaml", secret("raced", { stringData: { by: "stack" } }));
+      await waitFor(() => apply.hits.length);
+      await cluster.kubectl("delete", `-n=${site.namespace}`, "secret", "raced", "--ignore-not-found");
+      const { uid } = (await site.create(secret("raced"))).metadata;
+      apply.remove();
+      await waitFor(async () => (await site.get(secret("raced"))).data);
+      site.remove("web");
+      await forgot("web");
+      expect((await site.get(secret("raced")))?.metadata.uid).toBe(uid);
+    },
+  );
+
   test("when a list fails", async ({ site, onTestFinished }) => {
     const proxy = await startProxy(cluster);
     onTestFinished(() => proxy.stop());

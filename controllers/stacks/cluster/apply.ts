@@ -1,11 +1,16 @@
-import type { KubeObject, ResolvedResource, UntypedObject } from "oncrd";
+import {
+  ApiError,
+  type ConditionalWriter,
+  type DeepReadonly,
+  type KubeObject,
+  type UntypedObject,
+} from "oncrd";
 import { withoutValues } from "../../../src/input/redact.js";
 import { CREATED, formatIdentity, type Identity, isCRD, isNamespace, PART_OF } from "../applyset.js";
 import type { Folder } from "../files/folder.js";
 import type { Manifest } from "../manifests.js";
 import { messageOf } from "../messages.js";
 import type { Stack } from "../stack.js";
-import { withLatest } from "./conflicts.js";
 import { isSecret, takenOver, withoutStringData } from "./fields.js";
 import type { Kinds } from "./kinds.js";
 import type { Parent } from "./parent.js";
@@ -56,7 +61,12 @@ export async function applyAll(input: ApplyInput, manifests: readonly Manifest[]
     else {
       const identity = identityOf(manifest, input);
       try {
-        const { metadata } = await applyOne(input, rivals, manifest, identity, served);
+        stack.signal.throwIfAborted();
+        const { metadata } = await stack.client.conditionally(
+          { ...served, metadataOnly: true },
+          identity,
+          (live, write) => applyOne(input, rivals, manifest, live, write),
+        );
         if (metadata.deletionTimestamp) waiting.push({ manifest, reason: "Terminating" });
         else objects.push({ identity, uid: metadata.uid });
       } catch (error) {
@@ -79,18 +89,16 @@ function identityOf(manifest: Manifest, { kinds, stack }: ApplyInput): Identity 
     : { group, kind, name };
 }
 
+/** Whether the stack creates the object, and so may prune it later, depends on `live`. */
 async function applyOne(
   input: ApplyInput,
   rivals: Rivals,
   manifest: Manifest,
-  identity: Identity,
-  resource: ResolvedResource<UntypedObject>,
-): Promise<KubeObject> {
+  live: DeepReadonly<KubeObject> | undefined,
+  write: ConditionalWriter<UntypedObject>,
+): Promise<DeepReadonly<KubeObject>> {
   const { stack, parent, versions } = input;
-  const { namespace, name } = identity;
-  stack.signal.throwIfAborted();
-  const metadataOf = { ...resource, metadataOnly: true };
-  const live = await stack.client.get(metadataOf, { namespace, name });
+  const identity = identityOf(manifest, input);
   const conflict = await rivals.conflictOver(identity, live);
   if (conflict) throw new Error(conflict);
   // After the read, so that a kind or namespace that is forbidden never enters the record.
@@ -103,13 +111,21 @@ async function applyOne(
   const { [CREATED]: _exported, ...annotations } = object.metadata.annotations ?? {};
   if (!live || live.metadata.annotations?.[CREATED] === mark) annotations[CREATED] = mark;
   const labels = { ...object.metadata.labels, [PART_OF]: parent.id };
-  const body = { ...object, metadata: { ...object.metadata, namespace, labels, annotations } };
-  const redacted = (error: unknown): Error => new Error(withoutValues(messageOf(error), body));
-  if (live) await takeOverFields(stack, metadataOf, live).catch((error) => Promise.reject(redacted(error)));
+  const body = {
+    ...object,
+    metadata: { ...object.metadata, namespace: identity.namespace, labels, annotations },
+  };
+  const managedFields = live && takenOver(live, stack.settings.name);
+  if (managedFields) {
+    stack.signal.throwIfAborted();
+    await write
+      .patch({ metadata: { managedFields } })
+      .catch((error) => Promise.reject(redacted(error, body)));
+  }
   stack.signal.throwIfAborted();
-  const result = await stack.client.apply(resource, body).catch((error) => {
+  const result = await write.apply(body).catch((error) => {
     // The client has redacted a Secret's refusal, and a second pass would take the cause for a value.
-    throw isSecret(body) ? error : redacted(error);
+    throw isSecret(body) ? error : redacted(error, body);
   });
   versions.set(manifest, result.metadata.resourceVersion);
   const isChanged = result.metadata.resourceVersion !== live?.metadata.resourceVersion;
@@ -117,12 +133,8 @@ async function applyOne(
   return result;
 }
 
-function takeOverFields(stack: Stack, resource: ResolvedResource, live: KubeObject): Promise<void> {
-  return withLatest(stack, resource, live, async (object) => {
-    const managedFields = takenOver(object, stack.settings.name);
-    if (!managedFields) return;
-    const { resourceVersion } = object.metadata;
-    stack.signal.throwIfAborted();
-    await stack.client.patch(resource, object, { metadata: { resourceVersion, managedFields } });
-  });
+/** A refusal keeps its code, by which a conflict is known. */
+function redacted(error: unknown, body: UntypedObject): Error {
+  const message = withoutValues(messageOf(error), body);
+  return error instanceof ApiError ? new ApiError({ ...error, message }) : new Error(message);
 }

@@ -1,5 +1,5 @@
 // An apply removes a field that has left the file only if the stack is the field's one manager.
-import type { KubeObject, UntypedObject } from "oncrd";
+import type { DeepReadonly, KubeObject, UntypedObject } from "oncrd";
 import { isRecord } from "../../../src/input/validation.js";
 
 type Entry = NonNullable<KubeObject["metadata"]["managedFields"]>[number];
@@ -26,7 +26,7 @@ export function withoutStringData(object: UntypedObject): UntypedObject {
  * The managedFields in which `manager` also has what a client-side `kubectl apply` set, and the `data` of the
  * keys that it applied as a Secret's `stringData`. `undefined` if there is nothing to take over.
  */
-export function takenOver(object: KubeObject, manager: string): Entry[] | undefined {
+export function takenOver(object: DeepReadonly<KubeObject>, manager: string): Entry[] | undefined {
   const entries = object.metadata.managedFields ?? [];
   const main = entries.filter(({ subresource }) => !subresource);
   const updates = main.filter(({ operation }) => operation === "Update");

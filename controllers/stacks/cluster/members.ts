@@ -1,4 +1,4 @@
-import type { KubeObject, ResolvedResource } from "oncrd";
+import type { DeepReadonly, KubeObject, ResolvedResource } from "oncrd";
 import { formatGroupKind, type Identity, PART_OF } from "../applyset.js";
 import { messageOf } from "../messages.js";
 import type { Stack } from "../stack.js";
@@ -8,7 +8,7 @@ import type { Parent } from "./parent.js";
 /** An object in the cluster that carries a stack's label. */
 export interface Member extends Identity {
   readonly resource: ResolvedResource;
-  readonly object: KubeObject;
+  readonly object: DeepReadonly<KubeObject>;
 }
 
 /** Every member that the parent's record leads to. Throws if any part of the answer is unknown. */

@@ -1,4 +1,4 @@
-import { ApiError } from "oncrd";
+import type { ConditionalWriter, KubeObject } from "oncrd";
 import { withoutValues } from "../../../src/input/redact.js";
 import { CREATED, formatIdentity, isCRD, isNamespace, PART_OF } from "../applyset.js";
 import { recheckOf } from "../files/recheck.js";
@@ -6,7 +6,6 @@ import type { Snapshot } from "../files/snapshots.js";
 import { messageOf } from "../messages.js";
 import type { Stack } from "../stack.js";
 import { judgeOf, type Situation } from "../verdict.js";
-import { withLatest } from "./conflicts.js";
 import type { Member } from "./members.js";
 
 export interface Pruned {
@@ -30,8 +29,7 @@ export async function prune(
   const failures: string[] = [];
   let isOutdated = false;
 
-  /** Each write is on condition that the object is still as it was judged. */
-  async function settle(member: Member): Promise<void> {
+  async function settle(member: Member, write: ConditionalWriter<KubeObject>): Promise<void> {
     const object = formatIdentity(member);
     const verdict = judge({ ...member, defines: await kindDefinedBy(member, stack) });
     if (verdict.action === "hold") return void held.push(`${object}: ${verdict.because}`);
@@ -42,10 +40,10 @@ export async function prune(
     if (isOutdated) return;
     signal.throwIfAborted();
     if (verdict.action === "delete") {
-      await client.delete(member.resource, member.object, { ifUnchanged: true });
+      await write.delete();
       log.info("pruned", { object });
     } else {
-      await release(member, stack);
+      await write.patch({ metadata: { labels: { [PART_OF]: null }, annotations: { [CREATED]: null } } });
       log.info("left in the cluster", { object, because: verdict.because });
     }
   }
@@ -53,10 +51,10 @@ export async function prune(
   for (const member of surplus.toSorted((one, other) => takesOthers(one) - takesOthers(other))) {
     const listed = member.object.metadata;
     try {
-      await withLatest(stack, member.resource, member.object, async (object) => {
-        const { uid, labels, deletionTimestamp } = object.metadata;
-        const isMember = uid === listed.uid && labels?.[PART_OF] === listed.labels?.[PART_OF];
-        if (isMember && !deletionTimestamp) await settle({ ...member, object });
+      await client.conditionally(member.resource, member.object, async (object, write) => {
+        const isMember = object?.metadata.labels?.[PART_OF] === listed.labels?.[PART_OF];
+        if (object && isMember && !object.metadata.deletionTimestamp)
+          await settle({ ...member, object }, write);
       });
     } catch (error) {
       signal.throwIfAborted();
@@ -79,15 +77,4 @@ async function kindDefinedBy(
   signal.throwIfAborted();
   const crd = await client.get(member.resource.name, member.object);
   return (crd?.spec as { names: { kind: string } } | undefined)?.names.kind;
-}
-
-async function release({ resource, object }: Member, { client }: Stack): Promise<void> {
-  const { resourceVersion } = object.metadata;
-  try {
-    await client.patch(resource, object, {
-      metadata: { resourceVersion, labels: { [PART_OF]: null }, annotations: { [CREATED]: null } },
-    });
-  } catch (error) {
-    if (!(error instanceof ApiError && error.code === 404)) throw error;
-  }
 }

@@ -1,4 +1,4 @@
-import type { KubeObject } from "oncrd";
+import type { DeepReadonly, KubeObject } from "oncrd";
 import { ID, type Identity, PART_OF } from "../applyset.js";
 import { Claims } from "../claims.js";
 import type { Folder } from "../files/folder.js";
@@ -21,7 +21,10 @@ export class Rivals {
   }
 
   /** Why the stack must not apply the object. */
-  async conflictOver(identity: Identity, live: KubeObject | undefined): Promise<string | undefined> {
+  async conflictOver(
+    identity: Identity,
+    live: DeepReadonly<KubeObject> | undefined,
+  ): Promise<string | undefined> {
     const { [PART_OF]: holder, [ID]: ownId } = live?.metadata.labels ?? {};
     if (ownId === this.#id) return "it is the stack's own record. Give it another name.";
     if (holder === this.#id) return undefined;

@@ -1,5 +1,6 @@
 import { ApiError } from "oncrd";
 import { of } from "rxjs";
+import { conditionally } from "../../../src/kube/client/conditional-writer.js";
 import { resourceVersionOf } from "../../support/revisions.js";
 
 export const KINDS = [
@@ -36,6 +37,7 @@ export function simulateCluster(onDelete: (id: string, stack: string | undefined
   }
 
   const client = {
+    conditionally: (...call) => conditionally(client, new AbortController().signal, ...call),
     get: async (resource, key) => objects.get(keyOf(resource, key)),
     list: async (resource, { namespace, labels = {} }) =>
       [...objects.values()].filter(
@@ -47,7 +49,9 @@ export function simulateCluster(onDelete: (id: string, stack: string | undefined
     create: async (resource, { metadata }) =>
       typeof resource === "string" ? { status: { userInfo: { username: "me" } } } : store(resource, metadata),
     async apply(resource, object) {
-      const { metadata } = object;
+      const { uid: _, resourceVersion, ...metadata } = object.metadata;
+      const stored = objects.get(keyOf(resource, object));
+      if (stored && stored.metadata.resourceVersion !== resourceVersion) return refuse(409, "changed");
       const fields = Object.keys({ ...object, ...metadata });
       if (fields.some((field) => !FIELDS.includes(field))) return refuse(500, "field not declared in schema");
       if (!NAMESPACES.includes(metadata.namespace)) return refuse(404, "no such namespace");

@@ -2,7 +2,7 @@ import { InputError } from "../../input/validation.js";
 import { KEPT_FOR } from "../child-marks.js";
 import { hasCode } from "../errors.js";
 import { controllerOf, idOf, type KubeObject, type ObjectMeta, type OwnerReference } from "../objects.js";
-import { type Preconditions, writeConditionally } from "./conditional.js";
+import { type Preconditions, preconditionsOn, writeConditionally } from "./conditional.js";
 import { APPLY_PATCH, type Endpoint, MERGE_PATCH, unlessNotFound } from "./endpoint.js";
 import { Owner } from "./owner.js";
 import { judgeOwnership, mayBeOrphanOf, type OwnershipFacts, type Verdict } from "./ownership.js";
@@ -124,7 +124,7 @@ function send(
 function meets(object: KubeObject | undefined, { uid, resourceVersion }: Preconditions): boolean {
   return (
     (!uid || uid === object?.metadata.uid) &&
-    (!resourceVersion || resourceVersion === object?.metadata.resourceVersion)
+    (!resourceVersion || resourceVersion === preconditionsOn(object).resourceVersion)
   );
 }
 
