@@ -52,7 +52,7 @@ export async function pass(input: PassInput, snapshot: Snapshot): Promise<Outcom
     const problem = `${parentName} belongs to ${parent.owner}, and has objects that this folder lacks`;
     return failed("ApplyFailed", [`${problem}. To take it over, remove its annotation ${OWNER}.`]);
   }
-  await parent.claim();
+  await parent.own();
 
   const applied = await applyAll({ ...input, parent, folders }, manifests);
   // What has left may be what a failed object was to replace.

@@ -1,4 +1,4 @@
-// Whether an object may be deleted. Every rule is here or in claims.ts, as a function of values.
+// Whether an object may be deleted. Every rule is here or in mentions.ts, as a function of values.
 import type { DeepReadonly, KubeObject } from "oncrd";
 import {
   CREATED,
@@ -9,10 +9,10 @@ import {
   isNamespace,
   isStorage,
 } from "./applyset.js";
-import { Claims } from "./claims.js";
 import { TOP } from "./files/scan.js";
 import type { Snapshot } from "./files/snapshots.js";
 import type { Manifest } from "./manifests.js";
+import { Mentions } from "./mentions.js";
 import type { Settings } from "./options.js";
 
 export type Verdict =
@@ -41,7 +41,7 @@ export function judgeOf(surplus: readonly Identity[], situation: Situation): (me
   const { folders, strays, namespace, applied } = situation;
   const files = [...[...folders.values()].flatMap((folder) => folder.files), ...strays];
   const names = surplus.map(({ name }) => name);
-  const claims = new Claims(files, names, namespace, (manifest) =>
+  const mentions = new Mentions(files, names, namespace, (manifest) =>
     // Prevents: a typo that holds nothing.
     applied.has(manifest),
   );
@@ -56,11 +56,11 @@ export function judgeOf(surplus: readonly Identity[], situation: Situation): (me
       ? needs.kinds.get(formatGroupKind({ group, kind: member.defines ?? "" }))
       : needs.namespaces.get(member.name);
     if (manifest) return `${manifest.location} needs it`;
-    return isCRD(member) ? claims.brokenMention(group) : undefined;
+    return isCRD(member) ? mentions.inBrokenFile(group) : undefined;
   }
 
   return (member) => {
-    const held = claims.on(member) ?? doubt;
+    const held = mentions.of(member) ?? doubt;
     if (held) return { action: "hold", because: held };
     const kept = reasonToRelease(member, situation);
     if (kept) return { action: "release", because: kept };

@@ -97,7 +97,8 @@ export class Parent {
     );
   }
 
-  async claim(): Promise<void> {
+  /** Creates the parent, or makes this operator its owner. */
+  async own(): Promise<void> {
     await this.#write(this.kinds, this.namespaces);
   }
 

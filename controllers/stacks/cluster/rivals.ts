@@ -1,7 +1,7 @@
 import type { DeepReadonly, KubeObject } from "oncrd";
 import { ID, type Identity, PART_OF } from "../applyset.js";
-import { Claims } from "../claims.js";
 import type { Folder } from "../files/folder.js";
+import { Mentions } from "../mentions.js";
 import type { Stack } from "../stack.js";
 import { listParents } from "./parent.js";
 
@@ -10,7 +10,7 @@ export class Rivals {
   readonly #stack: Stack;
   readonly #id: string;
   readonly #folders: ReadonlyMap<string, Folder>;
-  readonly #claims = new Map<string, Claims>();
+  readonly #mentions = new Map<string, Mentions>();
   /** This operator's stacks, by their IDs. */
   #siblings: Map<string, string> | undefined;
 
@@ -32,8 +32,8 @@ export class Rivals {
     this.#siblings ??= await this.#listSiblings();
     const sibling = this.#siblings.get(holder);
     if (!sibling) return `it belongs to another ApplySet. To take it over, remove its label ${PART_OF}.`;
-    const claim = this.#claimsOf(sibling).on(identity);
-    return claim && `it belongs to the stack ${sibling}, and ${claim}. Keep it in one stack.`;
+    const mention = this.#mentionsOf(sibling).of(identity);
+    return mention && `it belongs to the stack ${sibling}, and ${mention}. Keep it in one stack.`;
   }
 
   /** Two stacks would both find it free, so it goes to the first by name. */
@@ -53,13 +53,13 @@ export class Rivals {
     return new Map(parents.filter((each) => each.owner === owner).map(({ id, stack }) => [id, stack]));
   }
 
-  #claimsOf(sibling: string): Claims {
-    let claims = this.#claims.get(sibling);
-    if (!claims) {
+  #mentionsOf(sibling: string): Mentions {
+    let mentions = this.#mentions.get(sibling);
+    if (!mentions) {
       const names = this.#folders.get(this.#stack.name)?.manifests.map(({ name }) => name) ?? [];
-      claims = new Claims(this.#folders.get(sibling)?.files ?? [], names, this.#stack.namespace);
-      this.#claims.set(sibling, claims);
+      mentions = new Mentions(this.#folders.get(sibling)?.files ?? [], names, this.#stack.namespace);
+      this.#mentions.set(sibling, mentions);
     }
-    return claims;
+    return mentions;
   }
 }

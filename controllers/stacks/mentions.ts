@@ -11,12 +11,12 @@ const WORD = /[a-z0-9]+/g;
 const wordsOf = (name: string): string[] => name.toLowerCase().match(WORD) ?? [];
 
 /** Looks through some files once, so that no answer costs more for their number or size. */
-export class Claims {
+export class Mentions {
   readonly #namespace: string;
   readonly #declarations: Declarations;
   readonly #unreadable: File | undefined;
   /** For each word of `names`, the first file that does not parse and has it. */
-  readonly #mentions = new Map<string, File | undefined>();
+  readonly #brokenWith = new Map<string, File | undefined>();
   /** The manifests that are not applied: by the letters and digits of their names, then one of each kind. */
   readonly #unapplied = new Map<string, Map<string, Manifest>>();
 
@@ -31,11 +31,11 @@ export class Claims {
     this.#namespace = namespace;
     this.#declarations = new Declarations(manifests);
     this.#unreadable = files.find(({ state }) => state === "unreadable");
-    for (const word of names.flatMap(wordsOf)) this.#mentions.set(word, undefined);
+    for (const word of names.flatMap(wordsOf)) this.#brokenWith.set(word, undefined);
     for (const file of files) {
       if (file.state !== "invalid") continue;
       for (const [word] of decodeText(file.content).toLowerCase().matchAll(WORD)) {
-        if (this.#mentions.has(word) && !this.#mentions.get(word)) this.#mentions.set(word, file);
+        if (this.#brokenWith.has(word) && !this.#brokenWith.get(word)) this.#brokenWith.set(word, file);
       }
     }
     for (const manifest of manifests) {
@@ -46,21 +46,21 @@ export class Claims {
     }
   }
 
-  /** Says which file has a claim on the object. */
-  on(object: Identity): string | undefined {
+  /** Says which file declares the object, or may mean it. */
+  of(object: Identity): string | undefined {
     const manifest = this.#declarations.of(object, this.#namespace);
     if (manifest) return `${manifest.location} declares it`;
     // A slip in apiVersion, kind, name or namespace looks like a new object that waits, or is refused.
     const namesakes = this.#unapplied.get(wordsOf(object.name).join(""))?.values() ?? [];
     const successor = [...namesakes].find((each) => isLike(each, object));
     if (successor) return `${successor.location} may replace it, and is not applied yet`;
-    return this.brokenMention(object.name);
+    return this.inBrokenFile(object.name);
   }
 
   /** Says which file that gave no manifests may hold the name. */
-  brokenMention(name: string): string | undefined {
+  inBrokenFile(name: string): string | undefined {
     if (this.#unreadable) return `${this.#unreadable.entry.path} cannot be read, and may need it`;
-    const files = wordsOf(name).map((word) => this.#mentions.get(word));
+    const files = wordsOf(name).map((word) => this.#brokenWith.get(word));
     const file = files.every(Boolean) ? files.at(-1) : undefined;
     return file && `${file.entry.path} does not parse, and may need it`;
   }
