@@ -1,5 +1,5 @@
 import { onAbort } from "../../async/signals.js";
-import { after, type Backoff, backoffMs } from "../../async/time.js";
+import { after, type Backoff, BackoffCounter } from "../../async/time.js";
 import { WorkQueue } from "../../async/work-queue.js";
 import { Workers } from "../../async/workers.js";
 import { hasCode } from "../../kube/errors.js";
@@ -7,7 +7,8 @@ import { type ObjectMeta, type Revision, revisionOf } from "../../kube/objects.j
 import type { Transport } from "../../kube/transport.js";
 import type { Logger } from "../../telemetry/logger.js";
 import type { Entry } from "../entry.js";
-import { type Fetched, fetchCrd, NO_CRD } from "./fetch.js";
+import { type CrdNews, type CrdState, nextCrdState, UNREAD } from "./crd-state.js";
+import { fetchCrd, NO_CRD } from "./fetch.js";
 import { type NameChange, type NameListener, watchCrdNames } from "./names.js";
 
 const FETCHES_AT_ONCE = 8;
@@ -22,8 +23,7 @@ export interface CrdListener {
 
 interface FailedFetch {
   readonly error: unknown;
-  /** In a row. */
-  readonly failures: number;
+  readonly backoff: BackoffCounter;
   cancelRetry(): void;
 }
 
@@ -31,18 +31,9 @@ interface FailedFetch {
 export class CrdWatcher {
   readonly #transport: Transport;
   readonly #listener: CrdListener;
-  readonly #fetched = new Map<string, Fetched>();
-  /** The UID that each CRD had when it was last fetched, until its deletion's event or the next list. */
-  readonly #uids = new Map<string, string | undefined>();
-  /** Fetches in flight. One is removed if its answer may be older than an event that has been handled. */
-  readonly #fetching = new Set<string>();
-  /** The latest event for each CRD that is being fetched or is due to be. */
-  readonly #announced = new Map<string, Revision>();
-  /** CRDs that a fetch found missing or replaced, until their event comes. */
-  readonly #foundMissing = new Set<string>();
+  /** A CRD that is not here is `UNREAD`. */
+  readonly #crds = new Map<string, CrdState>();
   readonly #failed = new Map<string, FailedFetch>();
-  /** Those of them that got 403. */
-  readonly #refused = new Set<string>();
   /** Of the list or the watch. */
   #watchError: unknown;
   #queue: WorkQueue | undefined;
@@ -60,7 +51,8 @@ export class CrdWatcher {
 
   /** Whether the list, the watch or any fetch is being refused. */
   get forbidden(): boolean {
-    return this.notServed || this.#refused.size > 0 || hasCode(this.#watchError, 403);
+    if (this.notServed || hasCode(this.#watchError, 403)) return true;
+    return [...this.#failed.values()].some(({ error }) => hasCode(error, 403));
   }
 
   /** What is keeping it from an answer, for this CRD or for all. */
@@ -70,12 +62,12 @@ export class CrdWatcher {
 
   /** `undefined` while it is not known. */
   get(name: string): Entry | undefined {
-    return this.#fetched.get(name)?.entry ?? (!this.names || this.names.has(name) ? undefined : NO_CRD);
+    return this.#crds.get(name)?.copy?.entry ?? (!this.names || this.names.has(name) ? undefined : NO_CRD);
   }
 
   /** Whether an object is certainly older than the CRD that has this name now. */
   predates(name: string, { resourceVersion, creationTimestamp = "" }: ObjectMeta): boolean {
-    const crd = this.#fetched.get(name);
+    const crd = this.#crds.get(name)?.copy;
     // Neither test is enough alone: the revision is that of the CRD's last edit, and the times may be two servers'.
     return (
       crd !== undefined &&
@@ -86,7 +78,7 @@ export class CrdWatcher {
 
   /** Fetches a CRD that has become wanted, unless it is known already. */
   want(name: string): void {
-    if (!this.get(name) && this.names && !this.#fetching.has(name)) this.#queue?.add(name);
+    if (!this.get(name) && this.names && this.#crds.get(name)?.state !== "fetching") this.#queue?.add(name);
   }
 
   async run(signal: AbortSignal): Promise<void> {
@@ -98,8 +90,9 @@ export class CrdWatcher {
     const listener: NameListener = {
       log: this.#listener.log,
       isAhead: () =>
-        this.#foundMissing.size > 0 ||
-        [...this.#fetched.values()].some(({ revision }) => revision > this.revision),
+        [...this.#crds.values()].some(
+          ({ copy, foundGone }) => foundGone || (copy && copy.revision > this.revision),
+        ),
       onList: (names, revision) => this.#onList(names, revision),
       onChange: (name, change) => this.#onEvent(name, change),
       onFailure: (failure) => this.#onWatchError(failure?.error),
@@ -116,75 +109,63 @@ export class CrdWatcher {
     // After a restore of etcd, what is cached has revisions that cannot be compared with this one.
     this.revision = revision < this.revision ? Number.NaN : revision;
     // A row shows no version, so any CRD may have changed since the last list.
-    for (const each of [this.#fetched, this.#uids, this.#fetching, this.#announced, this.#foundMissing])
-      each.clear();
+    this.#crds.clear();
     for (const name of names) if (this.#listener.isWanted(name)) this.#queue?.add(name);
     for (const name of vanished) this.#listener.onChange(name);
     this.#listener.onChange();
   }
 
-  /** An event holds only a name, so a CRD that is wanted is queued to be fetched. */
   #onEvent(name: string, { deleted, revision }: NameChange): void {
     this.revision = revision;
-    this.#foundMissing.delete(name);
-    // A fetch can be ahead of the watch.
-    if (revision <= (this.#fetched.get(name)?.revision ?? Number.NaN)) return;
-    this.#fetched.delete(name);
-    this.#announced.delete(name);
-    if (deleted) this.#uids.delete(name);
-    if (deleted || !this.#listener.isWanted(name)) {
-      this.#fetching.delete(name);
-    } else {
-      this.#announced.set(name, revision);
-      this.#queue?.add(name);
-    }
+    const wanted = !deleted && this.#listener.isWanted(name);
+    const { copy } = this.#advance(
+      name,
+      deleted ? { type: "deleted", revision } : { type: "changed", revision, wanted },
+    );
+    // Only a copy that has the change already outlasts an event.
+    if (copy) return;
+    if (wanted) this.#queue?.add(name);
     this.#listener.onChange(name);
+  }
+
+  #advance(name: string, news: CrdNews): CrdState {
+    const next = nextCrdState(this.#crds.get(name) ?? UNREAD, news);
+    if (next === UNREAD) this.#crds.delete(name);
+    else this.#crds.set(name, next);
+    return next;
   }
 
   async #work(name: string, signal: AbortSignal): Promise<void> {
     this.#failed.get(name)?.cancelRetry();
     try {
       await this.#fetchIfDue(name, signal);
-      if (this.#failed.delete(name)) this.#onFetchError(name, undefined);
+      this.#setFailure(name, undefined);
     } catch (error) {
-      this.#fetching.delete(name);
+      this.#advance(name, { type: "failed" });
       if (!signal.aborted) this.#retryLater(name, error);
     }
   }
 
   async #fetchIfDue(name: string, signal: AbortSignal): Promise<void> {
-    if ((this.#fetched.get(name)?.revision ?? Number.NaN) >= (this.#announced.get(name) ?? 0n)) return;
-    if (!this.names?.has(name) || !this.#listener.isWanted(name)) {
-      this.#fetched.delete(name);
-      return;
-    }
-    this.#fetching.add(name);
-    const fetched = await fetchCrd(this.#transport, name, signal);
-    if (!this.#fetching.delete(name)) return;
-    // A CRD that has just gone is left to its event, which says as of when. So is one that is back already.
-    if (fetched.entry === NO_CRD || (this.#uids.get(name) ?? fetched.uid) !== fetched.uid) {
-      this.#foundMissing.add(name);
-      return;
-    }
-    this.#fetched.set(name, fetched);
-    this.#uids.set(name, fetched.uid);
-    this.#listener.onChange(name);
+    const wanted = Boolean(this.names?.has(name)) && this.#listener.isWanted(name);
+    if (this.#advance(name, { type: "due", wanted }).state !== "fetching") return;
+    const answer = await fetchCrd(this.#transport, name, signal);
+    if (this.#advance(name, { type: "answered", answer }).copy === answer) this.#listener.onChange(name);
   }
 
   #retryLater(name: string, error: unknown): void {
-    const { error: earlier, failures = 0 } = this.#failed.get(name) ?? {};
-    const cancelRetry = after(backoffMs(RETRY, failures), () => this.#queue?.add(name));
-    const standing = standingError(earlier, error);
-    this.#failed.set(name, { error: standing, failures: failures + 1, cancelRetry });
-    if (standing !== earlier) this.#onFetchError(name, standing);
+    const { error: earlier, backoff = new BackoffCounter(RETRY) } = this.#failed.get(name) ?? {};
+    const cancelRetry = after(backoff.nextMs(), () => this.#queue?.add(name));
+    this.#setFailure(name, { error: standingError(earlier, error), backoff, cancelRetry });
   }
 
-  /** It concerns other CRDs only if it is the first refusal, or the end of the last. */
-  #onFetchError(name: string, error: unknown): void {
-    const wasForbidden = this.forbidden;
-    if (hasCode(error, 403)) this.#refused.add(name);
-    else this.#refused.delete(name);
-    this.#listener.onChange(this.forbidden === wasForbidden ? name : undefined);
+  #setFailure(name: string, failure: FailedFetch | undefined): void {
+    const isNews = failure?.error !== this.#failed.get(name)?.error;
+    const wasForbidden = isNews && this.forbidden;
+    if (failure) this.#failed.set(name, failure);
+    else this.#failed.delete(name);
+    // It concerns other CRDs only if it is the first refusal, or the end of the last.
+    if (isNews) this.#listener.onChange(this.forbidden === wasForbidden ? name : undefined);
   }
 
   #onWatchError(error: unknown): void {
