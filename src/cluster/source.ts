@@ -5,7 +5,7 @@ import type { Shard } from "../cache/share.js";
 import type { Indexer } from "../cache/store.js";
 import { choose, type Entry, hasNoObjects } from "../catalog/entry.js";
 import { scopesOf } from "../kube/client/client.js";
-import { earlierOf, idOf, type KubeObject, type Revision } from "../kube/objects.js";
+import { idOf, type KubeObject } from "../kube/objects.js";
 import type { Resource } from "../kube/resource.js";
 import { isSameServed, type Served } from "../kube/served.js";
 import type { Cluster } from "./cluster.js";
@@ -99,12 +99,6 @@ export class Source {
       this.problem?.message ??
       `${this.resource.name} ${this.served ? "has not been listed yet" : "has changed"}`
     );
-  }
-
-  /** The cache holds every change up to this one. */
-  get revision(): Revision {
-    const revisions = this.served ? this.#informers.map(({ revision }) => revision) : [];
-    return revisions.length > 0 ? revisions.reduce(earlierOf) : Number.NaN;
   }
 
   /** Whether it has all of a shard. */

@@ -1,16 +1,6 @@
 import fc from "fast-check";
 import { expect, test } from "vitest";
-import {
-  copy,
-  earlierOf,
-  freeze,
-  groupOfApiVersion,
-  idOf,
-  isNewer,
-  keyOf,
-  parseId,
-  revisionOf,
-} from "./objects.js";
+import { copy, freeze, groupOfApiVersion, idOf, isNewer, keyOf, parseId, revisionOf } from "./objects.js";
 
 fc.configureGlobal({ seed: 1 });
 
@@ -63,13 +53,11 @@ test.each([
 ])("resourceVersion %s is before %s", (first, second) => {
   const [a, b] = [{ resourceVersion: first }, { resourceVersion: second }];
   expect([isNewer(b, a), isNewer(a, b), isNewer(b, b)]).toEqual([true, false, false]);
-  expect(earlierOf(revisionOf(first), revisionOf(second))).toBe(BigInt(first));
-  expect(earlierOf(revisionOf(second), revisionOf(first))).toBe(BigInt(first));
+  expect(revisionOf(first)).toBe(BigInt(first));
 });
 
 test.each([undefined, "", " ", "abc", "1.5", "-1", "1e3", "0x10"])("%j compares with nothing", (version) => {
-  const unknown = revisionOf(version);
-  expect([unknown, earlierOf(unknown, 1n), earlierOf(1n, unknown)]).toEqual(Array(3).fill(Number.NaN));
+  expect(revisionOf(version)).toBeNaN();
 });
 
 test("the core group is empty", () => {

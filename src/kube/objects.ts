@@ -86,11 +86,6 @@ export function revisionOf(resourceVersion: string | undefined): Revision {
   return resourceVersion && /^\d+$/.test(resourceVersion) ? BigInt(resourceVersion) : Number.NaN;
 }
 
-/** NaN if either is. */
-export function earlierOf(a: Revision, b: Revision): Revision {
-  return a <= b || Number.isNaN(a) ? a : b;
-}
-
 /** Whether one version of an object is certainly later than another. */
 export function isNewer(a: { resourceVersion?: string }, b: { resourceVersion?: string }): boolean {
   return revisionOf(a.resourceVersion) > revisionOf(b.resourceVersion);

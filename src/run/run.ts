@@ -1,21 +1,26 @@
 import { childOf, onAbort, release } from "../async/signals.js";
-import { WorkQueue } from "../async/work-queue.js";
 import { type WorkerOptions, Workers } from "../async/workers.js";
+import type { Context } from "../definitions/context.js";
 import { Inspector } from "./explain/inspector.js";
 import { ContextFactory } from "./hooks/ctx.js";
-import { Finalizer } from "./hooks/finalizer.js";
 import { warnOfListenerLeaks } from "./hooks/listener-leaks.js";
 import { Reconciler } from "./hooks/reconciler.js";
-import { Holding } from "./keys/holding.js";
-import { Keys } from "./keys/keys.js";
 import { LeftBehind } from "./keys/left-behind.js";
 import { nameLoopWriters } from "./keys/loop-writers.js";
 import { lookForStrays } from "./keys/strays.js";
 import { startTriggers } from "./keys/triggers.js";
 import { runWithin } from "./lifetime.js";
 import type { RunOptions } from "./options.js";
-import { Echoes } from "./writes/echoes.js";
+import { createParts, type RunParts } from "./parts.js";
 import { lookForLostWrites } from "./writes/lost-writes.js";
+
+/** How far a run has come. */
+type Phase =
+  | { readonly name: "onStart" }
+  | { readonly name: "working"; readonly context: Context; readonly workers: Workers }
+  | { readonly name: "onStop" }
+  /** An Event that does not make it in time is no abandoned work. */
+  | { readonly name: "lastEvents" };
 
 /**
  * Runs a controller from `onStart` to `onStop`, and rejects if `onStart` throws. Resolves with what
@@ -25,66 +30,59 @@ export async function runController(
   run: RunOptions,
   onRunning: (inspector: Inspector) => void,
 ): Promise<string | undefined> {
-  const { controller, kinds, unshownWrites, stats, log, stopping } = run;
+  const { controller, unshownWrites, stats, log, stopping } = run;
   const open = childOf(stopping);
-  const queue = new WorkQueue(open.signal, stats);
-  const share = kinds.primary.division?.share;
-  const admits = share && ((id: string): boolean => holding?.admits(id) === true);
-  const keys = new Keys(queue, kinds.primary, unshownWrites, run.historyBudget, admits);
-  const holding = share && new Holding(run, share, keys);
-  const echoes = new Echoes();
-  let describeWork = (): string | undefined => controller.onStart && "onStart";
-  let callOnStop: (() => Promise<void>) | undefined;
-  let workers: Workers | undefined;
+  const parts = createParts(run, open.signal);
+  const { queue, keys, ledger, holding, finalizer } = parts;
+  let phase: Phase = { name: "onStart" };
   let timeUpAt = Number.POSITIVE_INFINITY;
   onAbort(open.signal, () => {
     timeUpAt = performance.now() + run.graceMs;
   });
 
   async function body(signal: AbortSignal): Promise<void> {
-    const contexts = new ContextFactory(run, keys, echoes, signal);
+    const contexts = new ContextFactory(run, parts, signal);
     try {
       await callHooks(contexts, signal);
     } finally {
-      // An Event that does not make it in time is no abandoned work.
-      if (!signal.aborted) describeWork = () => undefined;
+      if (!signal.aborted) phase = { name: "lastEvents" };
       await contexts.recorder.flush(timeUpAt - performance.now());
     }
   }
 
   async function callHooks(contexts: ContextFactory, signal: AbortSignal): Promise<void> {
     const { shared } = contexts;
-    const finalizer = Finalizer.of(controller, kinds.primary.resource);
-    const reconciler = new Reconciler(run, keys, contexts, finalizer, holding);
+    const reconciler = new Reconciler(run, parts, contexts);
     holding?.follow(signal);
     const signals = () => [shared, ...(holding?.bounds ?? [])];
     warnOfListenerLeaks({ signals, calls: () => keys.active.size }, log, signal);
-    startTriggers(run, keys, echoes, finalizer, shared);
+    startTriggers(run, parts, shared);
     shared.state = await controller.onStart?.(shared);
 
-    callOnStop = async () => {
-      callOnStop = undefined;
-      describeWork = () => controller.onStop && "onStop";
-      try {
-        await controller.onStop?.(shared);
-      } catch (error) {
-        if (!signal.aborted) log.error("onStop failed", { error });
-      }
-    };
-    describeWork = () => (keys.active.size > 0 ? `work on ${[...keys.active.keys()].join(", ")}` : undefined);
-    if (!stopping.aborted) {
-      const leftBehind = finalizer?.leavesStrays ? new LeftBehind(run) : undefined;
-      onRunning(new Inspector(run, keys, queue, holding, leftBehind));
-    }
+    const workers = new Workers(queue, workerOptionsOf(run), (id) => reconciler.work(id));
+    phase = { name: "working", context: shared, workers };
+    if (!stopping.aborted)
+      onRunning(new Inspector(run, parts, finalizer?.leavesStrays ? new LeftBehind(run) : undefined));
     nameLoopWriters(run, keys, shared.client);
-    workers = new Workers(queue, workerOptionsOf(run), (id) => reconciler.work(id));
     await Promise.all([
       // Each call of `deleted` that is still owed at a stop is made once.
       workers.run({ keys: () => keys.owedDeleted, timeUp: signal }),
-      lookForLostWrites(run, keys, shared.client),
+      lookForLostWrites(run, ledger, shared.client),
       finalizer?.findsStrays && lookForStrays(run, keys, finalizer, holding),
     ]);
-    await callOnStop?.();
+    await callOnStop();
+  }
+
+  /** Once for an `onStart` that resolved. Never rejects. */
+  async function callOnStop(): Promise<void> {
+    if (phase.name !== "working") return;
+    const { context } = phase;
+    phase = { name: "onStop" };
+    try {
+      await controller.onStop?.(context);
+    } catch (error) {
+      if (!context.signal.aborted) log.error("onStop failed", { error });
+    }
   }
 
   stats.current = {
@@ -93,21 +91,28 @@ export async function runController(
       return keys.active;
     },
     get busyWorkers() {
-      return workers?.busy ?? 0;
+      return phase.name === "working" ? phase.workers.busy : 0;
     },
   };
   try {
     if (await runWithin(run, body)) return undefined;
-    const abandoned = describeWork();
-    // Its time is up already, so it is not waited for. It never rejects.
-    void callOnStop?.();
+    const abandoned = workIn(phase, run, parts);
+    // Its time is up already, so it is not waited for.
+    void callOnStop();
     return abandoned;
   } finally {
     release(open);
     stats.current = undefined;
     unshownWrites.clear();
-    for (const [id, write] of keys.settleWrites()) unshownWrites.set(id, write);
+    for (const [id, write] of ledger.settle()) unshownWrites.set(id, write);
   }
+}
+
+/** Names the user's code that is running, if any is. */
+function workIn({ name }: Phase, { controller }: RunOptions, { keys }: RunParts): string | undefined {
+  if (name === "lastEvents") return undefined;
+  if (name !== "working") return controller[name] && name;
+  return keys.active.size > 0 ? `work on ${[...keys.active.keys()].join(", ")}` : undefined;
 }
 
 /** A `concurrency` that is given may protect something that cannot take more calls, so no stuck call lifts it. */

@@ -2,11 +2,12 @@ import type { Source } from "../../cluster/source.js";
 import type { Availability } from "../../definitions/availability.js";
 import type { Child } from "../../definitions/children.js";
 import { boolean, callable, fields, InputError, isRecord, must } from "../../input/validation.js";
-import { controllerOf, idOf, type KubeObject, type ObjectMeta } from "../../kube/objects.js";
+import { controllerOf, type KubeObject, type ObjectMeta } from "../../kube/objects.js";
 import { checkResourceRef, type ResourceRef, toResource } from "../../kube/resource.js";
 import { labelRequirements, matchesLabels } from "../../kube/selectors.js";
 import { isObjectName } from "../../kube/served.js";
 import type { CachedKinds } from "../reads/cached-kinds.js";
+import { childId } from "../writes/ledger.js";
 import { wantedOf } from "./wanted.js";
 
 /** A child as it was listed, checked and with its defaults. */
@@ -48,10 +49,6 @@ const childFields = fields(
   },
   ["resource", "object"],
 );
-
-export function childId({ resource }: Source, { metadata }: KubeObject): string {
-  return `${resource.name} ${idOf(metadata)}`;
-}
 
 /** Throws at the first mistake in the list. */
 export function entriesOf(list: unknown, listing: Listing): Alternatives[] {

@@ -2,7 +2,7 @@ import { RecentMap } from "../../async/recent-map.js";
 import type { ClientOptions } from "../../kube/client/options.js";
 import { Owner } from "../../kube/client/owner.js";
 import { idOf, isNewer, type KubeObject } from "../../kube/objects.js";
-import type { Keys } from "../keys/keys.js";
+import type { RunParts } from "../parts.js";
 
 /** Past this many, an owner is read again before its next pruning. */
 const MOST_OWNERS = 1000;
@@ -12,12 +12,12 @@ const MOST_OWNERS = 1000;
  * So nothing is pruned for a copy of an owner that is older than what this run has read from the server.
  */
 export class OwnerCopies {
-  readonly #keys: Keys;
+  readonly #parts: RunParts;
   /** Under each owner's UID, the version that was read. */
   readonly #read = new RecentMap<string | undefined, { resourceVersion?: string }>(MOST_OWNERS);
 
-  constructor(keys: Keys) {
-    this.#keys = keys;
+  constructor(parts: RunParts) {
+    this.#parts = parts;
   }
 
   /** If it is not, the owner has gone, or has another turn once the cache has caught up. */
@@ -30,9 +30,9 @@ export class OwnerCopies {
     const { resourceVersion } = live;
     this.#read.set(metadata.uid, { resourceVersion });
     if (!isNewer(live, metadata)) return true;
-    // As after a write of its own, the key is held until the cache shows that version.
-    this.#keys.wrote({ metadata: { ...metadata, resourceVersion } }, false, owner);
-    this.#keys.enqueue(idOf(metadata), "changed");
+    // As after a write of its own, the key waits until the cache shows that version.
+    this.#parts.ledger.expect({ metadata: { ...metadata, resourceVersion } }, false, owner);
+    this.#parts.keys.enqueue(idOf(metadata), "changed");
     return false;
   }
 }

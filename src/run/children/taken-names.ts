@@ -3,7 +3,7 @@ import type { Source } from "../../cluster/source.js";
 import { keeperOf } from "../../kube/child-marks.js";
 import { controllerOf, type Key, type KubeObject, keyOf, parseId } from "../../kube/objects.js";
 import type { Keys } from "../keys/keys.js";
-import { childId } from "./entries.js";
+import { childId } from "../writes/ledger.js";
 
 /** Past this many, an owner learns only by its next retry that a name has become free. */
 const MOST_NAMES = 1000;
@@ -22,7 +22,7 @@ export class TakenNames {
         this.#wantedBy.delete(id);
       };
       source.listen((_, previous, current) => {
-        if (previous && !(current && holderOf(current) === holderOf(previous)))
+        if (previous && !(current && ownerOf(current) === ownerOf(previous)))
           wake(keyOf(previous), current ? "changed" : "deleted");
       }, stopping);
       // Of an object that is not cached at this replica, any change may be the one.
@@ -39,6 +39,6 @@ export class TakenNames {
   }
 }
 
-function holderOf(object: KubeObject): string | undefined {
+function ownerOf(object: KubeObject): string | undefined {
   return controllerOf(object)?.uid ?? keeperOf(object);
 }

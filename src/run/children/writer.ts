@@ -16,10 +16,9 @@ import type { ClientOptions } from "../../kube/client/options.js";
 import { Owner } from "../../kube/client/owner.js";
 import { hasCode } from "../../kube/errors.js";
 import { idOf, type KubeObject } from "../../kube/objects.js";
-import type { KeyRecord } from "../keys/record.js";
-import { childId, type Entry } from "./entries.js";
+import { childId, type Ledger } from "../writes/ledger.js";
+import type { Entry } from "./entries.js";
 import { isSettled, tieOf } from "./plan.js";
-import { type ChildWrite, isUnshown, listedNow } from "./unshown.js";
 import { contentsOf, shapeDigest } from "./wanted.js";
 
 /** For each resource and shape of entry, how many fields applying it has given. */
@@ -29,29 +28,29 @@ export type FieldCounts = RecentMap<string, number>;
 export class ChildWriter {
   readonly #client: ClientOptions;
   readonly #owner: KubeObject;
-  readonly #record: KeyRecord;
+  readonly #ownerId: string;
+  readonly #ledger: Ledger;
   readonly #counts: FieldCounts;
 
-  constructor(client: ClientOptions, owner: KubeObject, record: KeyRecord, counts: FieldCounts) {
+  constructor(client: ClientOptions, owner: KubeObject, ledger: Ledger, counts: FieldCounts) {
     this.#client = client;
     this.#owner = owner;
-    this.#record = record;
+    this.#ownerId = idOf(owner.metadata);
+    this.#ledger = ledger;
     this.#counts = counts;
   }
 
   /** The entry's object, if it exists and is this owner's. */
   existing({ id, source, wanted }: Entry): KubeObject | undefined {
-    const object = this.#unshown(id)?.object ?? source.get(idOf(wanted.metadata));
+    const object = this.#ledger.unshownChild(this.#ownerId, id) ?? source.get(idOf(wanted.metadata));
     return object && tieOf(object, this.#owner) ? object : undefined;
   }
 
   /** The objects of one kind that may be this owner's, under their ids. */
   candidates(source: Source): Map<string, KubeObject> {
     const cached = source.lookUp(byOwner, this.#owner.metadata.uid ?? "");
-    const found = new Map(cached.map((object) => [childId(source, object), object]));
-    for (const [id, write] of this.#record.childWrites ?? [])
-      if (write.source === source && isUnshown(write)) found.set(id, write.object);
-    return found;
+    const written = this.#ledger.unshownChildren(this.#ownerId, source);
+    return new Map([...cached, ...written].map((object) => [childId(source, object), object]));
   }
 
   /** Applies an entry unless its object is settled, and resolves with that object. */
@@ -68,18 +67,14 @@ export class ChildWriter {
 
   /** One that has changed since it was judged stays. The event of that change brings another call. */
   async delete(source: Source, object: KubeObject): Promise<void> {
-    const before = listedNow(source, object);
     try {
-      await remove(this.#client, source.resource, object.metadata, { ifUnchanged: true });
+      await this.#ledger.writeChild(this.#ownerId, source, object, "delete", async () => {
+        await remove(this.#client, source.resource, object.metadata, { ifUnchanged: true });
+        return object;
+      });
     } catch (error) {
-      if (hasCode(error, 409)) return;
-      throw error;
+      if (!hasCode(error, 409)) throw error;
     }
-    const going = {
-      ...object,
-      metadata: { ...object.metadata, deletionTimestamp: new Date().toISOString() },
-    };
-    this.#note({ source, object: going, deleted: true, before });
   }
 
   /** The count of fields goes into the write that it describes. Only the server knows it, as it depends on the schema. */
@@ -108,10 +103,8 @@ export class ChildWriter {
     const mark = { [MARK_PREFIX + this.#client.fieldManager]: formatApplied(applied) };
     const metadata = { ...wanted.metadata, annotations: { ...wanted.metadata.annotations, ...mark } };
     const owner = new Owner(this.#owner, this.#client);
-    const before = listedNow(source, wanted);
-    const object = await applyChild(at, { ...wanted, metadata }, owner, { adopt, keep, force: true });
-    if (!dryRun) this.#note({ source, object, deleted: false, before });
-    return object;
+    const send = () => applyChild(at, { ...wanted, metadata }, owner, { adopt, keep, force: true });
+    return dryRun ? send() : this.#ledger.writeChild(this.#ownerId, source, wanted, "write", send);
   }
 
   /** An apply removes an owner reference only if no other field manager has set it too. */
@@ -125,22 +118,10 @@ export class ChildWriter {
       );
       if (others.length === ownerReferences.length || !tieOf(current, this.#owner)) return current;
       const body = { metadata: { ...preconditions, ownerReferences: others } };
-      const before = listedNow(source, current);
-      const object = await at.write({ method: "PATCH", path, body }, MERGE_PATCH);
-      this.#note({ source, object, deleted: false, before });
-      return object;
+      const send = () => at.write({ method: "PATCH", path, body }, MERGE_PATCH);
+      return this.#ledger.writeChild(this.#ownerId, source, current, "write", send);
     };
     const read = (): Promise<KubeObject> => at.reread(child.metadata, path);
     return writeConditionally({ seen: child, read, write, signal: this.#client.signal });
-  }
-
-  #note(write: ChildWrite): void {
-    this.#record.childWrites ??= new Map();
-    this.#record.childWrites.set(childId(write.source, write.object), write);
-  }
-
-  #unshown(id: string): ChildWrite | undefined {
-    const write = this.#record.childWrites?.get(id);
-    return write && isUnshown(write) ? write : undefined;
   }
 }

@@ -3,8 +3,7 @@ const KEPT_ENTRIES = 2000;
 /** How full a budget is once it has made room. Forgetting many entries at once costs less for each. */
 const AFTER_MAKING_ROOM = 0.95;
 
-/** What keeps entries. */
-export interface Holder {
+export interface HistoryKeeper {
   isInTrouble(id: string): boolean;
   forget(entry: HistoryEntry): void;
 }
@@ -14,7 +13,7 @@ export class HistoryEntry {
   /** The key's. */
   readonly id: string;
   readonly at = Date.now();
-  holder: Holder | undefined = undefined;
+  keeper: HistoryKeeper | undefined = undefined;
   order: Order | undefined = undefined;
   older: HistoryEntry | undefined = undefined;
   newer: HistoryEntry | undefined = undefined;
@@ -68,22 +67,22 @@ export class HistoryBudget {
     this.size = size;
   }
 
-  add(entry: HistoryEntry, holder: Holder): void {
-    entry.holder = holder;
+  add(entry: HistoryEntry, keeper: HistoryKeeper): void {
+    entry.keeper = keeper;
     this.#newest.push(entry);
     if (this.#newest.size <= this.size) return;
     while (this.#newest.size > Math.ceil(this.size * AFTER_MAKING_ROOM)) {
       const old = this.#newest.shift();
-      if (old.holder?.isInTrouble(old.id)) this.#ofTrouble.push(old);
-      else old.holder?.forget(old);
+      if (old.keeper?.isInTrouble(old.id)) this.#ofTrouble.push(old);
+      else old.keeper?.forget(old);
     }
     while (this.#ofTrouble.size > this.size) {
       const oldest = this.#ofTrouble.shift();
-      oldest.holder?.forget(oldest);
+      oldest.keeper?.forget(oldest);
     }
   }
 
-  /** Its holder has let go of it. */
+  /** Its keeper has let go of it. */
   delete(entry: HistoryEntry): void {
     entry.order?.delete(entry);
   }

@@ -1,4 +1,3 @@
-import type { WorkQueue } from "../../async/work-queue.js";
 import type {
   ExplainedCause,
   ExplainedLoop,
@@ -10,12 +9,11 @@ import type {
 import { idOf, type Key, parseId } from "../../kube/objects.js";
 import { type Cause, provokerOf } from "../keys/causes.js";
 import { fieldsOf } from "../keys/changes.js";
-import type { Holding } from "../keys/holding.js";
-import type { Keys } from "../keys/keys.js";
 import type { LeftBehind } from "../keys/left-behind.js";
 import type { Loop } from "../keys/loops.js";
 import { KeyRecord } from "../keys/record.js";
 import type { RunOptions } from "../options.js";
+import type { RunParts } from "../parts.js";
 import { Dropped, Turn } from "./turn.js";
 
 type Situation = Pick<ExplainedObject, "state" | "message" | "nextAt" | "nextCauses">;
@@ -23,23 +21,13 @@ type Situation = Pick<ExplainedObject, "state" | "message" | "nextAt" | "nextCau
 /** Reads a run's records for people. Fields with nothing to say are `undefined`. */
 export class Inspector {
   readonly #run: RunOptions;
-  readonly #keys: Keys;
-  readonly #queue: WorkQueue;
-  readonly #holding: Holding | undefined;
+  readonly #parts: RunParts;
   readonly #leftBehind: LeftBehind | undefined;
 
-  constructor(
-    run: RunOptions,
-    keys: Keys,
-    queue: WorkQueue,
-    holding: Holding | undefined,
-    leftBehind: LeftBehind | undefined,
-  ) {
-    this.#leftBehind = leftBehind;
-    this.#holding = holding;
+  constructor(run: RunOptions, parts: RunParts, leftBehind: LeftBehind | undefined) {
     this.#run = run;
-    this.#keys = keys;
-    this.#queue = queue;
+    this.#parts = parts;
+    this.#leftBehind = leftBehind;
   }
 
   get resource(): string {
@@ -60,7 +48,7 @@ export class Inspector {
   get counts(): ObjectCounts {
     const counts = {
       total: this.#run.kinds.primary.size,
-      queued: this.#queue.depth,
+      queued: this.#parts.queue.depth,
       failing: 0,
       stuck: 0,
       looping: 0,
@@ -73,28 +61,32 @@ export class Inspector {
   get troubled(): Key[] {
     const ranks: string[][] = [[], [], []];
     for (const [id, problem] of this.#problems())
-      ranks[problem === "stuck" ? 0 : this.#keys.records.get(id)?.lastTurn ? 1 : 2]?.push(id);
+      ranks[problem === "stuck" ? 0 : this.#parts.histories.lastTurnOf(id) ? 1 : 2]?.push(id);
     return ranks.flat().map(parseId);
   }
 
   /** A key that is being worked on, waits for that, or has a delay that ends by this time of `Date.now()`. */
   unfinished(dueBy: number): Key | undefined {
-    for (const [id, { turn, causes, delay }] of this.#keys.records)
+    for (const [id, { turn, causes, delay }] of this.#parts.keys.records)
       if (turn || causes.length > 0 || (delay && delay.dueAt <= dueBy)) return parseId(id);
     return undefined;
   }
 
-  /** The keys of this name that it has an object or a record for. With no namespace, those in any. */
+  /** The keys of this name that it has an object, a record or a history for. With no namespace, those in any. */
   find({ namespace, name }: Key): Key[] {
     const { primary } = this.#run.kinds;
-    const { records } = this.#keys;
+    const { records } = this.#parts.keys;
+    const { entries } = this.#parts.histories;
     const id = idOf({ namespace, name });
-    if (primary.get(id) || records.has(id) || this.#isLeftBehind(id)) return [{ namespace, name }];
+    if (primary.get(id) || records.has(id) || entries.has(id) || this.#isLeftBehind(id))
+      return [{ namespace, name }];
     if (namespace) return [];
     const suffix = `/${name}`;
     return [
       ...new Set(
-        [...primary.ids(), ...records.keys(), ...this.#idsLeftBehind].filter((each) => each.endsWith(suffix)),
+        [...primary.ids(), ...records.keys(), ...entries.keys(), ...this.#idsLeftBehind].filter((each) =>
+          each.endsWith(suffix),
+        ),
       ),
     ]
       .sort()
@@ -103,8 +95,9 @@ export class Inspector {
 
   explain(key: Key): Omit<ExplainedObject, "controller"> {
     const id = idOf(key);
-    const record = this.#keys.records.get(id) ?? new KeyRecord();
-    const { trouble, failure, turn, history } = record;
+    const record = this.#parts.keys.records.get(id) ?? new KeyRecord();
+    const { trouble, failure, turn } = record;
+    const history = this.#parts.histories.entries.get(id) ?? [];
     const filtered = history.flatMap((entry) =>
       !(entry instanceof Dropped) || entry.cause.origin
         ? []
@@ -128,7 +121,7 @@ export class Inspector {
 
   *#problems(): Iterable<[id: string, ObjectProblem]> {
     const leftBehind = new Set(this.#idsLeftBehind);
-    for (const [id, record] of this.#keys.records) {
+    for (const [id, record] of this.#parts.keys.records) {
       const problem = this.#problemOf(record);
       if (!problem) continue;
       leftBehind.delete(id);
@@ -153,15 +146,15 @@ export class Inspector {
   #situationOf(key: Key, record: Readonly<KeyRecord>): Situation {
     const id = idOf(key);
     const { turn, delay, causes } = record;
-    const isQueued = this.#queue.has(id);
-    const next = [...(isQueued ? this.#keys.causesOf(id) : causes), ...(turn?.heard ?? [])];
+    const isQueued = this.#parts.queue.has(id);
+    const next = [...(isQueued ? this.#parts.keys.causesOf(id) : causes), ...(turn?.heard ?? [])];
     const nextCauses = next.length > 0 ? next.map(explainCause) : undefined;
     if (turn) return { state: "working", message: "a worker has it", nextCauses };
-    if (this.#queue.closed.aborted) return { state: "idle", message: "the controller is stopping" };
+    if (this.#parts.queue.closed.aborted) return { state: "idle", message: "the controller is stopping" };
     if (isQueued)
       return {
         state: "queued",
-        message: `it waits for a worker, in a queue of ${this.#queue.depth}`,
+        message: `it waits for a worker, in a queue of ${this.#parts.queue.depth}`,
         nextCauses,
       };
     if (delay?.cause === "loop") {
@@ -191,16 +184,16 @@ export class Inspector {
     return { state: "idle", message: this.#whyIdle(id, record, Boolean(object.metadata.deletionTimestamp)) };
   }
 
-  #whyIdle(id: string, { failure, lastTurn }: Readonly<KeyRecord>, isDeleting: boolean): string {
+  #whyIdle(id: string, { failure }: Readonly<KeyRecord>, isDeleting: boolean): string {
     const { controller, finalizeOnly, resyncPeriodMs } = this.#run;
     if (finalizeOnly) return "the controller only finalizes for now, and its row says why";
-    const excuse = this.#holding?.excuseFor(id);
+    const excuse = this.#parts.holding?.excuseFor(id);
     if (excuse) return excuse;
     if (isDeleting && controller.finalizer)
       return "it is being deleted, and the controller's finalizer is off";
     const waits = `waits for a change${resyncPeriodMs > 0 ? " or the next resync" : ""}`;
     if (failure) return `it is not retried, and ${waits}`;
-    return lastTurn ? `it ${waits}` : `it has been reconciled, and ${waits}`;
+    return this.#parts.histories.lastTurnOf(id) ? `it ${waits}` : `it has been reconciled, and ${waits}`;
   }
 
   #whyNotCached({ namespace }: Key): string {

@@ -1,28 +1,33 @@
 import { subscribe } from "../../async/signals.js";
+import type { ChildrenResult } from "../../definitions/children.js";
 import type { Cache, Context } from "../../definitions/context.js";
+import { InputError } from "../../input/validation.js";
 import { createClient } from "../../kube/client/client.js";
 import { ConditionTracker } from "../../kube/client/condition-tracker.js";
 import type { ClientOptions, ClientRequest, RequestObserver } from "../../kube/client/options.js";
 import type { KeyLike, KubeObject } from "../../kube/objects.js";
 import { resolved, type Served } from "../../kube/served.js";
+import { abortError } from "../../kube/transport.js";
 import type { Logger } from "../../telemetry/logger.js";
 import type { Span } from "../../telemetry/tracing.js";
-import { ChildrenGate, type ChildrenWork } from "../children/gate.js";
-import type { Keys } from "../keys/keys.js";
+import type { Children } from "../children/children.js";
+import type { ChildrenGate } from "../children/gate.js";
+import type { Turn } from "../explain/turn.js";
 import type { RunOptions } from "../options.js";
+import type { RunParts } from "../parts.js";
 import { createCacheReader, idIn, type Reach } from "../reads/cache-reader.js";
 import { ShardReach } from "../reads/shard-reach.js";
-import type { Echoes } from "../writes/echoes.js";
-import { observeRequest } from "../writes/requests.js";
+import { type Audience, observeRequest } from "../writes/requests.js";
 import { refuseSetStatus, StatusWriter } from "../writes/set-status.js";
-import { StoredForms } from "../writes/stored-forms.js";
 import { Recorder } from "./events.js";
 
 type Mutable<T> = { -readonly [K in keyof T]: T[K] };
 
 /** One call of a hook about one key. */
 export interface HookCall {
-  readonly work: ChildrenWork;
+  readonly turn: Turn;
+  /** Only a reconcile has one. */
+  readonly children: ChildrenGate | undefined;
   readonly span: Span | undefined;
   /** Whether the hook is `finalize`. */
   readonly finalizing: boolean;
@@ -40,21 +45,18 @@ export class ContextFactory {
   readonly shared: Mutable<Context>;
   readonly recorder: Recorder;
   readonly #run: RunOptions;
-  readonly #keys: Keys;
-  readonly #echoes: Echoes;
+  readonly #parts: RunParts;
   readonly #common: CommonOptions;
-  readonly #children: ChildrenGate;
   readonly #cacheWithin: (reach?: Reach) => Cache;
-  #storedForms = new StoredForms();
+  /** Loaded by the first call of `ctx.children`. */
+  #children: Promise<Children> | undefined;
 
-  constructor(run: RunOptions, keys: Keys, echoes: Echoes, signal: AbortSignal) {
+  constructor(run: RunOptions, parts: RunParts, signal: AbortSignal) {
     const { controller, cluster, kinds, log, stopping } = run;
     const { primary } = kinds;
     this.#run = run;
-    this.#keys = keys;
-    this.#echoes = echoes;
+    this.#parts = parts;
     this.#common = commonOptions(run);
-    this.#children = new ChildrenGate(run, keys);
     this.#cacheWithin = createCacheReader(kinds, controller, log, signal);
     const clients = this.#clients(signal);
     this.recorder = new Recorder(clients.client, controller.name, log, signal);
@@ -64,7 +66,7 @@ export class ContextFactory {
       has: (resource) => kinds.has(resource),
       availability: (resource) => kinds.availability(resource),
       resource: resolved(primary.resource, primary.served ?? kinds.pins.primary.served),
-      enqueue: (key: KeyLike) => keys.enqueue(idIn(primary, key), "enqueued"),
+      enqueue: (key: KeyLike) => parts.keys.enqueue(idIn(primary, key), "enqueued"),
       state: undefined,
       log,
       event: (object, event) => this.recorder.record(object, event),
@@ -75,8 +77,6 @@ export class ContextFactory {
     };
     subscribe(kinds.changed$, signal, () => {
       if (primary.served) this.shared.resource = resolved(primary.resource, primary.served);
-      // An edit of the schema, which changes what the server keeps, is followed by a new list.
-      this.#storedForms = new StoredForms();
     });
   }
 
@@ -87,9 +87,10 @@ export class ContextFactory {
     const { kinds } = this.#run;
     const share = kinds.primary.division?.share;
     if (!share) return context;
-    const reach = new ShardReach(kinds, share, call.work.turn.id, call.object);
+    const reach = new ShardReach(kinds, share, call.turn.id, call.object);
     context.cache = this.#cacheWithin(reach);
-    context.enqueue = (key) => this.#keys.enqueue(reach.checkEnqueue(idIn(kinds.primary, key)), "enqueued");
+    context.enqueue = (key) =>
+      this.#parts.keys.enqueue(reach.checkEnqueue(idIn(kinds.primary, key)), "enqueued");
     return context;
   }
 
@@ -101,6 +102,8 @@ export class ContextFactory {
     const { controller, cluster, host, kinds } = this.#run;
     const fieldManager = controller.name;
     const finalizing = call?.finalizing;
+    const { ledger } = this.#parts;
+    const audience = { turn: call?.turn, span: call?.span, ledger, handed: call?.object };
     const { guard, untilResume, resolve, nameOfKind, cachesMetadataOf, sources, conditionTracker } =
       this.#common;
     // Spelled out, as a spread that adds fields costs more than all the rest of a reconcile.
@@ -119,10 +122,10 @@ export class ContextFactory {
       conditionTracker,
       finalizing,
       subject: call?.object,
-      observe: (served, request) => this.#observe(served, request, call, status),
+      observe: (served, request) => this.#observe(audience, served, request, status),
     };
     const status: StatusWriter | undefined =
-      call?.object && new StatusWriter(options, kinds.primary, call.object, () => this.#storedForms);
+      call?.object && new StatusWriter(options, kinds.primary, call.object, () => ledger.storedForms);
     const client = createClient(options);
     return {
       client,
@@ -136,29 +139,45 @@ export class ContextFactory {
               untilResume,
               finalizing,
               observe: (served, request) =>
-                observeRequest(
-                  { turn: call?.work.turn, span: call?.span, cache: undefined },
-                  served,
-                  request,
-                ),
+                observeRequest({ ...audience, ledger: undefined }, served, request),
             }),
       setStatus: status ? (fields) => status.set(fields) : refuseSetStatus,
-      children: (list) => this.#children.call(list, options, call?.work),
+      children: (list) => this.#listChildren(list, options, call),
     };
   }
 
   #observe(
+    audience: Audience,
     served: Served,
     request: ClientRequest,
-    call?: HookCall,
     status?: StatusWriter,
   ): RequestObserver | undefined {
-    const onPrimaryWrite = (object: KubeObject, gone: boolean): void => {
-      this.#keys.wrote(object, gone, call?.object);
-      status?.noteWrite(object);
+    const observer = observeRequest(audience, served, request);
+    if (!observer || !status) return observer;
+    const wrote: RequestObserver["wrote"] = (object, gone) => {
+      observer.wrote(object, gone);
+      status.noteWrite(object);
     };
-    const cache = { kinds: this.#run.kinds, echoes: this.#echoes, onPrimaryWrite };
-    return observeRequest({ turn: call?.work.turn, span: call?.span, cache }, served, request);
+    return { ended: observer.ended, wrote };
+  }
+
+  async #listChildren(
+    list: unknown,
+    client: ClientOptions,
+    call: HookCall | undefined,
+  ): Promise<ChildrenResult> {
+    const { subject: owner, signal } = client;
+    if (signal.aborted) throw abortError(signal);
+    if (!owner || !call?.children?.isOpen)
+      throw new InputError(
+        "ctx.children can be called only during reconcile, and only once. Give it the whole list.",
+      );
+    this.#children ??= import("../children/children.js").then(
+      ({ Children }) => new Children(this.#run, this.#parts),
+    );
+    return call.children.pass(
+      this.#children.then((children) => children.match(list, owner, client, call.turn)),
+    );
   }
 }
 

@@ -6,59 +6,62 @@ import { copy, type KubeObject, parseId } from "../../kube/objects.js";
 import { splitName } from "../../kube/resource.js";
 import type { Log } from "../../telemetry/logger.js";
 import type { Span } from "../../telemetry/tracing.js";
-import type { ChildrenWork } from "../children/gate.js";
+import { ChildrenGate } from "../children/gate.js";
 import { explainError } from "../explain/error-text.js";
 import type { Turn } from "../explain/turn.js";
 import { logFieldsOf, reportTurn, startSpan } from "../explain/turn-report.js";
 import type { Bounds, Holding } from "../keys/holding.js";
-import type { Keys, Outcome } from "../keys/keys.js";
+import type { Outcome } from "../keys/keys.js";
+import type { KeyRecord } from "../keys/record.js";
 import { nextStep, type Step } from "../keys/step.js";
 import { judgeFailure } from "../keys/verdict.js";
 import type { RunOptions } from "../options.js";
+import type { RunParts } from "../parts.js";
 import type { ContextFactory } from "./ctx.js";
 import { FailureLog } from "./failure-log.js";
-import type { Finalizer } from "./finalizer.js";
 import { TimeoutError, withTimeout } from "./timeout.js";
 
 const DONE: Outcome = { type: "done" };
 /** The event of a conflict normally comes at once, but a restore of etcd can undo it. */
 const AFTER_CONFLICT: Outcome = { type: "done", requeueAfterMs: 5000 };
 
+/** How far a turn has come. If it fails within `reconcile` or `finalize`, `onError` is told of that `object`. */
+type Stage =
+  | { readonly name: "outsideHook"; readonly step: Step }
+  | { readonly name: "inFinalize"; readonly step: Step; readonly object: KubeObject }
+  | {
+      readonly name: "inReconcile";
+      readonly step: "reconcile";
+      readonly object: KubeObject;
+      readonly children: ChildrenGate;
+    };
+
+const BEGUN: Stage = { name: "outsideHook", step: "nothing" };
+
 /** What a turn needs only while it lasts. */
-interface Work extends ChildrenWork {
+interface Work {
+  readonly turn: Turn;
+  readonly record: KeyRecord;
   readonly log: Log;
   readonly bounds: Bounds;
   /** It began during the stop, so no retry can follow. */
   readonly isLast: boolean;
-  /** The last step that did any work. */
-  step: Step;
+  stage: Stage;
   span: Span | undefined;
-  /** What `reconcile` or `finalize` was called for, until that has returned. */
-  inHook: KubeObject | undefined;
 }
 
 /** Takes the steps that a key needs, and tells its record how they ended. */
 export class Reconciler {
   readonly #run: RunOptions;
-  readonly #keys: Keys;
+  readonly #parts: RunParts;
   readonly #contexts: ContextFactory;
-  readonly #finalizer: Finalizer | undefined;
   readonly #failures: FailureLog;
-  readonly #holding: Holding | undefined;
   readonly #bounds: Bounds;
 
-  constructor(
-    run: RunOptions,
-    keys: Keys,
-    contexts: ContextFactory,
-    finalizer: Finalizer | undefined,
-    holding: Holding | undefined,
-  ) {
+  constructor(run: RunOptions, parts: RunParts, contexts: ContextFactory) {
     this.#run = run;
-    this.#keys = keys;
+    this.#parts = parts;
     this.#contexts = contexts;
-    this.#finalizer = finalizer;
-    this.#holding = holding;
     const { stopping, signal } = contexts.shared;
     this.#failures = new FailureLog(run.log, signal);
     this.#bounds = { stopping, signal, mode: run.finalizeOnly ? "finalizing" : "running" };
@@ -66,8 +69,9 @@ export class Reconciler {
 
   /** Never rejects. */
   work(id: string): Promise<void> {
-    if (this.#keys.putOff(id)) return Promise.resolve();
-    return this.#holding ? this.#workInShard(id, this.#holding) : this.#work(id, this.#bounds);
+    const { keys, holding } = this.#parts;
+    if (keys.putOff(id)) return Promise.resolve();
+    return holding ? this.#workInShard(id, holding) : this.#work(id, this.#bounds);
   }
 
   /** A call that is abandoned with its shard must not keep the worker. */
@@ -80,29 +84,18 @@ export class Reconciler {
 
   async #work(id: string, bounds: Bounds): Promise<void> {
     const { signal } = bounds;
-    const record = this.#keys.begin(id);
+    const { keys, ledger, histories } = this.#parts;
+    const record = keys.begin(id, histories.lastTurnOf(id));
     const { turn } = record;
     const log = this.#run.log.lazyChild(() => logFieldsOf(turn, work.span));
     const isLast = bounds.stopping.aborted;
-    const work: Work = {
-      turn,
-      record,
-      log,
-      bounds,
-      isLast,
-      step: "nothing",
-      span: undefined,
-      inHook: undefined,
-      mayListChildren: false,
-      childrenFailure: undefined,
-    };
+    const work: Work = { turn, record, log, bounds, isLast, stage: BEGUN, span: undefined };
     let outcome = DONE;
     try {
       outcome = await this.#timed(signal, (limit) => this.#takeSteps(work, limit));
     } catch (error) {
-      work.mayListChildren = false;
       // Its pruning must not run into the next turn.
-      await work.childrenFailure;
+      if (work.stage.name === "inReconcile") await work.stage.children.close();
       if (!signal.aborted) {
         outcome = this.#failed(work, error);
         await this.#callOnError(work, error);
@@ -110,7 +103,11 @@ export class Reconciler {
     }
     // Abandoned work leaves no trace but its span.
     if (signal.aborted) return work.span?.end({}, "abandoned");
-    this.#keys.end(turn, outcome);
+    keys.end(turn, outcome);
+    // The cache may have caught up meanwhile.
+    if (outcome.type === "awaitsWrite" && !ledger.unshownWriteTo(id)) keys.resume(id);
+    ledger.settleChildren(id);
+    histories.turnEnded(turn);
     reportTurn(this.#run, turn, work.span, log);
   }
 
@@ -121,10 +118,13 @@ export class Reconciler {
     while (!signal.aborted) {
       const object = kinds.primary.get(turn.id);
       const mode = bounds.stopping.aborted ? "stopping" : bounds.mode;
-      const step = nextStep(record, object, { finalizer: controller.finalizer, mode });
+      const step = nextStep(record, object, this.#parts.ledger.unshownWriteTo(turn.id), {
+        finalizer: controller.finalizer,
+        mode,
+      });
       if (step === "nothing") break;
-      if (step === "awaitWrite") return { type: "held" };
-      work.step = step;
+      if (step === "awaitWrite") return { type: "awaitsWrite" };
+      work.stage = { name: "outsideHook", step };
       // A debt is struck out first, so that a namesake that goes during the step leaves one of its own.
       if (step === "finalizeStray") {
         record.mayBeStray = false;
@@ -144,18 +144,18 @@ export class Reconciler {
       if (step === "finalize") return outcomeOf(await this.#finalize(work, object, signal));
       if (step === "addFinalizer") {
         const added = await this.#call(work, step, object, signal, ({ client }) =>
-          this.#finalizer?.add(client, object),
+          this.#parts.finalizer?.add(client, object),
         );
         // The event of this write brings the key back.
         return added ? DONE : AFTER_CONFLICT;
       }
-      work.inHook = object;
-      work.mayListChildren = true;
+      const children = new ChildrenGate();
+      work.stage = { name: "inReconcile", step, object, children };
       const result = await this.#call(work, step, object, signal, (context) =>
         controller.reconcile(copy(object), context),
       );
-      work.mayListChildren = false;
-      const failure = work.childrenFailure && (await work.childrenFailure);
+      const listing = children.close();
+      const failure = listing && (await listing);
       if (failure) throw failure;
       return outcomeOf(result);
     }
@@ -163,7 +163,7 @@ export class Reconciler {
   }
 
   async #finalizeStray(work: Work, signal: AbortSignal): Promise<Result> {
-    const stray = await this.#finalizer?.strayAt(this.#contexts.shared.client, parseId(work.turn.id));
+    const stray = await this.#parts.finalizer?.strayAt(this.#contexts.shared.client, parseId(work.turn.id));
     if (!stray || signal.aborted) return;
     return work.bounds.stopping.aborted ? { requeueAfterMs: 0 } : this.#finalize(work, stray, signal);
   }
@@ -172,20 +172,22 @@ export class Reconciler {
   #finalize(work: Work, object: KubeObject, signal: AbortSignal): Promise<Result> {
     return this.#call(work, "finalize", object, signal, async (context) => {
       const { client } = context;
-      work.inHook = object;
+      const { step } = work.stage;
+      work.stage = { name: "inFinalize", step, object };
       const result = await this.#run.controller.finalize?.(copy(object), context);
       if (signal.aborted) return;
       if (result?.requeueAfterMs !== undefined) return result;
-      work.inHook = undefined;
-      if (await this.#finalizer?.remove(client, object)) this.#keys.wrote(object, true);
+      work.stage = { name: "outsideHook", step };
+      if (await this.#parts.finalizer?.remove(client, object)) this.#parts.ledger.expect(object, true);
     });
   }
 
   /** Never rejects. It has a time limit of its own, as the hook may have used up the turn's. */
   async #callOnError(work: Work, error: unknown): Promise<void> {
     const { controller } = this.#run;
-    const { inHook: object, turn, log, bounds } = work;
-    if (!controller.onError || !object) return;
+    const { stage, turn, log, bounds } = work;
+    if (!controller.onError || stage.name === "outsideHook") return;
+    const { object } = stage;
     try {
       await this.#timed(bounds.signal, async (signal) =>
         this.#call(work, turn.step, object, signal, (context) =>
@@ -207,13 +209,14 @@ export class Reconciler {
   ): T {
     // A process that was frozen runs its overdue requeues before the timer that ends its term.
     this.#run.term.check();
-    const { turn, log } = work;
+    const { turn, log, stage } = work;
     turn.step = step;
     work.span ??= startSpan(this.#run, turn);
     const { span } = work;
     turn.traceId = span?.traceId;
     const context = this.#contexts.forCall({
-      work,
+      turn,
+      children: stage.name === "inReconcile" ? stage.children : undefined,
       span,
       finalizing: step === "finalize",
       object,
@@ -230,7 +233,7 @@ export class Reconciler {
     return timeoutMs === undefined ? body(signal) : withTimeout(timeoutMs, signal, body);
   }
 
-  #failed({ turn, record, step, log, isLast }: Work, error: unknown): Outcome {
+  #failed({ turn, record, stage: { step }, log, isLast }: Work, error: unknown): Outcome {
     const { kinds, stats, maxRetries } = this.#run;
     const { id } = turn;
     const timedOut = error instanceof TimeoutError;
@@ -250,7 +253,7 @@ export class Reconciler {
     }
     if (step === "deleted" && !givesUp) record.owedDeleted = true;
     // A namesake may be waiting behind it.
-    if (step === "deleted" && givesUp) this.#keys.enqueue(id, "deleted");
+    if (step === "deleted" && givesUp) this.#parts.keys.enqueue(id, "deleted");
     stats.results.error++;
     if (error instanceof TerminalError) stats.terminalErrors++;
     if (timedOut) stats.timeouts++;

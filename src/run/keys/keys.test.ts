@@ -2,7 +2,9 @@ import { setFlagsFromString } from "node:v8";
 import { runInNewContext } from "node:vm";
 import { beforeEach, expect, test, vi } from "vitest";
 import { WorkQueue } from "../../async/work-queue.js";
+import { Histories } from "../explain/histories.js";
 import { HistoryBudget } from "../explain/history-budget.js";
+import { Ledger } from "../writes/ledger.js";
 import { Keys } from "./keys.js";
 import { nextStep } from "./step.js";
 
@@ -19,20 +21,32 @@ function open(unshownWrites = new Map(), budget = new HistoryBudget()) {
   const stop = new AbortController();
   const queue = new WorkQueue(stop.signal);
   const cache = new Map();
-  const primary = { served: { namespaced: false }, revision: 0, get: (id) => cache.get(id) };
-  const keys = new Keys(queue, primary, unshownWrites, budget);
-  /** Gives the next key a turn that ends so, or that is held if it must be. Returns the key. */
+  const primary = {
+    served: { namespaced: false },
+    revision: 0,
+    get: (id) => cache.get(id),
+    informerFor: () => primary,
+  };
+  const keys = new Keys(queue, primary);
+  const ledger = new Ledger({ primary }, keys, unshownWrites);
+  const histories = new Histories(keys, budget);
+  const begin = (id) => keys.begin(id, histories.lastTurnOf(id));
+  function end(working, outcome) {
+    keys.end(working, outcome);
+    histories.turnEnded(working);
+  }
+  /** Gives the next key a turn that ends so, or that waits if it must. Returns the key. */
   function turn(outcome = DONE) {
     const id = queue.take();
     if (!id) return undefined;
-    const record = keys.begin(id);
-    const step = nextStep(record, cache.get(id), { mode: "running" });
+    const record = begin(id);
+    const step = nextStep(record, cache.get(id), ledger.unshownWriteTo(id), { mode: "running" });
     if (step !== "awaitWrite") record.turn.step = "reconcile";
-    keys.end(record.turn, step === "awaitWrite" ? { type: "held" } : outcome);
+    end(record.turn, step === "awaitWrite" ? { type: "awaitsWrite" } : outcome);
     queue.done(id);
-    return step === "awaitWrite" ? `${id} is held` : id;
+    return step === "awaitWrite" ? `${id} waits` : id;
   }
-  return { stop, queue, cache, primary, keys, turn };
+  return { stop, queue, cache, primary, keys, ledger, histories, begin, end, turn };
 }
 
 test("retries wait 5 ms, twice as long each time up to 1000 s, and 5 ms again after a success", () => {
@@ -137,11 +151,11 @@ test.for(["during", "after"])(
 );
 
 /** Runs turns of which each one's write sets off `next(id)`, and returns the keys that are then looping. */
-function chain({ keys, queue }, turns, next) {
+function chain({ keys, queue, begin, end }, turns, next) {
   for (let n = 0; n < turns; n++) {
-    const working = keys.begin(queue.take()).turn;
+    const working = begin(queue.take()).turn;
     working.step = "reconcile";
-    keys.end(working, DONE);
+    end(working, DONE);
     queue.done(working.id);
     for (const id of [next(working.id)].flat()) keys.changed(id, echoOf(working));
   }
@@ -184,16 +198,16 @@ test("two keys that set each other off loop, and a change that passes once throu
 });
 
 test("two keys loop although each one's turn begins before the other's write is answered", () => {
-  const { keys, queue } = open();
+  const { keys, queue, begin, end } = open();
   keys.enqueue("a", "created");
-  let working = keys.begin(queue.take()).turn;
+  let working = begin(queue.take()).turn;
   for (let n = 0; n < 102; n++) {
     const cause = byOthers();
     keys.changed(working.id === "a" ? "b" : "a", cause);
-    const next = keys.begin(queue.take()).turn;
+    const next = begin(queue.take()).turn;
     cause.origin = echoOf(working).origin;
     working.step = "reconcile";
-    keys.end(working, DONE);
+    end(working, DONE);
     queue.done(working.id);
     working = next;
   }
@@ -208,31 +222,30 @@ test("a key that only ever follows another's occasional write does not loop", ()
   }
 });
 
-const historiesIn = ({ records }) =>
-  Object.fromEntries([...records].map(([id, { history }]) => [id, history.length]));
+const historiesIn = ({ entries }) => Object.fromEntries([...entries].map(([id, { length }]) => [id, length]));
 
 test("a key keeps 10 turns and 3 dropped changes, and a busy one pushes out no other's", () => {
-  const { keys, turn } = open(new Map(), new HistoryBudget(14));
+  const { keys, histories, turn } = open(new Map(), new HistoryBudget(14));
   keys.enqueue("quiet", "created");
   turn();
   for (let n = 0; n < 100; n++) {
     keys.enqueue("busy", "changed");
     turn();
-    keys.dropped("busy", byOthers());
+    histories.dropped("busy", byOthers());
   }
-  expect(historiesIn(keys)).toEqual({ quiet: 1, busy: 13 });
+  expect(historiesIn(histories)).toEqual({ quiet: 1, busy: 13 });
 });
 
 test("own writes that the filter drops before they are known as such push out no other's change", () => {
-  const { keys } = open();
+  const { histories } = open();
   const theirs = byOthers();
-  keys.dropped("a", theirs);
+  histories.dropped("a", theirs);
   for (let n = 0; n < 5; n++) {
     const early = byOthers();
-    keys.dropped("a", early);
+    histories.dropped("a", early);
     early.origin = { id: "a" };
   }
-  expect(keys.records.get("a").history[0].cause).toBe(theirs);
+  expect(histories.entries.get("a")[0].cause).toBe(theirs);
 });
 
 test("a deletion during a stop is the cause of its call", () => {
@@ -255,31 +268,31 @@ test("all runs share one bound, under which keys in trouble keep their histories
   play(first, "ab", FAILED);
   play(first, "cd", DONE);
   play(second, "efghi", DONE);
-  expect([historiesIn(first.keys), historiesIn(second.keys)]).toEqual([
+  expect([historiesIn(first.histories), historiesIn(second.histories)]).toEqual([
     { a: 1, b: 1 },
     { g: 1, h: 1, i: 1 },
   ]);
   play(second, "jklmn", FAILED);
-  expect(historiesIn(first.keys)).toEqual({ a: 0, b: 1 });
+  expect(historiesIn(first.histories)).toEqual({ b: 1 });
   expect(first.keys.records.get("a").failure).toMatchObject({ error: { error: "no" }, count: 1 });
 });
 
 test("the newest 1,900 entries are always kept, and never more than 2,000", () => {
-  const { keys, turn } = open();
+  const { keys, histories, turn } = open();
   const sizes = [];
   for (let n = 0; n < 2500; n++) {
     keys.enqueue(`o${n}`, "created");
     turn();
-    if (n >= 2000) sizes.push(keys.records.size);
+    if (n >= 2000) sizes.push(histories.entries.size);
   }
   expect([Math.min(...sizes), Math.max(...sizes)]).toEqual([1900, 2000]);
-  expect([...keys.records.keys()][0]).toBe(`o${2500 - keys.records.size}`);
+  expect([...histories.entries.keys()][0]).toBe(`o${2500 - histories.entries.size}`);
 });
 
 test("a run that has ended leaves nothing under that bound", () => {
   const budget = new HistoryBudget(1);
   const [ended, next] = [open(new Map(), budget), open(new Map(), budget)];
-  const forget = vi.spyOn(ended.keys, "forget");
+  const forget = vi.spyOn(ended.histories, "forget");
   for (const { keys, turn, stop } of [ended, next]) {
     keys.enqueue("a", "created");
     turn();
@@ -289,13 +302,13 @@ test("a run that has ended leaves nothing under that bound", () => {
 });
 
 test("a key whose write was lost has another turn, and waits only for what the server has", () => {
-  const { keys, cache, turn } = open();
+  const { ledger, cache, turn } = open();
   cache.set("a", at("9"));
-  keys.wrote(at("600"), false);
-  keys.lostWrite("a", at("10"));
-  expect([turn(), turn()]).toEqual(["a is held", undefined]);
+  ledger.expect(at("600"), false);
+  ledger.lost("a", at("10"));
+  expect([turn(), turn()]).toEqual(["a waits", undefined]);
   cache.set("a", at("10"));
-  keys.cacheChanged("a");
+  ledger.cacheChanged("a");
   expect(turn()).toBe("a");
 });
 
@@ -317,36 +330,36 @@ test.for([
   ["a namesake of the one that was deleted", at("11", "second"), at(undefined), true, false],
   ["of a server whose versions are not numbers", at("abc"), at("xyz"), false, false],
   ["of a server that gives no versions", at(undefined), at(undefined), false, false],
-])("whether a cached object that is %s is held back", ([, cached, written, gone, held]) => {
-  const { keys, cache, turn } = open();
+])("whether a cached object that is %s is kept from its hooks", ([, cached, written, gone, waits]) => {
+  const { keys, ledger, cache, turn } = open();
   cache.set("a", cached);
-  keys.wrote(written, gone);
+  ledger.expect(written, gone);
   keys.enqueue("a", "enqueued");
-  expect(turn()).toBe(held ? "a is held" : "a");
+  expect(turn()).toBe(waits ? "a waits" : "a");
 });
 
 test("the newest write counts when answers arrive out of order, and is awaited once", () => {
-  const { keys, cache, turn } = open();
+  const { keys, ledger, cache, turn } = open();
   cache.set("a", at("9"));
-  for (const version of ["12", "10"]) keys.wrote(at(version), false);
+  for (const version of ["12", "10"]) ledger.expect(at(version), false);
   cache.set("a", at("10"));
   keys.enqueue("a", "enqueued");
-  expect(turn()).toBe("a is held");
+  expect(turn()).toBe("a waits");
   const turns = ["11", "12", "13"].map((version) => {
     cache.set("a", at(version));
-    keys.cacheChanged("a");
+    ledger.cacheChanged("a");
     return turn();
   });
   expect(turns).toEqual([undefined, "a", undefined]);
 });
 
 test("writes that no event will ever show are forgotten once the cache has passed them", () => {
-  const { keys, primary } = open();
+  const { ledger, primary } = open();
   for (let n = 1; n <= 10_000; n++) {
-    keys.wrote({ metadata: { name: `o${n}`, resourceVersion: `${n}` } }, false);
+    ledger.expect({ metadata: { name: `o${n}`, resourceVersion: `${n}` } }, false);
     primary.revision = n;
   }
-  expect(keys.settleWrites()).toEqual([]);
+  expect(ledger.settle()).toEqual([]);
 });
 
 /** 600 keys that have failed once, and a way to work on them for a time. */
@@ -406,8 +419,8 @@ test("retries that wait for the limit leave no timer at a stop", () => {
 });
 
 test("a long pass keeps only the turns that have something to tell, and its last ones", () => {
-  const { keys, primary, turn } = open(new Map(), new HistoryBudget(4));
-  const withHistory = () => [...keys.records].flatMap(([id, { history }]) => history.map(() => id)).join("");
+  const { keys, histories, primary, turn } = open(new Map(), new HistoryBudget(4));
+  const withHistory = () => [...histories.entries].flatMap(([id, history]) => history.map(() => id)).join("");
   primary.ids = () => [..."abcdefgh"];
   keys.enqueue("b", "changed");
   turn();
@@ -424,12 +437,7 @@ test("a healthy key's record takes at most 150 bytes while it is queued, and non
   const heapUsed = () => collect() ?? process.memoryUsage().heapUsed;
   // Just past a power of two, where a Map has the most room to spare.
   const ids = Array.from({ length: 2 ** 16 + 1 }, (_, n) => `${n}`);
-  const keys = new Keys(
-    { closed: new AbortController().signal, add() {} },
-    {},
-    new Map(),
-    new HistoryBudget(),
-  );
+  const keys = new Keys({ closed: new AbortController().signal, add() {} }, {});
   const before = heapUsed();
   for (const id of ids) keys.enqueue(id, "created");
   const queued = heapUsed();

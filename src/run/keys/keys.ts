@@ -4,11 +4,7 @@ import { after, type Backoff, backoffMs } from "../../async/time.js";
 import type { WorkQueue } from "../../async/work-queue.js";
 import type { Source } from "../../cluster/source.js";
 import type { CauseType, ExplainedError } from "../../definitions/explanation.js";
-import { idOf, type KubeObject } from "../../kube/objects.js";
-import { isOvertaken, withoutShown } from "../children/unshown.js";
-import type { HistoryBudget, HistoryEntry, Holder } from "../explain/history-budget.js";
-import { Dropped, Turn } from "../explain/turn.js";
-import { isBehind, latestWrite, type OwnWrite } from "../writes/own-write.js";
+import { Turn } from "../explain/turn.js";
 import { type Cause, NO_CAUSES, priorityOf, withCause } from "./causes.js";
 import {
   continuesLoop,
@@ -31,7 +27,7 @@ const MOST_HEARD = 100;
 /** How a turn ended. */
 export type Outcome =
   | { readonly type: "done"; readonly requeueAfterMs?: number | undefined }
-  | { readonly type: "held" }
+  | { readonly type: "awaitsWrite" }
   | {
       readonly type: "failed";
       readonly error: ExplainedError;
@@ -40,35 +36,31 @@ export type Outcome =
     };
 
 /** The records of one run's keys. Every key enters the queue through here. */
-export class Keys implements Holder {
+export class Keys {
   /** Emits a loop that has just been slowed, with its key, if it is not known who keeps it going. */
   readonly unexplainedLoops$ = new Subject<[string, Loop]>();
+  /** Emits a test for the keys that have ceased to be this replica's. */
+  readonly forgotten$ = new Subject<(id: string) => boolean>();
   readonly #records = new Map<string, KeyRecord>();
   readonly #queue: WorkQueue;
   readonly #primary: Source;
-  readonly #budget: HistoryBudget;
   readonly #admits: ((id: string) => boolean) | undefined;
   readonly #retries = new RetryLimit((id) => this.#due(id, "retry"));
   #lastPass = withCause(NO_CAUSES, "listed");
-  #onUnshownWrite: (() => void) | undefined;
 
   /** `admits` tells which keys are this replica's, if not all are. */
-  constructor(
-    queue: WorkQueue,
-    primary: Source,
-    unshownWrites: ReadonlyMap<string, OwnWrite>,
-    budget: HistoryBudget,
-    admits?: (id: string) => boolean,
-  ) {
+  constructor(queue: WorkQueue, primary: Source, admits?: (id: string) => boolean) {
     this.#admits = admits;
     this.#queue = queue;
     this.#primary = primary;
-    this.#budget = budget;
-    for (const [id, write] of unshownWrites) this.#recordOf(id).write = write;
     onAbort(queue.closed, () => {
-      for (const record of this.#records.values()) this.#close(record);
-      this.#onUnshownWrite?.();
+      for (const record of this.#records.values()) record.cancelTimers();
     });
+  }
+
+  /** Fires when no more is queued. */
+  get closed(): AbortSignal {
+    return this.#queue.closed;
   }
 
   get records(): ReadonlyMap<string, Readonly<KeyRecord>> {
@@ -109,10 +101,14 @@ export class Keys implements Holder {
     else if (!record?.madeWhileFailing(id, cause)) this.enqueue(id, cause);
   }
 
-  /** The filter has dropped a change. */
-  dropped(id: string, cause: Cause): void {
-    if (!cause.origin && !this.#queue.closed.aborted && this.#admits?.(id) !== false)
-      this.#remember(this.#recordOf(id), new Dropped(id, cause));
+  /** Whether new work for a key is this run's to do. */
+  accepts(id: string): boolean {
+    return !this.#queue.closed.aborted && this.#admits?.(id) !== false;
+  }
+
+  /** How many keys are still to come, if the latest pass over every object is all that caused this turn. */
+  restOfPassAfter({ causes }: Turn): number {
+    return causes === this.#lastPass ? this.#queue.depth : 0;
   }
 
   /** A pass over every object. Its cause is noted once, and not in a record for each. */
@@ -126,9 +122,10 @@ export class Keys implements Holder {
     this.#queue.drop(isMeant);
     for (const [id, record] of this.#records) {
       if (!isMeant(id)) continue;
-      this.#close(record);
+      record.cancelTimers();
       this.#records.delete(id);
     }
+    this.forgotten$.next(isMeant);
   }
 
   /** Notes work that a key needs although the cache has no object for it. */
@@ -136,62 +133,11 @@ export class Keys implements Holder {
     if (this.#admits?.(id) !== false) this.#recordOf(id)[debt] = true;
   }
 
-  /**
-   * The controller has written an object of its own kind. `gone` says that this ended the object, and
-   * `handed` is what the hook that wrote it was called with.
-   */
-  wrote(object: KubeObject, gone: boolean, handed?: KubeObject): void {
-    const id = idOf(this.#primary.served?.namespaced ? object.metadata : { name: object.metadata.name });
-    const record = this.#recordOf(id);
-    const wasCached = [handed, this.#primary.get(id)].some(
-      (each) => each?.metadata.uid === object.metadata.uid,
-    );
-    record.write = latestWrite(record.write, object, gone, wasCached);
-    this.cacheChanged(id);
-    if (record.write) this.#onUnshownWrite?.();
-  }
-
-  awaits(id: string, write: OwnWrite): boolean {
-    return this.#records.get(id)?.write === write;
-  }
-
-  /** Forgets each write that the cache has passed, as one outside the selector has no event. Returns the rest. */
-  settleWrites(): [string, OwnWrite][] {
-    for (const id of this.#records.keys()) this.cacheChanged(id);
-    return this.#collect(({ write }) => write);
-  }
-
-  /** Resolves once there is a write that the cache has yet to show, or the queue has closed. */
-  async untilWriteIsUnshown(): Promise<void> {
-    if (this.#queue.closed.aborted || this.settleWrites().length > 0) return;
-    await new Promise<void>((resolve) => {
-      this.#onUnshownWrite = resolve;
-    });
-    this.#onUnshownWrite = undefined;
-  }
-
-  /** The server has `stored`, and will never show the write that was awaited. So it must be made again. */
-  lostWrite(id: string, stored: KubeObject): void {
-    this.#recordOf(id).write = latestWrite(undefined, stored, false);
-    this.enqueue(id, "changed");
-    this.cacheChanged(id);
-  }
-
-  /** Forgets a key's write if the cache now shows it, and queues the turn that was put off for it. */
-  cacheChanged(id: string): void {
+  /** The cache shows the key's last write, so a turn that has waited for that is queued. */
+  resume(id: string): void {
     const record = this.#records.get(id);
-    if (!record?.write) return;
-    const cached = this.#primary.get(id);
-    if (cached ? isBehind(cached, record.write) : this.#primary.revision < record.write.revision) return;
-    record.write = undefined;
-    if (record.delay?.cause === "loop") return;
-    if (record.causes.length > 0) this.#queue.add(id, priorityOf(record.causes));
-    else if (record.isEmpty) this.#records.delete(id);
-  }
-
-  /** An owned kind may have been listed anew. */
-  settleChildWrites(): void {
-    for (const [id, record] of this.#records) if (!record.turn) this.#settleChildWrites(id, record);
+    if (record?.causes.length && record.delay?.cause !== "loop")
+      this.#queue.add(id, priorityOf(record.causes));
   }
 
   /**
@@ -209,13 +155,13 @@ export class Keys implements Holder {
     return true;
   }
 
-  /** A worker has taken the key, which answers every cause so far. */
-  begin(id: string): KeyRecord & { turn: Turn } {
+  /** A worker has taken the key, which answers every cause so far. `last` is its turn before, if that is known. */
+  begin(id: string, last?: Turn): KeyRecord & { turn: Turn } {
     const causes = this.causesOf(id);
     const record = this.#recordOf(id);
     record.cancelTimers();
     record.causes = NO_CAUSES;
-    record.turn = new Turn(id, causes, record.lastTurn?.ownInARow ?? 0);
+    record.turn = new Turn(id, causes, last?.ownInARow ?? 0);
     return record as KeyRecord & { turn: Turn };
   }
 
@@ -226,59 +172,19 @@ export class Keys implements Holder {
     record.turn = undefined;
     turn.heard = NO_CAUSES;
     turn.durationMs = performance.now() - turn.startedAt;
-    // A turn that is held is no success, so the failures stand.
-    if (outcome.type === "held") this.#hold(turn, record);
+    // A turn that has to wait is no success, so the failures stand.
+    if (outcome.type === "awaitsWrite") this.#keepCauses(turn, record);
     else if (outcome.type === "failed") this.#fail(turn, record, outcome);
     else this.#succeed(turn, record, outcome.requeueAfterMs);
     if (heard.some((cause) => !record.madeWhileFailing(id, cause)))
       for (const cause of heard) this.enqueue(id, cause);
-    this.#settleChildWrites(id, record);
-    if (turn.step && !this.#queue.closed.aborted && !this.#isLostInCrowd(turn, record))
-      this.#remember(record, turn);
     if (record.isEmpty) this.#records.delete(id);
   }
 
-  isInTrouble(id: string): boolean {
-    const record = this.#records.get(id);
-    // A turn that outlasts so many others may well be stuck.
-    return Boolean(record?.trouble ?? record?.turn);
-  }
-
-  forget(entry: HistoryEntry): void {
-    const record = this.#recordOf(entry.id);
-    record.forget(entry);
-    if (record.isEmpty) this.#records.delete(entry.id);
-  }
-
-  #close(record: KeyRecord): void {
-    record.cancelTimers();
-    for (const entry of record.history) this.#budget.delete(entry);
-  }
-
-  #settleChildWrites(id: string, record: KeyRecord): void {
-    if (!record.childWrites) return;
-    if ([...record.childWrites.values()].some(isOvertaken)) this.enqueue(id, "owned");
-    record.childWrites = withoutShown(record.childWrites);
-  }
-
-  /** Whether a turn has nothing to tell, and the rest of its pass would push it out of the history anyway. */
-  #isLostInCrowd({ causes, outcome, writes, children }: Turn, { history }: KeyRecord): boolean {
-    const isUneventful = causes === this.#lastPass && outcome === "success" && !writes && !children;
-    return isUneventful && history.length === 0 && this.#queue.depth >= this.#budget.size;
-  }
-
-  #remember(record: KeyRecord, entry: HistoryEntry): void {
-    const pushedOut = record.remember(entry);
-    if (pushedOut) this.#budget.delete(pushedOut);
-    this.#budget.add(entry, this);
-  }
-
-  #hold(turn: Turn, record: KeyRecord): void {
-    // A `deleted` may have been called before it was held.
+  #keepCauses(turn: Turn, record: KeyRecord): void {
+    // A `deleted` may have been called before it came to wait.
     turn.outcome = "success";
     record.causes = record.causes.reduce((causes, cause) => withCause(causes, cause), turn.causes);
-    // The cache may have caught up meanwhile.
-    if (!record.write) this.#queue.add(turn.id, priorityOf(record.causes));
   }
 
   #fail(turn: Turn, record: KeyRecord, { error, givesUp, timedOut }: Outcome & { type: "failed" }): void {

@@ -1,6 +1,6 @@
 import { beforeEach, expect, test, vi } from "vitest";
 import { WorkQueue } from "../../async/work-queue.js";
-import { HistoryBudget } from "../explain/history-budget.js";
+import { Ledger } from "../writes/ledger.js";
 import { Keys } from "./keys.js";
 import { ownInARow } from "./loops.js";
 
@@ -31,7 +31,9 @@ function inLoop(outcome = { type: "done" }) {
   const stop = new AbortController();
   const queue = new WorkQueue(stop.signal);
   const cache = new Map();
-  const keys = new Keys(queue, { get: (id) => cache.get(id), revision: 0n }, new Map(), new HistoryBudget());
+  const primary = { get: (id) => cache.get(id), informerFor: () => ({ revision: 0n }) };
+  const keys = new Keys(queue, primary);
+  const ledger = new Ledger({ primary }, keys, new Map());
   keys.enqueue("a", overwrite(49));
   keys.end(keys.begin(queue.take()).turn, outcome);
   queue.done("a");
@@ -41,7 +43,7 @@ function inLoop(outcome = { type: "done" }) {
     while (queue.depth === 0 && vi.getTimerCount() > 0) vi.advanceTimersToNextTimer();
     return performance.now() - from;
   }
-  return { stop, queue, cache, keys, waitMs };
+  return { stop, queue, cache, keys, ledger, waitMs };
 }
 
 test.for([
@@ -70,12 +72,12 @@ test("many children do not crowd out what tells that the loop goes on", () => {
 });
 
 test("a requeue does not cut the wait short, and nor does the cache showing a write", () => {
-  const { keys, cache, waitMs } = inLoop({ type: "done", requeueAfterMs: 100 });
+  const { keys, ledger, cache, waitMs } = inLoop({ type: "done", requeueAfterMs: 100 });
   const object = { metadata: { name: "a", resourceVersion: "2" } };
   keys.changed("a", echo(50));
-  keys.wrote(object, false);
+  ledger.expect(object, false);
   cache.set("a", object);
-  keys.cacheChanged("a");
+  ledger.cacheChanged("a");
   expect(waitMs()).toBe(2000);
 });
 

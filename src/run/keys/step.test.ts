@@ -54,5 +54,5 @@ test.for([
   ["stopping, nothing is reconciled", {}, held, stopping, "nothing"],
   ["stopping, nothing is finalized", { mayBeStray: true }, dying, stopping, "nothing"],
 ])("%s", ([, record, cached, rules, step]) => {
-  expect(nextStep(record, cached, rules)).toBe(step);
+  expect(nextStep(record, cached, record.write, rules)).toBe(step);
 });

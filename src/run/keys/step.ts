@@ -1,6 +1,6 @@
 import type { KubeObject } from "../../kube/objects.js";
 import { hasFinalizer } from "../hooks/finalizer.js";
-import { isBehind } from "../writes/own-write.js";
+import { isBehind, type OwnWrite } from "../writes/own-write.js";
 import type { KeyRecord } from "./record.js";
 
 export type Step =
@@ -20,10 +20,11 @@ export interface Rules {
   readonly mode: "running" | "finalizing" | "stopping";
 }
 
-/** What a key needs next. `object` is what the cache has under it. */
+/** What a key needs next. `object` is what the cache has under it, and `write` what the ledger has. */
 export function nextStep(
-  record: Pick<KeyRecord, "mayBeStray" | "owedDeleted" | "write" | "failures">,
+  record: Pick<KeyRecord, "mayBeStray" | "owedDeleted" | "failures">,
   object: KubeObject | undefined,
+  write: OwnWrite | undefined,
   { finalizer, mode }: Rules,
 ): Step {
   // The next run finds all other work again, but cannot know what went before it began.
@@ -34,7 +35,7 @@ export function nextStep(
   // A `deleted` that keeps failing must not strand a namesake's finalizer.
   if (record.owedDeleted && !(record.failures > 0 && awaitsFinalize)) return "deleted";
   if (!object) return "nothing";
-  if (record.write && isBehind(object, record.write)) return "awaitWrite";
+  if (write && isBehind(object, write)) return "awaitWrite";
   if (awaitsFinalize) return "finalize";
   if (mode === "finalizing" || (finalizer && deleting)) return "nothing";
   return finalizer && !hasFinalizer(object, finalizer) ? "addFinalizer" : "reconcile";

@@ -7,20 +7,17 @@ import { generationChanged } from "../../definitions/define.js";
 import type { Watch } from "../../definitions/types.js";
 import { ResourcePendingError } from "../../kube/errors.js";
 import { freeze, isNewer, type KubeObject, keyOf } from "../../kube/objects.js";
-import { type Finalizer, hasFinalizer } from "../hooks/finalizer.js";
+import { hasFinalizer } from "../hooks/finalizer.js";
 import type { RunOptions } from "../options.js";
+import type { RunParts } from "../parts.js";
 import { idIn } from "../reads/cache-reader.js";
-import type { Echoes } from "../writes/echoes.js";
 import type { Cause } from "./causes.js";
 import { changeOf, differencesToShow } from "./changes.js";
-import type { Keys } from "./keys.js";
 
 /** Queues every object now, and from then on the keys that each change concerns. */
 export function startTriggers(
   run: RunOptions,
-  keys: Keys,
-  echoes: Echoes,
-  finalizer: Finalizer | undefined,
+  { keys, ledger, histories, finalizer }: RunParts,
   { cache, has, availability, log, signal }: MapContext & { signal: AbortSignal },
 ): void {
   const { controller, kinds, stopping, finalizeOnly, resyncPeriodMs } = run;
@@ -55,18 +52,18 @@ export function startTriggers(
       origin: undefined,
       reaction: undefined,
     };
-    echoes.hear(change, cause);
+    ledger.hear(change, cause);
     return cause;
   }
 
   const onPrimary: OnChange = (id, previous, current) => {
-    keys.cacheChanged(id);
+    ledger.cacheChanged(id);
     if (!current && controller.deleted && !finalizeOnly) keys.owe(id, "owedDeleted");
     if (!current && finalizer?.findsStrays) keys.owe(id, "mayBeStray");
     const cause = causeOf(previous, current);
     if (!previous || !current || mustBeSeen(previous, current, controller.finalizer)) keys.enqueue(id, cause);
     else if (passesFilter(previous, current)) keys.changed(id, cause);
-    else keys.dropped(id, cause);
+    else histories.dropped(id, cause);
   };
 
   function mappedFrom(object: KubeObject, { map }: Watch): string[] {
@@ -100,7 +97,7 @@ export function startTriggers(
     }, stopping);
   }
 
-  subscribe(kinds.changed$, stopping, () => keys.settleChildWrites());
+  subscribe(kinds.changed$, signal, () => ledger.kindsChanged());
   subscribe(kinds.news$, stopping, (resource) => {
     const cause: Cause = { type: "kind", resource };
     keys.enqueueAll(cause);

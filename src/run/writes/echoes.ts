@@ -25,13 +25,13 @@ export interface Sent {
 }
 
 /** Whether a change to the version that a write was answered with is all that write's doing. */
-type Claim = (change: Change) => boolean;
+type Explains = (change: Change) => boolean;
 
-const ALWAYS: Claim = () => true;
+const ALWAYS: Explains = () => true;
 
 interface Write {
   readonly origin: Origin;
-  claims: Claim;
+  explains: Explains;
   readonly managedFields: readonly ManagedFieldsEntry[] | undefined;
 }
 
@@ -76,7 +76,7 @@ export class Echoes {
     if (isCached && !overtook) return;
     const managedFields =
       origin.ownInARow >= SUSPECT_TURNS ? (object.metadata.managedFields ?? []) : undefined;
-    const write = { origin, claims: claimOf(body), managedFields };
+    const write = { origin, explains: explainedBy(body), managedFields };
     if (!isCached) this.#writes.set(stamp, write);
     if (!overtook) return;
     for (const cause of early.causes) this.#attribute(write, early.change, cause);
@@ -108,12 +108,12 @@ export class Echoes {
 
   /** Returns whether the change to the version that a write was answered with came of that write. */
   #attribute(write: Write, change: Change, cause: Cause): boolean {
-    const { origin, claims, managedFields } = write;
-    if (claims(change)) {
+    const { origin, explains, managedFields } = write;
+    if (explains(change)) {
       cause.origin = origin;
       cause.reaction = undefined;
       // Another listener may hear of it too.
-      write.claims = ALWAYS;
+      write.explains = ALWAYS;
       this.#reactions.noteOwn(change, origin);
       return true;
     }
@@ -135,7 +135,7 @@ function stampOf(uid: string | undefined, resourceVersion = "gone"): string {
 }
 
 /** The version alone does not tell: an idle write is answered with someone else's, and a relist merges versions. */
-function claimOf(body: unknown): Claim {
+function explainedBy(body: unknown): Explains {
   if (!isRecord(body)) return ALWAYS;
   const { apiVersion: _, kind, metadata, stringData, ...content } = body;
   const pinned = isRecord(metadata) && metadata.resourceVersion;
@@ -150,12 +150,12 @@ function claimOf(body: unknown): Claim {
   );
 }
 
-// These two are apart from `claimOf`, so that a claim does not keep its body alive.
-function pinnedTo(resourceVersion: unknown): Claim {
+// These two are apart from `explainedBy`, so that what they return does not keep the body alive.
+function pinnedTo(resourceVersion: unknown): Explains {
   return ({ event, from }) => event !== "changed" || from === resourceVersion;
 }
 
-function within(names: unknown, removes: boolean, hasContent: boolean): Claim {
+function within(names: unknown, removes: boolean, hasContent: boolean): Explains {
   function isNamed({ path, removed }: Difference): boolean {
     let named = names;
     for (const [depth, step] of path.entries()) {

@@ -1,11 +1,14 @@
-import { type KubeObject, type Revision, revisionOf } from "../../kube/objects.js";
+import type { Source } from "../../cluster/source.js";
+import { type KubeObject, parseId, type Revision, revisionOf } from "../../kube/objects.js";
 import type { Served } from "../../kube/served.js";
 
-/** A controller's last write to an object that it reconciles. */
+/** A controller's last write to one object. */
 export interface OwnWrite {
   readonly revision: Revision;
   /** Set if the write ended the object with this UID. Such a write has no revision of its own. */
   readonly endedUid: string | undefined;
+  /** Set if the write asked for the deletion of the object with this UID, which finalizers may yet keep. */
+  readonly deletedUid?: string | undefined;
   /** The object's UID, if the cache has had that very object. Any other that it shows is then a successor. */
   readonly cachedUid: string | undefined;
   /** When it was answered. */
@@ -27,12 +30,20 @@ export function latestWrite(
   return earlier && revision < earlier.revision ? earlier : { revision, endedUid: undefined, cachedUid, at };
 }
 
-export function isBehind({ metadata }: KubeObject, { revision, endedUid, cachedUid }: OwnWrite): boolean {
+/** Whether this copy of the object is from before the write. */
+export function isBehind({ metadata }: KubeObject, write: OwnWrite): boolean {
+  const { uid, resourceVersion, deletionTimestamp } = metadata;
   // Its revision does not tell, as a restore of etcd can make it lower.
-  if (cachedUid !== undefined && metadata.uid !== cachedUid) return false;
-  return (
-    revisionOf(metadata.resourceVersion) < revision || (endedUid !== undefined && metadata.uid === endedUid)
-  );
+  if (write.cachedUid !== undefined && uid !== write.cachedUid) return false;
+  if (revisionOf(resourceVersion) < write.revision) return true;
+  return uid !== undefined && (uid === write.endedUid || (uid === write.deletedUid && !deletionTimestamp));
+}
+
+/** Whether a cache has caught up with the write. An object outside its selector has no event, but is passed by others. */
+export function isShown(source: Source, id: string, write: OwnWrite): boolean {
+  const cached = source.get(id);
+  if (cached) return !isBehind(cached, write);
+  return !((source.informerFor(parseId(id).namespace)?.revision ?? Number.NaN) < write.revision);
 }
 
 /** Carries a controller's writes from one run to the next. They say nothing of another kind, or another CRD. */

@@ -6,27 +6,21 @@ import type { KubeObject } from "../../kube/objects.js";
 import type { Served } from "../../kube/served.js";
 import type { Span } from "../../telemetry/tracing.js";
 import type { Turn } from "../explain/turn.js";
-import type { CachedKinds } from "../reads/cached-kinds.js";
-import type { Echoes } from "./echoes.js";
+import type { Ledger } from "./ledger.js";
 
 /** Who is told of one client's requests. */
 export interface Audience {
   readonly turn: Turn | undefined;
   readonly span: Span | undefined;
   /** Unset for a client of another cluster than the run's. */
-  readonly cache:
-    | {
-        readonly kinds: CachedKinds;
-        readonly echoes: Echoes;
-        /** An object of the reconciled kind has been written. */
-        onPrimaryWrite(object: KubeObject, gone: boolean): void;
-      }
-    | undefined;
+  readonly ledger: Ledger | undefined;
+  /** What the hook that has the client was called with. */
+  readonly handed: KubeObject | undefined;
 }
 
-/** Gives a request its span, puts a write in its turn's history, and has the write's event known as our own. */
+/** Gives a request its span, and puts a write in its turn's history and in the ledger. */
 export function observeRequest(
-  { turn, span, cache }: Audience,
+  { turn, span, ledger, handed }: Audience,
   served: Served,
   request: ClientRequest,
 ): RequestObserver | undefined {
@@ -49,12 +43,12 @@ export function observeRequest(
     "oncrd.resource": resource,
     "oncrd.object.name": name,
   });
-  const since = isWrite && cache?.kinds.caches(resource) ? cache.echoes.begin() : undefined;
+  const since = isWrite ? ledger?.sending(resource) : undefined;
 
   return {
     ended(code, failed) {
       write.code = code;
-      if (since !== undefined) cache?.echoes.end();
+      if (since !== undefined) ledger?.ended();
       // Not the server's message, which can quote what was sent.
       const error = code === undefined ? "no answer" : `the server answered ${code}`;
       child?.end({ "http.response.status_code": code }, failed ? error : undefined);
@@ -62,12 +56,10 @@ export function observeRequest(
     wrote(object, gone) {
       // With generateName, only the answer tells.
       write.name ??= object.metadata.name;
-      if (!cache || since === undefined) return;
+      if (since === undefined) return;
       const origin = { write, id: turn?.id, ownInARow: turn?.ownInARow ?? 0, at: performance.now() };
       const body = request.method === "DELETE" ? undefined : request.body;
-      const isCached = !gone && cache.kinds.holds(resource, object);
-      cache.echoes.sent({ object, gone, body, origin, since, isCached });
-      if (resource === cache.kinds.primary.resource.name) cache.onPrimaryWrite(object, gone);
+      ledger?.stored(resource, { object, gone, body, origin, since }, handed);
     },
   };
 }

@@ -1,0 +1,35 @@
+import { WorkQueue } from "../async/work-queue.js";
+import { Histories } from "./explain/histories.js";
+import { Finalizer } from "./hooks/finalizer.js";
+import { Holding } from "./keys/holding.js";
+import { Keys } from "./keys/keys.js";
+import type { RunOptions } from "./options.js";
+import { Ledger } from "./writes/ledger.js";
+
+/** What one run remembers. Each part knows only those above it. */
+export interface RunParts {
+  readonly queue: WorkQueue;
+  readonly keys: Keys;
+  readonly ledger: Ledger;
+  readonly histories: Histories;
+  /** Set if the controller is sharded. */
+  readonly holding: Holding | undefined;
+  readonly finalizer: Finalizer | undefined;
+}
+
+/** Nothing more is queued once `closed` has fired. */
+export function createParts(run: RunOptions, closed: AbortSignal): RunParts {
+  const { controller, kinds, stats } = run;
+  const queue = new WorkQueue(closed, stats);
+  const share = kinds.primary.division?.share;
+  const keys = new Keys(queue, kinds.primary, share && ((id): boolean => holding?.admits(id) === true));
+  const holding = share && new Holding(run, share, keys);
+  return {
+    queue,
+    keys,
+    ledger: new Ledger(kinds, keys, run.unshownWrites),
+    histories: new Histories(keys, run.historyBudget),
+    holding,
+    finalizer: Finalizer.of(controller, kinds.primary.resource),
+  };
+}
