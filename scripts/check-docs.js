@@ -1,6 +1,7 @@
-// Type-checks each TypeScript block of the given pages (default: README.md and docs/*.md) as a module of
-// its own, against the declarations in dist/. A block lies beside the example's controllers, and may import them.
-// One whose first line is a comment with a path under examples/ must instead be a part of that file.
+// Checks the links of all Markdown, and then the TypeScript blocks of README.md and docs/. Given pages, it checks only those.
+// Each block must type-check as a module of its own, against the declarations in dist/. A block lies beside the
+// example's controllers, and may import them. One whose first line is a comment with a path under examples/ must
+// instead be a part of that file.
 import { spawnSync } from "node:child_process";
 import {
   cpSync,
@@ -16,14 +17,16 @@ import {
 import { tmpdir } from "node:os";
 import { join, relative } from "node:path";
 import { fileURLToPath } from "node:url";
+import { brokenLinks } from "./broken-links.js";
 
 const root = fileURLToPath(new URL("..", import.meta.url));
 
-function defaultPages() {
-  const docs = readdirSync(join(root, "docs"), { recursive: true }).filter((name) => name.endsWith(".md"));
-  return ["README.md", ...docs.map((name) => join("docs", name))].map((page) =>
-    relative(".", join(root, page)),
-  );
+function pagesIn(folder) {
+  return readdirSync(folder, { withFileTypes: true }).flatMap((entry) => {
+    const path = join(folder, entry.name);
+    if (entry.isDirectory()) return /^(\.|node_modules$|dist$)/.test(entry.name) ? [] : pagesIn(path);
+    return entry.name.endsWith(".md") ? [relative(".", path)] : [];
+  });
 }
 
 /** Each block's source is padded with empty lines, so that its line numbers are the page's. */
@@ -74,8 +77,12 @@ function compile(blocks, folder) {
 const folder = mkdtempSync(join(tmpdir(), "oncrd-docs-"));
 try {
   if (!existsSync(join(root, "dist"))) throw new Error('dist/ is missing. Run "npm run build" first.');
-  const pages = process.argv.length > 2 ? process.argv.slice(2) : defaultPages();
+  const given = process.argv.slice(2);
+  const manual = [relative(".", join(root, "README.md")), ...pagesIn(join(root, "docs"))];
+  const pages = given.length > 0 ? given : manual;
   const blocks = pages.flatMap(blocksOf);
+  const broken = (given.length > 0 ? given : pagesIn(root)).flatMap(brokenLinks);
+  if (broken.length > 0) throw new Error(broken.join("\n"));
   if (blocks.length === 0) throw new Error(`No TypeScript block in ${pages.join(", ")}`);
   const { status, stdout, stderr } = compile(blocks, folder);
   const place = (_, index, line, column) => `${blocks[index].page}:${line}:${column}`;

@@ -2,8 +2,11 @@ import { join } from "node:path";
 import { expect, test } from "vitest";
 import { project, ROOT, runCli } from "./cli.js";
 
-const check = (page) =>
-  runCli(["page.md"], { main: join(ROOT, "scripts/check-docs.js"), cwd: project({ "page.md": page }) });
+const check = (page, others = {}) =>
+  runCli(["page.md"], {
+    main: join(ROOT, "scripts/check-docs.js"),
+    cwd: project({ "page.md": page, ...others }),
+  });
 const block = (...lines) => ["```ts", ...lines, "```", ""].join("\n");
 const good = block('import { startCluster } from "oncrd/testing";', "const cluster = await startCluster();");
 
@@ -40,4 +43,39 @@ test.each([
   ["No code.\n", "No TypeScript block in page.md\n"],
 ])("the page %j fails", async (page, stderr) => {
   expect(await check(page)).toMatchObject({ code: 1, stderr });
+});
+
+const others = {
+  "more/other page.md": "# `ctx.has`, again\n\n## Limits\n\n## Limits\n\n```sh\n# Comment\n```\n",
+  "plot.svg": "",
+};
+
+test("links pass if they lead to a file, a folder or a heading, and URLs and code are passed over", async () => {
+  const page = [
+    "# The `top`",
+    "[a](#the-top) [b](more) ![c](plot.svg) [d](plot.svg#layer) [e](https://example.com/none.md)",
+    "[f](more/other%20page.md#ctxhas-again) [g](<more/other page.md#limits-1>) `[h](none.md)`",
+    "```text\n[i](none.md)\n```",
+    good,
+  ];
+  expect(await check(page.join("\n\n"), others)).toMatchObject({ code: 0, stderr: "" });
+});
+
+test("each broken link fails with its page and line", async () => {
+  const page = [
+    "[a text on\ntwo lines](none.md)",
+    "![image](none.svg)",
+    "| table |\n| - |\n| [cell](#none) |",
+    "[by reference][name]",
+    "[name]: more/other%20page.md#comment",
+    good,
+  ];
+  const { code, stderr } = await check(page.join("\n\n"), others);
+  expect(code).toBe(1);
+  expect(stderr.trim().split("\n")).toEqual([
+    "page.md:1: the link to none.md is broken: none.md does not exist",
+    "page.md:4: the link to none.svg is broken: none.svg does not exist",
+    "page.md:8: the link to #none is broken: page.md has no heading with that anchor",
+    "page.md:10: the link to more/other%20page.md#comment is broken: more/other page.md has no heading with that anchor",
+  ]);
 });
