@@ -10,7 +10,7 @@ import type { Transport } from "../kube/transport.js";
 import type { WarningLog } from "../kube/warnings.js";
 import { type Logger, messageOf } from "../telemetry/logger.js";
 import { type Failure, listAndWatch, type WatchEvent } from "./list-watch.js";
-import { dropManagedFields, parseWithoutManagedFields } from "./managed-fields.js";
+import { dropManagedFields } from "./managed-fields.js";
 import type { Share } from "./share.js";
 import { Store } from "./store.js";
 
@@ -107,7 +107,6 @@ export class Informer {
       for (const { name } of this.users)
         logs?.warnings.add(name, { verb, resource: served.name, namespace }, text);
     };
-    const parse = resource.keepManagedFields ? undefined : parseWithoutManagedFields;
     this.fresh = false;
     this.#problem = undefined;
     const fetch: Fetch = async (within, isWanted) => {
@@ -139,7 +138,7 @@ export class Informer {
         log: logs?.log,
         listOnly: served.listOnly,
         hasSchema: !isBuiltIn(served.name),
-        watch: { ...target, headers: acceptHeader(resource), onWarning: warnOf("watch"), parse },
+        watch: { ...target, headers: acceptHeader(resource), onWarning: warnOf("watch") },
         onEvent: (event) => {
           this.revision = revisionOf(event.object.metadata.resourceVersion);
           if (event.type !== "BOOKMARK") this.apply(event);

@@ -20,7 +20,7 @@ export interface Failure {
 export interface ListWatch<T> {
   /** Makes a consistent list, puts it in place of what was known, and resolves with its resourceVersion. */
   list(): Promise<string>;
-  readonly watch: Pick<ApiRequest, "path" | "query" | "headers" | "onWarning" | "parse">;
+  readonly watch: Pick<ApiRequest, "path" | "query" | "headers" | "onWarning">;
   /**
    * Set for what may be a custom resource. An edit of its CRD ends the watch, which for its last second
    * has been pruning objects by the old schema. Only a new list sets those right.

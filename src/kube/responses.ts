@@ -96,11 +96,9 @@ export function lineReader(
   };
 }
 
-export type Parse = (text: string) => unknown;
-
-export function parseJson(text: string, parse: Parse = JSON.parse): unknown {
+export function parseJson(text: string): unknown {
   try {
-    return parse(text);
+    return JSON.parse(text);
   } catch {
     // The parser's message quotes the text, which may be part of a Secret.
     throw new Error("the server's answer is not JSON");

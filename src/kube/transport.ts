@@ -4,15 +4,7 @@ import { Watchdog } from "../async/time.js";
 import { Connections, type Route } from "./connections.js";
 import type { Access } from "./credentials/access.js";
 import { hasCode } from "./errors.js";
-import {
-  type BodyReader,
-  gzipReader,
-  lineReader,
-  type Parse,
-  parseJson,
-  refusal,
-  textReader,
-} from "./responses.js";
+import { type BodyReader, gzipReader, lineReader, parseJson, refusal, textReader } from "./responses.js";
 import { RoundedIntegers } from "./rounded-integers.js";
 import { parseWarnings } from "./warnings.js";
 
@@ -36,8 +28,6 @@ export interface ApiRequest {
   readonly isList?: boolean | undefined;
   /** The answer is text whatever its type, as an empty log has none. */
   readonly isText?: boolean | undefined;
-  /** For each event of a watch. Default: `JSON.parse`. */
-  readonly parse?: Parse | undefined;
   readonly signal: AbortSignal;
   /** Called at the last moment before anything is sent. A throw cancels the request. */
   readonly guard?: (() => void) | undefined;
@@ -91,7 +81,7 @@ export class HttpTransport implements Transport {
     return this.#exchange(request, () =>
       lineReader((line, bytes) => {
         this.#rounded.notice(bytes);
-        onEvent(parseJson(line, request.parse));
+        onEvent(parseJson(line));
       }),
     );
   }
