@@ -10,7 +10,7 @@ export const ALL = ["oncrd", "client-node", "fluent-client", "floor"];
 /** They show what our choice of settings does to the peer. Each gets a row of its own. */
 export const VARIANTS = ["client-node:default-heap", "client-node:bundled"];
 
-/** The limit that src/cli/heap.ts gives oncrd. Change the two together. */
+/** The limit that both Dockerfiles give oncrd. Change the three together. */
 const SAME_HEAP = "--max-semi-space-size=4";
 
 const file = (path) => fileURLToPath(new URL(path, import.meta.url));
@@ -42,6 +42,7 @@ export async function buildContenders(folder) {
     ({
       // As the chart runs it. The Lease is a new one, because the last holder was killed.
       oncrd: [
+        SAME_HEAP,
         join(out, "operator.mjs"),
         "run",
         "--health-probe-bind-address=127.0.0.1:0",

@@ -17,4 +17,5 @@ RUN ln -s /app/operator.mjs /usr/local/bin/oncrd
 # A number, because Kubernetes cannot tell whether a name means root.
 USER 1000:1000
 EXPOSE 8081
-ENTRYPOINT ["oncrd", "run"]
+# A small young generation saves memory. The flag is not in NODE_OPTIONS, which a pod's `env` would replace.
+ENTRYPOINT ["node", "--max-semi-space-size=4", "/usr/local/bin/oncrd", "run"]

@@ -179,10 +179,10 @@ test("a module shares oncrd's rxjs and gets Node's modules, however it imports t
   expect(stdout).toBe("true true closure\n");
 });
 
-test("the packages that it holds as text make a certificate and speak to a SOCKS proxy", async () => {
+test("the packages that it loads on demand make a certificate and speak to a SOCKS proxy", async () => {
   const own = (path) => JSON.stringify(join(ROOT, "dist/src", path));
   const project = projectWith({
-    "controllers/dormant.mjs": `
+    "controllers/lazy.mjs": `
       import { X509Certificate } from "node:crypto";
       import { once } from "node:events";
       import { createServer } from "node:net";

@@ -215,30 +215,6 @@ test("no stop waits for an Event on the pod", async (context) => {
   expect(cli.lines({ level: /warn|error/ })).toEqual([]);
 });
 
-test.for([
-  ["stays small by default", [], (mib) => mib > 0 && mib <= 8],
-  ["is left to a user who sets it", ["--max-semi-space-size=16"], (mib) => mib > 8],
-])("the young generation %s", async ([, nodeArgs, isExpected], context) => {
-  // Read after each collection: while it marks for a major one, V8 lends pages beyond any limit.
-  const module = `
-    import { GCProfiler } from "node:v8";
-    export default defineTask({ name: "allocate", async run({ log }) {
-      const profiler = new GCProfiler();
-      profiler.start();
-      const kept = [];
-      for (let turn = 0; turn < 1000; turn++) {
-        kept.push(Array.from({ length: 1000 }, (_, index) => ({ turn, index })));
-        await new Promise(setImmediate);
-      }
-      const sizes = profiler.stop().statistics
-        .map(({ afterGC }) => afterGC.heapSpaceStatistics.find(({ spaceName }) => spaceName === "new_space"))
-        .map((young) => (young.spaceUsedSize + young.spaceAvailableSize) / 2 ** 20);
-      log.info("allocated", { mib: Math.max(...sizes) });
-    } });`;
-  const cli = launch(context, module, [], { kubeconfig, nodeArgs });
-  expect((await cli.waitForLine({ message: "allocated" })).mib).toSatisfy(isExpected);
-});
-
 test("a port in use unwinds the start and exits 1 with its cause", async (context) => {
   const { port } = await deadPort(context);
   const cli = launch(

@@ -1,5 +1,4 @@
 #!/usr/bin/env node
-import { withSmallHeap } from "./heap.js";
+import { main } from "./program.js";
 
-const { main } = await withSmallHeap(() => import("./program.js"));
 await main(process.argv);

@@ -3,6 +3,7 @@ import type { Registry } from "prom-client";
 import { Manager } from "../manager/manager.js";
 import type { ManagerOptions } from "../manager/options.js";
 import type { Logger } from "../telemetry/logger.js";
+import loadPromClient from "../telemetry/prom-client.cjs";
 import type { StrayErrors } from "./stray-errors.js";
 
 /**
@@ -38,9 +39,10 @@ export class ProcessManager extends Manager {
   }
 }
 
-/** Of each copy that is loaded, as a module's may not be ours. */
-function defaultRegistries(): Registry[] {
-  return Object.entries(createRequire(import.meta.url).cache)
+/** Ours, which the modules of a bundle share, and that of each copy that was loaded from `node_modules`. */
+function defaultRegistries(): Set<Registry> {
+  const installed = Object.entries(createRequire(import.meta.url).cache)
     .filter(([path]) => /[\\/]prom-client[\\/]index\.js$/.test(path))
     .map(([, loaded]) => loaded?.exports.register);
+  return new Set([loadPromClient().register, ...installed]);
 }

@@ -1,5 +1,5 @@
-import { createRequire } from "node:module";
 import type * as PromClient from "prom-client";
+import loadPromClient from "./prom-client.cjs";
 import type { Histogram, WorkStats } from "./work-stats.js";
 
 type Labels = Readonly<Record<string, string | undefined>>;
@@ -107,9 +107,8 @@ const DEFINITIONS: readonly Definition[] = [
   ["oncrd_shard_replicas", "gauge", "Replicas that divide the shards, as far as this one knows.", ofShards("replicas")],
 ];
 
-/** prom-client is loaded here and not at import, so that a process with no metrics does not pay for it. */
 export function createRegistry(snapshot: () => Snapshot): PromClient.Registry {
-  const prom: typeof PromClient = createRequire(import.meta.url)("prom-client");
+  const prom = loadPromClient();
   const registry = new prom.Registry();
   prom.collectDefaultMetrics({ register: registry, eventLoopMonitoringPrecision: 100 });
   // One snapshot serves all the metrics of a scrape, which asks for them in one go.
@@ -141,7 +140,7 @@ export function createRegistry(snapshot: () => Snapshot): PromClient.Registry {
  * counted elsewhere, some before prom-client was loaded. This one reports those in place of its own.
  */
 function countedHistogram(
-  prom: typeof PromClient,
+  prom: ReturnType<typeof loadPromClient>,
   options: { name: string; help: string; registers: PromClient.Registry[] },
   read: () => Sample<Histogram>[],
 ): PromClient.Histogram {

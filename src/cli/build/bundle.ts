@@ -1,9 +1,8 @@
 import { createRequire } from "node:module";
-import { join } from "node:path";
+import { dirname, join } from "node:path";
 import { fileURLToPath } from "node:url";
 import { type BuildFailure, type BuildOptions, build, type Metafile } from "esbuild";
 import { InputError } from "../../input/validation.js";
-import { dormantPackages } from "./dormant.js";
 import { DIST, libraries, UNMAPPED } from "./libraries.js";
 import { explainFailure, type Input, RUNTIME_LOOKUPS } from "./obstacles.js";
 import { MARK } from "./output.js";
@@ -52,7 +51,8 @@ export async function bundle({ root, files }: Project, external: readonly string
     absWorkingDir: root,
     stdin: { contents: entryFor(files) + UNMAPPED, resolveDir: root },
     external: [...external],
-    plugins: [dormantPackages, libraries(root)],
+    alias: aliasesFor(external),
+    plugins: [libraries(root)],
   }).catch((error: BuildFailure) => {
     throw error.errors?.length ? new InputError(explainFailure(error.errors)) : error;
   });
@@ -68,6 +68,11 @@ export async function bundle({ root, files }: Project, external: readonly string
   return { code: textOf(".mjs"), map, inputs };
 }
 
+/** With one prom-client there is one default registry, in which `ProcessManager` finds the modules' metrics. */
+function aliasesFor(external: readonly string[]): Record<string, string> {
+  return external.includes("prom-client") ? {} : { "prom-client": dirname(require.resolve("prom-client")) };
+}
+
 function importedBy(files: readonly string[], { inputs, outputs }: Metafile, root: string): string[] {
   const reached = new Set(files);
   for (const file of reached) {
@@ -77,12 +82,11 @@ function importedBy(files: readonly string[], { inputs, outputs }: Metafile, roo
   return [...reached].filter((file) => outputs[OUTFILE]?.inputs[file]?.bytesInOutput);
 }
 
-/** As src/cli/main.ts. What is behind an `import()` is in the bundle, but is evaluated only when it is called. */
+/** What is behind an `import()` is in the bundle, but is evaluated only when it is called. */
 function entryFor(files: readonly string[]): string {
   const text = JSON.stringify;
   const modules = files.map((file) => `{ file: ${text(file)}, load: () => import(${text(`./${file}`)}) }`);
   return `
-    import { withSmallHeap } from ${text(own("../heap.js"))};
-    const { main } = await withSmallHeap(() => import(${text(own("runtime/main.js"))}));
+    import { main } from ${text(own("runtime/main.js"))};
     await main(${text(require("oncrd/package.json").version)}, [${modules.join(", ")}]);`;
 }

@@ -53,7 +53,7 @@ export function fieldsOf(differences: readonly Difference[] = []): string[] {
 
 function formatPath(path: Difference["path"]): string {
   const steps = path.map((step, index) => {
-    if (typeof step === "number" || !/^[\w-]+…?$/.test(step)) return `[${JSON.stringify(step)}]`;
+    if (typeof step === "number" || !/^[\w-]+\u2026?$/.test(step)) return `[${JSON.stringify(step)}]`;
     return index > 0 ? `.${step}` : step;
   });
   return clip(steps.join(""), PATH_BYTES);
