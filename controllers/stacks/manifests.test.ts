@@ -152,11 +152,11 @@ describe("an error names the file, the line and the cause", () => {
     [`${HEAD}spec: &a [*a]`, "4: an alias has no finished anchor"],
     [`${HEAD}a0: &a0 ha\n${laughs}`, "22: aliases expand to more than 4 MiB"],
     [HEAD.replace("one", "a".repeat(1025)), "1: metadata.name is longer than 1024 characters"],
-    [`${HEAD}spec: |\n${" a\n".repeat(500_001)}`, "5: a value has more than 500000 lines"],
-    [`${HEAD}spec: "${"a".repeat(3 * 2 ** 20)}"`, "4: a value has more than 3 MiB in quotes"],
+    [`${HEAD}spec: |\n${" a\n".repeat(800_000)}`, "5: a document has more than 400000 tokens"],
+    [`${HEAD}spec: "${"a".repeat(5 * 2 ** 20)}"`, "4: a document has more than 400000 tokens"],
     ["[".repeat(100_000), "1: nested more than 200 levels"],
     ["---\n".repeat(10_001), "10001: more than 10000 documents"],
-    [`${HEAD}spec: [${"1,".repeat(400_000)}]`, "4: a document has more than 1000000 tokens"],
+    [`${HEAD}spec: [${"1,".repeat(200_000)}]`, "4: a document has more than 400000 tokens"],
   ])("case %#", async (content, message) => {
     await expect(parse(content)).rejects.toThrow(`web/app.yaml:${message}`);
   });

@@ -22,12 +22,22 @@ const ITEM = stringify([
   }),
 ]);
 
+const TOO_LARGE = "a document has more than 400000 tokens. Split it.";
+const LIST = `kind: List\nitems:\n${times(6000, (n) => ITEM.replace("NAME", `w${n}`))}`;
+
 const STACKS = {
-  items: [`${HEAD}spec: [${"1,".repeat(300_000)}]`, "0 of 1 object applied"],
-  list: [`kind: List\nitems:\n${times(6000, (n) => ITEM.replace("NAME", `w${n}`))}`, "0 of 6000 objects"],
-  quoted: [`${HEAD}spec: [${`"${"a".repeat(1000)}",`.repeat(8000)}]`, "0 of 1 object applied"],
-  lines: [`${HEAD}spec: |\n${" a\n".repeat(2_700_000)}`, "a value has more than 500000 lines"],
-  commas: [`${HEAD}spec: [${",".repeat(400_000)}]`, "Unexpected , in flow sequence"],
+  list: [LIST, "0 of 6000 objects"],
+  // Each of these is just within the limit.
+  items: [`${HEAD}spec: [${"1,".repeat(180_000)}]`, "0 of 1 object applied"],
+  nested: [
+    times(2, (n) => `---\n${stringify(widget(`n${n}`))}spec: [${"[[[[[[[[]]]]]]]],".repeat(15_900)}]\n`),
+    "0 of 2 objects",
+  ],
+  quoted: [`${HEAD}spec: [${`"${"a".repeat(1000)}",`.repeat(4600)}]`, "0 of 1 object applied"],
+  commas: [`${HEAD}spec: [${",".repeat(399_000)}]`, "Unexpected , in flow sequence"],
+  // And these are far past it.
+  brackets: [`${HEAD}spec: [${"[[[[[[[[]]]]]]]],".repeat(400_000)}]`, TOO_LARGE],
+  lines: [`${HEAD}spec: |\n${" a\n".repeat(2_700_000)}`, TOO_LARGE],
 };
 
 test("large files are read or refused within the chart's memory, and other stacks go on", {

@@ -1,6 +1,17 @@
 import { CST, Lexer } from "yaml";
 
 const MARKERS: readonly string[] = [CST.DOCUMENT, CST.FLOW_END, CST.SCALAR];
+/** The weight of a space, a line break or the marker before a scalar. */
+const BLANK = 1 / 5;
+/** Each of these can make a collection or another large node. */
+const HEAVY: readonly unknown[] = [
+  "flow-seq-start",
+  "flow-map-start",
+  "seq-item-ind",
+  "explicit-key-ind",
+  "alias",
+  "tag",
+];
 
 /**
  * The lexemes of a file, with two liberties that kubectl allows and YAML does not: the further lines of
@@ -52,4 +63,14 @@ function isUnclosedQuote(lexeme: string): boolean {
     .slice(1)
     .replace(quote === '"' ? /\\./gs : /''/g, "")
     .endsWith(quote);
+}
+
+/** How many tokens a lexeme counts as. One token stands for about 400 bytes of the library's memory. */
+export function weightOf(lexeme: string): number {
+  const type = CST.tokenType(lexeme);
+  if (type === "newline" || type === "scalar") return BLANK;
+  let weight = type === "space" ? BLANK : HEAVY.includes(type) ? 2 : 1;
+  // The library builds a value line by line, and one in double quotes character by character.
+  for (let at = lexeme.indexOf("\n"); at >= 0; at = lexeme.indexOf("\n", at + 1)) weight += 1 / 2;
+  return type === "double-quoted-scalar" ? weight + lexeme.length / 12 : weight;
 }

@@ -1,6 +1,4 @@
-import { isCollection, isPair, isScalar } from "yaml";
 import { nextTurn } from "../../async/time.js";
-import { Parts } from "./parts.js";
 import { LENIENT, type Rules } from "./rules.js";
 import type { Source } from "./source.js";
 import { compose, PAUSE, type Unit, unitsOf } from "./syntax.js";
@@ -37,9 +35,8 @@ export function readDocuments(source: Source, rules: Rules): YamlDocument[] {
  */
 export function readConfiguration(source: Source, rules: Rules = LENIENT): unknown {
   const units: Unit[] = [];
-  const whole = { ...rules, partLength: Number.POSITIVE_INFINITY };
   // The parser reports stray text at the end of a document only after that document.
-  for (const unit of unitsOf(source, whole)) if (Array.isArray(unit) && units.push(unit) === 2) break;
+  for (const unit of unitsOf(source, rules)) if (unit !== PAUSE && units.push(unit) === 2) break;
   const document = units[0] && compose(source, units[0], { merge: true });
   try {
     return document?.toJS() ?? null;
@@ -50,29 +47,12 @@ export function readConfiguration(source: Source, rules: Rules = LENIENT): unkno
 }
 
 function* stepsOf(source: Source, rules: Rules): Generator<YamlDocument | typeof PAUSE> {
-  const parts = new Parts();
-  const values = new Values(source, rules, parts);
+  const values = new Values(source, rules);
   const offsetOf = (value: unknown) => values.offsetOf(value);
-  for (const unit of unitsOf(source, rules)) {
-    if (unit === PAUSE) {
-      yield PAUSE;
-      continue;
-    }
-    const root = compose(source, "document" in unit ? [unit.document] : unit, AS_TEXT)?.contents;
-    if (!root) continue;
-    compact(root);
-    if ("document" in unit) parts.add(root);
-    else yield { value: values.ofDocument(root), offset: root.range[0], offsetOf };
+  // A function of its own, so that this generator does not hold one document's nodes while it reads the next.
+  function documentsOf(unit: Unit): YamlDocument[] {
+    const root = compose(source, unit, AS_TEXT)?.contents;
+    return root ? [{ value: values.ofDocument(root), offset: root.range[0], offsetOf }] : [];
   }
-}
-
-/** The library builds strings and arrays piece by piece, which leaves them many times their size. */
-function compact(node: unknown): void {
-  // V8 joins the pieces of a string when it is first searched.
-  if (isScalar(node)) /./s.test(node.source ?? "");
-  else if (isPair(node)) for (const side of [node.key, node.value]) compact(side);
-  else if (isCollection(node)) {
-    node.items = node.items.slice();
-    for (const item of node.items) compact(item);
-  }
+  for (const unit of unitsOf(source, rules)) yield* unit === PAUSE ? [unit] : documentsOf(unit);
 }

@@ -7,8 +7,7 @@ import {
   Parser,
   type SchemaOptions,
 } from "yaml";
-import { lexemesOf } from "./lexemes.js";
-import { cutParts, type Part } from "./parts.js";
+import { lexemesOf, weightOf } from "./lexemes.js";
 import type { Rules } from "./rules.js";
 import type { Source } from "./source.js";
 
@@ -19,7 +18,7 @@ const TOKENS_BETWEEN_PAUSES = 10_000;
 /** The syntax tree of one document, after the directives that apply to it. */
 export type Unit = readonly CST.Token[];
 
-export function* unitsOf(source: Source, rules: Rules): Generator<Unit | Part | typeof PAUSE> {
+export function* unitsOf(source: Source, rules: Rules): Generator<Unit | typeof PAUSE> {
   // A write that was cut short can leave a run of NULs.
   const control = rules.strict ? source.text.search(/[^\P{Cc}\t\n\x7f-\x9f]/u) : -1;
   if (control >= 0) throw source.error(control, "a control character. Is this a text file, saved as UTF-8?");
@@ -27,7 +26,7 @@ export function* unitsOf(source: Source, rules: Rules): Generator<Unit | Part | 
   const directives: CST.Directive[] = [];
   let count = 0;
   for (const token of tokensOf(source, rules)) {
-    if (token === PAUSE || token.type === "part") yield token;
+    if (token === PAUSE) yield token;
     else if (token.type === "error")
       throw syntaxError(source, token.offset, token.message, "UNEXPECTED_TOKEN");
     else if (token.type === "directive" && !rules.strict) directives.push(token);
@@ -47,61 +46,44 @@ export function compose(
 ): Document.Parsed | undefined {
   // The library's warnings quote the file.
   const composer = new Composer({ ...options, uniqueKeys: false, logLevel: "error" });
-  keepFirstErrorOnly(composer);
-  const [document] = composer.compose(unit);
+  const [document] = withoutStacks(() => [...composer.compose(unit)]);
   const error = document?.errors.find(({ message }) => !kubectlAccepts(message));
   if (error) throw syntaxError(source, error.pos[0], error.message, error.code);
   return document;
 }
 
 /** Drives the parser by hand, to refuse a file before it is built and to let controllers run meanwhile. */
-function* tokensOf(source: Source, rules: Rules): Generator<CST.Token | Part | typeof PAUSE> {
-  const { maxDepth, maxDocumentTokens, partLength } = rules;
+function* tokensOf(source: Source, rules: Rules): Generator<CST.Token | typeof PAUSE> {
+  const { maxDepth, maxDocumentTokens } = rules;
   const parser = new Parser();
   let count = 0;
-  let nextCut = partLength;
+  let weight = 0;
   for (const lexeme of lexemesOf(source.text)) {
-    const excess = lexeme.length > rules.maxValueLines && excessOf(lexeme, rules);
-    if (excess) throw source.error(parser.offset, `a value has more than ${excess}. Split it.`);
+    const { offset } = parser;
     const finished = lexeme === CST.DOCUMENT ? [...parser.end()] : [];
     for (const token of [...finished, ...parser.next(lexeme)]) {
-      if (token.type === "document") count = 0;
+      if (token.type === "document") weight = 0;
       yield token;
     }
-    if (parser.stack.length > maxDepth) {
-      throw source.error(parser.offset, `nested more than ${maxDepth} levels deep`);
-    }
-    if (++count > maxDocumentTokens) {
-      throw source.error(parser.offset, `a document has more than ${maxDocumentTokens} tokens. Split it.`);
-    }
-    if (parser.offset >= nextCut) {
-      nextCut = parser.offset + partLength;
-      yield* cutParts(parser, partLength);
-    }
-    if (count % TOKENS_BETWEEN_PAUSES === 1) yield PAUSE;
+    if (parser.stack.length > maxDepth)
+      throw source.error(offset, `nested more than ${maxDepth} levels deep`);
+    weight += weightOf(lexeme);
+    if (weight > maxDocumentTokens)
+      throw source.error(offset, `a document has more than ${maxDocumentTokens} tokens. Split it.`);
+    if (count++ % TOKENS_BETWEEN_PAUSES === 0) yield PAUSE;
   }
   yield* parser.end();
 }
 
-function excessOf(lexeme: string, { maxValueLines, maxQuotedMiB }: Rules): string | undefined {
-  if (/^["']/.test(lexeme) && lexeme.length > maxQuotedMiB * 2 ** 20) return `${maxQuotedMiB} MiB in quotes`;
-  let lines = 0;
-  for (let at = lexeme.indexOf("\n"); at >= 0; at = lexeme.indexOf("\n", at + 1)) lines++;
-  return lines > maxValueLines ? `${maxValueLines} lines` : undefined;
-}
-
-/** The library has no option for it, and would make an Error with a stack for each of a million stray commas. */
-function keepFirstErrorOnly(composer: object): void {
-  const hooked = composer as {
-    onError(at: unknown, code: string, message: string, isWarning?: boolean): void;
-  };
-  const { onError } = hooked;
-  let hasFailed = false;
-  hooked.onError = (at, code, message, isWarning) => {
-    if (hasFailed || isWarning || kubectlAccepts(message)) return;
-    hasFailed = true;
-    onError(at, code, message);
-  };
+/** The library goes on after an error, and would make an Error with a stack for each of 400,000 stray commas. */
+function withoutStacks<T>(work: () => T): T {
+  const { stackTraceLimit } = Error;
+  Error.stackTraceLimit = 0;
+  try {
+    return work();
+  } finally {
+    Error.stackTraceLimit = stackTraceLimit;
+  }
 }
 
 function kubectlAccepts(message: string): boolean {

@@ -1,6 +1,5 @@
 import { isAlias, isScalar, isSeq, type ParsedNode, type Scalar, type YAMLMap } from "yaml";
 import { isRecord } from "../validation.js";
-import type { Parts } from "./parts.js";
 import { dropsObject, type Repeat } from "./repeats.js";
 import type { Rules } from "./rules.js";
 import { resolvePlain } from "./scalars.js";
@@ -15,16 +14,14 @@ const RESOLVED_TAGS = ["int", "float", "bool", "null"].map((name) => TAG + name)
 export class Values {
   readonly #source: Source;
   readonly #rules: Rules;
-  readonly #parts: Parts;
   readonly #offsets = new WeakMap<object, number>();
   /** An alias shares its anchor's value, so an expansion is counted without being made. */
   readonly #anchors = new Map<string, { value: unknown; bytes: number } | undefined>();
   #aliasBytes = 0;
 
-  constructor(source: Source, rules: Rules, parts: Parts) {
+  constructor(source: Source, rules: Rules) {
     this.#source = source;
     this.#rules = rules;
-    this.#parts = parts;
   }
 
   ofDocument(root: ParsedNode): unknown {
@@ -43,7 +40,6 @@ export class Values {
     if (node.anchor) this.#anchors.set(node.anchor, undefined);
     const before = this.#aliasBytes;
     let value: unknown;
-    if (!isScalar(node)) this.#parts.complete(node);
     if (isScalar(node)) value = this.#scalar(node, field);
     else if (isSeq(node)) value = node.items.map((item) => this.#convert(item));
     else value = this.#mapping(node);

@@ -48,7 +48,7 @@ export interface Identity {
 
 /** The parser takes hundreds of bytes for a token or a line, so a limit on a file's size does not bound it. */
 const MAX_LINES = 100_000;
-const RULES = { ...LENIENT, maxDepth: STRICT.maxDepth, maxDocumentTokens: 500_000 };
+const RULES = { ...LENIENT, maxDepth: STRICT.maxDepth, maxDocumentTokens: STRICT.maxDocumentTokens };
 
 /** A kubeconfig or a plugin's answer, either of which may be YAML or JSON. Throws a `YamlError`. */
 export function readDocument(name: string, content: Uint8Array | string): unknown {
