@@ -7,7 +7,7 @@ const { cluster, test } = await startSuite();
 
 const ID = "9007199254740993";
 
-/** kubectl carries the digits, which the test's own JSON would round. */
+/** kubectl carries the digits, so that the test does not rely on our own JSON. */
 async function widgetsIn(scope) {
   const widgets = await scope.installed("widgets", { status: false });
   const kubectl = (...args) => cluster.kubectl(...args, "-n", scope.namespace);
@@ -15,7 +15,7 @@ async function widgetsIn(scope) {
   return {
     ...widgets,
     plant: (patch) => kubectl("patch", widgets.name, "a", "--type=merge", "-p", patch),
-    stored: (path) => kubectl("get", widgets.name, "a", "-o", `jsonpath={.${path}}`),
+    stored: (path, name = "a") => kubectl("get", widgets.name, name, "-o", `jsonpath={.${path}}`),
   };
 }
 
@@ -26,7 +26,7 @@ async function contextFor(scope, kind) {
 }
 
 test.for(["a list", "a watch", "a get"])(
-  "an integer that %s has rounded is written nowhere",
+  "an integer from %s keeps its digits wherever it is written",
   async (source, { scope }) => {
     const widgets = await widgetsIn(scope);
     const plant = () => widgets.plant(`{"spec":{"id":${ID}}}`);
@@ -37,26 +37,49 @@ test.for(["a list", "a watch", "a get"])(
       const read = await (source === "a get" ? client : cache).get(widgets.name, scope.key("a"));
       return read.spec && read;
     });
-    const labels = { changed: "yes" };
-    const refusal = (field) => ({
-      name: "InputError",
-      message: expect.stringMatching(`${field} is an integer .* Use patch`),
-    });
-    await expect(
-      client.update(widgets.name, { ...widget, metadata: { ...widget.metadata, labels } }),
-    ).rejects.toMatchObject(refusal("spec.id"));
-    await expect(
-      client.apply(widgets.name, { metadata: scope.key("b"), spec: { of: widget.spec } }),
-    ).rejects.toMatchObject(refusal("spec.of.id"));
-    await expect(client.patchStatus(widgets.name, widget, widget.spec)).rejects.toMatchObject(
-      refusal("status.id"),
-    );
-    expect((await client.patch(widgets.name, widget, { metadata: { labels } })).metadata.labels).toEqual(
-      labels,
-    );
-    expect(await widgets.stored("spec.id")).toBe(ID);
+    expect(widget.spec.id).toBe(BigInt(ID));
+    await client.update(widgets.name, { ...widget, spec: { ...widget.spec, changed: true } });
+    await client.apply(widgets.name, { metadata: scope.key("b"), spec: { of: widget.spec } });
+    await client.patchStatus(widgets.name, scope.key("a"), widget.spec);
+    expect(await widgets.stored("spec")).toBe(`{"changed":true,"id":${ID}}`);
+    expect(await widgets.stored("spec.of.id", "b")).toBe(ID);
+    expect(await widgets.stored("status.id")).toBe(ID);
   },
 );
+
+test("having read the largest integer refuses no write of the number that is nearest to it", async ({
+  scope,
+}) => {
+  const widgets = await widgetsIn(scope);
+  await widgets.plant('{"spec":{"limit":9223372036854775807}}');
+  const { client } = await contextFor(scope, widgets.name);
+  await client.get(widgets.name, scope.key("a"));
+  const spec = { maximum: 2 ** 63 };
+  expect((await client.apply(widgets.name, { metadata: scope.key("b"), spec })).spec).toEqual(spec);
+});
+
+test("setStatus and children carry such integers, and see a change in the last digit", async ({ scope }) => {
+  const widgets = await widgetsIn(scope);
+  const parts = await scope.installed("parts", { status: false });
+  await widgets.plant(`{"spec":{"id":${ID}}}`);
+  const run = await scope.run(
+    defineController({
+      name: "c",
+      for: widgets.name,
+      owns: [parts.name],
+      async reconcile({ spec }, { children, setStatus }) {
+        await children([{ resource: parts.name, object: { metadata: { name: "a" }, spec } }]);
+        await setStatus({ id: spec.id });
+      },
+    }),
+  );
+  for (const id of [ID, "9007199254740995", "9007199254740997"]) {
+    await widgets.plant(`{"spec":{"id":${id}}}`);
+    await waitFor(async () => (await widgets.stored("status.id")) === id);
+    expect((await parts.get("a")).spec.id).toBe(BigInt(id));
+  }
+  expect(run.complaints()).toEqual([]);
+});
 
 test("a program's own large numbers are written, and written again", async ({ scope }) => {
   const widgets = await widgetsIn(scope);

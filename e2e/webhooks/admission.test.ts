@@ -227,6 +227,34 @@ test("up and down convert between any two versions, and carry over what they lea
   await cluster.uninstallCRD(Rods.name);
 });
 
+test("an integer beyond 2^53 keeps its digits through a conversion, and through a mutate that appends", async (context) => {
+  const listIn = (field: string) => ({
+    type: "object",
+    properties: { [field]: { type: "array", items: { type: "integer" } } },
+  });
+  const v1 = {
+    spec: listIn("old"),
+    up: ({ spec }) => ({ spec: { ids: spec.old } }),
+    down: ({ spec }) => ({ spec: { old: spec.ids } }),
+  };
+  const versions = { v1, v2: { spec: listIn("ids") } };
+  const Tags = defineCRD({ group: "example.com", kind: "Tag", storage: "v2", versions });
+  const items = [defineWebhook({ name: "tags", for: Tags, mutate: ({ spec }) => void spec.ids.push(1) })];
+  const { url } = await serve(context, items);
+  await cluster.installCRD(crdManifest(convertedCrds(items)[0], { url, caBundle: base64(ca) }));
+
+  const ids = "9007199254740993,9007199254740992,-9223372036854775807";
+  const tag = `{"apiVersion":"example.com/v1","kind":"Tag","metadata":{"name":"one"},"spec":{"old":[${ids}]}}`;
+  const path = "/apis/example.com/v1/namespaces/default/tags";
+  await waitFor(async () => (await tryOut(tag, path)).spec.old.length === 4);
+  await cluster.request("POST", path, tag);
+  const stored = (version: string) =>
+    cluster.kubectl("get", `tags.${version}.example.com`, "one", "-o", "jsonpath={.spec}");
+  expect(await stored("v2")).toBe(`{"ids":[${ids},1]}`);
+  expect(await stored("v1")).toBe(`{"old":[${ids},1]}`);
+  await cluster.uninstallCRD(Tags.name);
+});
+
 test("with every pod down, the defaults let the operator and the cluster's own parts come back", async (context) => {
   const namespace = (name: string) => ({ apiVersion: "v1", kind: "Namespace", metadata: { name } });
   const needs = (name: string, where: string) => {

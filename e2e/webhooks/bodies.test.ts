@@ -101,6 +101,7 @@ test("a body that is too large, or would be once it is parsed, is refused", asyn
     listOf("{}", 5_000_000),
     unlike,
     listOf('{"34":1}', 1_000_000),
+    listOf("9007199254740993", 900_000),
     "[".repeat(5_000_000),
   ]) {
     expect(await post("/admit", admission(list))).toBe(413);
@@ -108,6 +109,8 @@ test("a body that is too large, or would be once it is parsed, is refused", asyn
   }
   expect(await post("/admit", admission(padded(20)))).toBe(413);
   expect(await post("/convert", conversion(`[${padded(20)}]`))).toBe(200);
+  const integers = `[{"apiVersion":"a/v1","ids":${listOf("9007199254740993", 300_000)}}]`;
+  expect(await post("/convert", conversion(integers))).toBe(200);
   const eight = Array(8).fill(Buffer.from(conversion(`[${padded(60)}]`)));
   for (const code of await Promise.all(eight.map((body) => post("/convert", body))))
     expect([413, 429]).toContain(code);

@@ -101,6 +101,7 @@ function contentsOf(
 
   function add(value: unknown, isData: boolean): void {
     if (typeof value === "string") addText(value);
+    else if (typeof value === "bigint") values.add(String(value));
     else if (typeof value === "number") {
       values.add(String(value)).add(value.toExponential().replace(/(?<=e[+-])\d$/, "0$&"));
     } else if (Array.isArray(value)) for (const item of value) add(item, isData);

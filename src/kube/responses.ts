@@ -1,4 +1,5 @@
 import { STATUS_CODES } from "node:http";
+import { fromJson } from "../input/json.js";
 import { ApiError, type ApiStatus } from "./errors.js";
 
 const MIB = 1024 * 1024;
@@ -20,11 +21,8 @@ export interface BodyReader<T> {
   end(): T;
 }
 
-export function textReader<T>(
-  finish: (text: string, bytes: Buffer) => T,
-  limit = RESPONSE_LIMIT_BYTES,
-): BodyReader<T> {
-  return bytesReader((bytes) => finish(bytes.toString(), bytes), limit);
+export function textReader<T>(finish: (text: string) => T, limit = RESPONSE_LIMIT_BYTES): BodyReader<T> {
+  return bytesReader((bytes) => finish(bytes.toString()), limit);
 }
 
 function bytesReader<T>(finish: (bytes: Buffer) => T, limit: number): BodyReader<T> {
@@ -63,10 +61,7 @@ function inflate(compressed: Buffer, limit: number): Buffer {
 }
 
 /** Reads a watch line by line, however the bytes are split. */
-export function lineReader(
-  onLine: (line: string, bytes: Buffer) => void,
-  limit = EVENT_LIMIT_BYTES,
-): BodyReader<void> {
+export function lineReader(onLine: (line: string) => void, limit = EVENT_LIMIT_BYTES): BodyReader<void> {
   let pieces: Buffer[] = [];
   let size = 0;
   const hold = (piece: Buffer): void => {
@@ -87,7 +82,7 @@ export function lineReader(
         }
         start = end + 1;
         const line = bytes.toString();
-        if (line.trim()) onLine(line, bytes);
+        if (line.trim()) onLine(line);
       }
     },
     end() {
@@ -98,7 +93,7 @@ export function lineReader(
 
 export function parseJson(text: string): unknown {
   try {
-    return JSON.parse(text);
+    return fromJson(text);
   } catch {
     // The parser's message quotes the text, which may be part of a Secret.
     throw new Error("the server's answer is not JSON");

@@ -1,11 +1,11 @@
 import type { IncomingMessage, OutgoingHttpHeaders } from "node:http";
 import { onAbort, unlessAborted } from "../async/signals.js";
 import { Watchdog } from "../async/time.js";
+import { toJson } from "../input/json.js";
 import { Connections, type Route } from "./connections.js";
 import type { Access } from "./credentials/access.js";
 import { hasCode } from "./errors.js";
 import { type BodyReader, gzipReader, lineReader, parseJson, refusal, textReader } from "./responses.js";
-import { RoundedIntegers } from "./rounded-integers.js";
 import { parseWarnings } from "./warnings.js";
 
 /** A watch is asked to end within 30 s and the server gives up on a write after 34, so this much silence is death. */
@@ -59,7 +59,6 @@ export function abortError(signal: AbortSignal): Error {
 
 export class HttpTransport implements Transport {
   readonly #connections: Connections;
-  readonly #rounded = new RoundedIntegers();
   /** How many requests were made, under `code method host`. */
   readonly counts = new Map<string, number>();
 
@@ -69,21 +68,15 @@ export class HttpTransport implements Transport {
 
   request<T>(request: ApiRequest): Promise<T> {
     return this.#exchange(request, ({ headers }) =>
-      textReader((text, bytes) => {
+      textReader((text) => {
         if (request.isText || headers["content-type"]?.startsWith("text/plain")) return text as T;
-        this.#rounded.notice(bytes);
         return parseJson(text) as T;
       }),
     );
   }
 
   watch(request: ApiRequest, onEvent: (event: unknown) => void): Promise<void> {
-    return this.#exchange(request, () =>
-      lineReader((line, bytes) => {
-        this.#rounded.notice(bytes);
-        onEvent(parseJson(line));
-      }),
-    );
+    return this.#exchange(request, () => lineReader((line) => onEvent(parseJson(line))));
   }
 
   /** Resolves with the answer's text, whatever its type. */
@@ -104,7 +97,6 @@ export class HttpTransport implements Transport {
     request: ApiRequest | RawRequest,
     read: (response: IncomingMessage) => BodyReader<T>,
   ): Promise<T> {
-    if ("body" in request) this.#rounded.check(request.body, request.path);
     let refused: Route | undefined;
     for (let attempt = 1; ; attempt++) {
       const route: Route | undefined =
@@ -241,7 +233,7 @@ class StaleConnectionError extends Error {}
 
 /** The server reads an apply as YAML, which would fold or refuse these characters if they were left raw. */
 export function serialize(body: unknown): string {
-  return JSON.stringify(body).replace(
+  return toJson(body).replace(
     /[\u007f-\u009f\u2028\u2029\ufeff\ufffe\uffff]/g,
     (character) => `\\u${character.charCodeAt(0).toString(16).padStart(4, "0")}`,
   );

@@ -1,4 +1,5 @@
 import { childOf } from "../async/signals.js";
+import { fromJson } from "../input/json.js";
 import { isRecord } from "../input/validation.js";
 import { ApiError } from "../kube/errors.js";
 import { type HttpTransport, serialize, type Transport } from "../kube/transport.js";
@@ -46,7 +47,7 @@ export function requester(transport: HttpTransport): Request {
 /** Health checks, metrics and the 404 of a missing kind are plain text. */
 function parse(body: string): unknown {
   try {
-    return JSON.parse(body);
+    return fromJson(body);
   } catch {
     return body;
   }

@@ -1,5 +1,7 @@
 // Unlike the sleep in async/time.ts, this one goes on while a user's test has faked the global timers.
+
 import { setTimeout as sleep } from "node:timers/promises";
+import { toJson } from "../input/json.js";
 import { messageOf } from "../telemetry/logger.js";
 
 export const DEFAULT_TIMEOUT_MS = 30_000;
@@ -26,7 +28,7 @@ export async function waitFor<T>(
       try {
         const value = await check();
         if (value) return value;
-        last = `The check last gave ${JSON.stringify(value)}.`;
+        last = `The check last gave ${toJson(value)}.`;
       } catch (error) {
         last = messageOf(error);
       }

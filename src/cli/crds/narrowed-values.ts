@@ -1,6 +1,7 @@
 import { isDeepStrictEqual } from "node:util";
 import { EXCLUSIVE, type Node, typesOf } from "../../definitions/crd/structural/node.js";
 import { flawOf } from "../../definitions/crd/structural/values.js";
+import { toJson } from "../../input/json.js";
 
 /** Each enum, bound, pattern or format of `now` that refuses a value which `old` accepts. */
 export function narrowedValues(old: Node, now: Node): string[] {
@@ -65,5 +66,5 @@ function limitIn(node: Node, keyword: string): string {
 }
 
 export function shown(value: unknown): string {
-  return JSON.stringify(value) ?? "none";
+  return value === undefined ? "none" : toJson(value);
 }

@@ -1,5 +1,6 @@
 import type { Child } from "../../definitions/children.js";
 import { digestOf } from "../../input/digest.js";
+import { throughJson } from "../../input/json.js";
 import { isRecord } from "../../input/validation.js";
 import { KEPT_FOR, keeperName, MARK_PREFIX } from "../../kube/child-marks.js";
 import type { KubeObject, UntypedObject } from "../../kube/objects.js";
@@ -20,7 +21,7 @@ export function wantedOf(
   namespace: string | undefined,
   { controller, owner }: { readonly controller: string; readonly owner: KubeObject },
 ): KubeObject {
-  const { metadata, ...content }: UntypedObject = JSON.parse(JSON.stringify(object));
+  const { metadata, ...content } = throughJson(object) as UntypedObject;
   const labels = withoutMarks(metadata.labels);
   const annotations = withoutMarks(metadata.annotations);
   labels[MARK_PREFIX + controller] = keep ? "kept" : "owned";

@@ -1,3 +1,4 @@
+import { toJson } from "../../input/json.js";
 import { clip } from "../../input/text.js";
 import type { KubeObject } from "../../kube/objects.js";
 
@@ -65,8 +66,7 @@ function compare(before: unknown, after: unknown, path: Path, found: Difference[
   if (!isContainer(before) || !isContainer(after) || Array.isArray(before) !== Array.isArray(after)) {
     found.push({ path: path.map(bounded), removed: after === undefined });
   } else if (path.length === DEEPEST) {
-    if (JSON.stringify(before) !== JSON.stringify(after))
-      found.push({ path: path.map(bounded), removed: false });
+    if (toJson(before) !== toJson(after)) found.push({ path: path.map(bounded), removed: false });
   } else if (Array.isArray(before) && Array.isArray(after)) {
     for (let index = 0; index < Math.max(before.length, after.length); index++) {
       if (before[index] === after[index]) continue;

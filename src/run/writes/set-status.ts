@@ -1,4 +1,5 @@
 import { definitionOf } from "../../definitions/crd/definition.js";
+import { throughJson } from "../../input/json.js";
 import { InputError, isRecord } from "../../input/validation.js";
 import { type Preconditions, writeConditionally } from "../../kube/client/conditional.js";
 import { type Endpoint, endpointOf, MERGE_PATCH } from "../../kube/client/endpoint.js";
@@ -130,7 +131,7 @@ function checked(fields: unknown): Record<string, unknown> {
     isRecord(each) && typeof each.type === "string" && typeof each.status === "string";
   // `null` would remove the conditions of other writers too.
   const { conditions = [] } = fields;
-  if (Array.isArray(conditions) && conditions.every(isCondition)) return JSON.parse(JSON.stringify(fields));
+  if (Array.isArray(conditions) && conditions.every(isCondition)) return throughJson(fields);
   throw new InputError(
     'ctx.setStatus: "conditions" must be a list, as in [{ type: "Ready", status: "True", reason }]',
   );

@@ -11,6 +11,8 @@ const PER_CHUNK = 512;
 const PER_OBJECT_OR_ARRAY = 112;
 const PER_ITEM = 56;
 const PER_KEY = 24;
+/** Outside a string. A long integer is a string of its own before it is a bigint, and again in the answer. */
+const PER_DIGIT = 16;
 /** V8 makes a hidden class for each sequence of keys that it has not seen. The objects of a real list share theirs. */
 const PER_NEW_SHAPE = 512;
 /** A key such as "34" is an array index, for which V8 gives the object an array. */
@@ -63,6 +65,7 @@ export class BodyCost {
     if (byte === QUOTE) this.#place = "string-start";
     else if (byte === COLON) this.#takeKey();
     else if (byte === COMMA) this.#structure += PER_ITEM;
+    else if (byte >= ZERO && byte <= NINE) this.#text += PER_DIGIT;
     else if (byte === CLOSE_OBJECT) this.#openShapes.pop();
     else if (byte === OPEN_OBJECT || byte === OPEN_ARRAY) {
       this.#structure += PER_OBJECT_OR_ARRAY;

@@ -1,6 +1,7 @@
 import { createPatch, type Operation, type Pointer } from "rfc6902";
 import type { AdmissionContext, Hook, ResourceWebhook } from "../../definitions/resource-webhook.js";
 import type { AdmissionDecision, AdmissionWebhook } from "../../definitions/webhook.js";
+import { throughJson } from "../../input/json.js";
 import { isRecord, text } from "../../input/validation.js";
 import { copy, freeze, type KubeObject } from "../../kube/objects.js";
 import { HookError, publicMessageOf } from "./hook-error.js";
@@ -60,7 +61,7 @@ async function mutate(
   // An arrow function returns whatever it assigned, which is harmless. Another whole object would be lost.
   if (returned !== edited && isRecord(returned) && "metadata" in returned && "kind" in returned)
     throw new HookError("mutate returned a new object. Edit the one that it is given, and return nothing.");
-  return { allowed: true, patch: createPatch(object, JSON.parse(JSON.stringify(edited)), diffLists) };
+  return { allowed: true, patch: createPatch(object, throughJson(edited), diffLists) };
 }
 
 /** The library looks for the least edit of a list, which takes quadratic time, and more for lists in lists. */

@@ -1,6 +1,7 @@
 import type { IncomingMessage, OutgoingHttpHeaders } from "node:http";
 import { getHeapStatistics } from "node:v8";
 import { admits, type Webhook } from "../../definitions/webhook.js";
+import { fromJson } from "../../input/json.js";
 import { BodyCost, PER_BYTE } from "./body-cost.js";
 import { MemoryBudget } from "./memory-budget.js";
 
@@ -68,7 +69,7 @@ export function readReview(
 
     function onEnd(): void {
       try {
-        resolve({ review: JSON.parse(Buffer.concat(chunks).toString()), cost });
+        resolve({ review: fromJson(Buffer.concat(chunks).toString()), cost });
         stop();
       } catch {
         refuse(NOT_JSON);

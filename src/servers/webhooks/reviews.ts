@@ -6,6 +6,7 @@ import {
   type Webhook,
   type WebhookContext,
 } from "../../definitions/webhook.js";
+import { toJson } from "../../input/json.js";
 import { isRecord } from "../../input/validation.js";
 import type { KubeObject } from "../../kube/objects.js";
 import { HookError, publicMessageOf } from "./hook-error.js";
@@ -72,7 +73,7 @@ async function admit(
       allowed,
       warnings,
       patchType: "JSONPatch",
-      patch: Buffer.from(JSON.stringify(patch)).toString("base64"),
+      patch: Buffer.from(toJson(patch)).toString("base64"),
     };
   } catch (error) {
     context.log.error(`${hook} failed`, { namespace: request.namespace, name: request.name, error });

@@ -4,6 +4,7 @@ import { isDeepStrictEqual } from "node:util";
 import { childOf, onAbort } from "../../async/signals.js";
 import { TokenBucket } from "../../async/token-bucket.js";
 import { admits } from "../../definitions/webhook.js";
+import { toJson } from "../../input/json.js";
 import type { Client } from "../../kube/client/types.js";
 import type { Logger } from "../../telemetry/logger.js";
 import { listen, pathOf, respond, SERVER_LIMITS, type Serving } from "../http-server.js";
@@ -100,7 +101,7 @@ async function handle(
       `the body is not a valid ${admits(webhook) ? "Admission" : "Conversion"}Review\n`,
     );
   if (options.leaving.aborted) response.setHeader("connection", "close");
-  const text = JSON.stringify(reply);
+  const text = toJson(reply);
   respond(response, 200, text, { "content-type": "application/json" });
   // Until the peer has read it, the answer is in memory as text and as bytes.
   holdUntilClosed({ evict: () => response.destroy() }, 2 * Buffer.byteLength(text));
