@@ -7,12 +7,14 @@ import type {
 } from "../../definitions/explanation.js";
 import { type Cause, NO_CAUSES } from "../keys/causes.js";
 import { ownInARow } from "../keys/loops.js";
-import { HistoryEntry } from "./history-budget.js";
+import type { HistoryEntry } from "./history-budget.js";
 
 const MOST_WRITES = 16;
 
 /** One worker's time with one key. It stays in the key's history, so it holds no object and no error. */
-export class Turn extends HistoryEntry {
+export class Turn implements HistoryEntry {
+  readonly id: string;
+  readonly at = Date.now();
   readonly causes: readonly Cause[];
   readonly startedAt = performance.now();
   /** The latest step that a person would call work. A turn with none is left out of the history. */
@@ -32,7 +34,7 @@ export class Turn extends HistoryEntry {
   readonly #ownBefore: number;
 
   constructor(id: string, causes: readonly Cause[], ownBefore: number) {
-    super(id);
+    this.id = id;
     this.causes = causes;
     this.#ownBefore = ownBefore;
   }
@@ -63,11 +65,13 @@ export class Turn extends HistoryEntry {
 }
 
 /** A change that the controller's `filter` dropped. */
-export class Dropped extends HistoryEntry {
+export class Dropped implements HistoryEntry {
+  readonly id: string;
+  readonly at = Date.now();
   readonly cause: Cause;
 
   constructor(id: string, cause: Cause) {
-    super(id);
+    this.id = id;
     this.cause = cause;
   }
 }
