@@ -26,6 +26,8 @@ const BRISK = {
   leaderElectRetryPeriodMs: 300,
 };
 const messageOf = ({ manager }) => manager.status().shards.message;
+/** The annotations that every leader writes, sharded or not. */
+const NO_TABLE = { "oncrd.dev/controllers": expect.any(String) };
 const rowOf = ({ manager }) => manager.status().controllers[0];
 
 describe.concurrent("replicas that come and go", () => {
@@ -54,7 +56,7 @@ describe.concurrent("replicas that come and go", () => {
 
     await Promise.all([b.stop(), c.stop()]);
     const { spec, metadata } = await fleet.leaderLease();
-    expect([await fleet.leases(), spec.holderIdentity, metadata.annotations]).toEqual([[], "", undefined]);
+    expect([await fleet.leases(), spec.holderIdentity, metadata.annotations]).toEqual([[], "", NO_TABLE]);
     expect([fleet.overlaps, fleet.called("deleted").size]).toEqual([[], 0]);
     expect([a, b, c].flatMap(({ lines }) => lines({ level: "warn" }))).toEqual([]);
   });
@@ -398,7 +400,7 @@ describe.concurrent("trouble with the Leases", () => {
     await context.expect.poll(() => fleet.called("reconcile", "b").size).toBe(3);
   });
 
-  test("a controller that is not sharded asks for no Lease but the leader's, and stores nothing on it", async (context) => {
+  test("a controller that is not sharded asks for no Lease but the leader's, and stores no table on it", async (context) => {
     const fleet = fleetOf(context, cluster, "whole");
     const proxy = await ownProxy(context, cluster);
     const start = (replica) => fleet.start(replica, { sharded: false }, { kubeconfig: proxy.kubeconfig });
@@ -414,7 +416,7 @@ describe.concurrent("trouble with the Leases", () => {
         ({ method, path, query }) =>
           !(method === "POST" || path.endsWith("/whole") || query.get("fieldSelector")),
       );
-    expect([others, (await fleet.leaderLease()).metadata.annotations]).toEqual([[], undefined]);
+    expect([others, (await fleet.leaderLease()).metadata.annotations]).toEqual([[], NO_TABLE]);
     expect(b.manager.status().shards).toBeUndefined();
   });
 });
