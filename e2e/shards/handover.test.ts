@@ -389,13 +389,15 @@ describe.concurrent("trouble with the Leases", () => {
     });
     const fleet = fleetOf(context, cluster, "rights");
     await fleet.make(3);
-    const a = await fleet.start("a", {}, { kubeconfig });
+    const a = await fleet.start("a", {}, { kubeconfig, stuckAfterMs: 50 });
     await context.expect.poll(() => fleet.called("reconcile", "a").size).toBe(3);
-    const b = await fleet.start("b", {}, { kubeconfig });
+    const b = await fleet.start("b", {}, { kubeconfig, stuckAfterMs: 50 });
     await context.expect
       .poll(() => [a, b].map(messageOf))
       .toEqual([a, b].map(() => expect.stringContaining("(403). Grant")));
     expect([await fleet.leases(), rowOf(b).state]).toEqual([[], "standby"]);
+    const stalled = { reason: "Forbidden", message: messageOf(a), stalledSince: expect.any(String) };
+    await context.expect.poll(() => [a, b].map(rowOf)).toMatchObject([stalled, stalled]);
     await a.stop();
     await context.expect.poll(() => fleet.called("reconcile", "b").size).toBe(3);
   });

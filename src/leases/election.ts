@@ -5,6 +5,7 @@ import { after, jittered, sleep } from "../async/time.js";
 import type { Leadership, Shares } from "../supervisor/shares.js";
 import { type Logger, messageOf } from "../telemetry/logger.js";
 import {
+  failureOf,
   type Lease,
   type LeaseMarks,
   type LeaseObject,
@@ -43,7 +44,6 @@ export class Election {
   /** Whether the Lease may name us: a write that got no answer may still have landed. */
   #mayHold = false;
   #pause: AbortController | undefined;
-  #lastError: string | undefined;
 
   constructor(options: ElectionOptions) {
     const { lease, renewDeadlineMs, onChange } = options;
@@ -99,16 +99,17 @@ export class Election {
   }
 
   async #attempt(signal: AbortSignal): Promise<void> {
+    const { lease, shares } = this.#options;
     try {
       const written = this.#written;
       const leads = (written && (await this.#take(written, signal))) || (await this.#readAndTake(signal));
-      this.#lastError = undefined;
+      shares.noteAttempt(undefined);
       this.#replica?.askForStep(leads);
     } catch (error) {
-      const cause = messageOf(error);
-      if (!signal.aborted && cause !== this.#lastError)
-        this.#log.warn("cannot read or write the lease", { error: cause });
-      this.#lastError = cause;
+      const subject = `the Lease ${lease.namespace}/${lease.name}`;
+      const failure = failureOf(error, subject, "get, list, watch, create and update");
+      if (!signal.aborted && shares.noteAttempt(failure))
+        this.#log.warn("cannot read or write the lease", { error: messageOf(error) });
     }
   }
 

@@ -6,6 +6,8 @@ import type { KubeObject } from "../kube/objects.js";
 import { listPages } from "../kube/pages.js";
 import { selectName } from "../kube/selectors.js";
 import type { ApiRequest, Transport } from "../kube/transport.js";
+import type { LeaseFailure } from "../supervisor/shares.js";
+import { messageOf } from "../telemetry/logger.js";
 
 export interface LeaseSpec {
   holderIdentity?: string;
@@ -49,6 +51,14 @@ export const RELEASED: Tenancy = { holder: "", durationMs: 1000 };
 /** The server refuses a Lease's time unless it has exactly six fractional digits. */
 export function microTime(): string {
   return new Date().toISOString().replace("Z", "000Z");
+}
+
+/** `verbs` are those that the requests on `subject` need. */
+export function failureOf(error: unknown, subject: string, verbs: string): LeaseFailure {
+  const what = `cannot use ${subject}`;
+  return hasCode(error, 403)
+    ? { reason: "Forbidden", message: `${what} (403). Grant ${verbs} on leases, or run "oncrd rbac"` }
+    : { message: `${what}: ${messageOf(error)}` };
 }
 
 /** Of one namespace's Leases, or of all. */

@@ -276,7 +276,8 @@ class ControllerLoop {
     }
   }
 
-  #showRunning({ problem, missing }: CachedKinds): void {
+  #showRunning(kinds: CachedKinds): void {
+    const { missing, problem = this.#supervised.claim.refusal() } = kinds;
     const message = problem?.message ?? (missing.map(({ excuse }) => excuse).join("; ") || undefined);
     const names = [...new Set(missing.map(({ resource }) => resource.name))];
     this.#row.set({ state: "running", reason: problem?.reason, message }, { missing: names });

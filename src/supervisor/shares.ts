@@ -1,16 +1,20 @@
 import { type BehaviorSubject, merge, type Observable, of, Subject } from "rxjs";
 import { onAbort, subscribe } from "../async/signals.js";
 import { Share } from "../cache/share.js";
-import type { Report } from "../definitions/report.js";
 import type { Controller } from "../definitions/types.js";
 import { ALL_SHARDS, SHARDS, type ShardBy } from "../kube/shards.js";
 import type { Term } from "../run/lifetime.js";
+import type { OwnReport } from "./blocked.js";
 import type { ShardStatus } from "./status.js";
 
 /** The term in which to work. Without one: `standby` if there is an election, else `pending`. */
 export type Leadership = Term | "standby" | "pending";
 
-export const STANDBY: Report = { state: "standby", message: "another replica leads" };
+/** Why this replica's last requests on a Lease failed. */
+export interface LeaseFailure {
+  readonly reason?: "Forbidden";
+  readonly message: string;
+}
 
 /** What the Leases give this replica. */
 export interface Allotment {
@@ -23,6 +27,8 @@ export interface Allotment {
   readonly replicas: number;
   /** What someone on call should know. */
   readonly message: string | undefined;
+  /** Of its requests on the replicas' Leases. */
+  readonly failure?: LeaseFailure | undefined;
 }
 
 export interface Divided {
@@ -42,7 +48,9 @@ export interface Claim {
   /** The term in which it may start a run. */
   leadership(): Leadership;
   /** Why it has none. */
-  standby(): Report;
+  standby(): OwnReport;
+  /** Set for a sharded controller while this replica may not use the replicas' Leases. */
+  refusal(): LeaseFailure | undefined;
   /** The replica that holds a shard, if there are several. */
   holderOf(shard: number): string | undefined;
   /** Emits when any of those may have changed. */
@@ -73,6 +81,8 @@ export class Shares {
   readonly #leadership$: BehaviorSubject<Leadership>;
   /** Unset without leader election, when this process has all shards. */
   #allotment: Allotment | undefined;
+  /** Of the requests on the leader's Lease. */
+  #failure: LeaseFailure | undefined;
 
   constructor(leadership$: BehaviorSubject<Leadership>, hasElection: boolean) {
     this.#leadership$ = leadership$;
@@ -85,6 +95,11 @@ export class Shares {
     if (shares.length === 0) return undefined;
     const { replicas = 1, message } = this.#allotment ?? {};
     return { held: Math.max(...shares), total: SHARDS, replicas, ...(message && { message }) };
+  }
+
+  /** Why this replica does not lead. */
+  get standby(): OwnReport {
+    return this.#failure ? blockedBy(this.#failure) : { state: "standby", message: "another replica leads" };
   }
 
   get sharded(): ShardedClaim[] {
@@ -129,6 +144,7 @@ export class Shares {
       withdrawn: signal,
       leadership: () => this.#leadershipOf(name, by),
       standby: () => this.#standbyOf(name, by),
+      refusal: () => (by && this.#allotment?.failure?.reason ? this.#allotment.failure : undefined),
       holderOf: (shard) => this.#divided(name, by)?.holderOf(shard),
       changed$: merge(this.#leadership$, this.allotted$),
     };
@@ -162,6 +178,14 @@ export class Shares {
     this.allotted$.next();
   }
 
+  /** Tells how the last attempt on the leader's Lease went. Returns whether that is news. */
+  noteAttempt(failure: LeaseFailure | undefined): boolean {
+    if (failure?.message === this.#failure?.message) return false;
+    this.#failure = failure;
+    this.allotted$.next();
+    return true;
+  }
+
   #grant({ name, share }: ShardedClaim): void {
     if (!this.#allotment) share.grant(ALL_SHARDS);
     else share.grant((this.#allotment.term && this.#divided(name, share.by)?.granted) ?? []);
@@ -180,12 +204,13 @@ export class Shares {
     return allotment.inDoubt || allotment.controllers.has(name) ? "standby" : this.#leadership$.value;
   }
 
-  #standbyOf(name: string, by: ShardBy | undefined): Report {
-    const { controllers, inDoubt, term, message: trouble } = this.#allotment ?? NOTHING;
+  #standbyOf(name: string, by: ShardBy | undefined): OwnReport {
+    const { controllers, inDoubt, term, message: trouble, failure } = this.#allotment ?? NOTHING;
     const leads = typeof this.#leadership$.value !== "string";
     const other = controllers.get(name)?.by;
-    const standby = (message: string): Report => ({ state: "standby", message });
-    if (!by && !leads) return STANDBY;
+    const standby = (message: string): OwnReport => ({ state: "standby", message });
+    if (this.#failure || (!by && !leads)) return this.standby;
+    if (failure) return blockedBy(failure);
     if (other !== undefined && other !== by)
       return standby(`other replicas divide it by ${other}, and must stop first`);
     if (inDoubt && trouble) return standby(trouble);
@@ -194,6 +219,10 @@ export class Shares {
       return standby(`it waits for a leader to count this replica in${trouble ? `; ${trouble}` : ""}`);
     return standby("the leader runs it undivided, or has yet to divide it");
   }
+}
+
+function blockedBy(failure: LeaseFailure): OwnReport {
+  return { state: "standby", ...failure, blocked: true };
 }
 
 export function shardBy({ sharded }: Controller): ShardBy | undefined {

@@ -1,4 +1,4 @@
-import { map } from "rxjs";
+import { map, merge } from "rxjs";
 import { aborted, childOf, first, release, untilAborted } from "../async/signals.js";
 import { sleep } from "../async/time.js";
 import { followKind } from "../catalog/queries.js";
@@ -13,7 +13,6 @@ import { runWithin, type Term } from "../run/lifetime.js";
 import { messageOf } from "../telemetry/logger.js";
 import type { Row } from "./board.js";
 import { type Environment, showingStop, untilRestart } from "./environment.js";
-import { STANDBY } from "./shares.js";
 import { startBackoff } from "./start-backoff.js";
 
 export interface TaskEnvironment extends Environment {
@@ -35,13 +34,14 @@ export async function superviseTask(
   environment: TaskEnvironment,
   signal: AbortSignal,
 ): Promise<void> {
-  const { board, leadership$, disabled } = environment;
+  const { board, leadership$, shares, disabled } = environment;
   if (disabled.has(task.name)) return board.show({ name: task.name }, { state: "disabled" }, aborted(signal));
   const row = board.open({ name: task.name });
-  const term$ = leadership$.pipe(
-    map((leadership) => {
+  const term$ = merge(leadership$, shares.allotted$).pipe(
+    map(() => {
+      const leadership = leadership$.value;
       if (typeof leadership !== "string") return leadership;
-      row.set(leadership === "standby" ? STANDBY : PENDING);
+      row.set(leadership === "standby" ? shares.standby : PENDING);
       return undefined;
     }),
   );

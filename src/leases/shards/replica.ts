@@ -11,7 +11,7 @@ import { grantedTo } from "./decide.js";
 import { Divider, type Inheritance } from "./divider.js";
 import { type Note, tableOn } from "./format.js";
 import { OwnLease } from "./own-lease.js";
-import { troubleOf } from "./trouble.js";
+import { stepFailureOf, troubleOf } from "./trouble.js";
 import { NEVER, UNREAD, type View, viewAfterEvent, viewAfterRead, viewAfterWrite } from "./view.js";
 
 /** A Lease that someone has changed is put right at once, and the status says so for this long. */
@@ -272,6 +272,7 @@ export class Replica {
       table,
       decided: this.#divider?.table,
       message,
+      failure: stepFailureOf(this.#error),
     };
     if (isDeepStrictEqual(standing, this.#published)) return;
     this.#published = standing;

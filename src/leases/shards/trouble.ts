@@ -1,6 +1,6 @@
-import { hasCode } from "../../kube/errors.js";
 import { SHARDS } from "../../kube/shards.js";
-import { messageOf } from "../../telemetry/logger.js";
+import type { LeaseFailure } from "../../supervisor/shares.js";
+import { failureOf } from "../lease.js";
 import type { Table } from "./format.js";
 
 /** What a replica knows that could be amiss. */
@@ -15,6 +15,11 @@ export interface Symptoms {
   readonly tampering: string | undefined;
 }
 
+export function stepFailureOf(error: Symptoms["error"]): LeaseFailure | undefined {
+  if (error === undefined) return undefined;
+  return failureOf(error, "the replicas' Leases", "get, list, watch, create, update and delete");
+}
+
 /** The line that the status has for them, if any. */
 export function troubleOf({ table, otherLeader, error, tampering }: Symptoms): string | undefined {
   const replicas = Object.keys(table?.replicas ?? {}).length;
@@ -24,10 +29,7 @@ export function troubleOf({ table, otherLeader, error, tampering }: Symptoms): s
     ),
   );
   const lines = [
-    error !== undefined &&
-      (hasCode(error, 403)
-        ? 'cannot use the replicas\' Leases (403). Grant get, list, watch, create, update and delete on leases, or run "oncrd rbac"'
-        : `cannot use the replicas' Leases: ${messageOf(error)}`),
+    stepFailureOf(error)?.message,
     !table && otherLeader && `the leader, ${otherLeader}, divides no work`,
     table?.settled === false &&
       table.version > 0 &&
