@@ -1,5 +1,5 @@
 // A process without election, as on a laptop, beside an operator that is deployed with a Lease.
-import { defineController } from "oncrd";
+import { defineController, defineTask } from "oncrd";
 import { startCluster, waitFor } from "oncrd/testing";
 import { afterAll, expect, test, vi } from "vitest";
 import { faults, isListOf, isWatchOf, startProxy } from "../support/proxy.js";
@@ -140,6 +140,34 @@ test("a leader that arrives ends the calls under way, and one that has gone lets
   expect(await waitFor(() => writes[0])).toBe("LeaseLost");
   await leader.stop();
   await waitFor(() => writes.includes("written"));
+});
+
+test("a leader task stops for a leader that has it, stands by, and runs again once the leader drops it", async (context) => {
+  const task = (name, stage = "leader", run = () => {}) => defineTask({ name, stage, run });
+  const contexts = [];
+  const controllers = [
+    task("shared", "leader", (given) => void contexts.push(given)),
+    task("own"),
+    task("off"),
+    task("always", "always"),
+  ];
+  const early = await laptop(context, "tasks", { controllers });
+  await early.waitForState("shared", "running");
+  const deployed = [task("shared"), task("off"), task("always")];
+  const leader = await deploy(context, "tasks", {
+    controllers: deployed,
+    disable: "off",
+    leaderElectRetryPeriodMs: 100,
+  });
+  const { message } = await early.waitForState("shared", "standby");
+  expect(message).toContain(`the leader ${await leader.identity()} runs it`);
+  expect(contexts.map(({ signal }) => signal.reason)).toEqual(["LeaseLost"]);
+
+  const late = await laptop(context, "tasks", { controllers });
+  for (const name of ["own", "off", "always"]) await late.waitForState(name, "running");
+  await late.waitForState("shared", "standby", { starts: 0 });
+  await leader.manager.remove("shared");
+  await late.waitForState("shared", "running");
 });
 
 test("a rolling update does not let it in, though the Lease is empty, or deleted, for a while", async (context) => {

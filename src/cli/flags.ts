@@ -34,7 +34,7 @@ const FLAGS: readonly (readonly [option: Key, value: string, help: string])[] = 
   ["leaderElectLeaseDurationMs", "duration", "how long a standby waits for a silent leader (default: 15s)"],
   ["leaderElectRenewDeadlineMs", "duration", "how long a leader works without a renewal (default: 10s)"],
   ["leaderElectRetryPeriodMs", "duration", "how often the Lease is renewed or read (default: 2s)"],
-  ["ignoreLeader", "bool", "outside a pod and without --leader-elect: run a controller although a deployed leader runs it"],
+  ["ignoreLeader", "bool", "outside a pod and without --leader-elect: run a controller or task although a deployed leader runs it"],
   ["gracefulShutdownTimeoutMs", "duration", "the limit on every stop, of a controller or of the process (default: 30s)"],
   ["maxRetries", "count", "how often a failed reconcile is tried again (default: unlimited)"],
   ["resyncPeriodMs", "duration", "how often every object is reconciled anyway; 0 is never (default: 10h)"],

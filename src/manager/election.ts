@@ -5,7 +5,7 @@ import { Lease } from "../leases/lease.js";
 import type { Leadership, Shares } from "../supervisor/shares.js";
 import type { Logger } from "../telemetry/logger.js";
 import type { ConnectedClusters } from "./connected-clusters.js";
-import { controllersOf, type Items, reconciles } from "./items.js";
+import { controllersOf, type Items, isTaskOf, reconciles } from "./items.js";
 import type { Settings } from "./options.js";
 
 interface ElectionParts {
@@ -24,7 +24,10 @@ export function electionOf(parts: ElectionParts, namespace: string): Election {
   const isEnabled = ({ name }: { name: string }): boolean => !disabled.has(name);
   // Not only those that run: one that waits may start at any moment, and one that drains is about to be handed over.
   const enabled = () =>
-    items.all.filter(reconciles).filter(isEnabled).flatMap(controllersOf).filter(isEnabled);
+    [
+      ...items.all.filter(reconciles).filter(isEnabled).flatMap(controllersOf),
+      ...items.all.filter(isTaskOf("leader")),
+    ].filter(isEnabled);
   return new Election({
     lease: new Lease(
       clusters.host.transport,

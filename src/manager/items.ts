@@ -33,6 +33,10 @@ export function reconciles(item: Item): item is Controller | Group {
   return item.kind === "controller" || item.kind === "group";
 }
 
+export function isTaskOf(stage: Task["stage"]): (item: Item) => item is Task {
+  return (item): item is Task => item.kind === "task" && (item.stage ?? "leader") === stage;
+}
+
 export function runsInMembers(item: Controller | Group): boolean {
   return controllersOf(item)[0]?.clusters === "members";
 }

@@ -13,11 +13,11 @@ import type { Board, Row } from "../supervisor/board.js";
 import type { Environment } from "../supervisor/environment.js";
 import { superviseItem } from "../supervisor/group.js";
 import type { Leadership, Shares } from "../supervisor/shares.js";
-import { superviseTask } from "../supervisor/task-loop.js";
+import { superviseTask, type TaskEnvironment } from "../supervisor/task-loop.js";
 import { type Log, messageOf } from "../telemetry/logger.js";
 import { loadTracing } from "../telemetry/tracing.js";
 import type { ConnectedClusters } from "./connected-clusters.js";
-import { type Item, type Items, reconciles, runsInMembers } from "./items.js";
+import { type Item, type Items, isTaskOf, reconciles, runsInMembers } from "./items.js";
 import type { Settings } from "./options.js";
 import { recordPodEvents } from "./pod-events.js";
 import { Stages } from "./stages.js";
@@ -164,14 +164,10 @@ async function start(parts: Parts, stages: Stages, limits: Limits): Promise<void
     deadline,
     onAbandoned,
   };
-  const tasks = (
-    stage: Task["stage"],
-    terms$: BehaviorSubject<Leadership>,
-    signal: AbortSignal,
-  ): Promise<void> =>
+  const tasks = (stage: Task["stage"], own: TaskEnvironment, signal: AbortSignal): Promise<void> =>
     superviseEach(
-      items.select((item): item is Task => item.kind === "task" && (item.stage ?? "leader") === stage),
-      (_, task, stop) => superviseTask(task, { ...environment, leadership$: terms$ }, stop),
+      items.select(isTaskOf(stage)),
+      (_, task, stop) => superviseTask(task, own, stop),
       childOf(signal, overdue).signal,
     );
   const inHost$ = items.select(
@@ -185,7 +181,9 @@ async function start(parts: Parts, stages: Stages, limits: Limits): Promise<void
   }
 
   const always$ = new BehaviorSubject<Leadership>("pending");
-  stages.add("always tasks", (signal) => tasks("always", always$, signal));
+  stages.add("always tasks", (signal) =>
+    tasks("always", { ...environment, leadership$: always$, leaders: undefined }, signal),
+  );
 
   stages.add("leader election", async (signal) => {
     onAbort(signal, () => parts.writes.abort("Shutdown"));
@@ -198,7 +196,7 @@ async function start(parts: Parts, stages: Stages, limits: Limits): Promise<void
     await leaders?.run(signal);
   });
 
-  stages.add("leader tasks", (signal) => tasks("leader", leadership$, signal));
+  stages.add("leader tasks", (signal) => tasks("leader", environment, signal));
   stages.add("controllers", (signal) =>
     Promise.all([
       superviseEach(inHost$, (_, item, stop) => superviseItem(item, environment, stop), signal),

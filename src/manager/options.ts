@@ -47,7 +47,7 @@ export interface ManagerOptions extends AccessOptions, LogOptions {
   /** Default: 2 s. */
   readonly leaderElectRetryPeriodMs?: number | undefined;
   /**
-   * Outside a pod and without `leaderElect`, a controller stands by while the leader of a deployed operator
+   * Outside a pod and without `leaderElect`, a controller or leader task stands by while the leader of a deployed operator
    * runs it. This runs it all the same.
    */
   readonly ignoreLeader?: boolean | undefined;

@@ -26,7 +26,7 @@ import { WorkStats } from "../telemetry/work-stats.js";
 import type { Barrier } from "./barrier.js";
 import type { Row } from "./board.js";
 import { type Environment, showingStop, untilRestart } from "./environment.js";
-import { type ControllerOfKind, untilLeaderComes } from "./leaders.js";
+import { untilLeaderComes, type Work } from "./leaders.js";
 import { type Plan, stopCause } from "./plan.js";
 import type { Claim } from "./shares.js";
 import { startBackoff } from "./start-backoff.js";
@@ -48,7 +48,7 @@ export interface Supervised {
 /** One stretch under one plan: the caches are held throughout, and runs come and go with leadership. */
 interface Attempt {
   readonly plan: ActivePlan;
-  readonly work: ControllerOfKind;
+  readonly work: Work;
   readonly kinds: CachedKinds;
   readonly stop: AbortController;
   stopMessage?: string;

@@ -15,7 +15,7 @@ export interface Environment {
   readonly board: Board;
   readonly leadership$: BehaviorSubject<Leadership>;
   readonly shares: Shares;
-  /** Set if controllers stand by for those that a deployed leader runs. */
+  /** Set if controllers and leader tasks stand by for those that a deployed leader runs. */
   readonly leaders?: Leaders | undefined;
   /** Emits the name of what is to restart, or `undefined` for all. */
   readonly restarts$: Observable<string | undefined>;

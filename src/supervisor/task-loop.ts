@@ -1,4 +1,4 @@
-import { map, merge } from "rxjs";
+import { map, merge, NEVER } from "rxjs";
 import { aborted, childOf, first, release, untilAborted } from "../async/signals.js";
 import { sleep } from "../async/time.js";
 import { followKind } from "../catalog/queries.js";
@@ -13,6 +13,7 @@ import { runWithin, type Term } from "../run/lifetime.js";
 import { messageOf } from "../telemetry/logger.js";
 import type { Row } from "./board.js";
 import { type Environment, showingStop, untilRestart } from "./environment.js";
+import { untilLeaderComes } from "./leaders.js";
 import { startBackoff } from "./start-backoff.js";
 
 export interface TaskEnvironment extends Environment {
@@ -34,23 +35,32 @@ export async function superviseTask(
   environment: TaskEnvironment,
   signal: AbortSignal,
 ): Promise<void> {
-  const { board, leadership$, shares, disabled } = environment;
+  const { board, leadership$, shares, leaders, disabled } = environment;
   if (disabled.has(task.name)) return board.show({ name: task.name }, { state: "disabled" }, aborted(signal));
   const row = board.open({ name: task.name });
-  const term$ = merge(leadership$, shares.allotted$).pipe(
-    map(() => {
-      const leadership = leadership$.value;
-      if (typeof leadership !== "string") return leadership;
+  const work = { name: task.name };
+
+  /** The term in which it may run now. Without one, the row says why. */
+  function termOrShow(): Term | undefined {
+    const leadership = leadership$.value;
+    if (typeof leadership === "string") {
       row.set(leadership === "standby" ? shares.standby : PENDING);
       return undefined;
-    }),
-  );
+    }
+    const obstacle = leaders?.obstacle(work);
+    if (obstacle) row.set(obstacle);
+    return obstacle ? undefined : leadership;
+  }
+
+  const term$ = merge(leadership$, shares.allotted$, leaders?.changed$ ?? NEVER).pipe(map(termOrShow));
   const isOver = (): boolean => signal.aborted || environment.shutdown.aborted;
   const nextDelayMs = startBackoff();
   let lastError: string | undefined;
   while (!isOver()) {
-    const term = await first(term$, signal);
-    if (!term || term.ended.aborted || isOver()) continue;
+    const given = await first(term$, signal);
+    if (!given || given.ended.aborted || leaders?.obstacle(work) || isOver()) continue;
+    const over = childOf();
+    const term = leaders ? untilLeaderComes(given, leaders, work, over.signal) : given;
     const stop = untilRestart(environment, task.name, signal);
     const stopping = childOf(stop.signal, term.ended).signal;
     row.set({ state: "running", message: lastError && `its last run threw: ${lastError}` });
@@ -65,6 +75,7 @@ export async function superviseTask(
       await sleep(nextDelayMs(), stopping);
     }
     release(stop);
+    release(over);
   }
   row.close();
 }

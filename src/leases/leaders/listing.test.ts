@@ -1,5 +1,5 @@
 import { expect, test } from "vitest";
-import { defineController } from "../../definitions/define.js";
+import { defineController, defineTask } from "../../definitions/define.js";
 import { CONTROLLERS, listingOn, marksOf, overlaps } from "./listing.js";
 
 const WIDGETS = "widgets.example.com";
@@ -28,6 +28,17 @@ test.for([
   expect(overlaps(listing, { name, served: { name: WIDGETS, namespaced }, namespaces: ours })).toBe(
     row.expected,
   );
+});
+
+test("a task overlaps only with a task of its name, whatever the namespaces", () => {
+  const each = controller("audit", { each: { group: "*.com" } });
+  const listing = listingOn(
+    stored([defineTask({ name: "job", run() {} }), controller("app", WIDGETS), each], ["a"]),
+  );
+  const names = ["job", "app", "audit", "other"];
+  expect(names.filter((name) => overlaps(listing, { name, namespaces: ["b"] }))).toEqual(["job"]);
+  const served = { name: WIDGETS, namespaced: true };
+  expect(overlaps(listing, { name: "job", served, namespaces: [] })).toBe(false);
 });
 
 test.for([

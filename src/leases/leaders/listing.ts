@@ -1,9 +1,9 @@
 // What a leader stores on its Lease about what it runs. It is a format that we keep, and docs/reference/manager.md describes it.
 import { matchesGroup } from "../../catalog/queries.js";
 import { declarationsOf } from "../../definitions/declarations.js";
-import type { Controller } from "../../definitions/types.js";
+import type { Controller, Task } from "../../definitions/types.js";
 import { isRecord } from "../../input/validation.js";
-import type { ControllerOfKind } from "../../supervisor/leaders.js";
+import type { Work } from "../../supervisor/leaders.js";
 import type { LeaseMarks, LeaseObject } from "../lease.js";
 
 /** The label of a leader's Lease, by which it is found without reading every node's. */
@@ -23,30 +23,31 @@ export interface Listing {
 
 interface Listed {
   readonly name: string;
-  /** Any of which it may reconcile. Unset for `each`. */
+  /** Any of which it may reconcile. Unset for `each`, and empty for a task. */
   readonly resources?: readonly string[] | undefined;
   /** The pattern of an `each`, if it has one. */
   readonly group?: string | undefined;
 }
 
-/** The label and the annotation for a leader's Lease. Controllers that do not fit are left out. */
+/** The label and the annotation for a leader's Lease. Entries that do not fit are left out. */
 export function marksOf(
-  controllers: readonly Controller[],
+  workers: readonly (Controller | Task)[],
   { leaseDurationMs, namespaces }: Omit<Listing, "controllers">,
 ): LeaseMarks {
   const listed: Listed[] = [];
   const listing: Listing = { leaseDurationMs, namespaces, controllers: listed };
   let bytes = JSON.stringify(listing).length;
-  for (const entry of controllers.map(entryOf)) {
+  for (const entry of workers.map(entryOf)) {
     bytes += JSON.stringify(entry).length + 1;
     if (bytes <= MOST_BYTES) listed.push(entry);
   }
   return { labels: { [LEADER]: "true" }, annotations: { [CONTROLLERS]: JSON.stringify(listing) } };
 }
 
-function entryOf(controller: Controller): Listed {
-  const { each, primary } = declarationsOf(controller);
-  const { name } = controller;
+function entryOf(worker: Controller | Task): Listed {
+  const { name } = worker;
+  if (worker.kind === "task") return { name, resources: [] };
+  const { each, primary } = declarationsOf(worker);
   return each ? { name, group: each.group } : { name, resources: primary.map((resource) => resource.name) };
 }
 
@@ -68,12 +69,12 @@ function isListed(value: unknown): boolean {
   return Array.isArray(resources) && typeof group === "string";
 }
 
-/** Whether a controller of this process, which caches these namespaces, would work on the leader's objects. */
-export function overlaps(
-  listing: Listing,
-  own: ControllerOfKind & { namespaces: readonly string[] },
-): boolean {
+/** Whether work of this process, which caches these namespaces, would touch the leader's objects. */
+export function overlaps(listing: Listing, own: Work & { namespaces: readonly string[] }): boolean {
   const { name, served, namespaces } = own;
+  // A task's client reaches every namespace.
+  if (!served)
+    return listing.controllers.some((other) => other.name === name && other.resources?.length === 0);
   const isSame = (other: Listed): boolean =>
     other.name === name && (other.resources?.includes(served.name) ?? matchesGroup(other.group, served.name));
   if (!listing.controllers.some(isSame)) return false;

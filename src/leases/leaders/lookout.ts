@@ -2,7 +2,7 @@ import { Subject } from "rxjs";
 import { problemOf } from "../../cache/informer.js";
 import type { Report } from "../../definitions/report.js";
 import type { Transport } from "../../kube/transport.js";
-import type { ControllerOfKind, Leaders } from "../../supervisor/leaders.js";
+import type { Leaders, Work } from "../../supervisor/leaders.js";
 import type { Logger } from "../../telemetry/logger.js";
 import { type Finding, followLeaders } from "./follow.js";
 import { overlaps } from "./listing.js";
@@ -55,7 +55,7 @@ export class Lookout implements Leaders {
     if (!signal.aborted) log.info("cannot list Leases, so it does not stand by for a deployed leader");
   }
 
-  obstacle(work: ControllerOfKind): Report | undefined {
+  obstacle(work: Work): Report | undefined {
     const own = { ...work, namespaces: this.#options.namespaces };
     for (const [namespace, finding] of this.#findings) {
       if (finding.state === "asking") return ASKING;
