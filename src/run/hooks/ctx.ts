@@ -4,9 +4,9 @@ import type { Cache, Context } from "../../definitions/context.js";
 import { InputError } from "../../input/validation.js";
 import { createClient } from "../../kube/client/client.js";
 import { ConditionTracker } from "../../kube/client/condition-tracker.js";
-import type { ClientOptions, ClientRequest, RequestObserver } from "../../kube/client/options.js";
+import type { ClientOptions } from "../../kube/client/options.js";
 import type { KeyLike, KubeObject } from "../../kube/objects.js";
-import { resolved, type Served } from "../../kube/served.js";
+import { resolved } from "../../kube/served.js";
 import { abortError } from "../../kube/transport.js";
 import type { Logger } from "../../telemetry/logger.js";
 import type { Span } from "../../telemetry/tracing.js";
@@ -17,7 +17,7 @@ import type { RunOptions } from "../options.js";
 import type { RunParts } from "../parts.js";
 import { createCacheReader, idIn, type Reach } from "../reads/cache-reader.js";
 import { ShardReach } from "../reads/shard-reach.js";
-import { type Audience, observeRequest } from "../writes/requests.js";
+import { observeRequest } from "../writes/requests.js";
 import { refuseSetStatus, StatusWriter } from "../writes/set-status.js";
 import { Recorder } from "./events.js";
 
@@ -122,10 +122,9 @@ export class ContextFactory {
       conditionTracker,
       finalizing,
       subject: call?.object,
-      observe: (served, request) => this.#observe(audience, served, request, status),
+      observe: (served, request) => observeRequest(audience, served, request),
     };
-    const status: StatusWriter | undefined =
-      call?.object && new StatusWriter(options, kinds.primary, call.object, () => ledger.storedForms);
+    const status = call?.object && new StatusWriter(options, kinds.primary, call.object, call.turn, ledger);
     const client = createClient(options);
     return {
       client,
@@ -144,21 +143,6 @@ export class ContextFactory {
       setStatus: status ? (fields) => status.set(fields) : refuseSetStatus,
       children: (list) => this.#listChildren(list, options, call),
     };
-  }
-
-  #observe(
-    audience: Audience,
-    served: Served,
-    request: ClientRequest,
-    status?: StatusWriter,
-  ): RequestObserver | undefined {
-    const observer = observeRequest(audience, served, request);
-    if (!observer || !status) return observer;
-    const wrote: RequestObserver["wrote"] = (object, gone) => {
-      observer.wrote(object, gone);
-      status.noteWrite(object);
-    };
-    return { ended: observer.ended, wrote };
   }
 
   async #listChildren(

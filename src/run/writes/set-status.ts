@@ -6,33 +6,30 @@ import { type Endpoint, endpointOf, MERGE_PATCH } from "../../kube/client/endpoi
 import { conditionsIn, isPassedOn, statusOf } from "../../kube/client/merge-conditions.js";
 import type { CachedKind, ClientOptions } from "../../kube/client/options.js";
 import { idOf, isNewer, type KubeObject } from "../../kube/objects.js";
+import type { Turn } from "../explain/turn.js";
+import type { Ledger } from "./ledger.js";
+import { isBehind } from "./own-write.js";
 import { changesOf, partOf, patchOf } from "./status-changes.js";
-import type { StoredForms } from "./stored-forms.js";
 
 /** `ctx.setStatus` for one call of a hook. */
 export class StatusWriter {
   readonly #options: ClientOptions;
   readonly #primary: CachedKind;
   readonly #handed: KubeObject;
-  readonly #storedForms: () => StoredForms;
+  readonly #turn: Turn;
+  readonly #ledger: Ledger;
   /** The server's last answer to this writer. */
   #answered: KubeObject | undefined;
-  /** What the call's last write to the object produced, by whichever method. */
-  #written: { readonly resourceVersion?: string } = {};
   /** The types of the conditions that this call has set. */
   #ownConditions: Set<string> | undefined;
   #last: Promise<unknown> | undefined;
 
-  constructor(
-    options: ClientOptions,
-    primary: CachedKind,
-    handed: KubeObject,
-    storedForms: () => StoredForms,
-  ) {
+  constructor(options: ClientOptions, primary: CachedKind, handed: KubeObject, turn: Turn, ledger: Ledger) {
     this.#options = options;
     this.#primary = primary;
     this.#handed = handed;
-    this.#storedForms = storedForms;
+    this.#turn = turn;
+    this.#ledger = ledger;
   }
 
   /** Calls take effect in the order in which they are made. */
@@ -42,12 +39,6 @@ export class StatusWriter {
     const done = this.#last?.then(write, write) ?? write();
     this.#last = done;
     return done;
-  }
-
-  /** To be told of each of the call's writes to the reconciled kind. */
-  noteWrite({ metadata: { uid, resourceVersion } }: KubeObject): void {
-    if (uid === this.#handed.metadata.uid && !isNewer(this.#written, { resourceVersion }))
-      this.#written = { resourceVersion };
   }
 
   /** `setCondition` passes on the conditions that it does not set. */
@@ -84,7 +75,7 @@ export class StatusWriter {
     metadata: Preconditions,
   ): Promise<void> {
     this.#answered = current;
-    const forms = this.#storedForms();
+    const forms = this.#ledger.storedForms;
     const facts = {
       status: statusOf(current),
       generation: this.#handed.metadata.generation,
@@ -100,19 +91,19 @@ export class StatusWriter {
     for (const change of changes) forms.learn(change, partOf(statusOf(this.#answered), change));
   }
 
-  /** The newest whole copy of the object, unless the call has written a later version. */
+  /** The newest whole copy of the object, unless a write of ours may have replaced it. */
   #newestKnown(): KubeObject | undefined {
-    const { metadata } = this.#handed;
-    const isWhole = !this.#primary.resource.metadataOnly;
-    let newest = this.#answered ?? (isWhole ? this.#handed : undefined);
-    if (!newest) return undefined;
-    const cached = isWhole ? this.#primary.get(idOf(metadata)) : undefined;
-    if (cached && cached.metadata.uid === metadata.uid && isNewer(cached.metadata, newest.metadata))
-      newest = cached;
-    const { resourceVersion = newest.metadata.resourceVersion } = this.#written;
-    const isCurrent =
-      resourceVersion === newest.metadata.resourceVersion || isNewer(newest.metadata, this.#written);
-    return isCurrent ? newest : undefined;
+    const { resource } = this.#primary;
+    const id = idOf(this.#handed.metadata);
+    const inCache = this.#primary.get(id);
+    const cached = inCache?.metadata.uid === this.#handed.metadata.uid ? inCache : undefined;
+    let newest = this.#answered ?? (resource.metadataOnly ? undefined : this.#handed);
+    if (newest && cached && isNewer(cached.metadata, newest.metadata))
+      newest = resource.metadataOnly ? undefined : cached;
+    const write = this.#ledger.unshownWriteTo(id);
+    if (write) return newest && !isBehind(newest, write) ? newest : undefined;
+    // A write that has taken the object out of the selector is in neither the ledger nor the cache.
+    return cached || !this.#turn.writes ? newest : undefined;
   }
 }
 
