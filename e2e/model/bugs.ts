@@ -38,7 +38,7 @@ export const BUGS = [
   },
   {
     bug: "a late list applied after a stop",
-    quoted: [["cache/informer.ts", "if (!signal.aborted) this.replace(", "this.replace("]],
+    edit: true,
     caughtAs: /^guarantee 2: a dropped informer of \S+ holds objects/,
     among: scenariosOf(LATE_LISTS),
   },
@@ -114,13 +114,13 @@ export const BUGS = [
   },
   {
     bug: "a watch from a revision that a restore has undone",
-    quoted: [["cache/list-watch.ts", "if (present < from) open.abort(WENT_BACK);", ""]],
+    edit: DROP,
     caughtAs: /in its cache|last reconciled/,
     among: scenariosOf(RESTORES),
   },
   {
     bug: "a watch resumed on a server that was down",
-    quoted: [["cache/list-watch.ts", 'if (isNetworkError(error, "ECONNREFUSED")) return true;', ""]],
+    edit: DROP,
     caughtAs: /in its cache|last reconciled/,
     among: scenariosOf(RESTORES),
   },

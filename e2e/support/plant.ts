@@ -7,17 +7,11 @@ import { editedFiles } from "./markers.js";
 import { searchOf } from "./search.js";
 
 /** Most bugs are one `edit`, at the marker that has the bug's name. */
-export const editsOf = ({ bug, edit, quoted, edits = quoted ? {} : { [bug]: edit } }) => edits;
+export const editsOf = ({ bug, edit, edits = { [bug]: edit } }) => edits;
 
 /** Has the next import of the product get a copy with the bug. Resolves with a function that takes it out again. */
 export async function plant(bug): Promise<() => void> {
   const files = editedFiles(editsOf(bug));
-  for (const [path, right, wrong] of bug.quoted ?? []) {
-    const file = join(import.meta.dirname, "../../src", path);
-    const text = await readFile(file, "utf8");
-    expect(text.split(right), `${path} must contain "${right}" exactly once`).toHaveLength(2);
-    files.set(file, text.replace(right, wrong));
-  }
   const folder = await mkdtemp(join(tmpdir(), "oncrd-planted-"));
   vi.resetModules();
   for (const [index, [original, text]] of [...files].entries()) {

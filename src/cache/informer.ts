@@ -154,6 +154,7 @@ export class Informer {
 
   protected async list(fetch: Fetch, signal: AbortSignal): Promise<string> {
     const { objects, resourceVersion } = await fetch(signal);
+    // Prevents: a late list applied after a stop.
     if (!signal.aborted) this.replace(objects, resourceVersion);
     return resourceVersion;
   }

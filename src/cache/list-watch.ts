@@ -100,6 +100,7 @@ export async function listAndWatch<T extends { metadata?: { resourceVersion?: st
       });
       if (step !== "check" || Number.isNaN(from)) return;
       checking = presentRevision(transport, source.watch, open.signal).then((present) => {
+        // Prevents: a watch from a revision that a restore has undone.
         if (present < from) open.abort(WENT_BACK);
       });
     };
@@ -180,6 +181,7 @@ function stepAfter(step: Step, error: unknown, stray: boolean): Step {
 function needsNewList(error: unknown): boolean {
   if (error instanceof StreamError) return error.code !== 429;
   // A server that was down may be back with older data, and have passed our revision again before we ask.
+  // Prevents: a watch resumed on a server that was down.
   if (isNetworkError(error, "ECONNREFUSED")) return true;
   // With no right to watch, listing again is the only way to learn of changes.
   return hasCode(error, 403, 404, 410, 504) || error instanceof TooLargeError;
