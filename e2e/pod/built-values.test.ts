@@ -129,3 +129,15 @@ test("the rights also agree where the operator looks for a configuration that ha
     grants(objectsIn((await run("rbac", "--webhook-cert-secret=hooks-cert")).stdout)),
   );
 });
+
+test("a build whose only webhook is disabled needs no certificate", async () => {
+  const folder = project({
+    "a.ts": `import { defineTask, defineWebhook } from "oncrd";
+      export default [defineTask({ name: "task", run() {} }), defineWebhook({ name: "pods", for: "pods", validate() {} })];`,
+  });
+  await runCli(["build", "a.ts", "--disable=pods"], { cwd: folder });
+  const objects = await render(parse(readFileSync(join(folder, "build/values.yaml"), "utf8")));
+  expect(all("Service", objects)).toEqual([]);
+  const [{ spec }] = all("Deployment", objects);
+  expect(spec.template.spec.containers[0].args).toContain("--webhook-bind-address=0");
+});

@@ -8,28 +8,44 @@ import { CHART, helm, helmOn } from "./support.js";
 
 const deployment = async (values) => (await render(values)).find(({ kind }) => kind === "Deployment").spec;
 
-test.each(["least", "most", "member-namespaces"])(
-  "the released values %s render as they did",
-  async (name) => {
-    const read = (part) => readFileSync(new URL(`released/${name}.${part}.yaml`, import.meta.url), "utf8");
-    // The image's tag defaults to the chart's version.
-    const { appVersion } = parse(readFileSync(join(CHART, "Chart.yaml"), "utf8"));
-    const released = objectsIn(read("rendered").replace('"oncrd:0.1.0"', `"oncrd:${appVersion}"`));
-    const rendered = async (chart) => {
-      const yaml = await helmOn(chart, "template", "mine", parse(read("values")), "--namespace", "home");
-      return objectsIn(yaml.replace(/^( {2}(ca\.crt|tls\.crt|tls\.key)): .*/gm, "$1: random"));
-    };
-    expect(await rendered(CHART)).toEqual(released);
+const released = (name, part) =>
+  readFileSync(new URL(`released/${name}.${part}.yaml`, import.meta.url), "utf8");
 
-    // As under `helm upgrade --reuse-values`, which keeps the defaults of the chart that was installed.
-    const reused = project({
-      "values.yaml": readFileSync(new URL("released/defaults.yaml", import.meta.url)),
-    });
-    cpSync(CHART, reused, { recursive: true, force: false });
-    rmSync(join(reused, "node_modules"), { recursive: true });
-    expect(await rendered(reused)).toEqual(released);
-  },
-);
+test.each([
+  ["least", {}],
+  // Its chart made this Secret, and the refusal below says how to keep it.
+  ["most", { certificateSecret: "mine-webhook", publishNotReadyAddresses: true }],
+  ["member-namespaces", { publishNotReadyAddresses: true }],
+])("the released values %s, with the webhook values %j, render as they did", async (name, edit) => {
+  const values = parse(released(name, "values"));
+  if (values.webhook) Object.assign(values.webhook, edit);
+  // The image's tag defaults to the chart's version.
+  const { appVersion } = parse(readFileSync(join(CHART, "Chart.yaml"), "utf8"));
+  const objects = objectsIn(released(name, "rendered").replace('"oncrd:0.1.0"', `"oncrd:${appVersion}"`));
+  const expected = objects.filter(({ kind }) => kind !== "Secret");
+  const rendered = async (chart) =>
+    objectsIn(await helmOn(chart, "template", "mine", values, "--namespace", "home"));
+  expect(await rendered(CHART)).toEqual(expected);
+
+  // As under `helm upgrade --reuse-values`, which keeps the defaults of the chart that was installed.
+  const reused = project({
+    "values.yaml": readFileSync(new URL("released/defaults.yaml", import.meta.url)),
+  });
+  cpSync(CHART, reused, { recursive: true, force: false });
+  rmSync(join(reused, "node_modules"), { recursive: true });
+  expect(await rendered(reused)).toEqual(expected);
+});
+
+test("released values for which the chart made a certificate are refused, with the way to keep it", async () => {
+  await expect(render(parse(released("most", "values")))).rejects.toThrow(
+    '"kubectl annotate secret mine-webhook --namespace home helm.sh/resource-policy=keep", and then set webhook.certificateSecret to mine-webhook.',
+  );
+});
+
+test("reviews go only to pods that are ready", async () => {
+  const [service] = all("Service", await render({ webhook: { enabled: true, certificateSecret: "issued" } }));
+  expect(service.spec).not.toHaveProperty("publishNotReadyAddresses");
+});
 
 test("what a company's policy asks of a pod reaches it", async () => {
   const digest = `sha256:${"0".repeat(64)}`;
@@ -88,7 +104,7 @@ test("as a subchart it can be off, or on twice under two names", async () => {
     ...SOME_RULES,
     enabled: true,
     metrics: { enabled: true },
-    webhook: { enabled: true },
+    webhook: { enabled: true, certificateSecret: "issued" },
     podDisruptionBudget: { enabled: true },
   };
   const values = {
@@ -104,9 +120,7 @@ test("as a subchart it can be off, or on twice under two names", async () => {
   };
   const objects = objectsIn(await helmOn(join(parent, "parent"), "template", "mine", values));
   const [first, second] = ["first", "second"].map((name) =>
-    JSON.stringify(
-      objects.filter(({ metadata }) => metadata.name.includes(name)).map(({ data, ...rest }) => rest),
-    ),
+    JSON.stringify(objects.filter(({ metadata }) => metadata.name.includes(name))),
   );
   expect(JSON.parse(first)).toHaveLength(objects.length / 2);
   expect(first).not.toContain("mine");

@@ -2,6 +2,7 @@ import { readFileSync } from "node:fs";
 import type { V1Pod } from "@kubernetes/client-node";
 import { afterAll, beforeAll, beforeEach, expect, test } from "vitest";
 import { parse } from "yaml";
+import { makeCertificate } from "../../src/servers/webhooks/certificate/make.js";
 import type { Cluster } from "../../src/testing/index.js";
 import { project, runCli } from "../support/cli.js";
 import { helm, IMAGE, oneNodeCluster, podsIn, printDiagnosis, statusOf } from "./support.js";
@@ -23,8 +24,7 @@ let pod: V1Pod;
 
 const kubectl = (...args) => cluster.kubectl("--namespace", NAMESPACE, ...args);
 const core = (kind, metadata, fields = {}) => ({ apiVersion: "v1", kind, metadata, ...fields });
-const certificate = async () =>
-  (await cluster.get(core("Secret", { namespace: NAMESPACE, name: "mine-webhook" }))).data;
+const { ca, cert, key } = await makeCertificate([`mine-webhook.${NAMESPACE}.svc`]);
 
 beforeAll(async () => {
   cluster = await oneNodeCluster();
@@ -43,7 +43,7 @@ test("a release runs on Roles alone, where the restricted level is enforced", as
     image: IMAGE,
     args: [TTL, "extra/index.ts", ...disabled],
     metrics: { enabled: true },
-    webhook: { enabled: true },
+    webhook: { enabled: true, certificateSecret: "issued" },
     volumes: [{ name: "extra", configMap: { name: "extra" } }],
     volumeMounts: [{ name: "extra", mountPath: "/app/extra" }],
   };
@@ -51,6 +51,11 @@ test("a release runs on Roles alone, where the restricted level is enforced", as
     core("Namespace", { name: "team" }),
     core("Namespace", { name: NAMESPACE, labels: { "pod-security.kubernetes.io/enforce": "restricted" } }),
     core("ConfigMap", { namespace: NAMESPACE, name: "extra" }, { data: { "index.ts": MODULE } }),
+    core(
+      "Secret",
+      { namespace: NAMESPACE, name: "issued" },
+      { stringData: { "tls.crt": cert, "tls.key": key } },
+    ),
   ]);
   await helm("install", "mine", values, "--namespace", NAMESPACE);
   await kubectl("rollout", "status", "deployment/mine", "--timeout=90s");
@@ -73,9 +78,7 @@ test("the metrics Service leads to the metrics", async () => {
   expect(await response.text()).toContain('controller="ttl"');
 });
 
-test("the API server reaches a webhook through the Service, trusting the chart's CA", async () => {
-  const service = await cluster.get(core("Service", { namespace: NAMESPACE, name: "mine-webhook" }));
-  expect(service.spec.publishNotReadyAddresses).toBe(true);
+test("the API server reaches a webhook through the Service, with a certificate of the user's", async () => {
   const configuration = await cluster.apply({
     apiVersion: "admissionregistration.k8s.io/v1",
     kind: "ValidatingWebhookConfiguration",
@@ -90,7 +93,7 @@ test("the API server reaches a webhook through the Service, trusting the chart's
         ],
         clientConfig: {
           service: { namespace: NAMESPACE, name: "mine-webhook", path: "/admit" },
-          caBundle: (await certificate())["ca.crt"],
+          caBundle: btoa(ca),
         },
       },
     ],
@@ -110,9 +113,7 @@ test("a Secret beside the pod becomes a member cluster", async () => {
     .toContainEqual(expect.objectContaining({ name: "remote", cluster: "east", state: "running" }));
 });
 
-test("an upgrade keeps the webhook's certificate", async () => {
-  const before = await certificate();
+test("an upgrade to no replicas ends the pod", async () => {
   await helm("upgrade", "mine", { ...values, replicas: 0 }, "--namespace", NAMESPACE);
   await expect.poll(() => podsIn(cluster, NAMESPACE)).toEqual([]);
-  expect(await certificate()).toEqual(before);
 });

@@ -61,13 +61,13 @@ webhook:
   enabled: false
   port: 9443
   # A Secret of your own with tls.crt and tls.key, as from cert-manager. Without it, the operator keeps a
-  # certificate in RELEASE-webhook-cert. If nothing is registered below, the chart makes RELEASE-webhook instead.
+  # certificate in RELEASE-webhook-cert. Your own is required if nothing is registered below.
   certificateSecret: ""
   # With certificateSecret: its CA in PEM, or annotations such as cert-manager.io/inject-ca-from.
   caBundle: ""
   annotations: {}
-  # True sends reviews to a pod that is not listening yet. `oncrd build` turns it off.
-  publishNotReadyAddresses: true
+  # True also sends reviews to a pod that is not listening yet, where they fail.
+  publishNotReadyAddresses: false
   # `oncrd build` writes these: what to register, and where the operator keeps a caBundle.
   validating: []
   mutating: []

@@ -18,6 +18,10 @@
 {{- end }}
 {{- end }}
 {{- with .Values.webhook }}
+{{- if and .enabled (not .certificateSecret) (not (include "oncrd.registersWebhooks" $)) }}
+{{- $name := include "oncrd.webhookService" $ }}
+{{- fail (printf "webhook.enabled is set, but the values register no webhook, so nothing would make the API server trust the operator's certificate. List your webhooks in webhook.extraValidating or webhook.extraMutating, or name a Secret of your own in webhook.certificateSecret. If this release has the Secret %s, you can keep that one: run \"kubectl annotate secret %s --namespace %s helm.sh/resource-policy=keep\", and then set webhook.certificateSecret to %s." $name $name $.Release.Namespace $name) }}
+{{- end }}
 {{- if and .enabled .certificateSecret (or .validating .mutating .extraValidating .extraMutating) (not (or .annotations .caBundle)) }}
 {{- fail "The API server would not trust webhook.certificateSecret. Set webhook.caBundle, or put cert-manager.io/inject-ca-from in webhook.annotations." }}
 {{- end }}

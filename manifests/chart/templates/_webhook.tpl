@@ -23,9 +23,7 @@
 
 {{/* The Secret that is mounted in the pod, if one is. */}}
 {{- define "oncrd.mountedSecret" -}}
-{{- if and .Values.webhook.enabled (not (include "oncrd.keptSecret" .)) }}
-{{- .Values.webhook.certificateSecret | default (include "oncrd.webhookService" .) }}
-{{- end }}
+{{- if .Values.webhook.enabled }}{{ .Values.webhook.certificateSecret | default "" }}{{ end }}
 {{- end }}
 
 {{/* What keeping each caBundle right needs. */}}

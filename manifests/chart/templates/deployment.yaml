@@ -78,6 +78,9 @@ spec:
             {{- else }}
             - --webhook-cert-dir=/etc/oncrd/webhook
             {{- end }}
+            {{- else if (.Values.build).disabled }}
+            {{- /* A disabled webhook would still be served, and the pod has no certificate for it. */}}
+            - --webhook-bind-address=0
             {{- end }}
             {{- with .Values.members.secretSelector }}
             - {{ printf "--member-secret-selector=%s" . | quote }}

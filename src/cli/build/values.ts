@@ -19,6 +19,7 @@ export function chartValues(
 ): { values: object; notes: string[] } {
   const { namespace = [], disable = [], leaderElect, leaderElectionId } = options;
   const { yaml, notes } = renderRbac(items, { ...options, rules: true });
+  const enabled = items.filter((item) => item.kind !== "admission" || !disable.includes(item.name));
   const values = {
     // The chart holds the release to what the rights and the CRDs were made for.
     build: { namespaced: namespace.length > 0, disabled: [...new Set(disable)].sort(), webhookService },
@@ -26,7 +27,7 @@ export function chartValues(
       leaderElection: { enabled: leaderElect, id: leaderElectionId },
     }),
     ...parse(yaml),
-    ...(servesWebhooks(items) && { webhook: webhookValues(items, disable) }),
+    ...(servesWebhooks(enabled) && { webhook: webhookValues(items, disable) }),
   };
   const unregistered = items.filter((item) => item.kind === "webhook").map(noteOn);
   return { values, notes: [...notes, ...unregistered] };
@@ -37,8 +38,6 @@ function webhookValues(items: readonly Item[], disable: readonly string[]): obje
   const targets = targetsOf(items, { namespace: "", name: "" }).map(({ resource }) => splitName(resource));
   return {
     enabled: true,
-    // The bundle is ready once it listens, and goes on answering while it stops.
-    publishNotReadyAddresses: false,
     ...webhookEntries(items, disable),
     convertedCRDs: convertedCrds(items).map(({ name }) => name),
     watchedConfigurations: targets
