@@ -215,18 +215,10 @@ describe("explain", () => {
   });
 });
 
-test("an oncrd that knows nothing of objects is said to be too old", async () => {
-  const controllers = [{ name: "ttl", state: "running", since: new Date().toISOString(), starts: 1 }];
-  const url = await serve((request, response) => {
-    if (request.url === "/statusz")
-      response.end(JSON.stringify({ leader: true, controllers, informers: [] }));
-    else response.writeHead(404).end("not found\n");
+test("explain asks whether a server that answers 404 is the right one", async () => {
+  const url = await serve((_, response) => response.writeHead(404).end("not found\n"));
+  expect(await runCli(["explain", "web", url])).toMatchObject({
+    code: 1,
+    stderr: expect.stringContaining("answered 404. Is this the operator's --health-probe-bind-address?"),
   });
-  const [check, explain] = await Promise.all([
-    runCli(["status", "--check", url]),
-    runCli(["explain", "web", url]),
-  ]);
-  expect(check).toMatchObject({ code: 0, stderr: expect.stringContaining("only states were checked") });
-  expect(check.stdout).toMatch(/^ttl +running +- +\w+ +1 +- +-$/m);
-  expect(explain).toMatchObject({ code: 1, stderr: expect.stringContaining("too old to explain objects") });
 });

@@ -200,11 +200,17 @@ describe.concurrent("delete", () => {
     ["Background", undefined],
   ])("with propagation %s leaves the garbage collector %j", async ([propagation, finalizers], { scope }) => {
     const client = await clientIn(scope);
-    for (const option of ["propagation", "propagationPolicy"]) {
-      const name = option.toLowerCase();
-      await client.delete("configmaps", await scope.configMaps.create(name), { [option]: propagation });
-      expect((await scope.configMaps.get(name))?.metadata.finalizers).toEqual(finalizers);
-    }
+    await client.delete("configmaps", await scope.configMaps.create("a"), { propagation });
+    expect((await scope.configMaps.get("a"))?.metadata.finalizers).toEqual(finalizers);
+  });
+
+  test("refuses the API's own name for propagation, and deletes nothing", async ({ scope }) => {
+    const client = await clientIn(scope);
+    const object = await scope.configMaps.create("a");
+    await expect(client.delete("configmaps", object, { propagationPolicy: "Orphan" })).rejects.toThrow(
+      'unknown option "propagationPolicy". Write "propagation".',
+    );
+    expect(await scope.configMaps.get("a")).toEqual(object);
   });
 
   test("gives a Pod its grace period, and checks its options", async ({ scope }) => {

@@ -38,7 +38,6 @@ export function createExplain(): Explain {
     const response = await get(`statusz/objects?${new URLSearchParams(given)}`);
     refused = response.status === 403;
     if (refused) return ONLY_LOCAL;
-    if (response.status === 404) return "This oncrd is too old to explain objects.";
     if (response.status === 400) return response.text();
     return response.ok ? readingOf(response) : `Cannot read the objects: it answered ${response.status}.`;
   };

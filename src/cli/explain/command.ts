@@ -40,9 +40,7 @@ function refuseUnlessAnswered({ source, code, body }: Answer): void {
     );
   }
   if (code === 404) {
-    throw new Error(
-      `${source} answered 404. Either that oncrd is too old to explain objects, or this is not its --health-probe-bind-address. "oncrd status" tells which.`,
-    );
+    throw new Error(`${source} answered 404. Is this the operator's --health-probe-bind-address?`);
   }
 }
 

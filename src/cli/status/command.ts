@@ -27,21 +27,16 @@ export async function status(url: string, options: StatusOptions, signal: AbortS
     const first = await read(endpoint, signal);
     if (options.watch) return await follow(first, endpoint, options, signal);
     console.log(options.json ? formatJson(first.document) : table(first));
-    if (options.check) await check(first.document, url, signal);
+    if (options.check) check(first.document);
   } catch (error) {
     // A check that was interrupted has not passed.
     if (!signal.aborted || options.check) throw error;
   }
 }
 
-async function check(document: Status, url: string, signal: AbortSignal): Promise<void> {
+function check(document: Status): void {
   const complaint = complaintOf(document);
   if (complaint) throw new Error(`the check failed: ${plain(complaint)}`);
-  if (document.controllers.some(({ objects }) => objects)) return;
-  // No controller runs there, or the process is too old to count objects.
-  const { code } = await ask(routeAt(url, "/statusz/objects"), signal);
-  if (code === 404)
-    console.error("warning: that oncrd is too old to count objects, so only states were checked");
 }
 
 /** Outlives restarts of the process that it follows. */

@@ -37,10 +37,11 @@ export async function remove(
 
 /** The API's DeleteOptions. */
 function bodyOf({ name }: Resource, { uid, resourceVersion: read }: Identity, how: DeleteOptions): object {
-  // Other unknown options are ignored, but ignoring the API's own name would delete what was meant to stay.
-  const { propagationPolicy } = how as { propagationPolicy?: string };
-  const { ifUnchanged, propagation = propagationPolicy ?? "Background", gracePeriodSeconds, dryRun } = how;
+  const { ifUnchanged, propagation = "Background", gracePeriodSeconds, dryRun } = how;
   const subject = `delete of ${name}:`;
+  // Other unknown options are ignored, but ignoring the API's own name would delete what was meant to stay.
+  if ("propagationPolicy" in how)
+    throw new InputError(`${subject} unknown option "propagationPolicy". Write "propagation".`);
   if (ifUnchanged && !read)
     throw new InputError(`${subject} "ifUnchanged" needs a resourceVersion. Pass the object.`);
   oneOf("Background", "Foreground", "Orphan")(propagation, `${subject} "propagation"`);
