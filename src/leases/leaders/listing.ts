@@ -1,4 +1,4 @@
-// What a leader stores on its Lease about what it runs. It is a format that we keep, and docs/reference/manager.md describes it.
+// What a leader stores on its Lease about what it runs. It is a format that we keep, and docs/internals/stored-formats.md describes it.
 import { matchesGroup } from "../../catalog/queries.js";
 import { declarationsOf } from "../../definitions/declarations.js";
 import type { Controller, Task } from "../../definitions/types.js";
