@@ -44,6 +44,12 @@ test("every line is in the stream when its call returns, so an exit loses none",
   expect([lines.length, lines.at(-1).count]).toEqual([1000, 1000]);
 });
 
+test("anything with a method `write` can be the stream", () => {
+  const written = [];
+  createLog({ logStream: { write: (text) => written.push(text) } }).info("seen");
+  expect(written).toEqual([expect.stringMatching(/"message":"seen"}\n$/)]);
+});
+
 test("the logger's own level decides, also when it changes, and logLevel can only narrow it", async () => {
   const { logger, lines } = winstonAt("info");
   const log = logTo(logger);

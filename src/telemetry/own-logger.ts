@@ -1,3 +1,4 @@
+import { Writable } from "node:stream";
 import { inspect } from "node:util";
 import winston from "winston";
 import { escapeControls, type Logger, type LogOptions, SEVERITIES } from "./logger.js";
@@ -15,7 +16,19 @@ export function ownLogger({ logLevel = "info", logFormat, logStream = process.st
       format(withTime)(),
       asText ? format.printf(formatText) : format.json({ deterministic: false }),
     ),
-    transports: new transports.Stream({ stream: logStream }),
+    transports: new transports.Stream({ stream: passingTo(logStream) }),
+  });
+}
+
+/** winston takes only Node's own streams, and lifts their limit on listeners. */
+function passingTo(stream: NodeJS.WritableStream): Writable {
+  return new Writable({
+    objectMode: "writableObjectMode" in stream && stream.writableObjectMode === true,
+    decodeStrings: false,
+    write(line, _, done) {
+      stream.write(line);
+      done();
+    },
   });
 }
 
