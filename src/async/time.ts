@@ -14,29 +14,6 @@ export function after(ms: number, callback: () => void): () => void {
   return () => clearTimeout(timer);
 }
 
-/** Calls back once nothing has been heard for `ms`. Hearing costs less than setting a timer anew. */
-export class Watchdog {
-  #heardAt = performance.now();
-  #timer: NodeJS.Timeout;
-
-  constructor(ms: number, onSilence: () => void) {
-    const look = (): void => {
-      const left = this.#heardAt + ms - performance.now();
-      if (left > 0) this.#timer = setTimeout(look, Math.ceil(left));
-      else onSilence();
-    };
-    this.#timer = setTimeout(look, ms);
-  }
-
-  hear(): void {
-    this.#heardAt = performance.now();
-  }
-
-  cancel(): void {
-    clearTimeout(this.#timer);
-  }
-}
-
 /** Resolves after `ms`, or as soon as `signal` fires. */
 export function sleep(ms: number, signal: AbortSignal): Promise<void> {
   return new Promise((resolve) => {

@@ -1,6 +1,5 @@
 import type { IncomingMessage, OutgoingHttpHeaders } from "node:http";
 import { onAbort, unlessAborted } from "../async/signals.js";
-import { Watchdog } from "../async/time.js";
 import { toJson } from "../input/json.js";
 import { Connections, type Route } from "./connections.js";
 import type { Access } from "./credentials/access.js";
@@ -147,10 +146,10 @@ export class HttpTransport implements Transport {
       let answered = false;
       let over = false;
       // Node's own `timeout` makes several timers and listeners for each request.
-      let watchdog: Watchdog | undefined;
+      let silence: NodeJS.Timeout | undefined;
       const close = (): void => {
         over = true;
-        watchdog?.cancel();
+        clearTimeout(silence);
         stopListening();
       };
       const fail = (error: unknown): void => {
@@ -165,7 +164,7 @@ export class HttpTransport implements Transport {
         <A>(take: (argument: A) => void) =>
         (argument: A): void => {
           if (over) return;
-          watchdog?.hear();
+          silence?.refresh();
           try {
             take(argument);
           } catch (error) {
@@ -211,7 +210,7 @@ export class HttpTransport implements Transport {
         outgoing.end(body);
       });
       outgoing.on("socket", (socket) => {
-        if (!isRaw && !over) watchdog = new Watchdog(silenceMs, onSilence);
+        if (!isRaw && !over) silence = setTimeout(onSilence, silenceMs);
         if (!guard) return;
         // A process can be frozen during a handshake, so the guard is asked only after it.
         const secure = "encrypted" in socket;
