@@ -55,3 +55,8 @@ export function formatColumns(rows: readonly (readonly Cell[])[], display: Displ
 export function formatJson(document: unknown): string {
   return JSON.stringify(document, null, 2).split("\n").map(escapeControls).join("\n");
 }
+
+/** As one word of a shell's command line, in quotes if it needs them. */
+export function shellWord(text: string): string {
+  return /^[\w./-]+$/.test(text) ? text : `'${text.replaceAll("'", "'\\''")}'`;
+}

@@ -1,5 +1,6 @@
 import { delimiter, dirname } from "node:path";
 import { DEFAULT_PROBE_URL } from "../flags.js";
+import { shellWord } from "../terminal.js";
 
 export interface Ways {
   readonly kubeconfig: string;
@@ -9,13 +10,10 @@ export interface Ways {
 }
 
 /** The command that points a shell at the cluster. */
-export function exportsFor(
-  { kubeconfig, kubectl }: Omit<Ways, "statusUrl">,
-  path = process.env.PATH,
-): string {
+function exportsFor({ kubeconfig, kubectl }: Omit<Ways, "statusUrl">): string {
   const programs = dirname(kubectl);
-  const onPath = path?.split(delimiter).includes(programs);
-  return `export KUBECONFIG=${quoted(kubeconfig)}${onPath ? "" : ` PATH=${quoted(programs)}:"$PATH"`}`;
+  const onPath = process.env.PATH?.split(delimiter).includes(programs);
+  return `export KUBECONFIG=${shellWord(kubeconfig)}${onPath ? "" : ` PATH=${shellWord(programs)}:"$PATH"`}`;
 }
 
 export function bannerFor({ statusUrl, ...ways }: Ways): string {
@@ -30,8 +28,4 @@ export function bannerFor({ statusUrl, ...ways }: Ways): string {
     "Each save is loaded. Ctrl-C removes the cluster.",
     "",
   ].join("\n");
-}
-
-function quoted(word: string): string {
-  return /^[\w./-]+$/.test(word) ? word : `'${word.replaceAll("'", "'\\''")}'`;
 }

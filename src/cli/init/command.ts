@@ -2,6 +2,7 @@ import { lstatSync, mkdirSync, readdirSync, readFileSync, rmSync, statSync, writ
 import { basename, dirname, join, relative, resolve } from "node:path";
 import { InputError } from "../../input/validation.js";
 import { escapeControls, messageOf } from "../../telemetry/logger.js";
+import { shellWord } from "../terminal.js";
 import { packageRoot, packSelf } from "./pack.js";
 
 const TEMPLATE_NAME = "my-operator";
@@ -20,7 +21,8 @@ export async function init(directory: string): Promise<void> {
     const where = JSON.stringify(directory);
     throw new InputError(`Cannot write a project into ${where}: ${messageOf(error)}. Choose another folder.`);
   }
-  const enter = resolve(directory) === process.cwd() ? [] : [`  cd ${shellWord(directory)}`];
+  const operand = directory.startsWith("-") ? `./${directory}` : directory;
+  const enter = resolve(directory) === process.cwd() ? [] : [`  cd ${shellWord(operand)}`];
   const lines = [`Wrote a project into ${directory}. Next:`, "", ...enter, "  npm install", "  npm run dev"];
   console.log(lines.map(escapeControls).join("\n"));
 }
@@ -93,9 +95,4 @@ function writeAll(directory: string, files: ReadonlyMap<string, string | Buffer>
     for (const file of written) rmSync(file);
     throw error;
   }
-}
-
-function shellWord(path: string): string {
-  const operand = path.startsWith("-") ? `./${path}` : path;
-  return /^[\w./-]+$/.test(operand) ? operand : `'${operand.replaceAll("'", "'\\''")}'`;
 }
