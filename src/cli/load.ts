@@ -41,7 +41,7 @@ export function itemsOf(loaded: readonly LoadedPath[]): Item[] {
   for (const { path, modules } of loaded) {
     let found = 0;
     for (const { file, exports } of modules) {
-      const exported = [defaultOf(exports) ?? []].flat(2) as Item[];
+      const exported = [unwrapped(exports).default ?? []].flat(2) as Item[];
       found += exported.length;
       for (const item of exported) {
         checkItem(item, `${file}: the default export`);
@@ -62,9 +62,10 @@ export function itemsOf(loaded: readonly LoadedPath[]): Item[] {
   return [...items];
 }
 
-/** What TypeScript compiles to CommonJS has its default export one level down. */
-function defaultOf({ default: exported }: Exports): unknown {
-  return isRecord(exported) && exported.__esModule ? exported.default : exported;
+/** What TypeScript compiles to CommonJS has its exports one level down. */
+export function unwrapped(exports: Exports): Exports {
+  const inner = exports.default;
+  return isRecord(inner) && inner.__esModule ? inner : exports;
 }
 
 export async function modulesAt(path: string): Promise<string[]> {
