@@ -96,11 +96,7 @@ addFlags(program.command("dev"), [
     "run controllers in a throwaway cluster, with their CRDs and webhooks, and reload on each save",
   )
   .argument(...PATHS)
-  .option(
-    "--crds <path>",
-    "also install the CRDs of this file or folder; repeatable",
-    (path, paths: string[] = []) => [...paths, path],
-  )
+  .option("--crds <path>", "also install the CRDs of this file or folder; repeatable", repeatable)
   .action(async (paths: string[], { crds = [] }, command: Command) =>
     (await import("./dev/command.js")).dev({ paths, crds }, readFlags(command).options),
   );

@@ -2,7 +2,7 @@ import type { PolicyRule } from "../../definitions/types.js";
 import { must } from "../../input/validation.js";
 import { isDnsName } from "../../kube/resource.js";
 import type { Item } from "../../manager/items.js";
-import { parseService } from "../../manager/options.js";
+import { type ManagerOptions, parseService } from "../../manager/options.js";
 import { servesWebhooks } from "../../manager/webhooks/needed.js";
 import { targetsOf } from "../../manager/webhooks/targets.js";
 import { UsageError } from "../flags.js";
@@ -18,14 +18,7 @@ import {
 import { type Plan, type PlanOptions, planRules } from "./plan.js";
 import { rulesFor } from "./rules.js";
 
-export interface RbacOptions extends PlanOptions {
-  readonly leaderElect?: boolean | undefined;
-  readonly leaderElectionId?: string | undefined;
-  readonly leaderElectionNamespace?: string | undefined;
-  readonly memberSecretSelector?: string | undefined;
-  readonly memberSecretNamespace?: string | readonly string[] | undefined;
-  readonly webhookCertSecret?: string | undefined;
-  readonly webhookService?: string | undefined;
+export interface RbacOptions extends PlanOptions, Omit<ManagerOptions, keyof PlanOptions> {
   /** Print values for the chart instead of roles. */
   readonly rules?: boolean | undefined;
   /** The name of the roles. Default: `oncrd`. */
