@@ -42,6 +42,12 @@ export function declarationsOf(controller: Controller): Declarations {
   return { each, primary, required: [...listed, ...required], secondary };
 }
 
+/** Every resource that a controller's definition names, some more than once. */
+export function resourcesOf(controller: Controller): Resource[] {
+  const { primary, required, secondary } = declarationsOf(controller);
+  return [...primary, ...required.flat(), ...secondary.map(({ resource }) => resource)];
+}
+
 export function requirementsOf(requirements: Requirements | undefined): Alternatives[] {
   const all = [requirements ?? []].flat() as (ResourceRef | AnyOf)[];
   return all.map((one) => (typeof one === "object" && "anyOf" in one ? one.anyOf : [one]).map(toResource));

@@ -1,4 +1,4 @@
-import { declarationsOf } from "../../definitions/declarations.js";
+import { declarationsOf, resourcesOf } from "../../definitions/declarations.js";
 import type { ResourceWebhook } from "../../definitions/resource-webhook.js";
 import type { Controller, Group, PolicyRule, Task } from "../../definitions/types.js";
 import { InputError } from "../../input/validation.js";
@@ -86,15 +86,11 @@ function enabledItems(items: readonly Item[], disable: readonly string[]): Named
 
 function declaredScopes(controllers: readonly Controller[]): Map<string, string> {
   const resources = controllers.flatMap((controller) => {
-    const { each, primary, required, secondary } = declarationsOf(controller);
+    const { each } = declarationsOf(controller);
+    const matched = each ? groupsOf(each, controller) : [];
     return [
-      ...(each ? groupsOf(each, controller) : []).map((group) => ({
-        name: `*.${group}`,
-        scope: each?.scope,
-      })),
-      ...primary,
-      ...required.flat(),
-      ...secondary.map(({ resource }) => resource),
+      ...matched.map((group) => ({ name: `*.${group}`, scope: each?.scope })),
+      ...resourcesOf(controller),
     ];
   });
   return new Map(resources.flatMap(({ name, scope }) => (scope ? [[name, scope] as const] : [])));
