@@ -2,7 +2,7 @@ import { readdir, readFile, stat } from "node:fs/promises";
 import { join } from "node:path";
 import { buffer } from "node:stream/consumers";
 import { isDeepStrictEqual } from "node:util";
-import { type Check, InputError, isRecord, listOf, must, oneOf } from "../input/validation.js";
+import { type Check, InputError, isRecord, listOf, matching, must, oneOf } from "../input/validation.js";
 import { type Listed, readObjects } from "../input/yaml/objects.js";
 import { Source } from "../input/yaml/source.js";
 import { DNS_LABEL, isDnsName } from "../kube/resource.js";
@@ -108,11 +108,9 @@ export function checkedCrd({ value, origin }: Listed): FoundCrd {
   return { crd, origin };
 }
 
-const matching = (be: string, holds: (text: string) => boolean): Check =>
-  must(be, (value) => typeof value === "string" && holds(value));
 const dnsName = matching("a DNS name", isDnsName);
-const dnsLabel = matching("a DNS label", (text) => DNS_LABEL.test(text));
-const kindName = matching('a name such as "Widget"', (text) => /^[a-z][-a-z0-9]*$/i.test(text));
+const dnsLabel = matching("a DNS label", DNS_LABEL);
+const kindName = matching('a name such as "Widget"', /^[a-z][-a-z0-9]*$/i);
 
 const version: Check = (value, path) => {
   const { name, schema } = (value ?? {}) as Partial<CrdVersion>;

@@ -1,16 +1,25 @@
-import { type Check, fields, InputError, isRecord, listOf, must, text } from "../input/validation.js";
+import {
+  type Check,
+  fields,
+  InputError,
+  isRecord,
+  listOf,
+  matching,
+  must,
+  text,
+} from "../input/validation.js";
 import { DNS_LABEL } from "../kube/resource.js";
 import { type Labels, labelRequirements } from "../kube/selectors.js";
 
 /** How a message about a definition begins. */
-export function subjectOf(kind: string, definition: unknown): string {
-  const named = isRecord(definition) && typeof definition.name === "string";
-  return named ? `${kind} ${JSON.stringify(definition.name)}:` : `${kind}:`;
+export function subjectOf(kind: string, definition: unknown, nameField = "name"): string {
+  const given = isRecord(definition) && definition[nameField];
+  return typeof given === "string" ? `${kind} ${JSON.stringify(given)}:` : `${kind}:`;
 }
 
-export const name = must(
+export const name = matching(
   'a DNS label (up to 63 lower-case letters, digits and inner hyphens, such as "my-controller")',
-  (value) => typeof value === "string" && DNS_LABEL.test(value),
+  DNS_LABEL,
 );
 
 export const labels: Check = (value, path) => {

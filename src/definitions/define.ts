@@ -6,6 +6,7 @@ import {
   InputError,
   isRecord,
   listOf,
+  matching,
   must,
   oneOf,
   positive,
@@ -117,14 +118,13 @@ function mayUseIndexes(controller: Controller): boolean {
   );
 }
 
-const finalizer = must(
+const finalizer = matching(
   'a name with a domain, such as "example.com/cleanup"',
-  (value) => typeof value === "string" && value.includes("/") && isQualifiedName(value),
+  (value) => value.includes("/") && isQualifiedName(value),
 );
 
-const groupPattern = must(
-  'a group, such as "example.com" or "*.example.com"',
-  (value) => typeof value === "string" && isDnsName(value.replace(/^\*\./, "")),
+const groupPattern = matching('a group, such as "example.com" or "*.example.com"', (value) =>
+  isDnsName(value.replace(/^\*\./, "")),
 );
 
 const anyOf = fields({ anyOf: listOf(checkResourceRef, { nonEmpty: true }) }, ["anyOf"]);

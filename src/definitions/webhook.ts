@@ -1,7 +1,8 @@
-import { callable, fields, InputError, isRecord, must, oneOf } from "../input/validation.js";
+import { callable, fields, InputError, isRecord, matching, oneOf } from "../input/validation.js";
 import type { JsonPatchOperation } from "../kube/client/types.js";
 import type { KubeObject, UntypedObject } from "../kube/objects.js";
 import type { ObjectOf, ResourceRef } from "../kube/resource.js";
+import { subjectOf } from "./checks.js";
 import {
   defineResourceWebhook,
   type ResourceWebhook,
@@ -42,10 +43,7 @@ export function admits(webhook: Webhook): webhook is Webhook & AdmissionWebhook<
   return "admit" in webhook && webhook.admit !== undefined;
 }
 
-const path = must(
-  'a path such as "/convert"',
-  (value) => typeof value === "string" && /^(\/[\w.~-]+)+\/?$|^\/$/.test(value),
-);
+const path = matching('a path such as "/convert"', /^(\/[\w.~-]+)+\/?$|^\/$/);
 const webhookFields = fields({ path, convert: callable, admit: callable, kind: oneOf("webhook") }, ["path"]);
 
 /** Validates or mutates the objects of one resource. It knows enough to be registered. */
@@ -69,8 +67,7 @@ export function defineWebhook(
 }
 
 function definePathWebhook(definition: ConversionWebhook | AdmissionWebhook): Webhook {
-  const subject =
-    typeof definition.path === "string" ? `webhook ${JSON.stringify(definition.path)}:` : "webhook:";
+  const subject = subjectOf("webhook", definition, "path");
   webhookFields(definition, subject);
   if (Boolean(Reflect.get(definition, "convert")) === Boolean(Reflect.get(definition, "admit"))) {
     throw new InputError(`${subject} it needs either "convert" or "admit"`);

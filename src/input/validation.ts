@@ -32,6 +32,12 @@ export function wholeNumber(least: number): Check {
   return must(`a whole number from ${least}`, (value) => Number.isInteger(value) && Number(value) >= least);
 }
 
+/** A string that matches a pattern, or passes a test. */
+export function matching(be: string, form: RegExp | ((value: string) => boolean)): Check {
+  const holds = form instanceof RegExp ? (value: string) => form.test(value) : form;
+  return must(be, (value) => typeof value === "string" && holds(value));
+}
+
 export function oneOf(...choices: readonly string[]): Check {
   return must(choices.map((choice) => `"${choice}"`).join(" or "), (value) =>
     choices.includes(value as string),

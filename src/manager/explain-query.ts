@@ -1,19 +1,19 @@
 import type { ExplainQuery } from "../definitions/explanation.js";
-import { type Check, fields, InputError, isRecord, must, text } from "../input/validation.js";
+import { type Check, fields, InputError, isRecord, matching, text } from "../input/validation.js";
 import { type KeyLike, keyOf } from "../kube/objects.js";
 import type { Row } from "../supervisor/board.js";
 import { unknownName } from "./items.js";
 
-const nameLike = must(
+const nameLike = matching(
   "a name of at most 253 characters, with no slash or space",
-  (value) => typeof value === "string" && /^[^/\s\p{Cc}]{1,253}$/u.test(value),
+  /^[^/\s\p{Cc}]{1,253}$/u,
 );
 
 const checkQuery = fields({
-  name: must(
+  name: matching(
     "a name of at most 1,024 characters, with no slash. Give a namespace apart",
     // Those of roles, for one, may hold almost anything.
-    (value) => typeof value === "string" && /^[^/]{1,1024}$/.test(value),
+    /^[^/]{1,1024}$/,
   ),
   namespace: nameLike,
   controller: nameLike,

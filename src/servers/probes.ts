@@ -1,6 +1,6 @@
 import { childOf, unlessAborted } from "../async/signals.js";
 import { after } from "../async/time.js";
-import { callable, InputError, must } from "../input/validation.js";
+import { callable, InputError, matching } from "../input/validation.js";
 import { type Logger, messageOf } from "../telemetry/logger.js";
 import { type Handler, queryOf, respond } from "./http-server.js";
 import { serveStatusPage } from "./status-page.js";
@@ -10,10 +10,7 @@ import { type StatusDocuments, statusRoute } from "./status-routes.js";
 export type HealthCheck = () => unknown;
 
 const CHECK_TIMEOUT_MS = 5000;
-const checkName = must(
-  "letters, digits, dots and hyphens",
-  (name) => typeof name === "string" && /^[\w.-]+$/.test(name),
-);
+const checkName = matching("letters, digits, dots and hyphens", /^[\w.-]+$/);
 
 /** The checks behind `/healthz` or `/readyz`, answered in the words of Kubernetes' own probes. */
 export class Probe {

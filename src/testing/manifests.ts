@@ -1,6 +1,6 @@
 import { readFileSync } from "node:fs";
 import { fileURLToPath } from "node:url";
-import { InputError, isRecord, must, text } from "../input/validation.js";
+import { InputError, isRecord, matching, must, text } from "../input/validation.js";
 import { type Listed, readObjects, unlisted } from "../input/yaml/objects.js";
 import { Source } from "../input/yaml/source.js";
 import type { DeepReadonly, ObjectMeta, UntypedObject } from "../kube/objects.js";
@@ -45,9 +45,6 @@ function checked({ value, origin }: Listed): Manifest {
   const object = value as Manifest;
   text(object.apiVersion, `apiVersion in ${origin}`);
   text(object.kind, `kind in ${origin}`);
-  must("a name", (name) => typeof name === "string" && name !== "")(
-    object.metadata?.name,
-    `metadata.name in ${origin}`,
-  );
+  matching("a name", (name) => name !== "")(object.metadata?.name, `metadata.name in ${origin}`);
   return object;
 }

@@ -6,6 +6,7 @@ import {
   InputError,
   isRecord,
   listOf,
+  matching,
   must,
   oneOf,
   recordOf,
@@ -13,14 +14,14 @@ import {
   wholeNumber,
 } from "../../input/validation.js";
 import { checkResourceName, DNS_LABEL, isDnsName } from "../../kube/resource.js";
+import { subjectOf } from "../checks.js";
 import type { Column, CrdDefinition, Rule, Scale, VersionDefinition } from "./definition.js";
 
 type Given = Pick<CrdDefinition, "group" | "kind" | "versions"> & Partial<CrdDefinition>;
 
 /** Checks all but what is inside the schemas, which only the making of a manifest looks at. */
 export function checkedDefinition(definition: unknown): CrdDefinition {
-  const named = isRecord(definition) && typeof definition.kind === "string";
-  const subject = named ? `CRD ${JSON.stringify(definition.kind)}:` : "CRD:";
+  const subject = subjectOf("CRD", definition, "kind");
   crdFields(definition, subject);
   const given = definition as Given;
   const problem = contradictionIn(given);
@@ -65,10 +66,7 @@ function isLabel(value: unknown): boolean {
 const label = must("up to 63 lower-case letters, digits and inner hyphens, beginning with a letter", isLabel);
 
 function pathBelow(start: string): Check {
-  return must(
-    `a path that begins with "${start}"`,
-    (value) => typeof value === "string" && value.startsWith(start),
-  );
+  return matching(`a path that begins with "${start}"`, (value) => value.startsWith(start));
 }
 
 const schema: Check = (value, path) => {
@@ -139,14 +137,11 @@ const version = fields(
 
 const crdFields = fields(
   {
-    group: must(
+    group: matching(
       'a domain with a dot, such as "example.com"',
-      (value) => typeof value === "string" && value.includes(".") && isDnsName(value),
+      (value) => value.includes(".") && isDnsName(value),
     ),
-    kind: must(
-      'a name such as "WebApp"',
-      (value) => typeof value === "string" && /^[A-Z][A-Za-z0-9]{0,58}$/.test(value),
-    ),
+    kind: matching('a name such as "WebApp"', /^[A-Z][A-Za-z0-9]{0,58}$/),
     plural: label,
     scope: oneOf("Namespaced", "Cluster"),
     shortNames: listOf(label),
