@@ -1,5 +1,5 @@
 import type { Cluster } from "../cluster/cluster.js";
-import { withoutUndefined } from "../supervisor/board.js";
+import { withoutUndefined } from "../input/without-undefined.js";
 import type { Outage } from "../supervisor/status.js";
 
 /** Which clusters' API servers are not answering, and since when. */

@@ -1,8 +1,8 @@
 import { isDeepStrictEqual } from "node:util";
 import type { Informer } from "../cache/informer.js";
 import type { Store } from "../cache/store.js";
+import { withoutUndefined } from "../input/without-undefined.js";
 import type { Inspector } from "../run/explain/inspector.js";
-import { withoutUndefined } from "../supervisor/board.js";
 import type {
   ControllerStatus,
   InformerStatus,

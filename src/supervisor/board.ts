@@ -1,6 +1,7 @@
 import { isDeepStrictEqual } from "node:util";
 import { Subject } from "rxjs";
 import { after } from "../async/time.js";
+import { withoutUndefined } from "../input/without-undefined.js";
 import type { Inspector } from "../run/explain/inspector.js";
 import { type Log, stackOf } from "../telemetry/logger.js";
 import type { WorkStats } from "../telemetry/work-stats.js";
@@ -211,8 +212,4 @@ function placeAmong(sorted: readonly Row[], { sortKey }: Row): number {
     else low = middle + 1;
   }
   return low;
-}
-
-export function withoutUndefined<T extends object>(object: T): T {
-  return Object.fromEntries(Object.entries(object).filter(([, value]) => value !== undefined)) as T;
 }

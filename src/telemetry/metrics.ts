@@ -1,4 +1,5 @@
 import type * as PromClient from "prom-client";
+import { withoutUndefined } from "../input/without-undefined.js";
 import loadPromClient from "./prom-client.cjs";
 import type { Histogram, WorkStats } from "./work-stats.js";
 
@@ -127,7 +128,7 @@ export function createRegistry(snapshot: () => Snapshot): PromClient.Registry {
     // Starting afresh drops the series of what has gone. `inc` adds up samples that have the same labels.
     const collect = function (this: PromClient.Counter | PromClient.Gauge): void {
       this.reset();
-      for (const [labels, value] of read(current())) this.inc(withoutUnset(labels), value);
+      for (const [labels, value] of read(current())) this.inc(withoutUndefined(labels), value);
     };
     const Metric = type === "counter" ? prom.Counter : prom.Gauge;
     registry.registerMetric(new Metric({ ...options, collect }));
@@ -159,10 +160,6 @@ function countedHistogram(
   return new CountedHistogram(options);
 }
 
-function withoutUnset(labels: Labels): Labels {
-  return Object.fromEntries(Object.entries(labels).filter(([, text]) => text !== undefined));
-}
-
 function requestLabels(series: string): Labels {
   const [code, method, host] = series.split(" ");
   return { code, method, host };
@@ -172,7 +169,7 @@ function requestLabels(series: string): Labels {
 function seriesOf(name: string, samples: readonly Sample<Histogram>[]): Series[] {
   const values = new Map<string, Series>();
   const add = (suffix: string, given: Labels, value: number): void => {
-    const labels = withoutUnset(given);
+    const labels = withoutUndefined(given);
     const key = JSON.stringify([suffix, labels]);
     values.set(key, { metricName: name + suffix, labels, value: value + (values.get(key)?.value ?? 0) });
   };

@@ -1,10 +1,10 @@
 import { isDeepStrictEqual } from "node:util";
+import { withoutUndefined } from "../../../input/without-undefined.js";
 import { KEYS_ARE_UNCHECKED } from "./keywords.js";
 import {
   ANNOTATIONS,
   below,
   type Convert,
-  compact,
   isEmpty,
   LIST_KEYS,
   LIST_TYPE,
@@ -41,7 +41,7 @@ export function objectOf(given: Node, at: Place, convert: Convert): Node {
     (name) => !values && !isOpen && !fields.some(([field]) => field === name),
   );
   if (unknown) refuse(at, `it requires "${unknown}", which is none of its fields. Add it to "properties".`);
-  return compact({
+  return withoutUndefined({
     ...pick(node, OF_OBJECTS),
     required: node.required?.length ? node.required : undefined,
     properties: fields.length > 0 ? Object.fromEntries(fields) : undefined,

@@ -11,9 +11,9 @@ import {
   text,
   wholeNumber,
 } from "../../../input/validation.js";
+import { withoutUndefined } from "../../../input/without-undefined.js";
 import { checkRule } from "../checks.js";
 import {
-  compact,
   INT_OR_STRING,
   LIST_KEYS,
   LIST_TYPE,
@@ -97,7 +97,7 @@ export function knownKeywords(given: Node | boolean, at: Place): Node {
     refuse(at, "a library's schema cannot be part of plain JSON Schema. Write all of it in one way.");
   if (given[REFUSED]) refuse(at, String(given[REFUSED]));
   if (given.patternProperties) refuse(at, KEYS_ARE_UNCHECKED);
-  const node = compact(given);
+  const node = withoutUndefined(given);
   checkKeywords(node, at.path);
   const unknown = Object.keys(node).find(
     (keyword) => !Object.hasOwn(KEYWORDS, keyword) && !PASSED_OVER.test(keyword),
@@ -120,5 +120,7 @@ export function checkKeywords(node: Node, path: string): void {
 
 /** The same node, with its keywords in the order in which one reads them. */
 export function inOrder(node: Node): Node {
-  return compact(Object.fromEntries(Object.keys(KEYWORDS).map((keyword) => [keyword, node[keyword]])));
+  return withoutUndefined(
+    Object.fromEntries(Object.keys(KEYWORDS).map((keyword) => [keyword, node[keyword]])),
+  );
 }

@@ -65,11 +65,6 @@ export function omit(node: Node, keywords: readonly string[]): Node {
   return Object.fromEntries(Object.entries(node).filter(([keyword]) => !keywords.includes(keyword)));
 }
 
-/** Without the keywords that are `undefined`, so that equal nodes compare as equal. */
-export function compact(node: Node): Node {
-  return Object.fromEntries(Object.entries(node).filter(([, value]) => value !== undefined));
-}
-
 export function isEmpty(value: object | undefined): boolean {
   return Object.keys(value ?? {}).length === 0;
 }

@@ -1,4 +1,5 @@
-import { compact, EXCLUSIVE, type Node, type Place, pick, refuse } from "./node.js";
+import { withoutUndefined } from "../../../input/without-undefined.js";
+import { EXCLUSIVE, type Node, type Place, pick, refuse } from "./node.js";
 import { goPattern } from "./patterns.js";
 
 /** The formats that the API server checks. It passes over any other without a word. */
@@ -19,7 +20,7 @@ export function stringOf(node: Node, at: Place): Node {
   const sources = at.vendor && node.format === "uri" ? [...given, HAS_SCHEME] : given;
   const [pattern, ...further] = new Set(sources.map((source) => goPattern(source, at)));
   const allOf = further.length > 0 ? further.map((each) => ({ pattern: each })) : undefined;
-  return compact({ ...pick(node, ["minLength", "maxLength"]), format, pattern, allOf });
+  return withoutUndefined({ ...pick(node, ["minLength", "maxLength"]), format, pattern, allOf });
 }
 
 function formatOf(node: Node, hasPattern: boolean, at: Place): string | undefined {
@@ -69,7 +70,7 @@ export function numberOf(node: Node, at: Place): Node {
       ? [{ anyOf: node.enum.map((each) => ({ minimum: each, maximum: each })) }]
       : []),
   ];
-  return compact({
+  return withoutUndefined({
     type,
     format: node.format,
     ...lower,

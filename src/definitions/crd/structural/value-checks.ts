@@ -1,5 +1,6 @@
 import { isDeepStrictEqual } from "node:util";
-import { ANNOTATIONS, compact, EXCLUSIVE, fieldOf, isEmpty, type Node, omit, pick } from "./node.js";
+import { withoutUndefined } from "../../../input/without-undefined.js";
+import { ANNOTATIONS, EXCLUSIVE, fieldOf, isEmpty, type Node, omit, pick } from "./node.js";
 
 /** Inside `anyOf` and `not`, a structural schema may only check values. All else is said once, outside. */
 export function isOfShape(keyword: string): boolean {
@@ -24,7 +25,7 @@ export function checksOf(node: Node, around: Node): Node {
   const keywords = Object.keys(omit(node, ANNOTATIONS)).filter(
     (keyword) => !isOfShape(keyword) && !agree(node, around, keyword),
   );
-  return compact({
+  return withoutUndefined({
     ...pick(node, keywords),
     ...(node.anyOf?.some(({ type }) => type) && { anyOf: undefined }),
     properties: fields.length > 0 ? Object.fromEntries(fields) : undefined,
