@@ -1,5 +1,6 @@
 import { isDeepStrictEqual } from "node:util";
 import { Subject } from "rxjs";
+import { RecentMap } from "../async/recent-map.js";
 import { after } from "../async/time.js";
 import { withoutUndefined } from "../input/without-undefined.js";
 import type { Inspector } from "../run/explain/inspector.js";
@@ -146,7 +147,7 @@ export class Board {
   /** Those that wait for an answer or a list that has not failed yet. */
   readonly syncing = new Set<Row>();
   /** The latest rows that went by themselves, the oldest first, under their `sortKey`. */
-  readonly departed = new Map<string, RowWithHistory>();
+  readonly departed = new RecentMap<string, RowWithHistory>(MOST_DEPARTED);
   readonly changed$ = new Subject<void>();
   /** Emits a row when it enters another state. */
   readonly entered$ = new Subject<Row>();
@@ -168,7 +169,8 @@ export class Board {
     else this.syncing.delete(row);
     if (this.rows.has(row)) return;
     this.rows.add(row);
-    this.sorted.splice(placeAmong(this.sorted, row), 0, row);
+    const before = this.sorted.findLastIndex(({ sortKey }) => sortKey <= row.sortKey);
+    this.sorted.splice(before + 1, 0, row);
     row.inherited = this.departed.get(row.sortKey)?.history ?? [];
     this.departed.delete(row.sortKey);
   }
@@ -183,8 +185,6 @@ export class Board {
     });
     const ended = history.at(-1)?.state === "waiting" ? history : [...history, last].slice(-HISTORY_LENGTH);
     this.departed.set(sortKey, withoutUndefined({ ...id, ...last, starts, history: ended }));
-    const [oldest] = this.departed.keys();
-    if (oldest !== undefined && this.departed.size > MOST_DEPARTED) this.departed.delete(oldest);
   }
 
   /** Returns whether it was on the board. */
@@ -202,14 +202,4 @@ export class Board {
     await until;
     row.close();
   }
-}
-
-function placeAmong(sorted: readonly Row[], { sortKey }: Row): number {
-  let [low, high] = [0, sorted.length];
-  while (low < high) {
-    const middle = (low + high) >> 1;
-    if (sortKey < (sorted[middle] as Row).sortKey) high = middle;
-    else low = middle + 1;
-  }
-  return low;
 }
