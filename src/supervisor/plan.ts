@@ -80,7 +80,7 @@ export function together(obstacles: readonly (Obstacle | undefined)[]): Obstacle
   return { ...first, message: firstFew(messages, MOST_NAMED) };
 }
 
-export function isPending({ reason, stuck }: Obstacle): boolean {
+function isPending({ reason, stuck }: Obstacle): boolean {
   return reason === "ClusterUnknown" && !stuck;
 }
 

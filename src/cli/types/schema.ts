@@ -90,7 +90,7 @@ function literalsOf({ enum: listed }: Keywords, ...types: Primitive[]): JSONSche
 }
 
 /** Text that neither ends a comment nor, as `@internal` does, hides its field from declarations. */
-export function asComment(description: string): string {
+function asComment(description: string): string {
   return description
     .trim()
     .replace(/\r\n?|[\u2028\u2029]/g, "\n")
