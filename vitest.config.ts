@@ -38,6 +38,7 @@ const UNOPTIMIZED = { execArgv: ["--no-opt"] };
 const resolve = {
   alias: {
     "oncrd/testing": source("src/testing/index.ts"),
+    "oncrd/client-node": source("src/client-node.ts"),
     "oncrd/controllers": source("controllers/index.ts"),
     "oncrd/kinds": source("src/kinds.ts"),
     oncrd: source("src/index.ts"),

@@ -21,12 +21,13 @@ export default defineController({
 
 const EVERY_EXPORT = `
 import { Manager } from "oncrd";
+import { kubeConfigOf } from "oncrd/client-node";
 import bundled from "oncrd/controllers";
 import { Secrets } from "oncrd/kinds";
 import { type Cluster, startCluster } from "oncrd/testing";
 
 export const start: () => Promise<Cluster> = startCluster;
-console.log(new Manager({ controllers: bundled }).constructor.name, bundled.map(({ name }) => name).join(), Secrets.name);`;
+console.log(new Manager({ controllers: bundled }).constructor.name, bundled.map(({ name }) => name).join(), Secrets.name, kubeConfigOf.name);`;
 
 const MODELS = `
 import type { V1ConfigMap } from "@kubernetes/client-node";
@@ -36,6 +37,19 @@ export default defineController({
   name: "maps",
   for: resource<V1ConfigMap>("configmaps"),
   reconcile: (map, { log }) => log.info("read", { size: map.data?.size?.trim() }),
+});`;
+
+const CLIENT_NODE = `
+import { CoreV1Api } from "@kubernetes/client-node";
+import { defineTask } from "oncrd";
+import { kubeConfigOf } from "oncrd/client-node";
+
+export default defineTask({
+  name: "reader",
+  async run(ctx) {
+    const { metadata } = await kubeConfigOf(ctx).makeApiClient(CoreV1Api).readNamespace({ name: "default" });
+    ctx.log.info("read", { found: metadata?.name });
+  },
 });`;
 
 const { devDependencies } = JSON.parse(readFileSync(join(ROOT, "package.json"), "utf8"));
@@ -108,15 +122,24 @@ describe("installed from npm pack", () => {
     expect((await cli.stop()).code).toBe(0);
   });
 
-  test("all four exports type-check, their declarations included, and load", async () => {
+  test("all five exports type-check, their declarations included, and load", async () => {
     writeFileSync(join(user, "exports.ts"), EVERY_EXPORT);
     await tsc("--outDir", "out", "exports.ts", "widgets.ts");
-    expect(await run(user, "node", "out/exports.js")).toMatch(/^Manager .*mirror.* secrets$/m);
+    expect(await run(user, "node", "out/exports.js")).toMatch(/^Manager .*mirror.* secrets kubeConfigOf$/m);
   });
 
   test("client-node's models are there for a project that does not ask for them", async () => {
     writeFileSync(join(user, "models.ts"), MODELS);
     await tsc("--noEmit", "models.ts");
+  });
+
+  test("a hook's KubeConfig suits client-node's generated APIs, in its type and on a server", async () => {
+    writeFileSync(join(user, "reader.ts"), CLIENT_NODE);
+    const [cluster] = await Promise.all([startCluster(), tsc("--noEmit", "reader.ts")]);
+    onTestFinished(cluster.stop);
+    const main = join(user, "node_modules/.bin/oncrd");
+    const cli = startCli(["run", "reader.ts"], { main, cwd: user, kubeconfig: cluster.kubeconfig });
+    expect(await cli.waitForLine({ message: "read" })).toMatchObject({ found: "default" });
   });
 
   test("a user's mistake is a type error", async () => {

@@ -114,6 +114,7 @@ async function typeScriptLoader(): Promise<Import> {
   const own = (path: string): string => fileURLToPath(new URL(path, import.meta.url));
   // A module that is run from anywhere gets the copy of oncrd that is running it.
   const alias = {
+    "oncrd/client-node": own("../client-node.js"),
     "oncrd/controllers": own("../../controllers/index.js"),
     "oncrd/kinds": own("../kinds.js"),
     oncrd: own("../index.js"),

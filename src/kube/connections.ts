@@ -25,6 +25,8 @@ export interface Route {
  * watch a connection of its own, so no limit on streams can queue a request behind them.
  */
 export class Connections {
+  /** Where requests go. It is unset until the access has first been read. */
+  target: Pick<Access, "server" | "namespace"> | undefined;
   readonly #access: () => Promise<Access>;
   #route: Route | undefined;
   /** What the route was made from. */
@@ -39,6 +41,12 @@ export class Connections {
   /** The route, unless it is due to be renewed. */
   get current(): Route | undefined {
     return this.#route && this.#route.expiresAt > performance.now() ? this.#route : undefined;
+  }
+
+  async readAccess(): Promise<Access> {
+    const access = await this.#access();
+    this.target = access;
+    return access;
   }
 
   /** Reads the credentials again, unless that was done since `refused` got its 401. */
@@ -71,7 +79,7 @@ export class Connections {
   async #read(refused: boolean): Promise<Route> {
     const reading = new AbortController();
     this.#reading = reading;
-    const access = await this.#access();
+    const access = await this.readAccess();
     const credentials = await readCredentials(access, refused, reading).catch((error) => {
       // A file can be caught while it is being replaced. As in client-go, the last credentials serve meanwhile.
       const last = this.#route?.credentials;

@@ -45,6 +45,8 @@ export interface RawRequest extends Omit<ApiRequest, "method" | "body"> {
 
 /** Requests to one API server. Any status outside 2xx is an `ApiError`. */
 export interface Transport {
+  /** For a library that makes requests of its own. A simulated server has none. */
+  readonly connections?: Connections;
   /** Resolves with the parsed body, or with its text if it is plain text. */
   request<T>(request: ApiRequest): Promise<T>;
   /** Resolves when the server ends the stream. A throw from `onEvent` ends it too. */
@@ -57,12 +59,12 @@ export function abortError(signal: AbortSignal): Error {
 }
 
 export class HttpTransport implements Transport {
-  readonly #connections: Connections;
+  readonly connections: Connections;
   /** How many requests were made, under `code method host`. */
   readonly counts = new Map<string, number>();
 
   constructor(access: () => Promise<Access>) {
-    this.#connections = new Connections(access);
+    this.connections = new Connections(access);
   }
 
   request<T>(request: ApiRequest): Promise<T> {
@@ -85,11 +87,11 @@ export class HttpTransport implements Transport {
 
   /** Asks for the access now, and not when that is next due. A failure is left to the request that meets it. */
   renewAccess(): void {
-    this.#connections.renewAfresh().catch(() => {});
+    this.connections.renewAfresh().catch(() => {});
   }
 
   close(): void {
-    this.#connections.close();
+    this.connections.close();
   }
 
   async #exchange<T>(
@@ -99,8 +101,8 @@ export class HttpTransport implements Transport {
     let refused: Route | undefined;
     for (let attempt = 1; ; attempt++) {
       const route: Route | undefined =
-        (!refused && this.#connections.current) ||
-        (await unlessAborted(this.#connections.renew(refused), request.signal));
+        (!refused && this.connections.current) ||
+        (await unlessAborted(this.connections.renew(refused), request.signal));
       if (!route || request.signal.aborted) throw abortError(request.signal);
       try {
         return await this.#send(route, request, read);
@@ -176,11 +178,11 @@ export class HttpTransport implements Transport {
         if (over) return;
         if (!answered) this.#count("<error>", method, route);
         const stale = !answered && outgoing.reusedSocket && error.code === "ECONNRESET";
-        if (stale) this.#connections.dropIdle();
+        if (stale) this.connections.dropIdle();
         fail(stale && method === "GET" ? new StaleConnectionError(error.message) : error);
       });
       const onSilence = (): void => {
-        this.#connections.dropIdle();
+        this.connections.dropIdle();
         outgoing.destroy(new Error(`the server was silent for ${silenceMs / 1000} s`));
       };
       const onResponse = step((response: IncomingMessage) => {

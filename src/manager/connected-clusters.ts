@@ -26,19 +26,20 @@ export class ConnectedClusters {
   readonly #settings: Settings;
   readonly #log: Logger;
   readonly #listener: ClusterListener;
-  #hostAccess: Promise<Access> | undefined;
+  readonly #hostTransport: HttpTransport;
 
   constructor(settings: Settings, log: Logger, listener: ClusterListener) {
     this.#settings = settings;
     this.#log = log;
     this.#listener = listener;
-    this.host = this.#connect(undefined, () => this.hostAccess());
+    let access: Promise<Access> | undefined;
+    this.#hostTransport = new HttpTransport(() => (access ??= hostAccess(settings)));
+    this.host = this.#connect(undefined, this.#hostTransport);
   }
 
   /** Read on first use, so that constructing a manager touches nothing. */
   hostAccess(): Promise<Access> {
-    this.#hostAccess ??= hostAccess(this.#settings);
-    return this.#hostAccess;
+    return this.#hostTransport.connections.readAccess();
   }
 
   get all(): Cluster[] {
@@ -72,16 +73,17 @@ export class ConnectedClusters {
     access$: BehaviorSubject<Access>,
     use: (cluster: Cluster) => Promise<void>,
   ): Promise<void> {
-    const cluster = this.#connect(name, async () => access$.value);
+    const transport = new HttpTransport(async () => access$.value);
+    const cluster = this.#connect(name, transport);
     const stop = childOf();
-    subscribe(access$.pipe(skip(1)), stop.signal, () => this.#transports.get(cluster)?.renewAccess());
+    subscribe(access$.pipe(skip(1)), stop.signal, () => transport.renewAccess());
     const following = cluster.catalog.run(stop.signal).catch(this.#listener.onFatal);
     try {
       await use(cluster);
     } finally {
       stop.abort("Removed");
       await following;
-      this.#transports.get(cluster)?.close();
+      transport.close();
       this.#transports.delete(cluster);
       this.outages.forget(cluster);
     }
@@ -91,8 +93,7 @@ export class ConnectedClusters {
     for (const transport of this.#transports.values()) transport.close();
   }
 
-  #connect(name: string | undefined, access: () => Promise<Access>): Cluster {
-    const transport = new HttpTransport(access);
+  #connect(name: string | undefined, transport: HttpTransport): Cluster {
     const { namespaces } = this.#settings;
     const log = this.#log.child({ cluster: name });
     const onInformersChanged = (informer: Informer): void => {

@@ -19,7 +19,7 @@ import {
   unlessNotFound,
 } from "./endpoint.js";
 import { jsonPatch, type Operations } from "./json-patch.js";
-import type { ClientOptions } from "./options.js";
+import { type ClientOptions, GET_OPTIONS } from "./options.js";
 import { writeStatus } from "./status.js";
 import { callSubresource } from "./subresource.js";
 import type {
@@ -58,6 +58,7 @@ export function createClient(options: ClientOptions): Client {
       callSubresource(await at(ref, how), identityOf(key), name, how),
     conditionally: (ref: ResourceRef, key: KeyLike, decide: Decide<unknown>): Promise<unknown> =>
       conditionally(client as Client, options.signal, ref, key, decide),
+    [GET_OPTIONS]: () => options,
   };
   return client as Client;
 }

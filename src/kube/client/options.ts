@@ -20,6 +20,9 @@ export interface CachedKind {
   get(id: string): KubeObject | undefined;
 }
 
+/** A client's method that returns its options. It is registered, as a program may load two copies of oncrd. */
+export const GET_OPTIONS: unique symbol = Symbol.for("oncrd.client.getOptions");
+
 export interface ClientOptions {
   readonly transport: Transport;
   /** Told of the server's warnings, with `fieldManager` as the controller. */
