@@ -1,24 +1,11 @@
-import type { BehaviorSubject } from "rxjs";
 import { Election } from "../leases/election.js";
 import { marksOf } from "../leases/leaders/listing.js";
 import { Lease } from "../leases/lease.js";
-import type { Leadership, Shares } from "../supervisor/shares.js";
-import type { Logger } from "../telemetry/logger.js";
-import type { ConnectedClusters } from "./connected-clusters.js";
-import { controllersOf, type Items, isTaskOf, reconciles } from "./items.js";
-import type { Settings } from "./options.js";
-
-interface ElectionParts {
-  readonly settings: Settings;
-  readonly log: Logger;
-  readonly items: Items;
-  readonly clusters: ConnectedClusters;
-  readonly leadership$: BehaviorSubject<Leadership>;
-  readonly shares: Shares;
-}
+import { controllersOf, isTaskOf, reconciles } from "./items.js";
+import { type Parts } from "./parts.js";
 
 /** A manager's election. `namespace` is the operator's own. */
-export function electionOf(parts: ElectionParts, namespace: string): Election {
+export function electionOf(parts: Parts, namespace: string): Election {
   const { settings, log, items, clusters, leadership$, shares } = parts;
   const { leaderElectLeaseDurationMs: leaseDurationMs, namespaces, disabled } = settings;
   const isEnabled = ({ name }: { name: string }): boolean => !disabled.has(name);

@@ -1,4 +1,4 @@
-import { BehaviorSubject, map, type Observable } from "rxjs";
+import { BehaviorSubject, map } from "rxjs";
 import { aborted, childOf, first, onAbort } from "../async/signals.js";
 import { superviseEach } from "../async/supervise-each.js";
 import { after, nextTurn } from "../async/time.js";
@@ -8,39 +8,21 @@ import { isInPod } from "../kube/credentials/host.js";
 import { HistoryBudget } from "../run/explain/history-budget.js";
 import type { Term } from "../run/lifetime.js";
 import { type Handler, listenReadOnly, type Serving } from "../servers/http-server.js";
-import type { Probe } from "../servers/probes.js";
-import type { Board, Row } from "../supervisor/board.js";
+import type { Row } from "../supervisor/board.js";
 import type { Environment } from "../supervisor/environment.js";
 import { superviseItem } from "../supervisor/group.js";
-import type { Leadership, Shares } from "../supervisor/shares.js";
+import type { Leadership } from "../supervisor/shares.js";
 import { superviseTask, type TaskEnvironment } from "../supervisor/task-loop.js";
-import { type Log, messageOf } from "../telemetry/logger.js";
+import { messageOf } from "../telemetry/logger.js";
 import { loadTracing } from "../telemetry/tracing.js";
-import type { ConnectedClusters } from "./connected-clusters.js";
-import { type Item, type Items, isTaskOf, reconciles, runsInMembers } from "./items.js";
-import type { Settings } from "./options.js";
+import { type Item, isTaskOf, reconciles, runsInMembers } from "./items.js";
+import { type Parts } from "./parts.js";
 import { recordPodEvents } from "./pod-events.js";
 import { Stages } from "./stages.js";
 import { servesWebhooks } from "./webhooks/needed.js";
 
-/** The parts of a manager that exist before it runs. */
-export interface Parts {
-  readonly settings: Settings;
-  readonly log: Log;
-  readonly items: Items;
-  readonly clusters: ConnectedClusters;
-  readonly board: Board;
-  readonly leadership$: BehaviorSubject<Leadership>;
-  readonly shares: Shares;
-  readonly restarts$: Observable<string | undefined>;
-  /** Aborted when shutdown begins, with the caller's reason or a fatal error. */
-  readonly shutdown: AbortController;
-  /** Aborted once the controllers have stopped, before the lease is released. */
-  readonly writes: AbortController;
-  readonly readiness: Probe;
-  probeRoutes(path: string): Handler | undefined;
-  metricsRoutes(path: string): Handler | undefined;
-}
+/** What answers at each path of the two read-only servers. */
+type Routes = Record<"probes" | "metrics", (path: string) => Handler | undefined>;
 
 /** Work was abandoned because it outlasted the graceful timeout. */
 export class ShutdownTimeoutError extends Error {
@@ -48,7 +30,7 @@ export class ShutdownTimeoutError extends Error {
 }
 
 /** Starts a manager in stages and, once shutdown begins, stops it in the reverse order. */
-export async function runStages(parts: Parts): Promise<void> {
+export async function runStages(parts: Parts, routes: Routes): Promise<void> {
   const { settings, log, shutdown } = parts;
   const errors: unknown[] = [];
   const fail = (error: unknown): void => {
@@ -66,7 +48,7 @@ export async function runStages(parts: Parts): Promise<void> {
       abandoned.push(`${[id.name, id.instance, id.cluster].filter(Boolean).join(" ")} (${work})`);
   }
 
-  await start(parts, stages, {
+  await start(parts, routes, stages, {
     overdue: overdue.signal,
     deadline: deadline.signal,
     onAbandoned,
@@ -95,7 +77,7 @@ interface Limits extends Pick<Environment, "deadline" | "onAbandoned">, Pick<Ser
   readonly overdue: AbortSignal;
 }
 
-async function start(parts: Parts, stages: Stages, limits: Limits): Promise<void> {
+async function start(parts: Parts, routes: Routes, stages: Stages, limits: Limits): Promise<void> {
   const { overdue, deadline, onAbandoned, onUnanswered } = limits;
   const { settings, log, items, clusters, board, leadership$, shares, restarts$, shutdown } = parts;
   const { host } = clusters;
@@ -113,18 +95,15 @@ async function start(parts: Parts, stages: Stages, limits: Limits): Promise<void
   const serving = (signal: AbortSignal): Serving => ({ signal, deadline, onUnanswered, log });
 
   await stages.addServer("probes", (signal) =>
-    listenReadOnly("probes", settings.healthProbeBindAddress, parts.probeRoutes, serving(signal)),
+    listenReadOnly("probes", settings.healthProbeBindAddress, routes.probes, serving(signal)),
   );
   await stages.addServer("metrics", (signal) =>
-    listenReadOnly("metrics", settings.metricsBindAddress, parts.metricsRoutes, serving(signal)),
+    listenReadOnly("metrics", settings.metricsBindAddress, routes.metrics, serving(signal)),
   );
 
   // Before the caches, since listing a kind may need its conversion webhook.
   const startWebhooks = async (signal: AbortSignal) =>
-    (await import("./webhooks/start.js")).startWebhooks(
-      { settings, items, host, namespace, readiness: parts.readiness, shutdown: shutdown.signal },
-      serving(signal),
-    );
+    (await import("./webhooks/start.js")).startWebhooks(parts, namespace, serving(signal));
   if (servesWebhooks(items.all)) {
     await stages.addServer("webhooks", startWebhooks);
   } else {
@@ -177,7 +156,7 @@ async function start(parts: Parts, stages: Stages, limits: Limits): Promise<void
     const items$ = items.select(isForMembers);
     if (!members && !(await first(items$.pipe(map(({ size }) => size > 0)), signal))) return;
     const { superviseMembers } = members ?? (await loadMembers());
-    await superviseMembers({ settings, namespace, items$, clusters, environment, log }, signal);
+    await superviseMembers(parts, items$, environment, signal);
   }
 
   const always$ = new BehaviorSubject<Leadership>("pending");

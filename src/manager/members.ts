@@ -5,30 +5,22 @@ import type { Cluster } from "../cluster/cluster.js";
 import type { Controller, Group } from "../definitions/types.js";
 import { InputError } from "../input/validation.js";
 import type { OwnReport } from "../supervisor/blocked.js";
-import type { Environment } from "../supervisor/environment.js";
 import { superviseItem } from "../supervisor/group.js";
-import type { Logger } from "../telemetry/logger.js";
-import type { ConnectedClusters } from "./connected-clusters.js";
+import { type TaskEnvironment } from "../supervisor/task-loop.js";
 import { controllersOf } from "./items.js";
 import { identityOf, isSameCluster, type Member, readMembers } from "./member-access.js";
 import { followMemberSecrets, type MemberSecrets } from "./member-secrets.js";
-import type { Settings } from "./options.js";
-
-export interface MembersOptions {
-  readonly settings: Settings;
-  /** The operator's own. */
-  readonly namespace: string;
-  readonly items$: Observable<ReadonlyMap<string, Controller | Group>>;
-  readonly clusters: ConnectedClusters;
-  readonly environment: Environment;
-  readonly log: Logger;
-}
+import { type Parts } from "./parts.js";
 
 const NO_SECRETS: MemberSecrets = { kubeconfigs: new Map(), problem: undefined };
 
 /** Runs the controllers that are meant for members in each member cluster, until `signal` fires. */
-export async function superviseMembers(options: MembersOptions, signal: AbortSignal): Promise<void> {
-  const { settings, namespace, items$, clusters, environment, log } = options;
+export async function superviseMembers(
+  { settings, clusters, log }: Parts,
+  items$: Observable<ReadonlyMap<string, Controller | Group>>,
+  environment: TaskEnvironment,
+  signal: AbortSignal,
+): Promise<void> {
   const { memberSecretSelector } = settings;
   // Loading it blocks the event loop, which is better done now than when a cluster joins.
   const kubeconfigs =
@@ -82,7 +74,7 @@ export async function superviseMembers(options: MembersOptions, signal: AbortSig
   const secrets$ = memberSecretSelector
     ? followMemberSecrets(environment.host, {
         labelSelector: memberSecretSelector,
-        home: namespace,
+        home: environment.namespace,
         furtherNamespaces: [settings.memberSecretNamespace ?? []].flat(),
       })
     : of(NO_SECRETS);

@@ -1,21 +1,12 @@
 import { OBJECT_PROBLEMS } from "../definitions/explanation.js";
 import { STATES } from "../definitions/report.js";
-import type { Board, Row } from "../supervisor/board.js";
-import type { ShardStatus } from "../supervisor/status.js";
+import type { Row } from "../supervisor/board.js";
 import type { Snapshot } from "../telemetry/metrics.js";
-import type { ConnectedClusters } from "./connected-clusters.js";
-import type { Settings } from "./options.js";
+import { type Parts } from "./parts.js";
 
 /** What a manager's metrics show now. */
-export function snapshotOf(parts: {
-  board: Board;
-  clusters: ConnectedClusters;
-  settings: Settings;
-  leads: boolean;
-  shards: ShardStatus | undefined;
-  unhandledRejections: number | undefined;
-}): Snapshot {
-  const { board, clusters, settings, leads, shards, unhandledRejections } = parts;
+export function snapshotOf(parts: Parts, unhandledRejections: number | undefined): Snapshot {
+  const { board, clusters, settings, leads, shares } = parts;
   return {
     controllers: [...board.rows].map(snapshotOfRow),
     informers: clusters.informers.map(({ status: { resource, version, cluster }, store }) => ({
@@ -24,7 +15,7 @@ export function snapshotOf(parts: {
     })),
     requests: clusters.requestCounts,
     election: settings.leaderElect ? { name: settings.leaderElectionId ?? "", leader: leads } : undefined,
-    shards,
+    shards: shares.status,
     unhandledRejections,
   };
 }

@@ -3,34 +3,27 @@ import { join } from "node:path";
 import { map } from "rxjs";
 import { aborted, childOf, subscribe } from "../../async/signals.js";
 import { sleep } from "../../async/time.js";
-import type { Cluster } from "../../cluster/cluster.js";
 import { parseAddress, type Serving } from "../../servers/http-server.js";
-import type { Probe } from "../../servers/probes.js";
 import { followFolder, readFolder } from "../../servers/webhooks/certificate/from-folder.js";
 import type { Route } from "../../servers/webhooks/reviews.js";
 import { serveWebhooks, type WebhookServer } from "../../servers/webhooks/server.js";
-import type { Items } from "../items.js";
-import { parseService, type Settings } from "../options.js";
+import { parseService } from "../options.js";
+import { type Parts } from "../parts.js";
 import { routesOf } from "./routes.js";
 import { targetsOf } from "./targets.js";
 
-export interface WebhookParts {
-  readonly settings: Settings;
-  readonly items: Items;
-  readonly host: Cluster;
-  /** The operator's own. */
-  readonly namespace: string;
-  readonly readiness: Probe;
-  /** Fires when shutdown begins, which is before it is the server's turn to stop. */
-  readonly shutdown: AbortSignal;
-}
-
-/** Resolves once the webhook server listens. Rejects if it cannot, or if the folder's certificate is unusable. */
+/**
+ * Resolves once the webhook server listens. Rejects if it cannot, or if the folder's certificate is unusable.
+ * `namespace` is the operator's own.
+ */
 export async function startWebhooks(
-  parts: WebhookParts,
+  parts: Parts,
+  namespace: string,
   serving: Serving,
 ): Promise<{ closed: Promise<void> }> {
-  const { settings, items, host, shutdown } = parts;
+  const { settings, items, clusters } = parts;
+  // Shutdown begins before it is the server's turn to stop.
+  const shutdown = parts.shutdown.signal;
   const { webhookBindAddress: address, webhookCertSecret } = settings;
   const { webhookCertDir: directory = join(tmpdir(), "k8s-webhook-server", "serving-certs") } = settings;
   const { log } = serving;
@@ -48,7 +41,7 @@ export async function startWebhooks(
       certificate: webhookCertSecret ? undefined : await readFolder(directory),
       leaving: shutdown,
       find: (path) => routes.get(path),
-      client: (fieldManager, call) => host.client({ fieldManager, signal: call }),
+      client: (fieldManager, call) => clusters.host.client({ fieldManager, signal: call }),
       log,
     },
     { ...serving, signal },
@@ -58,7 +51,7 @@ export async function startWebhooks(
   const delayed = aborted(shutdown).then(() => sleep(settings.webhookShutdownDelayMs, serving.deadline));
   void Promise.all([delayed, aborted(serving.signal)]).then(() => closing.abort("Shutdown"));
   const following = webhookCertSecret
-    ? serveFromSecret(webhookCertSecret, server, parts, { log, signal })
+    ? serveFromSecret(webhookCertSecret, server, parts, { namespace, signal })
     : followFolder({ directory, serve: server.serve, log }, signal);
   return { closed: Promise.all([server.closed, following]).then(() => {}) };
 }
@@ -66,8 +59,8 @@ export async function startWebhooks(
 async function serveFromSecret(
   secretName: string,
   { serve, hasCertificate }: WebhookServer,
-  { settings: { webhookService }, items, host, namespace, readiness }: WebhookParts,
-  { log, signal }: Pick<Serving, "log" | "signal">,
+  { settings: { webhookService }, items, clusters: { host }, readiness, log }: Parts,
+  { namespace, signal }: { namespace: string; signal: AbortSignal },
 ): Promise<void> {
   readiness.add("webhook-certificate", hasCertificate);
   const service = webhookService ? parseService(webhookService) : { namespace, name: secretName };
