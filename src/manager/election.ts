@@ -2,7 +2,7 @@ import { Election } from "../leases/election.js";
 import { marksOf } from "../leases/leaders/listing.js";
 import { Lease } from "../leases/lease.js";
 import { controllersOf, isTaskOf, reconciles } from "./items.js";
-import { type Parts } from "./parts.js";
+import type { Parts } from "./parts.js";
 
 /** A manager's election. `namespace` is the operator's own. */
 export function electionOf(parts: Parts, namespace: string): Election {

@@ -37,8 +37,12 @@ export function isTaskOf(stage: Task["stage"]): (item: Item) => item is Task {
   return (item): item is Task => item.kind === "task" && (item.stage ?? "leader") === stage;
 }
 
-export function runsInMembers(item: Controller | Group): boolean {
+export function isForMembers(item: Item): item is Controller | Group {
   return controllersOf(item)[0]?.clusters === "members";
+}
+
+export function isForHost(item: Item): item is Controller | Group {
+  return reconciles(item) && controllersOf(item)[0]?.clusters !== "members";
 }
 
 export function unknownName(name: string, known: readonly string[]): string {

@@ -3,7 +3,7 @@ import { aborted, childOf, first, onAbort } from "../async/signals.js";
 import { superviseEach } from "../async/supervise-each.js";
 import { after, nextTurn } from "../async/time.js";
 import { TimeSlice } from "../async/time-slice.js";
-import type { Controller, Group, Task } from "../definitions/types.js";
+import type { Task } from "../definitions/types.js";
 import { isInPod } from "../kube/credentials/host.js";
 import { HistoryBudget } from "../run/explain/history-budget.js";
 import type { Term } from "../run/lifetime.js";
@@ -15,8 +15,8 @@ import type { Leadership } from "../supervisor/shares.js";
 import { superviseTask, type TaskEnvironment } from "../supervisor/task-loop.js";
 import { messageOf } from "../telemetry/logger.js";
 import { loadTracing } from "../telemetry/tracing.js";
-import { type Item, isTaskOf, reconciles, runsInMembers } from "./items.js";
-import { type Parts } from "./parts.js";
+import { isForHost, isForMembers, isTaskOf } from "./items.js";
+import type { Parts } from "./parts.js";
 import { recordPodEvents } from "./pod-events.js";
 import { Stages } from "./stages.js";
 import { servesWebhooks } from "./webhooks/needed.js";
@@ -149,9 +149,7 @@ async function start(parts: Parts, routes: Routes, stages: Stages, limits: Limit
       (_, task, stop) => superviseTask(task, own, stop),
       childOf(signal, overdue).signal,
     );
-  const inHost$ = items.select(
-    (item): item is Controller | Group => reconciles(item) && !runsInMembers(item),
-  );
+  const inHost$ = items.select(isForHost);
   async function inMembers(signal: AbortSignal): Promise<void> {
     const items$ = items.select(isForMembers);
     if (!members && !(await first(items$.pipe(map(({ size }) => size > 0)), signal))) return;
@@ -182,10 +180,6 @@ async function start(parts: Parts, routes: Routes, stages: Stages, limits: Limit
       inMembers(signal),
     ]),
   );
-}
-
-function isForMembers(item: Item): item is Controller | Group {
-  return reconciles(item) && runsInMembers(item);
 }
 
 function endlessTerm(): Term {

@@ -10,6 +10,7 @@ import {
   type Observable,
   startWith,
   takeWhile,
+  withLatestFrom,
 } from "rxjs";
 import { childOf, first, onAbort } from "../async/signals.js";
 import type { ExplainQuery, Explanation } from "../definitions/explanation.js";
@@ -23,9 +24,9 @@ import { explain } from "../supervisor/explain.js";
 import type { Status, UnhandledRejections } from "../supervisor/status.js";
 import { createRegistry } from "../telemetry/metrics.js";
 import { checkedQuery } from "./explain-query.js";
-import { controllersOf, type Item, namesOf, runsInMembers, unknownName } from "./items.js";
+import { controllersOf, type Item, isForHost, namesOf, unknownName } from "./items.js";
 import { runStages } from "./lifecycle.js";
-import { type ManagerOptions } from "./options.js";
+import type { ManagerOptions } from "./options.js";
 import { Parts } from "./parts.js";
 import { snapshotOf } from "./snapshot.js";
 import { documentOf, isSameView, type StatusView } from "./status-view.js";
@@ -46,12 +47,10 @@ export class Manager {
   readonly #ended = childOf();
   readonly #metricsHandlers = new Map<string, Handler>();
   #registry: Registry | undefined;
-  /** Of the controllers that `elected` waits for. Unset by each change of the items. */
-  #namesInHost: ReadonlySet<string> | undefined;
 
   constructor(options: ManagerOptions = {}) {
     this.#parts = new Parts(options);
-    const { clusters, writes, leadership$, board, shares } = this.#parts;
+    const { items, clusters, writes, leadership$, board, shares } = this.#parts;
     this.client = clusters.host.client({
       fieldManager: "oncrd",
       signal: this.#ended.signal,
@@ -73,7 +72,13 @@ export class Manager {
       distinctUntilChanged(isSameView),
       map(documentOf),
     );
-    this.elected = firstValueFrom(changes$.pipe(filter(() => this.#isElected()))).then(() => {});
+    // A member may never answer, so only the host's controllers are waited for.
+    const awaited$ = items.all$.pipe(map((all) => new Set(all.filter(isForHost).flatMap(namesOf))));
+    const elected$ = changes$.pipe(
+      withLatestFrom(awaited$),
+      filter(([, awaited]) => this.#isElected(awaited)),
+    );
+    this.elected = firstValueFrom(elected$).then(() => {});
 
     this.addMetricsHandler("/metrics", async (_, response) =>
       respond(response, 200, await this.scrape(), { "content-type": this.metrics.contentType }),
@@ -132,7 +137,6 @@ export class Manager {
   add(item: Item): void {
     if (this.#parts.shutdown.signal.aborted)
       throw new InputError("cannot add to a Manager whose shutdown has begun");
-    this.#namesInHost = undefined;
     this.#parts.items.add(item);
   }
 
@@ -141,7 +145,6 @@ export class Manager {
     const names = namesOf(this.#parts.items.get(name));
     const { rows, changed$ } = this.#parts.board;
     const own = [...rows].filter(({ id }) => names.includes(id.name));
-    this.#namesInHost = undefined;
     this.#parts.items.remove(name);
     const gone$ = changed$.pipe(
       startWith(undefined),
@@ -215,16 +218,11 @@ export class Manager {
     };
   }
 
-  #isElected(): boolean {
+  #isElected(awaited: ReadonlySet<string>): boolean {
+    const { leads, shutdown, board } = this.#parts;
     // A shutdown removes the rows that were still syncing.
-    if (!this.#parts.leads || this.#parts.shutdown.signal.aborted) return false;
-    // A member may never answer.
-    this.#namesInHost ??= new Set(
-      this.#parts.items.all
-        .filter((item) => (item.kind === "controller" || item.kind === "group") && !runsInMembers(item))
-        .flatMap(namesOf),
-    );
-    for (const { id } of this.#parts.board.syncing) if (this.#namesInHost.has(id.name)) return false;
+    if (!leads || shutdown.signal.aborted) return false;
+    for (const { id } of board.syncing) if (awaited.has(id.name)) return false;
     return true;
   }
 }

@@ -6,11 +6,11 @@ import type { Controller, Group } from "../definitions/types.js";
 import { InputError } from "../input/validation.js";
 import type { OwnReport } from "../supervisor/blocked.js";
 import { superviseItem } from "../supervisor/group.js";
-import { type TaskEnvironment } from "../supervisor/task-loop.js";
+import type { TaskEnvironment } from "../supervisor/task-loop.js";
 import { controllersOf } from "./items.js";
 import { identityOf, isSameCluster, type Member, readMembers } from "./member-access.js";
 import { followMemberSecrets, type MemberSecrets } from "./member-secrets.js";
-import { type Parts } from "./parts.js";
+import type { Parts } from "./parts.js";
 
 const NO_SECRETS: MemberSecrets = { kubeconfigs: new Map(), problem: undefined };
 

@@ -2,7 +2,7 @@ import { OBJECT_PROBLEMS } from "../definitions/explanation.js";
 import { STATES } from "../definitions/report.js";
 import type { Row } from "../supervisor/board.js";
 import type { Snapshot } from "../telemetry/metrics.js";
-import { type Parts } from "./parts.js";
+import type { Parts } from "./parts.js";
 
 /** What a manager's metrics show now. */
 export function snapshotOf(parts: Parts, unhandledRejections: number | undefined): Snapshot {

@@ -4,7 +4,7 @@ import type { Controller, Group, PolicyRule, Task } from "../../definitions/type
 import { InputError } from "../../input/validation.js";
 import { isBuiltInGroup } from "../../kube/built-in.js";
 import { CLUSTER_SCOPED } from "../../kube/built-in-kinds.js";
-import { type Item, namesOf, reconciles, runsInMembers, unknownName } from "../../manager/items.js";
+import { type Item, isForMembers, namesOf, reconciles, unknownName } from "../../manager/items.js";
 import { CRDS, EVENTS, groupsOf, inOneGroup, rightsOf } from "./needs.js";
 import { type Right, rulesFor } from "./rules.js";
 
@@ -34,13 +34,13 @@ export function planRules(
   { namespace = [], disable = [], members }: PlanOptions,
 ): Plan {
   const enabled = enabledItems(items, disable);
-  const inMembers = enabled.filter((item) => reconciles(item) && runsInMembers(item));
+  const inMembers = enabled.filter(isForMembers);
   if (members && inMembers.length === 0) {
     throw new InputError(
       '--members: no controller has clusters: "members", so a member cluster needs nothing',
     );
   }
-  const here = members ? inMembers : enabled.filter((item) => !inMembers.includes(item));
+  const here = members ? inMembers : enabled.filter((item) => !isForMembers(item));
   const workers = here.filter((item) => item.kind !== "group");
   const controllers = here.filter((item) => item.kind === "controller");
   const rights = workers.flatMap(rightsOf);

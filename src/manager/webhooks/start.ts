@@ -8,7 +8,7 @@ import { followFolder, readFolder } from "../../servers/webhooks/certificate/fro
 import type { Route } from "../../servers/webhooks/reviews.js";
 import { serveWebhooks, type WebhookServer } from "../../servers/webhooks/server.js";
 import { parseService } from "../options.js";
-import { type Parts } from "../parts.js";
+import type { Parts } from "../parts.js";
 import { routesOf } from "./routes.js";
 import { targetsOf } from "./targets.js";
 
