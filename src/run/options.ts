@@ -9,11 +9,21 @@ import type { Limits } from "./lifetime.js";
 import type { CachedKinds } from "./reads/cached-kinds.js";
 import type { OwnWrite } from "./writes/own-write.js";
 
-/** All that one run of a controller is given. */
-export interface RunOptions extends Limits {
-  readonly controller: Controller;
+/** What is the same for every run in one cluster. */
+export interface CommonOptions {
   readonly cluster: Cluster;
   readonly host: Cluster;
+  readonly maxRetries: number;
+  readonly resyncPeriodMs: number;
+  readonly stuckAfterMs: number;
+  readonly slice: TimeSlice;
+  readonly historyBudget: HistoryBudget;
+  readonly tracing: Tracing | undefined;
+}
+
+/** All that one run of a controller is given. */
+export interface RunOptions extends CommonOptions, Limits {
+  readonly controller: Controller;
   /** Synced already. */
   readonly kinds: CachedKinds;
   readonly finalizeOnly: boolean;
@@ -21,10 +31,4 @@ export interface RunOptions extends Limits {
   readonly unshownWrites: Map<string, OwnWrite>;
   readonly stats: WorkStats;
   readonly log: Log;
-  readonly maxRetries: number;
-  readonly resyncPeriodMs: number;
-  readonly stuckAfterMs: number;
-  readonly slice: TimeSlice;
-  readonly historyBudget: HistoryBudget;
-  readonly tracing: Tracing | undefined;
 }

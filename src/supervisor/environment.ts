@@ -1,17 +1,12 @@
 import type { BehaviorSubject, Observable } from "rxjs";
 import { childOf, onAbort, subscribe } from "../async/signals.js";
-import type { TimeSlice } from "../async/time-slice.js";
-import type { Cluster } from "../cluster/cluster.js";
-import type { HistoryBudget } from "../run/explain/history-budget.js";
-import type { Tracing } from "../telemetry/tracing.js";
+import type { CommonOptions } from "../run/options.js";
 import type { Board, Row } from "./board.js";
 import type { Leaders } from "./leaders.js";
 import type { Leadership, Shares } from "./shares.js";
 
 /** What the manager gives to every supervise loop. */
-export interface Environment {
-  readonly cluster: Cluster;
-  readonly host: Cluster;
+export interface Environment extends CommonOptions {
   readonly board: Board;
   readonly leadership$: BehaviorSubject<Leadership>;
   readonly shares: Shares;
@@ -22,12 +17,6 @@ export interface Environment {
   /** Fires when the whole process is out of time. */
   readonly deadline: AbortSignal;
   readonly graceMs: number;
-  readonly maxRetries: number;
-  readonly resyncPeriodMs: number;
-  readonly stuckAfterMs: number;
-  readonly slice: TimeSlice;
-  readonly historyBudget: HistoryBudget;
-  readonly tracing: Tracing | undefined;
   readonly disabled: ReadonlySet<string>;
   /** Told of work that outlasted its stop. */
   onAbandoned(row: Row, work: string): void;
