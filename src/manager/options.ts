@@ -5,6 +5,7 @@ import {
   fields,
   InputError,
   isRecord,
+  matching,
   must,
   notNegative,
   oneOf,
@@ -111,10 +112,8 @@ const oneOrMany =
   (value, path) => {
     for (const each of [value].flat()) check(each, path);
   };
-const label = (what: string): Check =>
-  must(what, (value) => typeof value === "string" && DNS_LABEL.test(value));
-const objectName = (what: string): Check =>
-  must(what, (value) => typeof value === "string" && isDnsName(value));
+const label = (what: string): Check => matching(what, DNS_LABEL);
+const objectName = (what: string): Check => matching(what, isDnsName);
 const namespace = label('the name of a namespace, such as "prod"');
 const address = parsedBy(parseAddress);
 
