@@ -2,7 +2,7 @@ import { defineController, resource } from "oncrd";
 import { startCluster, waitFor } from "oncrd/testing";
 import { afterAll, describe, expect, test, vi } from "vitest";
 import { objectOf, standInCRD } from "../support/crds.js";
-import { faults, isListOf, isWatchOf } from "../support/proxy.js";
+import { asksForHistory, faults, isListOf, isWatchOf } from "../support/proxy.js";
 import { createRig, expectBackoff, hit, isFetchOf, WIDGET_LIST, WIDGET_WATCH } from "./rig.js";
 
 const cluster = await startCluster();
@@ -174,11 +174,12 @@ describe.concurrent("a watch", () => {
 
   test.for([
     ["gets 410 inside the stream", faults.errorEvent(410)],
-    ["is ended early, as by an edit of its CRD,", faults.end()],
+    ["is ended early, for all it can tell by an edit of its CRD,", faults.end()],
   ])("that %s lists again, and reconciles only what changed", async ([, fault], context) => {
     const rig = await createRig(cluster, context, { installed });
     await rig.start();
     const lists = rig.proxy.matching(WIDGET_LIST).length;
+    rig.proxy.inject(asksForHistory, faults.errorEvent(410));
     const deaf = rig.proxy.interrupt(WIDGET_WATCH, faults.holdResponse());
     await rig.change();
     rig.reconciled.clear();

@@ -55,7 +55,11 @@ export interface ProxyOptions {
 export const isWatchOf =
   (plural: string) =>
   (request: RecordedRequest): boolean =>
-    request.watch && request.path.endsWith(`/${plural}`);
+    request.watch && request.path.endsWith(`/${plural}`) && !asksForHistory(request);
+
+/** The watch that asks how far back the server's watch cache reaches. It delivers no object. */
+export const asksForHistory = ({ watch, query }: RecordedRequest): boolean =>
+  watch && query.get("resourceVersion") === "1";
 
 export const isListOf =
   (plural: string) =>

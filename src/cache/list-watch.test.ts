@@ -12,13 +12,14 @@ beforeEach(() => {
 const WARMING = { code: 429, message: "storage is (re)initializing", details: { retryAfterSeconds: 1 } };
 const event = (type, resourceVersion) => ({ type, object: { metadata: { resourceVersion } } });
 
-function start(query = { labelSelector: "a=b" }) {
+function start(query = { labelSelector: "a=b" }, hasSchema = false) {
   const [transport, stop] = [new ManualTransport(), new AbortController()];
   const { signal } = stop;
   const [events, failures, warnings] = [[], [], []];
   const source = {
     list: () => transport.request({ path: "/things", signal }),
     watch: { path: "/things", query },
+    hasSchema,
     log: { info() {}, warn: (_, fields) => warnings.push(fields) },
     onEvent: ({ type }) => events.push(type),
     onFailure: (failure) => failures.push(failure && `${failure.verb} ${failure.error.code}`),
@@ -26,8 +27,8 @@ function start(query = { labelSelector: "a=b" }) {
   return { transport, stop, events, failures, warnings, running: listAndWatch(transport, source, signal) };
 }
 
-async function watching({ from = "10", query = undefined } = {}) {
-  const started = start(query);
+async function watching({ from = "10", query = undefined, hasSchema = false } = {}) {
+  const started = start(query, hasSchema);
   await started.transport.only("get").answer(from);
   return started;
 }
@@ -263,4 +264,47 @@ test("after a 405 it lists again, from 1 s to 15 s apart, and that ends an earli
   }
   expect(delays).toEqual([1000, 2000, 4000, 8000, 15_000, 15_000]);
   expect(failures).toEqual(["watch 503", undefined]);
+});
+
+/** Ends a custom resource's watch from revision 10, which has reached 20, after this long. */
+async function endedAfter(ms) {
+  const started = await watching({ hasSchema: true });
+  await started.transport.only("watch").send(event("ADDED", "20"));
+  await settle(ms);
+  await started.transport.only("watch").answer();
+  return started;
+}
+
+const refusal = (message) => (question) => question.send({ type: "ERROR", object: { code: 410, message } });
+
+test.for([
+  ["a history from where the watch began", refusal("too old resource version: 1 (10)"), "watch 20"],
+  ["a history from a later revision", refusal("too old resource version: 1 (11)"), "get"],
+  ["other words", refusal("The resourceVersion for the provided watch is too old."), "get"],
+  ["an event", (question) => question.send(event("ADDED", "2")), "get"],
+  ["nothing", (question) => question.answer(), "get"],
+  ["429", (question) => question.fail(429), "get"],
+])("after an early end the server is asked for its history, and answers with %s", async ([, reply, next]) => {
+  const { transport, events, failures } = await endedAfter(20_000);
+  expect(transport.only("watch").query).toMatchObject({ labelSelector: "a=b", resourceVersion: "1" });
+  await reply(transport.only("watch"));
+  const open = transport.open.map(({ verb, query }) => (query ? `${verb} ${query.resourceVersion}` : verb));
+  expect([open, events, failures]).toEqual([[next], ["ADDED"], []]);
+});
+
+test.for([
+  ["may have begun after an edit is followed by a list", 1500, "get"],
+  ["has run its time is resumed", 30_000, "watch"],
+])("a custom resource's watch that %s, with no question", async ([, ms, verb]) => {
+  const { transport } = await endedAfter(ms);
+  expect(transport.open.map((each) => [each.verb, each.query?.resourceVersion])).toEqual([
+    [verb, verb === "watch" ? "20" : undefined],
+  ]);
+});
+
+test("a stop during the question for the history leaves nothing", async () => {
+  const { transport, stop, running } = await endedAfter(20_000);
+  stop.abort();
+  await running;
+  expect([transport.open, vi.getTimerCount()]).toEqual([[], 0]);
 });

@@ -1,9 +1,10 @@
 import { childOf } from "../async/signals.js";
 import { after, type Backoff, BackoffCounter, jittered, sleep } from "../async/time.js";
 import { ApiError, hasCode } from "../kube/errors.js";
-import { type KubeObject, revisionOf } from "../kube/objects.js";
+import { type KubeObject, type Revision, revisionOf } from "../kube/objects.js";
 import type { ApiRequest, Transport } from "../kube/transport.js";
 import type { Logger } from "../telemetry/logger.js";
+import { historyStart } from "./history-start.js";
 import { decideStep, type Outcome, type Pause, type Step, StreamError } from "./list-watch-steps.js";
 import { presentRevision } from "./present-revision.js";
 
@@ -42,6 +43,8 @@ const AFTER_HICCUP: Backoff = { firstMs: 10, longestMs: 15_000 };
 const BETWEEN_POLLS: Backoff = { firstMs: 1000, longestMs: 15_000 };
 /** An error inside a stream follows its 200 at once, so a watch that has been open this long works. */
 const STEADY_MS = 1000;
+/** An edit of a CRD ends its watches a second later, so a watch that is younger may have begun after the edit. */
+const YOUNG_MS = 3000;
 const TIMER_SLACK_MS = 100;
 const WENT_BACK = "the server's revision has gone back";
 
@@ -137,7 +140,7 @@ class ListWatchLoop<T extends Versioned> {
     };
     // Ending it often is what makes a silent connection stand out.
     const timeoutSeconds = Math.round(jittered(30));
-    const dueAt = performance.now() + timeoutSeconds * 1000;
+    const began = performance.now();
     const query = {
       ...source.watch.query,
       watch: true,
@@ -164,8 +167,21 @@ class ListWatchLoop<T extends Versioned> {
       await checking;
     }
     if (open.signal.reason === WENT_BACK) return { type: "wentBack" };
-    const edited = Boolean(source.hasSchema) && performance.now() < dueAt - TIMER_SLACK_MS;
+    const lastedMs = performance.now() - began;
+    const isEarly = lastedMs < timeoutSeconds * 1000 - TIMER_SLACK_MS;
+    const edited = isEarly && (await this.#mayBeEdited(from, lastedMs));
     return { type: "ended", steady, delivered, edited };
+  }
+
+  /**
+   * Whether an edit of the CRD may be what has ended a watch early, and not a proxy. It is not if the server's history
+   * still reaches back to where that watch began. To ask needs no right to read CRDs.
+   */
+  async #mayBeEdited(from: Revision, lastedMs: number): Promise<boolean> {
+    if (!this.#source.hasSchema) return false;
+    if (lastedMs < YOUNG_MS) return true;
+    const reachesBack = (await historyStart(this.#transport, this.#source.watch, this.#signal)) <= from;
+    return !reachesBack;
   }
 
   #pause(pause: Pause, verb: Failure["verb"]): Promise<void> {
