@@ -76,11 +76,11 @@ export async function pass(input: PassInput, snapshot: Snapshot): Promise<Outcom
     const pending = noting("PrunePending", `to prune: ${summarize(surplus.map(formatIdentity))}`);
     const restMs = snapshot.since + stack.settings.pruneDelayMs - performance.now();
     if (restMs > 0) return { report: pending, again: restMs };
-    const { held, failures, isOutdated } = await prune(stack, surplus, snapshot, input.brokenBefore);
+    const { postponed, failures, isOutdated } = await prune(stack, surplus, snapshot, input.brokenBefore);
     if (failures.length > 0) return failed("ApplyFailed", failures);
     if (isOutdated) return { report: pending, again: "backoff" };
-    if (held.length > 0)
-      return { report: noting("PruneHeld", `not pruned: ${summarize(held)}`), again: "backoff" };
+    if (postponed.length > 0)
+      return { report: noting("PruneHeld", `not pruned: ${summarize(postponed)}`), again: "backoff" };
   }
   if (!folder) {
     await parent.delete();

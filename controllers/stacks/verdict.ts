@@ -60,8 +60,8 @@ export function judgeOf(surplus: readonly Identity[], situation: Situation): (me
   }
 
   return (member) => {
-    const held = mentions.of(member) ?? doubt;
-    if (held) return { action: "hold", because: held };
+    const because = mentions.of(member) ?? doubt;
+    if (because) return { action: "hold", because };
     const kept = reasonToRelease(member, situation);
     if (kept) return { action: "release", because: kept };
     const needed = dependentOf(member);

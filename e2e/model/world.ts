@@ -6,10 +6,10 @@ import type { Informer } from "../../src/cache/informer.js";
 import { Cluster } from "../../src/cluster/cluster.js";
 import type { Controller, Group } from "../../src/definitions/types.js";
 import { HistoryBudget } from "../../src/run/explain/history-budget.js";
+import { Allocator, type Leadership } from "../../src/supervisor/allocator.js";
 import { Board } from "../../src/supervisor/board.js";
 import type { Environment } from "../../src/supervisor/environment.js";
 import { superviseItem } from "../../src/supervisor/group.js";
-import { type Leadership, Shares } from "../../src/supervisor/shares.js";
 import type { ControllerStatus } from "../../src/supervisor/status.js";
 import { Log } from "../../src/telemetry/logger.js";
 import { ACTORS, type Actor, GRACE_MS, itemOf, STUCK_MS } from "./cast.js";
@@ -88,7 +88,7 @@ export class World implements Truth {
       host: cluster,
       board,
       leadership$,
-      shares: new Shares(leadership$, true),
+      allocator: new Allocator(leadership$, true),
       restarts$,
       deadline: this.deadline.signal,
       graceMs: GRACE_MS,

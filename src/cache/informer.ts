@@ -10,8 +10,8 @@ import type { Transport } from "../kube/transport.js";
 import type { WarningLog } from "../kube/warnings.js";
 import { type Logger, messageOf } from "../telemetry/logger.js";
 import { type Failure, listAndWatch, type WatchEvent } from "./list-watch.js";
+import type { LocalShards } from "./local-shards.js";
 import { dropManagedFields } from "./managed-fields.js";
-import type { Share } from "./share.js";
 import { Store } from "./store.js";
 
 /** What one informer caches. */
@@ -28,7 +28,7 @@ export interface InformerSpec {
 
 /** Which objects of a kind a sharded controller needs at this replica. */
 export interface Division {
-  readonly share: Share;
+  readonly localShards: LocalShards;
   /** The id of the key that an object goes with. `true`: every replica needs it. `false`: none does. */
   keyOf(object: KubeObject): string | boolean;
   /** Whether the objects that are left out must be told from those that do not exist. If not, `keyOf` never says `true`. */

@@ -2,8 +2,8 @@ import fc from "fast-check";
 import { beforeEach, expect, test, vi } from "vitest";
 import { ManualTransport, settle } from "../../e2e/model/manual-transport.js";
 import { shardOf } from "../kube/shards.js";
+import { LocalShards } from "./local-shards.js";
 import { ShardedInformer } from "./sharded-informer.js";
-import { Share } from "./share.js";
 
 beforeEach(() => {
   vi.useFakeTimers();
@@ -17,8 +17,8 @@ const shard = (owner) => shardOf(owner, "name");
 /** Children whose owner can change, on a server whose lists and events arrive when the test says so. */
 function start(knowsOthers = true) {
   const transport = new ManualTransport();
-  const share = new Share("name");
-  const division = { share, keyOf: ({ owner }) => owner, knowsOthers };
+  const localShards = new LocalShards("name");
+  const division = { localShards, keyOf: ({ owner }) => owner, knowsOthers };
   const informer = new ShardedInformer({ served, resource: served, namespace: undefined }, division);
   const heard = [];
   informer.users.add({ name: "user", onChange: (...change) => heard.push(change), onHealth() {} });
@@ -43,7 +43,7 @@ function start(knowsOthers = true) {
       const metadata = { ...object.metadata, resourceVersion: `${events.length + 1}` };
       events.push({ type: "DELETED", object: { ...object, metadata } });
     },
-    grant: (owners) => share.grant(owners.map(shard)),
+    grant: (owners) => localShards.grant(owners.map(shard)),
     /** The server makes the list that is asked for. */
     list() {
       const request = open("get");
@@ -69,7 +69,7 @@ function start(knowsOthers = true) {
     stop.abort();
     return running;
   };
-  return { act, share, informer, objects, heard, open, end };
+  return { act, localShards, informer, objects, heard, open, end };
 }
 
 test("the owners of these tests are in different shards", () => {
@@ -77,7 +77,7 @@ test("the owners of these tests are in different shards", () => {
 });
 
 test("events of the shards that it has arrive while a gained one is being listed", async () => {
-  const { act, informer, share } = start();
+  const { act, informer, localShards } = start();
   act.write("x", "a");
   act.write("y", "b");
   act.grant(["a"]);
@@ -87,9 +87,12 @@ test("events of the shards that it has arrive while a gained one is being listed
   await settle();
   act.write("z", "a");
   await act.event();
-  expect([[...informer.store.objects.keys()], informer.stores(share.of("b"))]).toEqual([["x", "z"], false]);
+  expect([[...informer.store.objects.keys()], informer.stores(localShards.of("b"))]).toEqual([
+    ["x", "z"],
+    false,
+  ]);
   await act.answer();
-  expect([[...informer.store.objects.keys()], informer.stores(share.of("b"))]).toEqual([
+  expect([[...informer.store.objects.keys()], informer.stores(localShards.of("b"))]).toEqual([
     ["x", "z", "y"],
     true,
   ]);
@@ -191,17 +194,17 @@ const step = fc.oneof(
 test("in any order of lists and events, no object goes back, and the store ends as the server's shards", () =>
   fc.assert(
     fc.asyncProperty(fc.array(step, { maxLength: 60, size: "max" }), async (steps) => {
-      const { act, share, informer, objects, open, end } = start();
+      const { act, localShards, informer, objects, open, end } = start();
       const revisionOf = (object) => Number(object?.metadata.resourceVersion ?? 0);
       /** For each shard, what it had when it came, or has been seen to have since. */
       const floors = new WeakMap();
 
       function check() {
-        for (const held of share.shards) {
+        for (const held of localShards.all) {
           if (!floors.has(held))
             floors.set(held, new Map([...objects].map(([id, each]) => [id, revisionOf(each)])));
           for (const [id, object] of informer.store.objects) {
-            if (typeof object.owner !== "string" || share.of(object.owner) !== held) continue;
+            if (typeof object.owner !== "string" || localShards.of(object.owner) !== held) continue;
             expect(informer.stores(held)).toBe(true);
             expect(revisionOf(object)).toBeGreaterThanOrEqual(floors.get(held).get(id) ?? 0);
             floors.get(held).set(id, revisionOf(object));
@@ -220,7 +223,7 @@ test("in any order of lists and events, no object goes back, and the store ends 
         for (let sent = act.event(); sent; sent = act.event()) await sent.then(check);
         await settle(15_000);
       }
-      const isOurs = ({ owner }) => owner === true || (owner && share.of(owner));
+      const isOurs = ({ owner }) => owner === true || (owner && localShards.of(owner));
       const [ours, others] = [true, false].map((wanted) =>
         [...objects].filter(([, object]) => Boolean(isOurs(object)) === wanted),
       );

@@ -14,7 +14,7 @@ import {
   type Wanted,
 } from "./informer.js";
 import type { WatchEvent } from "./list-watch.js";
-import type { Shard } from "./share.js";
+import type { ShardStay } from "./local-shards.js";
 
 const RETRY: Backoff = { firstMs: 50, longestMs: 15_000 };
 /** Shards come one after another as they drain, so a list that has only just begun is begun again with more. */
@@ -22,7 +22,7 @@ const YOUNG_MS = 500;
 
 /** A list under way. */
 interface Listing {
-  readonly shards: ReadonlySet<Shard>;
+  readonly shards: ReadonlySet<ShardStay>;
   readonly stop: AbortController;
   /** Until then it gives way to one of more shards. */
   readonly youngUntil: number;
@@ -39,7 +39,7 @@ export class ShardedInformer extends Informer {
   others = new Set<string>();
   readonly #division: Division;
   /** The shards that are in the store, each with the revision up to which the watch has nothing to add. */
-  #stored = new Map<Shard, Revision>();
+  #stored = new Map<ShardStay, Revision>();
   #listing: Listing | undefined;
   /** Set by a whole list that has succeeded, and unset while another is due. */
   #fetch: Fetch | undefined;
@@ -56,20 +56,20 @@ export class ShardedInformer extends Informer {
   }
 
   /** Whether the store has all of a shard, from a list that was made after it came here. */
-  stores(shard: Shard): boolean {
+  stores(shard: ShardStay): boolean {
     return this.#stored.has(shard);
   }
 
   override async run(transport: Transport, signal: AbortSignal, logs?: InformerLogs): Promise<void> {
-    subscribe(this.#division.share.changed$, signal, () => this.#followShare());
+    subscribe(this.#division.localShards.changed$, signal, () => this.#followLocalShards());
     await Promise.all([super.run(transport, signal, logs), this.#listGains(signal)]);
   }
 
   protected override async list(fetch: Fetch, signal: AbortSignal): Promise<string> {
-    const { share, knowsOthers } = this.#division;
+    const { localShards, knowsOthers } = this.#division;
     this.#fetch = undefined;
     for (;;) {
-      const listing = this.#begin(share.shards, Number.POSITIVE_INFINITY, signal);
+      const listing = this.#begin(localShards.all, Number.POSITIVE_INFINITY, signal);
       const others = new Set<string>();
       const isWanted: Wanted = (object) => {
         if (this.#belongsTo(listing.shards, object) ?? true) return true;
@@ -84,7 +84,7 @@ export class ShardedInformer extends Informer {
       const formerOthers = this.others;
       this.others = others;
       this.#stored = new Map(
-        [...listing.shards].filter((shard) => share.has(shard)).map((each) => [each, 0n]),
+        [...listing.shards].filter((shard) => localShards.has(shard)).map((each) => [each, 0n]),
       );
       for (const id of this.#leaveOut(listed.objects)) listed.objects.delete(id);
       this.#fetch = fetch;
@@ -117,13 +117,13 @@ export class ShardedInformer extends Informer {
     for (const user of this.users) user.onLeftOut?.(id);
   }
 
-  get #missing(): Shard[] {
-    return this.#division.share.shards.filter((shard) => !this.#stored.has(shard));
+  get #missing(): ShardStay[] {
+    return this.#division.localShards.all.filter((shard) => !this.#stored.has(shard));
   }
 
   /** Drops the shards that have gone. Their objects have not, so nobody is told. */
-  #followShare(): void {
-    const gone = [...this.#stored.keys()].filter((shard) => !this.#division.share.has(shard));
+  #followLocalShards(): void {
+    const gone = [...this.#stored.keys()].filter((shard) => !this.#division.localShards.has(shard));
     for (const shard of gone) this.#stored.delete(shard);
     if (gone.length > 0) for (const id of this.#leaveOut(this.store.objects)) this.store.set(id, undefined);
     if (this.#gainProblem && this.#missing.length === 0) this.#reportGain(undefined);
@@ -133,7 +133,7 @@ export class ShardedInformer extends Informer {
   }
 
   async #listGains(signal: AbortSignal): Promise<void> {
-    const due$ = merge(this.#division.share.changed$, this.#listed$).pipe(
+    const due$ = merge(this.#division.localShards.changed$, this.#listed$).pipe(
       startWith(undefined),
       map(() => this.#fetch !== undefined && this.#missing.length > 0),
     );
@@ -168,7 +168,7 @@ export class ShardedInformer extends Informer {
       else objects.delete(id);
     }
     for (const shard of listing.shards)
-      if (this.#division.share.has(shard)) this.#stored.set(shard, listedAt);
+      if (this.#division.localShards.has(shard)) this.#stored.set(shard, listedAt);
     for (const [id, object] of objects) {
       if (!this.#keeps(this.#placeOf(object))) continue;
       this.others.delete(id);
@@ -183,7 +183,7 @@ export class ShardedInformer extends Informer {
   }
 
   /** One list at a time: a new one takes the place of any other. */
-  #begin(shards: readonly Shard[], youngMs: number, signal: AbortSignal): Listing {
+  #begin(shards: readonly ShardStay[], youngMs: number, signal: AbortSignal): Listing {
     this.#listing?.stop.abort("Restart");
     const youngUntil = performance.now() + youngMs;
     this.#listing = { shards: new Set(shards), stop: childOf(signal), youngUntil, heard: new Map() };
@@ -217,23 +217,23 @@ export class ShardedInformer extends Informer {
   }
 
   /** An object's shard if that is held, or else whether it is needed all the same. */
-  #placeOf(object: KubeObject): Shard | boolean {
+  #placeOf(object: KubeObject): ShardStay | boolean {
     const key = this.#division.keyOf(object);
-    return typeof key === "boolean" ? key : (this.#division.share.of(key) ?? false);
+    return typeof key === "boolean" ? key : (this.#division.localShards.of(key) ?? false);
   }
 
   /** `undefined` for an object that every replica needs. */
-  #belongsTo(shards: ReadonlySet<Shard>, object: KubeObject): boolean | undefined {
+  #belongsTo(shards: ReadonlySet<ShardStay>, object: KubeObject): boolean | undefined {
     const place = this.#placeOf(object);
     return place === true ? undefined : place && shards.has(place);
   }
 
-  #keeps(place: Shard | boolean): boolean {
+  #keeps(place: ShardStay | boolean): boolean {
     return typeof place === "boolean" ? place : this.#stored.has(place);
   }
 
   /** Whether a shard's list has shown this revision already. */
-  #isAhead(place: Shard | boolean, revision: Revision): boolean {
+  #isAhead(place: ShardStay | boolean, revision: Revision): boolean {
     return typeof place === "object" && revision <= (this.#stored.get(place) ?? 0n);
   }
 }

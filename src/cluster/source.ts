@@ -1,7 +1,7 @@
 import { childOf, onAbort, subscribe } from "../async/signals.js";
 import type { Division, Informer, OnChange, Problem } from "../cache/informer.js";
+import type { ShardStay } from "../cache/local-shards.js";
 import { ShardedInformer } from "../cache/sharded-informer.js";
-import type { Shard } from "../cache/share.js";
 import type { Indexer } from "../cache/store.js";
 import { choose, type Entry, hasNoObjects } from "../catalog/entry.js";
 import { scopesOf } from "../kube/client/client.js";
@@ -102,7 +102,7 @@ export class Source {
   }
 
   /** Whether it has all of a shard. */
-  stores(shard: Shard): boolean {
+  stores(shard: ShardStay): boolean {
     return (
       this.listed && this.#informers.every((each) => !(each instanceof ShardedInformer) || each.stores(shard))
     );

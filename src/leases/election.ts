@@ -2,7 +2,7 @@ import { randomUUID } from "node:crypto";
 import { hostname } from "node:os";
 import { childOf, release, subscribe } from "../async/signals.js";
 import { after, jittered, sleep } from "../async/time.js";
-import type { Leadership, Shares } from "../supervisor/shares.js";
+import type { Allocator, Leadership } from "../supervisor/allocator.js";
 import { type Logger, messageOf } from "../telemetry/logger.js";
 import {
   failureOf,
@@ -23,7 +23,7 @@ const RELEASE_LIMIT_MS = 2000;
 
 export interface ElectionOptions extends Timing {
   readonly lease: Lease;
-  readonly shares: Shares;
+  readonly allocator: Allocator;
   readonly log: Logger;
   marks?(): LeaseMarks;
   onChange(leadership: Leadership): void;
@@ -63,9 +63,9 @@ export class Election {
 
   /** Competes, and renews, until `signal` fires. Then it releases the lease. */
   async run(signal: AbortSignal): Promise<void> {
-    const { lease, shares, ...timing } = this.#options;
+    const { lease, allocator, ...timing } = this.#options;
     const wake = (): void => this.#pause?.abort("News");
-    subscribe(shares.claimed$, signal, wake);
+    subscribe(allocator.claimed$, signal, wake);
     const watching = lease.watch((seen) => {
       if (seen) this.#replica?.heard(seen);
       const holder = seen?.spec?.holderIdentity;
@@ -75,12 +75,12 @@ export class Election {
     while (!signal.aborted) {
       const pause = childOf(signal);
       this.#pause = pause;
-      if (shares.sharded.length > 0)
+      if (allocator.sharded.length > 0)
         this.#replica ??= new Replica({
           lease,
           timing,
           identity: this.#identity,
-          shares,
+          allocator,
           log: this.#log,
           wake,
         });
@@ -99,16 +99,16 @@ export class Election {
   }
 
   async #attempt(signal: AbortSignal): Promise<void> {
-    const { lease, shares } = this.#options;
+    const { lease, allocator } = this.#options;
     try {
       const written = this.#written;
       const leads = (written && (await this.#take(written, signal))) || (await this.#readAndTake(signal));
-      shares.noteAttempt(undefined);
+      allocator.noteAttempt(undefined);
       this.#replica?.askForStep(leads);
     } catch (error) {
       const subject = `the Lease ${lease.namespace}/${lease.name}`;
       const failure = failureOf(error, subject, "get, list, watch, create and update");
-      if (!signal.aborted && shares.noteAttempt(failure))
+      if (!signal.aborted && allocator.noteAttempt(failure))
         this.#log.warn("cannot read or write the lease", { error: messageOf(error) });
     }
   }

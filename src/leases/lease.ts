@@ -6,7 +6,7 @@ import type { KubeObject } from "../kube/objects.js";
 import { listPages } from "../kube/pages.js";
 import { selectName } from "../kube/selectors.js";
 import type { ApiRequest, Transport } from "../kube/transport.js";
-import type { LeaseFailure } from "../supervisor/shares.js";
+import type { LeaseFailure } from "../supervisor/allocator.js";
 import { messageOf } from "../telemetry/logger.js";
 
 export interface LeaseSpec {

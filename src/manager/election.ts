@@ -6,7 +6,7 @@ import type { Parts } from "./parts.js";
 
 /** A manager's election. `namespace` is the operator's own. */
 export function electionOf(parts: Parts, namespace: string): Election {
-  const { settings, log, items, clusters, leadership$, shares } = parts;
+  const { settings, log, items, clusters, leadership$, allocator } = parts;
   const { leaderElectLeaseDurationMs: leaseDurationMs, namespaces, disabled } = settings;
   const isEnabled = ({ name }: { name: string }): boolean => !disabled.has(name);
   // Not only those that run: one that waits may start at any moment, and one that drains is about to be handed over.
@@ -24,7 +24,7 @@ export function electionOf(parts: Parts, namespace: string): Election {
     leaseDurationMs,
     renewDeadlineMs: settings.leaderElectRenewDeadlineMs,
     retryPeriodMs: settings.leaderElectRetryPeriodMs,
-    shares,
+    allocator,
     log,
     marks: () => marksOf(enabled(), { leaseDurationMs, namespaces }),
     onChange: (leadership) => leadership$.next(leadership),

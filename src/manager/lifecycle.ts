@@ -8,10 +8,10 @@ import { isInPod } from "../kube/credentials/host.js";
 import { HistoryBudget } from "../run/explain/history-budget.js";
 import type { Term } from "../run/lifetime.js";
 import { type Handler, listenReadOnly, type Serving } from "../servers/http-server.js";
+import type { Leadership } from "../supervisor/allocator.js";
 import type { Row } from "../supervisor/board.js";
 import type { Environment } from "../supervisor/environment.js";
 import { superviseItem } from "../supervisor/group.js";
-import type { Leadership } from "../supervisor/shares.js";
 import { superviseTask, type TaskEnvironment } from "../supervisor/task-loop.js";
 import { messageOf } from "../telemetry/logger.js";
 import { loadTracing } from "../telemetry/tracing.js";
@@ -79,7 +79,7 @@ interface Limits extends Pick<Environment, "deadline" | "onAbandoned">, Pick<Ser
 
 async function start(parts: Parts, routes: Routes, stages: Stages, limits: Limits): Promise<void> {
   const { overdue, deadline, onAbandoned, onUnanswered } = limits;
-  const { settings, log, items, clusters, board, leadership$, shares, restarts$, shutdown } = parts;
+  const { settings, log, items, clusters, board, leadership$, allocator, restarts$, shutdown } = parts;
   const { host } = clusters;
   const { namespace } = await clusters.hostAccess();
   const tracing = settings.tracing ? await loadTracing(log) : undefined;
@@ -127,7 +127,7 @@ async function start(parts: Parts, routes: Routes, stages: Stages, limits: Limit
     host,
     board,
     leadership$,
-    shares,
+    allocator,
     leaders,
     restarts$,
     graceMs,

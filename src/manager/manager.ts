@@ -50,7 +50,7 @@ export class Manager {
 
   constructor(options: ManagerOptions = {}) {
     this.#parts = new Parts(options);
-    const { items, clusters, writes, leadership$, board, shares } = this.#parts;
+    const { items, clusters, writes, leadership$, board, allocator } = this.#parts;
     this.client = clusters.host.client({
       fieldManager: "oncrd",
       signal: this.#ended.signal,
@@ -63,8 +63,8 @@ export class Manager {
       this.#phase$,
       leadership$,
       board.changed$,
-      shares.claimed$,
-      shares.allotted$,
+      allocator.claimed$,
+      allocator.allotted$,
     );
     this.status$ = changes$.pipe(
       takeWhile(() => this.#phase$.value !== "ended", true),
@@ -176,11 +176,11 @@ export class Manager {
    * With no name, the objects that have a problem.
    */
   explain(key: ExplainQuery | { readonly metadata: Key } = {}): Explanation {
-    const { items, board, shares, leadership$ } = this.#parts;
+    const { items, board, allocator, leadership$ } = this.#parts;
     const controllers = new Map(items.all.flatMap(controllersOf).map((each) => [each.name, each]));
     const rows = board.sorted;
     const explanation = explain(rows, controllers, checkedQuery(key, [...controllers.keys()], rows));
-    const { held = 0, replicas = 1 } = shares.status ?? {};
+    const { held = 0, replicas = 1 } = allocator.status ?? {};
     if (leadership$.value === "standby" && held === 0) return { ...explanation, standby: true };
     return replicas > 1 ? { ...explanation, partial: true } : explanation;
   }
@@ -205,10 +205,10 @@ export class Manager {
   }
 
   #view(withHistory = false): StatusView {
-    const { leads, shares, board, clusters } = this.#parts;
+    const { leads, allocator, board, clusters } = this.#parts;
     return {
       leader: leads,
-      shards: shares.status,
+      shards: allocator.status,
       controllers: board.sorted.map((row) => (withHistory ? row.statusWithHistory : row.status)),
       inspectors: board.sorted.map(({ inspector }) => inspector),
       informers: clusters.informers,

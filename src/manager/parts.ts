@@ -1,8 +1,8 @@
 import { BehaviorSubject, Subject } from "rxjs";
 import { childOf } from "../async/signals.js";
 import { Probe } from "../servers/probes.js";
+import { Allocator, type Leadership } from "../supervisor/allocator.js";
 import { Board } from "../supervisor/board.js";
-import { type Leadership, Shares } from "../supervisor/shares.js";
 import { createLog } from "../telemetry/create-log.js";
 import type { Log } from "../telemetry/logger.js";
 import { ConnectedClusters } from "./connected-clusters.js";
@@ -17,7 +17,7 @@ export class Parts {
   readonly clusters: ConnectedClusters;
   readonly board: Board;
   readonly leadership$: BehaviorSubject<Leadership>;
-  readonly shares: Shares;
+  readonly allocator: Allocator;
   readonly health: Probe;
   readonly readiness: Probe;
   readonly restarts$ = new Subject<string | undefined>();
@@ -39,7 +39,7 @@ export class Parts {
       onFatal: (error) => this.fatal.abort(error),
     });
     this.leadership$ = new BehaviorSubject<Leadership>(options.leaderElect ? "standby" : "pending");
-    this.shares = new Shares(this.leadership$, this.settings.leaderElect === true);
+    this.allocator = new Allocator(this.leadership$, this.settings.leaderElect === true);
     this.health = new Probe("healthz", this.log);
     this.readiness = new Probe("readyz", this.log);
     this.readiness.add("catalog", () => this.clusters.host.catalog.answered$.value);

@@ -6,7 +6,7 @@ import type { Parts } from "./parts.js";
 
 /** What a manager's metrics show now. */
 export function snapshotOf(parts: Parts, unhandledRejections: number | undefined): Snapshot {
-  const { board, clusters, settings, leads, shares } = parts;
+  const { board, clusters, settings, leads, allocator } = parts;
   return {
     controllers: [...board.rows].map(snapshotOfRow),
     informers: clusters.informers.map(({ status: { resource, version, cluster }, store }) => ({
@@ -15,7 +15,7 @@ export function snapshotOf(parts: Parts, unhandledRejections: number | undefined
     })),
     requests: clusters.requestCounts,
     election: settings.leaderElect ? { name: settings.leaderElectionId ?? "", leader: leads } : undefined,
-    shards: shares.status,
+    shards: allocator.status,
     unhandledRejections,
   };
 }

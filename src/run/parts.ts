@@ -1,7 +1,7 @@
 import { WorkQueue } from "../async/work-queue.js";
 import { Histories } from "./explain/histories.js";
 import { Finalizer } from "./hooks/finalizer.js";
-import { Holding } from "./keys/holding.js";
+import { ActiveShards } from "./keys/active-shards.js";
 import { Keys } from "./keys/keys.js";
 import type { RunOptions } from "./options.js";
 import { Ledger } from "./writes/ledger.js";
@@ -13,7 +13,7 @@ export interface RunParts {
   readonly ledger: Ledger;
   readonly histories: Histories;
   /** Set if the controller is sharded. */
-  readonly holding: Holding | undefined;
+  readonly activeShards: ActiveShards | undefined;
   readonly finalizer: Finalizer | undefined;
 }
 
@@ -21,15 +21,19 @@ export interface RunParts {
 export function createParts(run: RunOptions, closed: AbortSignal): RunParts {
   const { controller, kinds, stats } = run;
   const queue = new WorkQueue(closed, stats);
-  const share = kinds.primary.division?.share;
-  const keys = new Keys(queue, kinds.primary, share && ((id): boolean => holding?.admits(id) === true));
-  const holding = share && new Holding(run, share, keys);
+  const localShards = kinds.primary.division?.localShards;
+  const keys = new Keys(
+    queue,
+    kinds.primary,
+    localShards && ((id): boolean => activeShards?.admits(id) === true),
+  );
+  const activeShards = localShards && new ActiveShards(run, localShards, keys);
   return {
     queue,
     keys,
     ledger: new Ledger(kinds, keys, run.unshownWrites),
     histories: new Histories(keys, run.historyBudget),
-    holding,
+    activeShards,
     finalizer: Finalizer.of(controller, kinds.primary.resource),
   };
 }

@@ -33,7 +33,7 @@ export async function runController(
   const { controller, unshownWrites, stats, log, stopping } = run;
   const open = childOf(stopping);
   const parts = createParts(run, open.signal);
-  const { queue, keys, ledger, holding, finalizer } = parts;
+  const { queue, keys, ledger, activeShards, finalizer } = parts;
   let phase: Phase = { name: "onStart" };
   let timeUpAt = Number.POSITIVE_INFINITY;
   onAbort(open.signal, () => {
@@ -53,8 +53,8 @@ export async function runController(
   async function callHooks(contexts: ContextFactory, signal: AbortSignal): Promise<void> {
     const { shared } = contexts;
     const reconciler = new Reconciler(run, parts, contexts);
-    holding?.follow(signal);
-    const signals = () => [shared, ...(holding?.bounds ?? [])];
+    activeShards?.follow(signal);
+    const signals = () => [shared, ...(activeShards?.bounds ?? [])];
     warnOfListenerLeaks({ signals, calls: () => keys.active.size }, log, signal);
     startTriggers(run, parts, shared);
     shared.state = await controller.onStart?.(shared);
@@ -68,7 +68,7 @@ export async function runController(
       // Each call of `deleted` that is still owed at a stop is made once.
       workers.run({ keys: () => keys.owedDeleted, timeUp: signal }),
       lookForLostWrites(run, ledger, shared.client),
-      finalizer?.findsStrays && lookForStrays(run, keys, finalizer, holding),
+      finalizer?.findsStrays && lookForStrays(run, keys, finalizer, activeShards),
     ]);
     await callOnStop();
   }

@@ -6,8 +6,8 @@ import { withoutUndefined } from "../input/without-undefined.js";
 import type { Inspector } from "../run/explain/inspector.js";
 import { type Log, stackOf } from "../telemetry/logger.js";
 import type { WorkStats } from "../telemetry/work-stats.js";
+import type { Claim } from "./allocator.js";
 import { isBlocked, type OwnReport } from "./blocked.js";
-import type { Claim } from "./shares.js";
 import type { ControllerStatus, PastState, RowWithHistory } from "./status.js";
 
 const HISTORY_LENGTH = 20;

@@ -23,12 +23,12 @@ import { runController } from "../run/run.js";
 import { UnshownWrites } from "../run/writes/own-write.js";
 import { messageOf } from "../telemetry/logger.js";
 import { WorkStats } from "../telemetry/work-stats.js";
+import type { Claim } from "./allocator.js";
 import type { Barrier } from "./barrier.js";
 import type { Row } from "./board.js";
 import { type Environment, showingStop, untilRestart } from "./environment.js";
 import { untilLeaderComes, type Work } from "./leaders.js";
 import { type Plan, stopCause } from "./plan.js";
-import type { Claim } from "./shares.js";
 import { startBackoff } from "./start-backoff.js";
 import { followStranded } from "./stranded.js";
 

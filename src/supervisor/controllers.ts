@@ -6,12 +6,12 @@ import { declarationsOf } from "../definitions/declarations.js";
 import type { Report } from "../definitions/report.js";
 import type { Controller, Each } from "../definitions/types.js";
 import { formatLabelSelector, labelRequirements } from "../kube/selectors.js";
+import type { Claim } from "./allocator.js";
 import type { Barrier } from "./barrier.js";
 import type { Row } from "./board.js";
 import { superviseController } from "./controller-loop.js";
 import type { Environment } from "./environment.js";
 import { followPlans, type GroupFacts } from "./facts.js";
-import type { Claim } from "./shares.js";
 
 /** What a group adds for one of its controllers. */
 interface Membership extends GroupFacts {
@@ -49,7 +49,7 @@ export function superviseDefinition(
       signal,
     );
   };
-  return environment.shares.claim(controller, signal, run, onceAble(controller, environment));
+  return environment.allocator.claim(controller, signal, run, onceAble(controller, environment));
 }
 
 /** Emits once the controller, or an instance of it, runs here or waits only for what every replica lacks. */

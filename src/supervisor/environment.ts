@@ -1,15 +1,15 @@
 import type { BehaviorSubject, Observable } from "rxjs";
 import { childOf, onAbort, subscribe } from "../async/signals.js";
 import type { CommonOptions } from "../run/options.js";
+import type { Allocator, Leadership } from "./allocator.js";
 import type { Board, Row } from "./board.js";
 import type { Leaders } from "./leaders.js";
-import type { Leadership, Shares } from "./shares.js";
 
 /** What the manager gives to every supervise loop. */
 export interface Environment extends CommonOptions {
   readonly board: Board;
   readonly leadership$: BehaviorSubject<Leadership>;
-  readonly shares: Shares;
+  readonly allocator: Allocator;
   /** Set if controllers and leader tasks stand by for those that a deployed leader runs. */
   readonly leaders?: Leaders | undefined;
   /** Emits the name of what is to restart, or `undefined` for all. */

@@ -71,22 +71,22 @@ function placeOf(
   primary: readonly Resource[],
   { state, message }: Pick<ExplainedObject, "state" | "message">,
 ): Partial<ExplainedObject> | undefined {
-  const share = claim?.share;
+  const localShards = claim?.localShards;
   // What it waits for, the holder lacks too.
-  if (!share || status.state === "waiting") return undefined;
+  if (!localShards || status.state === "waiting") return undefined;
   const isNamespaced = inspector?.isNamespaced ?? mayBeNamespaced(primary);
   if (key.namespace && !isNamespaced) return undefined;
   if (!key.namespace && isNamespaced) {
-    if (share.shards.length === SHARDS) return undefined;
+    if (localShards.all.length === SHARDS) return undefined;
     const here = inspector ? "this replica's shards have none of that name" : message;
     return { message: `${here}. Give its namespace to learn which replica has it` };
   }
   const id = idOf(key);
-  const shard = shardOf(id, share.by);
+  const shard = shardOf(id, localShards.by);
   const replica = claim.holderOf(shard);
-  const place = { shard, replica, elsewhere: (replica !== undefined && !share.of(id)) || undefined };
+  const place = { shard, replica, elsewhere: (replica !== undefined && !localShards.of(id)) || undefined };
   const ifNotHere = replica ? `is held by the replica ${replica}` : "has no holder yet";
-  const where = `its shard, ${shard}, ${share.of(id) ? "is being listed" : ifNotHere}`;
+  const where = `its shard, ${shard}, ${localShards.of(id) ? "is being listed" : ifNotHere}`;
   if (!inspector) return place.elsewhere ? { ...place, message: `${message}; ${where}` } : place;
   if (state !== "notCached" || inspector.covers(id)) return place;
   return { ...place, state: "notRunning", message: where };

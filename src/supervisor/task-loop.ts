@@ -35,7 +35,7 @@ export async function superviseTask(
   environment: TaskEnvironment,
   signal: AbortSignal,
 ): Promise<void> {
-  const { board, leadership$, shares, leaders, disabled } = environment;
+  const { board, leadership$, allocator, leaders, disabled } = environment;
   if (disabled.has(task.name)) return board.show({ name: task.name }, { state: "disabled" }, aborted(signal));
   const row = board.open({ name: task.name });
   const work = { name: task.name };
@@ -44,7 +44,7 @@ export async function superviseTask(
   function termOrShow(): Term | undefined {
     const leadership = leadership$.value;
     if (typeof leadership === "string") {
-      row.set(leadership === "standby" ? shares.standby : PENDING);
+      row.set(leadership === "standby" ? allocator.standby : PENDING);
       return undefined;
     }
     const obstacle = leaders?.obstacle(work);
@@ -52,7 +52,7 @@ export async function superviseTask(
     return obstacle ? undefined : leadership;
   }
 
-  const term$ = merge(leadership$, shares.allotted$, leaders?.changed$ ?? NEVER).pipe(map(termOrShow));
+  const term$ = merge(leadership$, allocator.allotted$, leaders?.changed$ ?? NEVER).pipe(map(termOrShow));
   const isOver = (): boolean => signal.aborted || environment.shutdown.aborted;
   const nextDelayMs = startBackoff();
   let lastError: string | undefined;

@@ -14,7 +14,7 @@ function showStatus({ document: status, now }: Reading<StatusWithHistory>): Open
   const [rows, filter] = [byTrouble(status), readFilter()];
   showHeader(status, rows, filter);
   showInformers(status.informers);
-  find(document, "#held").hidden = !isSelected(find(document, "main"));
+  find(document, "#paused").hidden = !isSelected(find(document, "main"));
   return showControllers(rows, filter, now);
 }
 

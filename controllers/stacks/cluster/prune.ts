@@ -9,7 +9,7 @@ import { judgeOf, type Situation } from "../verdict.js";
 import type { Member } from "./members.js";
 
 export interface Pruned {
-  readonly held: readonly string[];
+  readonly postponed: readonly string[];
   readonly failures: readonly string[];
   /** The files changed, so the rest was left. */
   readonly isOutdated: boolean;
@@ -25,16 +25,16 @@ export async function prune(
   const { client, log, name, namespace, settings, applied, signal } = stack;
   const judge = judgeOf(surplus, { ...settings, ...snapshot, stack: name, namespace, applied, brokenBefore });
   const isCurrent = recheckOf(settings.directory, snapshot);
-  const held: string[] = [];
+  const postponed: string[] = [];
   const failures: string[] = [];
   let isOutdated = false;
 
   async function settle(member: Member, write: ConditionalWriter<KubeObject>): Promise<void> {
     const object = formatIdentity(member);
     const verdict = judge({ ...member, defines: await kindDefinedBy(member, stack) });
-    if (verdict.action === "hold") return void held.push(`${object}: ${verdict.because}`);
-    if (verdict.action === "delete" && takesOthers(member) && held.length + failures.length > 0) {
-      return void held.push(`${object}: it may take along an object that is not pruned yet`);
+    if (verdict.action === "hold") return void postponed.push(`${object}: ${verdict.because}`);
+    if (verdict.action === "delete" && takesOthers(member) && postponed.length + failures.length > 0) {
+      return void postponed.push(`${object}: it may take along an object that is not pruned yet`);
     }
     isOutdated = !(await isCurrent());
     if (isOutdated) return;
@@ -64,7 +64,7 @@ export async function prune(
     }
     if (isOutdated) break;
   }
-  return { held, failures, isOutdated };
+  return { postponed, failures, isOutdated };
 }
 
 const takesOthers = (member: Member): number => Number(isCRD(member) || isNamespace(member));

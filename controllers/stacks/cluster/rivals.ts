@@ -25,12 +25,12 @@ export class Rivals {
     identity: Identity,
     live: DeepReadonly<KubeObject> | undefined,
   ): Promise<string | undefined> {
-    const { [PART_OF]: holder, [ID]: ownId } = live?.metadata.labels ?? {};
+    const { [PART_OF]: partOf, [ID]: ownId } = live?.metadata.labels ?? {};
     if (ownId === this.#id) return "it is the stack's own record. Give it another name.";
-    if (holder === this.#id) return undefined;
-    if (!holder) return this.#twinOf(identity);
+    if (partOf === this.#id) return undefined;
+    if (!partOf) return this.#twinOf(identity);
     this.#siblings ??= await this.#listSiblings();
-    const sibling = this.#siblings.get(holder);
+    const sibling = this.#siblings.get(partOf);
     if (!sibling) return `it belongs to another ApplySet. To take it over, remove its label ${PART_OF}.`;
     const mention = this.#mentionsOf(sibling).of(identity);
     return mention && `it belongs to the stack ${sibling}, and ${mention}. Keep it in one stack.`;

@@ -16,12 +16,18 @@ export async function standIn(replica, claim, witness): Promise<void> {
   }
 }
 
-async function run(replica, { name, share, withdrawn, changed$ }, term, witness): Promise<void> {
+async function run(replica, { name, localShards, withdrawn, changed$ }, term, witness): Promise<void> {
   const stop = childOf(withdrawn, term.ended);
   const draining = [];
   /** Work ends with a last write, or at once with the term. */
   const workOn = (numbers, letGo) => {
-    const work = witness.begin({ replica, name, by: share?.by ?? "whole", shards: new Set(numbers), term });
+    const work = witness.begin({
+      replica,
+      name,
+      by: localShards?.by ?? "whole",
+      shards: new Set(numbers),
+      term,
+    });
     return async (some) => {
       await sleep(replica.drainMs, term.ended);
       witness.write(work);
@@ -29,7 +35,7 @@ async function run(replica, { name, share, withdrawn, changed$ }, term, witness)
       for (const number of some) letGo?.get(number)();
     };
   };
-  if (!share) {
+  if (!localShards) {
     const drain = workOn(ALL_SHARDS, undefined);
     await aborted(stop.signal);
     return drain(ALL_SHARDS);
@@ -40,13 +46,13 @@ async function run(replica, { name, share, withdrawn, changed$ }, term, witness)
       draining.push(drain(shards.flatMap((shard) => (staying.get(shard) === drain ? shard.number : []))));
     for (const shard of shards) staying.delete(shard);
   };
-  subscribe(merge(share.changed$, changed$).pipe(startWith(undefined)), stop.signal, () => {
+  subscribe(merge(localShards.changed$, changed$).pipe(startWith(undefined)), stop.signal, () => {
     const moved = [...staying.keys()].filter(({ leave }) => leave.signal.aborted);
     replica.shardsTakenAway += moved.length;
     drainEach(moved);
-    const come = share.shards.filter((shard) => !shard.leave.signal.aborted && !staying.has(shard));
+    const come = localShards.all.filter((shard) => !shard.leave.signal.aborted && !staying.has(shard));
     if (come.length === 0) return;
-    const letGo = new Map(come.map((shard) => [shard.number, share.use(shard)]));
+    const letGo = new Map(come.map((shard) => [shard.number, localShards.use(shard)]));
     const drain = workOn([...letGo.keys()], letGo);
     for (const shard of come) staying.set(shard, drain);
   });

@@ -2,7 +2,7 @@ import { BehaviorSubject } from "rxjs";
 import { vi } from "vitest";
 import { Election } from "../../../src/leases/election.js";
 import { Lease } from "../../../src/leases/lease.js";
-import { Shares } from "../../../src/supervisor/shares.js";
+import { Allocator } from "../../../src/supervisor/allocator.js";
 import { standIn } from "./controller.js";
 import { Link } from "./link.js";
 import { LEADER } from "./server.js";
@@ -50,7 +50,7 @@ export class Replica {
   /** The way in which it has each controller. */
   readonly ways = new Map<string, string>();
   readonly #leadership$ = new BehaviorSubject("standby");
-  readonly shares = new Shares(this.#leadership$, true);
+  readonly allocator = new Allocator(this.#leadership$, true);
   readonly #controllers = new Map<string, { stop: AbortController; ended: Promise<void> }>();
   readonly #stop = new AbortController();
   readonly #pending = [];
@@ -75,7 +75,7 @@ export class Replica {
       const election = new Election({
         lease,
         ...this.timing,
-        shares: this.shares,
+        allocator: this.allocator,
         log: this.#log(),
         onChange,
       });
@@ -99,7 +99,7 @@ export class Replica {
       last?.stop.abort("Removed");
       if (last) await last.ended;
       if (way && !stop.signal.aborted)
-        await this.shares.claim(controller, stop.signal, (claim) =>
+        await this.allocator.claim(controller, stop.signal, (claim) =>
           standIn(this, claim, this.#world.witness),
         );
       resolve();

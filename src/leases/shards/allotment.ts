@@ -1,5 +1,5 @@
 import type { Term } from "../../run/lifetime.js";
-import type { Allotment, Divided } from "../../supervisor/shares.js";
+import type { Allotment, Divided } from "../../supervisor/allocator.js";
 import { grantedTo } from "./decide.js";
 import type { Row, Table } from "./format.js";
 

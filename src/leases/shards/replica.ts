@@ -2,7 +2,7 @@ import { isDeepStrictEqual } from "node:util";
 import { BehaviorSubject } from "rxjs";
 import { first } from "../../async/signals.js";
 import { after } from "../../async/time.js";
-import type { Shares } from "../../supervisor/shares.js";
+import type { Allocator } from "../../supervisor/allocator.js";
 import type { Logger } from "../../telemetry/logger.js";
 import type { Lease, LeaseObject, Tenancy, Timing } from "../lease.js";
 import { Terms } from "../terms.js";
@@ -21,7 +21,7 @@ export interface ReplicaOptions {
   readonly lease: Lease;
   readonly timing: Timing;
   readonly identity: string;
-  readonly shares: Shares;
+  readonly allocator: Allocator;
   readonly log: Logger;
   /** Asks for the next round at once. */
   wake(): void;
@@ -184,11 +184,11 @@ export class Replica {
   }
 
   #dividerFor(current: LeaseObject | undefined, waitedMs: number): Divider {
-    const { shares, wake } = this.#options;
+    const { allocator, wake } = this.#options;
     const own = () => ({
       id: this.#own.id,
       note: this.#note(),
-      undivided: new Set([...shares.claims].flatMap(({ name, share }) => (share ? [] : name))),
+      undivided: new Set([...allocator.claims].flatMap(({ name, localShards }) => (localShards ? [] : name))),
     });
     this.#divider ??= new Divider(
       { ...this.#options, own, onNews: wake, onDecided: () => this.#publish() },
@@ -241,13 +241,13 @@ export class Replica {
   }
 
   #note(): Note {
-    const { identity, shares } = this.#options;
+    const { identity, allocator } = this.#options;
     const { epoch = "", version = 0, controllers = [] } = this.#view.table ?? {};
-    const draining = shares.draining((name) => {
+    const draining = allocator.draining((name) => {
       const row = controllers.find((each) => each.name === name);
       return row ? grantedTo(this.#own.id, row) : [];
     });
-    return { identity, epoch, version, offers: shares.offer(), draining, left: this.#hasLeft };
+    return { identity, epoch, version, offers: allocator.offer(), draining, left: this.#hasLeft };
   }
 
   #noteTampering(what: string): void {
@@ -257,7 +257,7 @@ export class Replica {
 
   /** Tells the controllers, if anything has changed for them. */
   #publish(): void {
-    const { shares, identity } = this.#options;
+    const { allocator, identity } = this.#options;
     const { table, holder } = this.#view;
     const isRecent = this.#tampering && performance.now() - this.#tampering.at < TAMPERING_SHOWN_MS;
     const message = troubleOf({
@@ -276,6 +276,6 @@ export class Replica {
     };
     if (isDeepStrictEqual(standing, this.#published)) return;
     this.#published = standing;
-    shares.allot(allotmentOf(standing));
+    allocator.allot(allotmentOf(standing));
   }
 }

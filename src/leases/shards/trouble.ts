@@ -1,5 +1,5 @@
 import { SHARDS } from "../../kube/shards.js";
-import type { LeaseFailure } from "../../supervisor/shares.js";
+import type { LeaseFailure } from "../../supervisor/allocator.js";
 import { failureOf } from "../lease.js";
 import type { Table } from "./format.js";
 

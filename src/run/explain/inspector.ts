@@ -41,7 +41,7 @@ export class Inspector {
   /** Whether the cache would have this key's object, as far as shards go. */
   covers(id: string): boolean {
     const { primary } = this.#run.kinds;
-    const shard = primary.division?.share.of(id);
+    const shard = primary.division?.localShards.of(id);
     return shard ? primary.stores(shard) : !primary.division;
   }
 
@@ -187,7 +187,7 @@ export class Inspector {
   #whyIdle(id: string, { failure }: Readonly<KeyRecord>, isDeleting: boolean): string {
     const { controller, finalizeOnly, resyncPeriodMs } = this.#run;
     if (finalizeOnly) return "the controller only finalizes for now, and its row says why";
-    const excuse = this.#parts.holding?.excuseFor(id);
+    const excuse = this.#parts.activeShards?.excuseFor(id);
     if (excuse) return excuse;
     if (isDeleting && controller.finalizer)
       return "it is being deleted, and the controller's finalizer is off";

@@ -85,9 +85,9 @@ export class ContextFactory {
     const { client, host, setStatus, children } = this.#clients(signal, call);
     const context = { ...this.shared, log, stopping, signal, client, host, setStatus, children };
     const { kinds } = this.#run;
-    const share = kinds.primary.division?.share;
-    if (!share) return context;
-    const reach = new ShardReach(kinds, share, call.turn.id, call.object);
+    const localShards = kinds.primary.division?.localShards;
+    if (!localShards) return context;
+    const reach = new ShardReach(kinds, localShards, call.turn.id, call.object);
     context.cache = this.#cacheWithin(reach);
     context.enqueue = (key) =>
       this.#parts.keys.enqueue(reach.checkEnqueue(idIn(kinds.primary, key)), "enqueued");

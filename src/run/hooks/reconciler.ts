@@ -10,7 +10,7 @@ import { ChildrenGate } from "../children/gate.js";
 import { explainError } from "../explain/error-text.js";
 import type { Turn } from "../explain/turn.js";
 import { logFieldsOf, reportTurn, startSpan } from "../explain/turn-report.js";
-import type { Bounds, Holding } from "../keys/holding.js";
+import type { ActiveShards, Bounds } from "../keys/active-shards.js";
 import type { Outcome } from "../keys/keys.js";
 import type { KeyRecord } from "../keys/record.js";
 import { nextStep, type Step } from "../keys/step.js";
@@ -69,17 +69,17 @@ export class Reconciler {
 
   /** Never rejects. */
   work(id: string): Promise<void> {
-    const { keys, holding } = this.#parts;
+    const { keys, activeShards } = this.#parts;
     if (keys.putOff(id)) return Promise.resolve();
-    return holding ? this.#workInShard(id, holding) : this.#work(id, this.#bounds);
+    return activeShards ? this.#workInShard(id, activeShards) : this.#work(id, this.#bounds);
   }
 
   /** A call that is abandoned with its shard must not keep the worker. */
-  async #workInShard(id: string, holding: Holding): Promise<void> {
-    const bounds = holding.boundsOf(id);
+  async #workInShard(id: string, activeShards: ActiveShards): Promise<void> {
+    const bounds = activeShards.boundsOf(id);
     if (!bounds) return;
     await unlessAborted(this.#work(id, bounds), bounds.signal);
-    holding.turnEnded(id);
+    activeShards.turnEnded(id);
   }
 
   async #work(id: string, bounds: Bounds): Promise<void> {

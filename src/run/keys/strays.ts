@@ -4,7 +4,7 @@ import { type Backoff, BackoffCounter, jittered, sleep } from "../../async/time.
 import { messageOf } from "../../telemetry/logger.js";
 import type { Finalizer } from "../hooks/finalizer.js";
 import type { RunOptions } from "../options.js";
-import type { Holding } from "./holding.js";
+import type { ActiveShards } from "./active-shards.js";
 import type { Keys } from "./keys.js";
 
 const RETRY: Backoff = { firstMs: 250, longestMs: 60_000 };
@@ -18,7 +18,7 @@ export async function lookForStrays(
   run: RunOptions,
   keys: Keys,
   finalizer: Finalizer,
-  holding: Holding | undefined,
+  activeShards: ActiveShards | undefined,
 ): Promise<void> {
   const { cluster, kinds, log, stopping } = run;
   const { primary } = kinds;
@@ -29,14 +29,14 @@ export async function lookForStrays(
   };
   const backoff = new BackoffCounter(RETRY);
   while (!stopping.aborted) {
-    const [lists, gains] = [primary.lists, holding?.gains];
+    const [lists, gains] = [primary.lists, activeShards?.gains];
     try {
       await finalizer.sweep(cluster, kinds.pins.primary.served, onFound, stopping);
       backoff.reset();
       await first(
         kinds.changed$.pipe(
           startWith(undefined),
-          map(() => primary.lists !== lists || holding?.gains !== gains),
+          map(() => primary.lists !== lists || activeShards?.gains !== gains),
         ),
         stopping,
       );

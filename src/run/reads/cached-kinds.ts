@@ -1,7 +1,7 @@
 import { Observable, Subject } from "rxjs";
 import { subscribe } from "../../async/signals.js";
 import type { Division, Problem } from "../../cache/informer.js";
-import type { Share } from "../../cache/share.js";
+import type { LocalShards } from "../../cache/local-shards.js";
 import { narrowingOf } from "../../cache/shared-cache.js";
 import { servedOrUnavailable } from "../../catalog/entry.js";
 import type { Cluster } from "../../cluster/cluster.js";
@@ -40,10 +40,10 @@ export class CachedKinds {
   readonly #required: Source[] = [];
   readonly #optional: Source[] = [];
 
-  /** With a `share`, the reconciled and the owned kinds are divided. Watched ones are always whole. */
+  /** With `localShards`, the reconciled and the owned kinds are divided. Watched ones are always whole. */
   constructor(
     cluster: Cluster,
-    { name: user, share }: { readonly name: string; readonly share: Share | undefined },
+    { name: user, localShards }: { readonly name: string; readonly localShards: LocalShards | undefined },
     declarations: Declarations,
     pins: Pins,
     signal: AbortSignal,
@@ -62,8 +62,12 @@ export class CachedKinds {
       (pinned ? this.#required : this.#optional).push(source);
       return source;
     };
-    const byKey = share && { share, keyOf: ({ metadata }: KubeObject) => idOf(metadata), knowsOthers: false };
-    const byOwner = share && this.owners.divide(share);
+    const byKey = localShards && {
+      localShards,
+      keyOf: ({ metadata }: KubeObject) => idOf(metadata),
+      knowsOthers: false,
+    };
+    const byOwner = localShards && this.owners.divide(localShards);
     this.primary = open(pins.primary.resource, pins.primary.served, byKey);
     this.secondary = declarations.secondary.map(({ resource, via }) => ({
       source: open(resource, pins.required.get(resource), via === "owner" ? byOwner : undefined),

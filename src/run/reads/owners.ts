@@ -1,5 +1,5 @@
 import type { Division } from "../../cache/informer.js";
-import type { Share } from "../../cache/share.js";
+import type { LocalShards } from "../../cache/local-shards.js";
 import { keeperName, keeperOf } from "../../kube/child-marks.js";
 import { controllerOf, idOf, type KubeObject } from "../../kube/objects.js";
 import type { Served } from "../../kube/served.js";
@@ -24,11 +24,15 @@ export class Owners {
   }
 
   /** A child goes with its owner. One that has further owners could be asked for at any replica. */
-  divide(share: Share): Division {
+  divide(localShards: LocalShards): Division {
     const hasFurther = ({ metadata }: KubeObject): boolean =>
       metadata.ownerReferences?.some(
         (each) => !each.controller && keeperName(each).startsWith(this.#prefix),
       ) ?? false;
-    return { share, keyOf: (child) => hasFurther(child) || (this.of(child) ?? false), knowsOthers: true };
+    return {
+      localShards,
+      keyOf: (child) => hasFurther(child) || (this.of(child) ?? false),
+      knowsOthers: true,
+    };
   }
 }

@@ -1,4 +1,4 @@
-import type { Share } from "../../cache/share.js";
+import type { LocalShards } from "../../cache/local-shards.js";
 import type { Source } from "../../cluster/source.js";
 import type { CacheListOptions } from "../../definitions/context.js";
 import { InputError } from "../../input/validation.js";
@@ -17,13 +17,13 @@ import { type CachedKinds, isSameDeclaration } from "./cached-kinds.js";
  */
 export class ShardReach implements Reach {
   readonly #kinds: CachedKinds;
-  readonly #share: Share;
+  readonly #localShards: LocalShards;
   readonly #id: string;
   readonly #object: KubeObject | undefined;
 
-  constructor(kinds: CachedKinds, share: Share, id: string, object: KubeObject | undefined) {
+  constructor(kinds: CachedKinds, localShards: LocalShards, id: string, object: KubeObject | undefined) {
     this.#kinds = kinds;
-    this.#share = share;
+    this.#localShards = localShards;
     this.#id = id;
     this.#object = object;
   }
@@ -48,7 +48,7 @@ export class ShardReach implements Reach {
   checkEnqueue(id: string): string {
     if (this.#reaches(id)) return id;
     throw new InputError(
-      `cannot enqueue "${id}": the controller is sharded by ${this.#share.by}, so another replica may hold it. Use "watches" with a "map", which every replica runs.`,
+      `cannot enqueue "${id}": the controller is sharded by ${this.#localShards.by}, so another replica may hold it. Use "watches" with a "map", which every replica runs.`,
     );
   }
 
@@ -58,7 +58,7 @@ export class ShardReach implements Reach {
     const { name } = source.resource;
     for (const each of this.#dividedLike(source)) {
       if (!this.#hasShard(each)) {
-        const why = this.#share.of(this.#id)
+        const why = this.#localShards.of(this.#id)
           ? "have not been listed for its shard yet"
           : "are no longer cached: its shard has moved";
         throw new ResourceUnavailableError(name, `the ${name} of "${this.#id}" ${why}`);
@@ -66,7 +66,7 @@ export class ShardReach implements Reach {
       if (canAnswer(each)) return each;
     }
     throw new InputError(
-      `cannot read ${name} from the cache: the controller is sharded by ${this.#share.by}, so ${what} may be cached only by another replica. Add the same resource to "watches", which every replica caches whole, or use the client.`,
+      `cannot read ${name} from the cache: the controller is sharded by ${this.#localShards.by}, so ${what} may be cached only by another replica. Add the same resource to "watches", which every replica caches whole, or use the client.`,
     );
   }
 
@@ -102,7 +102,7 @@ export class ShardReach implements Reach {
   }
 
   #reaches(id: string): boolean {
-    return unitOf(id, this.#share.by) === unitOf(this.#id, this.#share.by);
+    return unitOf(id, this.#localShards.by) === unitOf(this.#id, this.#localShards.by);
   }
 
   #reachesOwner(metadata: { readonly uid?: string }): boolean {
@@ -112,7 +112,7 @@ export class ShardReach implements Reach {
   }
 
   #hasShard(divided: Source): boolean {
-    const shard = this.#share.of(this.#id);
+    const shard = this.#localShards.of(this.#id);
     return shard !== undefined && divided.stores(shard);
   }
 }

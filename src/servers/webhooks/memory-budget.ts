@@ -1,5 +1,5 @@
 /** One request's part of a {@link MemoryBudget}. */
-export interface Holder {
+export interface Consumer {
   /** Drops what it holds. Unset while a hook is at work on it, when that would free nothing. */
   readonly evict?: () => void;
 }
@@ -11,18 +11,18 @@ export interface Holder {
 export class MemoryBudget {
   readonly limit: number;
   /** The oldest first. */
-  readonly #held = new Map<Holder, number>();
+  readonly #reserved = new Map<Consumer, number>();
   #total = 0;
 
   constructor(limit: number) {
     this.limit = limit;
   }
 
-  /** Sets what `holder` holds. That may evict any holder, this one included. */
-  hold(holder: Holder, bytes: number): void {
-    this.#total += bytes - (this.#held.get(holder) ?? 0);
-    this.#held.set(holder, bytes);
-    for (const oldest of this.#held.keys()) {
+  /** Sets what `consumer` has reserved. That may evict any consumer, this one included. */
+  reserve(consumer: Consumer, bytes: number): void {
+    this.#total += bytes - (this.#reserved.get(consumer) ?? 0);
+    this.#reserved.set(consumer, bytes);
+    for (const oldest of this.#reserved.keys()) {
       if (this.#total <= this.limit) return;
       if (!oldest.evict) continue;
       this.release(oldest);
@@ -30,8 +30,8 @@ export class MemoryBudget {
     }
   }
 
-  release(holder: Holder): void {
-    this.#total -= this.#held.get(holder) ?? 0;
-    this.#held.delete(holder);
+  release(consumer: Consumer): void {
+    this.#total -= this.#reserved.get(consumer) ?? 0;
+    this.#reserved.delete(consumer);
   }
 }

@@ -52,7 +52,7 @@ export function readReview(
   if (early) return Promise.resolve({ refusal: early });
 
   return new Promise((resolve, reject) => {
-    const holder = { evict: () => refuse(BUSY) };
+    const consumer = { evict: () => refuse(BUSY) };
     const estimate = new BodyCost(weight);
     const chunks: Buffer[] = [];
     let size = 0;
@@ -64,7 +64,7 @@ export function readReview(
       cost = estimate.add(chunk);
       const refusal = refusalOf(size, cost, limitMiB, budget);
       if (refusal) refuse(refusal);
-      else budget.hold(holder, cost);
+      else budget.reserve(consumer, cost);
     }
 
     function onEnd(): void {
@@ -84,7 +84,7 @@ export function readReview(
     function stop(): void {
       request.off("data", onData).off("end", onEnd);
       chunks.length = 0;
-      budget.release(holder);
+      budget.release(consumer);
     }
 
     request.on("data", onData).on("end", onEnd);

@@ -9,7 +9,7 @@ import type { Client } from "../../kube/client/types.js";
 import type { Logger } from "../../telemetry/logger.js";
 import { listen, pathOf, respond, SERVER_LIMITS, type Serving } from "../http-server.js";
 import type { Pair } from "./certificate/pair.js";
-import type { Holder, MemoryBudget } from "./memory-budget.js";
+import type { Consumer, MemoryBudget } from "./memory-budget.js";
 import { budgetForReviews, readReview } from "./read-review.js";
 import { answer, type Route } from "./reviews.js";
 
@@ -83,13 +83,13 @@ async function handle(
   const call = childOf();
   response.once("close", () => call.abort("Closed"));
   const { signal } = call;
-  function holdUntilClosed(holder: Holder, bytes: number): void {
-    memory.hold(holder, bytes);
-    onAbort(signal, () => memory.release(holder));
+  function reserveUntilClosed(consumer: Consumer, bytes: number): void {
+    memory.reserve(consumer, bytes);
+    onAbort(signal, () => memory.release(consumer));
   }
 
   const atWork = {};
-  holdUntilClosed(atWork, reading.cost);
+  reserveUntilClosed(atWork, reading.cost);
   const client = options.client(name ?? "oncrd", signal);
   const reply = await answer(route, reading.review, { client, log, signal }).finally(() =>
     memory.release(atWork),
@@ -104,5 +104,5 @@ async function handle(
   const text = toJson(reply);
   respond(response, 200, text, { "content-type": "application/json" });
   // Until the peer has read it, the answer is in memory as text and as bytes.
-  holdUntilClosed({ evict: () => response.destroy() }, 2 * Buffer.byteLength(text));
+  reserveUntilClosed({ evict: () => response.destroy() }, 2 * Buffer.byteLength(text));
 }

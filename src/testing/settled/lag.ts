@@ -77,7 +77,7 @@ async function lagOfCache(informer: Informer, asking: Asking): Promise<string | 
     return object && belongsIn(informer, object) ? object.metadata.resourceVersion : undefined;
   };
   const isSharded = informer instanceof ShardedInformer;
-  if (isSharded && informer.spec.division?.share.shards.some((shard) => !informer.stores(shard)))
+  if (isSharded && informer.spec.division?.localShards.all.some((shard) => !informer.stores(shard)))
     return informer.problem?.message ?? `${served.name} have not been listed for all of its shards yet`;
   const id =
     [...listed.keys(), ...objects.keys()].find(
@@ -91,7 +91,7 @@ async function lagOfCache(informer: Informer, asking: Asking): Promise<string | 
 function belongsIn({ spec: { division, deletingOnly } }: Informer, object: KubeObject): boolean {
   if (deletingOnly) return isBeingDeleted(object);
   const key = division?.keyOf(object) ?? true;
-  return typeof key === "boolean" ? key : division?.share.of(key) !== undefined;
+  return typeof key === "boolean" ? key : division?.localShards.of(key) !== undefined;
 }
 
 /** The resourceVersion of each object of a collection. */

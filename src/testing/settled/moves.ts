@@ -9,7 +9,7 @@ import {
   tableOn,
 } from "../../leases/shards/format.js";
 import type { Manager } from "../../manager/manager.js";
-import type { Claim } from "../../supervisor/shares.js";
+import type { Claim } from "../../supervisor/allocator.js";
 import type { Asking } from "./lag.js";
 
 /**
@@ -20,15 +20,15 @@ export async function findMove(
   { internals }: Manager,
   { transport, signal }: Asking,
 ): Promise<string | undefined> {
-  const { settings, shares, clusters } = internals;
-  if (!settings.leaderElect || shares.sharded.length === 0) return undefined;
+  const { settings, allocator, clusters } = internals;
+  if (!settings.leaderElect || allocator.sharded.length === 0) return undefined;
   const namespace = settings.leaderElectionNamespace ?? (await clusters.hostAccess()).namespace;
   const lease = new Lease(transport, namespace, settings.leaderElectionId ?? "");
   const followers = await lease.list(`${REPLICA_OF}=${replicaLabel(lease.name)}`, signal);
   const table = tableOn(await lease.read(signal));
   if (!table) return "no leader divides the shards";
   if (!isComplete(table, followers)) return "a replica is joining or leaving";
-  const lagging = shares.sharded.find((claim) => !follows(claim, table));
+  const lagging = allocator.sharded.find((claim) => !follows(claim, table));
   return lagging && `shards of ${lagging.name} are moving`;
 }
 
@@ -41,13 +41,13 @@ function isComplete({ replicas }: Table, followers: readonly LeaseObject[]): boo
 }
 
 /** Whether each shard has a holder that keeps it, and this replica has taken up its own and no other. */
-function follows({ name, share, holderOf }: Claim, { controllers, replicas }: Table): boolean {
+function follows({ name, localShards, holderOf }: Claim, { controllers, replicas }: Table): boolean {
   const row = controllers.find((each) => each.name === name);
-  if (!row || !share || row.leaving.length > 0) return false;
+  if (!row || !localShards || row.leaving.length > 0) return false;
   const holders = Object.entries(row.holders);
   const actual = new Map(holders.flatMap(([id, shards]) => shards.map((shard) => [shard, replicas[id]])));
   if (ALL_SHARDS.some((shard) => !actual.get(shard) || actual.get(shard) !== holderOf(shard))) return false;
-  const held = share.shards.flatMap(({ number, leave }) => (leave.signal.aborted ? -1 : number));
+  const held = localShards.all.flatMap(({ number, leave }) => (leave.signal.aborted ? -1 : number));
   if (held.length === 0) return Object.keys(replicas).length > SHARDS;
   return holders.some(
     ([, shards]) => shards.length === held.length && shards.every((each) => held.includes(each)),

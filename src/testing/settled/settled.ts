@@ -43,7 +43,7 @@ export async function settled(
 ): Promise<void> {
   checkOptions(options, "settled:");
   const { timeoutMs, dueWithinMs = 1000 } = options;
-  const { board, clusters, shares } = manager.internals;
+  const { board, clusters, allocator } = manager.internals;
   const over = childOf();
   let checksWithLoop = 0;
 
@@ -56,7 +56,7 @@ export async function settled(
         catalog.followed,
         cache.informers.map(({ spec }) => ({ ...spec, division: undefined })),
       ]),
-      shares.sharded.map(({ share }) => share.shards.map(({ number }) => number)),
+      allocator.sharded.map(({ localShards }) => localShards.all.map(({ number }) => number)),
     ]);
 
   function assertIdle(): void {
@@ -64,7 +64,7 @@ export async function settled(
     const { leader, shards } = manager.status();
     // A follower with shards has work of its own to wait for, and the rest is the leader's.
     const isOwn = ({ status, claim }: Row): boolean =>
-      leader || !shards?.held || status.state !== "standby" || claim?.share !== undefined;
+      leader || !shards?.held || status.state !== "standby" || claim?.localShards !== undefined;
     const work = board.sorted
       .filter(isOwn)
       .map((row) => workOf(row, Date.now() + dueWithinMs))

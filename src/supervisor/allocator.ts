@@ -1,6 +1,6 @@
 import { type BehaviorSubject, merge, type Observable, of, Subject } from "rxjs";
 import { onAbort, subscribe } from "../async/signals.js";
-import { Share } from "../cache/share.js";
+import { LocalShards } from "../cache/local-shards.js";
 import type { Controller } from "../definitions/types.js";
 import { ALL_SHARDS, SHARDS, type ShardBy } from "../kube/shards.js";
 import type { Term } from "../run/lifetime.js";
@@ -42,7 +42,7 @@ export interface Divided {
 export interface Claim {
   readonly name: string;
   /** Unset for a controller that is not sharded. */
-  readonly share: Share | undefined;
+  readonly localShards: LocalShards | undefined;
   /** Fires when the controller is told to go. */
   readonly withdrawn: AbortSignal;
   /** The term in which it may start a run. */
@@ -58,7 +58,7 @@ export interface Claim {
 }
 
 interface ShardedClaim extends Claim {
-  readonly share: Share;
+  readonly localShards: LocalShards;
   /** Whether it asks for shards. Once it does, it goes on until it is withdrawn. */
   isOffered: boolean;
 }
@@ -72,7 +72,7 @@ const NOTHING: Allotment = {
 };
 
 /** Stands between the controllers, which claim work, and the Leases, which allot it. */
-export class Shares {
+export class Allocator {
   readonly claims = new Set<Claim>();
   /** Emits when a sharded controller comes or goes, or takes up a shard or lets one go. */
   readonly claimed$ = new Subject<void>();
@@ -91,10 +91,10 @@ export class Shares {
 
   /** Unset while no controller is sharded. */
   get status(): ShardStatus | undefined {
-    const shares = this.sharded.map(({ share }) => share.shards.length);
-    if (shares.length === 0) return undefined;
+    const counts = this.sharded.map(({ localShards }) => localShards.all.length);
+    if (counts.length === 0) return undefined;
     const { replicas = 1, message } = this.#allotment ?? {};
-    return { held: Math.max(...shares), total: SHARDS, replicas, ...(message && { message }) };
+    return { held: Math.max(...counts), total: SHARDS, replicas, ...(message && { message }) };
   }
 
   /** Why this replica does not lead. */
@@ -113,14 +113,14 @@ export class Shares {
       claim.isOffered ||= ALL_SHARDS.every((shard) => claim.holderOf(shard) === undefined);
     }
     const offered = this.sharded.filter(({ isOffered, withdrawn }) => isOffered && !withdrawn.aborted);
-    return Object.fromEntries(offered.map(({ name, share }) => [name, share.by]));
+    return Object.fromEntries(offered.map(({ name, localShards }) => [name, localShards.by]));
   }
 
   /** The shards that are still in use here and no longer granted, as `CONTROLLER/SHARD`. */
   draining(grantedOf: (controller: string) => readonly number[]): string[] {
-    const shards = this.sharded.flatMap(({ name, share }) => {
+    const shards = this.sharded.flatMap(({ name, localShards }) => {
       const granted = grantedOf(name);
-      return share.shards.flatMap(({ number }) => (granted.includes(number) ? [] : `${name}/${number}`));
+      return localShards.all.flatMap(({ number }) => (granted.includes(number) ? [] : `${name}/${number}`));
     });
     // A controller has a claim for each member cluster, and the list must fit in an annotation.
     return [...new Set(shards)];
@@ -140,7 +140,7 @@ export class Shares {
     const by = shardBy(controller);
     const claim: Claim = {
       name,
-      share: undefined,
+      localShards: undefined,
       withdrawn: signal,
       leadership: () => this.#leadershipOf(name, by),
       standby: () => this.#standbyOf(name, by),
@@ -148,14 +148,14 @@ export class Shares {
       holderOf: (shard) => this.#divided(name, by)?.holderOf(shard),
       changed$: merge(this.#leadership$, this.allotted$),
     };
-    const sharded = by && { ...claim, share: new Share(by), isOffered: false };
+    const sharded = by && { ...claim, localShards: new LocalShards(by), isOffered: false };
     this.claims.add(sharded ?? claim);
     const announce = (): void => sharded && this.claimed$.next();
     const stopListening = onAbort(signal, announce);
     if (sharded) {
       this.#sharded.add(sharded);
       this.#grant(sharded);
-      sharded.share.changed$.subscribe(announce);
+      sharded.localShards.changed$.subscribe(announce);
       subscribe(able$, signal, () => {
         sharded.isOffered = true;
         announce();
@@ -186,9 +186,9 @@ export class Shares {
     return true;
   }
 
-  #grant({ name, share }: ShardedClaim): void {
-    if (!this.#allotment) share.grant(ALL_SHARDS);
-    else share.grant((this.#allotment.term && this.#divided(name, share.by)?.granted) ?? []);
+  #grant({ name, localShards }: ShardedClaim): void {
+    if (!this.#allotment) localShards.grant(ALL_SHARDS);
+    else localShards.grant((this.#allotment.term && this.#divided(name, localShards.by)?.granted) ?? []);
   }
 
   /** Unset too while the replicas divide it in another way. */

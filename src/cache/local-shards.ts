@@ -2,8 +2,8 @@ import { Subject } from "rxjs";
 import { childOf } from "../async/signals.js";
 import { type ShardBy, shardOf } from "../kube/shards.js";
 
-/** One stay of a shard at this replica. A shard that goes and comes back is another `Shard`. */
-export class Shard {
+/** One stay of a shard at this replica. A shard that goes and comes back is another `ShardStay`. */
+export class ShardStay {
   readonly number: number;
   /** Aborted when it is to be given up. */
   readonly leave = childOf();
@@ -16,11 +16,11 @@ export class Shard {
 }
 
 /** The shards of one controller that this replica holds. One that is taken away stays until no run uses it. */
-export class Share {
+export class LocalShards {
   readonly by: ShardBy;
   /** Emits when a shard has come or gone. */
   readonly changed$ = new Subject<void>();
-  readonly #held = new Map<number, Shard>();
+  readonly #held = new Map<number, ShardStay>();
   #granted: ReadonlySet<number> = new Set();
   #isSettling = false;
 
@@ -28,7 +28,7 @@ export class Share {
     this.by = by;
   }
 
-  get shards(): Shard[] {
+  get all(): ShardStay[] {
     return [...this.#held.values()];
   }
 
@@ -37,23 +37,23 @@ export class Share {
   }
 
   /** The shard of a key, if it is held. */
-  of(id: string): Shard | undefined {
+  of(id: string): ShardStay | undefined {
     return this.#held.get(this.numberOf(id));
   }
 
-  has(shard: Shard): boolean {
+  has(shard: ShardStay): boolean {
     return this.#held.get(shard.number) === shard;
   }
 
   /** Takes these up, and has all others leave. */
   grant(numbers: readonly number[]): void {
     this.#granted = new Set(numbers);
-    for (const { number, leave } of this.shards) if (!this.#granted.has(number)) leave.abort("ShardMoved");
+    for (const { number, leave } of this.all) if (!this.#granted.has(number)) leave.abort("ShardMoved");
     this.#settle();
   }
 
   /** Keeps a shard from going until the function that it returns is called. */
-  use(shard: Shard): () => void {
+  use(shard: ShardStay): () => void {
     const user = {};
     shard.users.add(user);
     return () => {
@@ -67,10 +67,10 @@ export class Share {
 
   #settle(): void {
     this.#isSettling = false;
-    const gone = this.shards.filter(({ leave, users }) => leave.signal.aborted && users.size === 0);
+    const gone = this.all.filter(({ leave, users }) => leave.signal.aborted && users.size === 0);
     for (const { number } of gone) this.#held.delete(number);
     const come = [...this.#granted].filter((number) => !this.#held.has(number));
-    for (const number of come) this.#held.set(number, new Shard(number));
+    for (const number of come) this.#held.set(number, new ShardStay(number));
     if (gone.length + come.length > 0) this.changed$.next();
   }
 }

@@ -2,12 +2,12 @@ import { NEVER } from "rxjs";
 import { expect, test } from "vitest";
 import { childOf } from "../../async/signals.js";
 import { nextTurn } from "../../async/time.js";
-import { Share } from "../../cache/share.js";
+import { LocalShards } from "../../cache/local-shards.js";
 import { ALL_SHARDS } from "../../kube/shards.js";
-import { Holding } from "./holding.js";
+import { ActiveShards } from "./active-shards.js";
 
 test("all idle shards that leave cost one pass over the keys, and a busy one waits for its call", async () => {
-  const share = new Share("name");
+  const localShards = new LocalShards("name");
   const stop = childOf();
   const kinds = { primary: { stores: () => true }, owned: [], changed$: NEVER };
   let passes = 0;
@@ -17,16 +17,16 @@ test("all idle shards that leave cost one pass over the keys, and a busy one wai
     enqueueAll() {},
     forgetAll: () => passes++,
   };
-  const holding = new Holding({ kinds, stopping: stop.signal, graceMs: 60_000 }, share, keys);
-  const held = () => share.shards.map(({ number }) => number);
-  share.grant(ALL_SHARDS);
-  holding.follow(stop.signal);
+  const activeShards = new ActiveShards({ kinds, stopping: stop.signal, graceMs: 60_000 }, localShards, keys);
+  const held = () => localShards.all.map(({ number }) => number);
+  localShards.grant(ALL_SHARDS);
+  activeShards.follow(stop.signal);
 
-  share.grant([]);
+  localShards.grant([]);
   await nextTurn();
-  expect([passes, held(), holding.admits("busy")]).toEqual([1, [share.numberOf("busy")], false]);
+  expect([passes, held(), activeShards.admits("busy")]).toEqual([1, [localShards.numberOf("busy")], false]);
   keys.active.clear();
-  holding.turnEnded("busy");
+  activeShards.turnEnded("busy");
   await nextTurn();
   expect([passes, held()]).toEqual([2, []]);
 });
