@@ -136,8 +136,10 @@ export class Keys {
   /** The cache shows the key's last write, so a turn that has waited for that is queued. */
   resume(id: string): void {
     const record = this.#records.get(id);
-    if (record?.causes.length && record.delay?.cause !== "loop")
-      this.#queue.add(id, priorityOf(record.causes));
+    if (!record) return;
+    const isSlowed = (cause: Cause): boolean =>
+      record.delay?.cause === "loop" && continuesLoop(id, record.trouble?.type, cause);
+    if (!record.causes.every(isSlowed)) this.#queue.add(id, priorityOf(record.causes));
   }
 
   /**
