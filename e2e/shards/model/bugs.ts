@@ -1,4 +1,5 @@
 import fc from "fast-check";
+import { RELEASED } from "../../../src/leases/lease.js";
 import { DROP } from "../../support/markers.js";
 import { RACES } from "./races.js";
 import { THEMES } from "./scenarios.js";
@@ -19,7 +20,7 @@ export const BUGS = [
     edit: true,
     among: race("an update divides in another way, and the old one is slow to drain"),
   },
-  { bug: "no wait for a holder whose Lease has gone", edit: true, among: THEMES.edits },
+  { bug: "a takeover with no wait for a holder whose Lease has gone", edit: true, among: THEMES.edits },
   {
     bug: "Leases that pile up",
     edit: false,
@@ -34,7 +35,7 @@ export const BUGS = [
   },
   {
     bug: "a Lease that is passed on through empty",
-    edit: { holder: "", durationMs: 1000 },
+    edit: RELEASED,
     among: race("the leader leaves while a follower is frozen and a release without shards waits"),
   },
   {
@@ -60,7 +61,7 @@ export const BUGS = [
   },
   {
     bug: "an eviction without a precondition",
-    edit: (code) => code.replace(/\.delete\([^,]+/, ".delete(undefined"),
+    edit: (code) => code.replace(/\(\w+(, \w+\))$/, "(undefined$1"),
     among: race("an eviction arrives after the follower has come back"),
   },
   {

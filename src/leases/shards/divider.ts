@@ -135,7 +135,7 @@ export class Divider {
     const { undivided, ...own } = this.#options.own();
     const { sightings, listedAt } = this.roster;
     const waitedFor = [...this.#unnamed].flatMap(([id, since]) =>
-      // Prevents: no wait for a holder whose Lease has gone.
+      // Prevents: a takeover with no wait for a holder whose Lease has gone.
       since + this.#durationMs <= listedAt ? id : [],
     );
     const fenced = new Set([...evicted, ...waitedFor]);
