@@ -35,29 +35,44 @@ type Body = { metadata?: Partial<Identity> };
 
 export function createClient(options: ClientOptions): Client {
   const at = (ref: ResourceRef, how?: WriteOptions): Promise<Endpoint> => endpointOf(options, ref, how);
+  // Methods, not arrows: each reconcile makes a client, and a bundle pays to keep the name of each arrow.
   const client = {
-    get: async (ref: ResourceRef, key: KeyLike) =>
-      (await at(ref)).read(identityOf(key)).catch(unlessNotFound),
-    list: async (ref: ResourceRef, which?: ListOptions) => list(await at(ref), which),
-    create: async (ref: ResourceRef, object: Body, how?: WriteOptions) => create(await at(ref, how), object),
-    update: async (ref: ResourceRef, object: KubeObject, how?: WriteOptions) =>
-      update(await at(ref, how), object),
-    apply: async (ref: ResourceRef, object: KubeObject, how?: ApplyOptions) =>
-      apply(await at(ref, how), object, how),
-    patch: async (ref: ResourceRef, key: KeyLike, changes: Body, how?: WriteOptions) =>
-      patch(await at(ref, how), identityOf(key), changes),
-    jsonPatch: async (ref: ResourceRef, key: KeyLike, operations: Operations, how?: WriteOptions) =>
-      jsonPatch(await at(ref, how), identityOf(key), operations),
-    patchStatus: async (ref: ResourceRef, key: KeyLike, status: unknown, how?: WriteOptions) =>
-      writeStatus(await at(ref, how), key, status, MERGE_PATCH),
-    applyStatus: async (ref: ResourceRef, key: KeyLike, status: unknown, how?: WriteOptions) =>
-      writeStatus(await at(ref, how), key, status, APPLY_PATCH),
-    delete: async (ref: ResourceRef, key: KeyLike, how?: DeleteOptions) =>
-      remove(options, resourceOf(ref), identityOf(key), how),
-    subresource: async (ref: ResourceRef, key: KeyLike, name: string, how?: SubresourceOptions) =>
-      callSubresource(await at(ref, how), identityOf(key), name, how),
-    conditionally: (ref: ResourceRef, key: KeyLike, decide: Decide<unknown>): Promise<unknown> =>
-      conditionally(client as Client, options.signal, ref, key, decide),
+    async get(ref: ResourceRef, key: KeyLike) {
+      return (await at(ref)).read(identityOf(key)).catch(unlessNotFound);
+    },
+    async list(ref: ResourceRef, which?: ListOptions) {
+      return list(await at(ref), which);
+    },
+    async create(ref: ResourceRef, object: Body, how?: WriteOptions) {
+      return create(await at(ref, how), object);
+    },
+    async update(ref: ResourceRef, object: KubeObject, how?: WriteOptions) {
+      return update(await at(ref, how), object);
+    },
+    async apply(ref: ResourceRef, object: KubeObject, how?: ApplyOptions) {
+      return apply(await at(ref, how), object, how);
+    },
+    async patch(ref: ResourceRef, key: KeyLike, changes: Body, how?: WriteOptions) {
+      return patch(await at(ref, how), identityOf(key), changes);
+    },
+    async jsonPatch(ref: ResourceRef, key: KeyLike, operations: Operations, how?: WriteOptions) {
+      return jsonPatch(await at(ref, how), identityOf(key), operations);
+    },
+    async patchStatus(ref: ResourceRef, key: KeyLike, status: unknown, how?: WriteOptions) {
+      return writeStatus(await at(ref, how), key, status, MERGE_PATCH);
+    },
+    async applyStatus(ref: ResourceRef, key: KeyLike, status: unknown, how?: WriteOptions) {
+      return writeStatus(await at(ref, how), key, status, APPLY_PATCH);
+    },
+    async delete(ref: ResourceRef, key: KeyLike, how?: DeleteOptions) {
+      return remove(options, resourceOf(ref), identityOf(key), how);
+    },
+    async subresource(ref: ResourceRef, key: KeyLike, name: string, how?: SubresourceOptions) {
+      return callSubresource(await at(ref, how), identityOf(key), name, how);
+    },
+    conditionally(ref: ResourceRef, key: KeyLike, decide: Decide<unknown>): Promise<unknown> {
+      return conditionally(client as Client, options.signal, ref, key, decide);
+    },
     [GET_OPTIONS]: () => options,
   };
   return client as Client;
