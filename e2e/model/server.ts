@@ -132,7 +132,11 @@ export class Server implements Transport {
       this.#refuseIfFaulty(lane, true);
       checkServed(this.state, target);
       request.onResponse?.({ headers: {} });
-      if (from < oldest) onEvent({ type: "ERROR", object: { code: 410, reason: "Expired" } });
+      if (from < oldest) {
+        onEvent({ type: "ERROR", object: { code: 410, reason: "Expired" } });
+        watch.end();
+        return promise;
+      }
       for (const change of history) onChange(change);
       listeners.add(onChange);
       this.state.of(DEFINITIONS).listeners.add(onCrdChange);
