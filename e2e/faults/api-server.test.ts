@@ -59,7 +59,7 @@ test.concurrent("a missing object's 404 names it, and a missing kind's is plain 
 
 test.concurrent("a watch from a revision that the server has not reached is accepted, and stays silent", async () => {
   const path = "/api/v1/namespaces/default/podtemplates";
-  const resourceVersion = (await presentRevision(admin, { path }, signal)) + 1_000_000;
+  const resourceVersion = (await presentRevision(admin, { path }, signal)) + 1_000_000n;
   const query = { resourceVersion, allowWatchBookmarks: true, timeoutSeconds: 4 };
   expect(await watch(path, query).ended).toEqual([]);
 });

@@ -18,5 +18,5 @@ test("the template's operator is deployed with a Lease, for which its npm start 
 
 test("the chart refuses more namespaces than the operator would", async () => {
   const namespaces = Array.from({ length: 501 }, (_, index) => `team-${index}`);
-  await expect(render({ namespaces })).rejects.toThrow(/namespaces.*500/);
+  await expect(render({ namespaces })).rejects.toThrow(/namespaces.*500.*Leave it empty/);
 });

@@ -9,6 +9,8 @@ import type { Transport } from "../kube/transport.js";
 import { WarningLog } from "../kube/warnings.js";
 import type { Logger } from "../telemetry/logger.js";
 
+type OwnOptions = Pick<ClientOptions, "fieldManager" | "signal"> & Partial<ClientOptions>;
+
 /** One cluster, as the controllers that run in it share it. */
 export class Cluster {
   /** A member's name. The host has none. */
@@ -46,14 +48,13 @@ export class Cluster {
     });
   }
 
-  client(
-    options: Pick<
-      ClientOptions,
-      "fieldManager" | "signal" | "guard" | "untilResume" | "finalizing" | "observe"
-    >,
-  ): Client {
+  client(options: OwnOptions): Client {
+    return createClient(this.clientOptions(options));
+  }
+
+  clientOptions(options: OwnOptions): ClientOptions {
     const { transport, warnings, namespaces, catalog } = this;
-    return createClient({
+    return {
       transport,
       warnings,
       namespaces,
@@ -61,6 +62,6 @@ export class Cluster {
       nameOfKind: (group, kind) => catalog.nameOfKind(group, kind),
       conditionTracker: new ConditionTracker(),
       ...options,
-    });
+    };
   }
 }

@@ -20,6 +20,7 @@ export interface RunParts {
 /** Nothing more is queued once `closed` has fired. */
 export function createParts(run: RunOptions, closed: AbortSignal): RunParts {
   const { controller, kinds, stats } = run;
+  const { finalizer, finalizeOnLeave } = controller;
   const queue = new WorkQueue(closed, stats);
   const localShards = kinds.primary.division?.localShards;
   const keys = new Keys(
@@ -34,6 +35,6 @@ export function createParts(run: RunOptions, closed: AbortSignal): RunParts {
     ledger: new Ledger(kinds, keys, run.unshownWrites),
     histories: new Histories(keys, run.historyBudget),
     activeShards,
-    finalizer: Finalizer.of(controller, kinds.primary.resource),
+    finalizer: finalizer ? new Finalizer(finalizer, kinds.primary.resource, finalizeOnLeave) : undefined,
   };
 }

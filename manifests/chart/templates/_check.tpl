@@ -6,6 +6,9 @@
 {{- if and (gt (int .Values.replicas) 1) (not .Values.leaderElection.enabled) }}
 {{- fail "Without leader election every replica would reconcile at once. Set replicas to 1, or leaderElection.enabled to true." }}
 {{- end }}
+{{- if gt (len (.Values.namespaces | default list)) 500 }}
+{{- fail "namespaces has more than 500 entries, which is the limit. Leave it empty to watch the whole cluster, or divide the namespaces among several operators." }}
+{{- end }}
 {{- if and .Values.members.secretNamespaces (not .Values.members.secretSelector) }}
 {{- fail "members.secretNamespaces needs members.secretSelector, the labels of the Secrets." }}
 {{- end }}

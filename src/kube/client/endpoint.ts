@@ -88,7 +88,7 @@ export class Endpoint {
   async send<T>(request: ClientRequest, observer = this.options.observe?.(this.served, request)): Promise<T> {
     const { options, served } = this;
     const { transport, signal, warnings, fieldManager } = options;
-    const { method, path, query, headers, body, isList, isText } = request;
+    const { method, body } = request;
     const guard = options.guard && (() => options.guard?.(method ?? "GET"));
     const onWarning = (text: string): void => {
       const summary = summarize(served, request);
@@ -99,19 +99,7 @@ export class Endpoint {
       code = statusCode;
     };
     try {
-      const whole = {
-        method,
-        path,
-        query,
-        headers,
-        body,
-        isList,
-        isText,
-        signal,
-        guard,
-        onResponse,
-        onWarning,
-      };
+      const whole = { ...request, signal, guard, onResponse, onWarning };
       const answer = await requestWithRetries<T>(transport, whole).finally(options.untilResume);
       observer?.ended(code, false);
       return answer;

@@ -36,7 +36,7 @@ export async function converge(
   // What is made now would hold up a foreground deletion, and what an orphaning one has let go is not ours.
   const isOwnerGoing = Boolean(owner.metadata.deletionTimestamp);
 
-  async function settle(entry: Entry, heldBy: number | undefined): Promise<ChildResult> {
+  async function settle(entry: Entry, awaitedWave: number | undefined): Promise<ChildResult> {
     const { source, availability } = entry;
     const existing = availability === "available" ? writer.existing(entry) : undefined;
     const result = (state: ChildState, message: string): ChildResult =>
@@ -48,7 +48,7 @@ export async function converge(
       );
     if (availability === "unreadable") return result("waiting", source.excuse);
     if (isOwnerGoing) return result("waiting", "its owner is being deleted");
-    if (heldBy !== undefined) return result("waiting", `wave ${heldBy} is not ready`);
+    if (awaitedWave !== undefined) return result("waiting", `wave ${awaitedWave} is not ready`);
     const failed = (error: unknown, message: string): ChildResult => {
       failures.push({ source, object: entry.wanted, verb: "apply", error });
       return result("failed", message);
@@ -72,14 +72,14 @@ export async function converge(
 
   async function settleChoice(
     { chosen, replaced }: Choice<Entry>,
-    heldBy: number | undefined,
+    awaitedWave: number | undefined,
   ): Promise<void> {
-    results.set(chosen, await settle(chosen, heldBy));
+    results.set(chosen, await settle(chosen, awaitedWave));
     if (chosen.availability !== "available") return;
     // What stays is kept up to date. It is not made again, though.
     for (const entry of replaced) {
       const stays = entry.keep || stateOf(chosen) !== "ready";
-      if (stays && writer.existing(entry)) staying.push(await settle(entry, heldBy));
+      if (stays && writer.existing(entry)) staying.push(await settle(entry, awaitedWave));
     }
   }
 
@@ -109,11 +109,11 @@ export async function converge(
     });
   }
 
-  let heldBy: number | undefined;
+  let awaitedWave: number | undefined;
   for (const wave of new Set(choices.map(({ chosen }) => chosen.wave).sort((a, b) => a - b))) {
     const members = choices.filter(({ chosen }) => chosen.wave === wave);
-    await forEach(members, (choice) => settleChoice(choice, heldBy));
-    if (!members.every(({ chosen }) => isDone(stateOf(chosen)))) heldBy ??= wave;
+    await forEach(members, (choice) => settleChoice(choice, awaitedWave));
+    if (!members.every(({ chosen }) => isDone(stateOf(chosen)))) awaitedWave ??= wave;
   }
   const children = choices.map(({ chosen }) => results.get(chosen) as ChildResult);
   if (!isOwnerGoing && failures.length === 0 && mayPrune(children.map(({ state }) => state))) await prune();

@@ -1,10 +1,11 @@
 import { subscribe } from "../../async/signals.js";
+import type { Cluster } from "../../cluster/cluster.js";
 import type { ChildrenResult } from "../../definitions/children.js";
 import type { Cache, Context } from "../../definitions/context.js";
 import { InputError } from "../../input/validation.js";
 import { createClient } from "../../kube/client/client.js";
-import { ConditionTracker } from "../../kube/client/condition-tracker.js";
 import type { ClientOptions } from "../../kube/client/options.js";
+import type { Client } from "../../kube/client/types.js";
 import type { KeyLike, KubeObject } from "../../kube/objects.js";
 import { resolved } from "../../kube/served.js";
 import { abortError } from "../../kube/transport.js";
@@ -17,7 +18,7 @@ import type { RunOptions } from "../options.js";
 import type { RunParts } from "../parts.js";
 import { createCacheReader, idIn, type Reach } from "../reads/cache-reader.js";
 import { ShardReach } from "../reads/shard-reach.js";
-import { observeRequest } from "../writes/requests.js";
+import { type Audience, observeRequest } from "../writes/requests.js";
 import { refuseSetStatus, StatusWriter } from "../writes/set-status.js";
 import { Recorder } from "./events.js";
 
@@ -46,7 +47,7 @@ export class ContextFactory {
   readonly recorder: Recorder;
   readonly #run: RunOptions;
   readonly #parts: RunParts;
-  readonly #common: CommonOptions;
+  readonly #common: ClientOptions;
   readonly #cacheWithin: (reach?: Reach) => Cache;
   /** Loaded by the first call of `ctx.children`. */
   #children: Promise<Children> | undefined;
@@ -56,7 +57,7 @@ export class ContextFactory {
     const { primary } = kinds;
     this.#run = run;
     this.#parts = parts;
-    this.#common = commonOptions(run);
+    this.#common = commonOptions(run, signal);
     this.#cacheWithin = createCacheReader(kinds, controller, log, signal);
     const clients = this.#clients(signal);
     this.recorder = new Recorder(clients.client, controller.name, log, signal);
@@ -99,28 +100,13 @@ export class ContextFactory {
     signal: AbortSignal,
     call?: HookCall,
   ): Pick<Context, "client" | "host" | "setStatus" | "children"> {
-    const { controller, cluster, host, kinds } = this.#run;
-    const fieldManager = controller.name;
-    const finalizing = call?.finalizing;
+    const { cluster, host, kinds } = this.#run;
     const { ledger } = this.#parts;
     const audience = { turn: call?.turn, span: call?.span, ledger, handed: call?.object };
-    const { guard, untilResume, resolve, nameOfKind, cachesMetadataOf, sources, conditionTracker } =
-      this.#common;
-    // Spelled out, as a spread that adds fields costs more than all the rest of a reconcile.
     const options: ClientOptions = {
-      transport: cluster.transport,
-      warnings: cluster.warnings,
-      namespaces: cluster.namespaces,
-      fieldManager,
+      ...this.#common,
       signal,
-      guard,
-      untilResume,
-      resolve,
-      nameOfKind,
-      cachesMetadataOf,
-      sources,
-      conditionTracker,
-      finalizing,
+      finalizing: call?.finalizing,
       subject: call?.object,
       observe: (served, request) => observeRequest(audience, served, request),
     };
@@ -128,18 +114,7 @@ export class ContextFactory {
     const client = createClient(options);
     return {
       client,
-      host:
-        host === cluster
-          ? client
-          : host.client({
-              fieldManager,
-              signal,
-              guard,
-              untilResume,
-              finalizing,
-              observe: (served, request) =>
-                observeRequest({ ...audience, ledger: undefined }, served, request),
-            }),
+      host: host === cluster ? client : hostClient(host, options, audience),
       setStatus: status ? (fields) => status.set(fields) : refuseSetStatus,
       children: (list) => this.#listChildren(list, options, call),
     };
@@ -165,22 +140,31 @@ export class ContextFactory {
   }
 }
 
-type CommonOptions = Pick<
-  ClientOptions,
-  "guard" | "untilResume" | "resolve" | "nameOfKind" | "cachesMetadataOf" | "sources" | "conditionTracker"
->;
-
-/** What all clients of a run share. */
-function commonOptions({ cluster: { catalog }, kinds, term, slice }: RunOptions): CommonOptions {
+/** What all clients of a run share. Each call's own fields are here too, as a copy that adds none is far cheaper. */
+function commonOptions(
+  { controller, cluster, kinds, term, slice }: RunOptions,
+  signal: AbortSignal,
+): ClientOptions {
+  const common = cluster.clientOptions({ fieldManager: controller.name, signal });
   return {
+    ...common,
     // Prevents: a write without a look at the lease.
     guard: () => term.check(),
     untilResume: () => slice.untilResume(),
     resolve: (resource, within, live) =>
-      (!live && kinds.resolve(resource)) || catalog.resolve(resource, within, live),
-    nameOfKind: (group, kind) => catalog.nameOfKind(group, kind),
+      (!live && kinds.resolve(resource)) || common.resolve(resource, within, live),
     cachesMetadataOf: (name) => kinds.cachesMetadataOf(name),
     sources: [kinds.primary, ...kinds.secondary.map(({ source }) => source)],
-    conditionTracker: new ConditionTracker(),
+    finalizing: undefined,
+    subject: undefined,
+    observe: undefined,
   };
+}
+
+/** For a call in a member cluster. The run caches nothing of the host, so its ledger is not told. */
+function hostClient(host: Cluster, member: ClientOptions, audience: Audience): Client {
+  const { fieldManager, signal, guard, untilResume, finalizing } = member;
+  const observe: ClientOptions["observe"] = (...sent) =>
+    observeRequest({ ...audience, ledger: undefined }, ...sent);
+  return host.client({ fieldManager, signal, guard, untilResume, finalizing, observe });
 }

@@ -1,5 +1,4 @@
 import type { Cluster } from "../../cluster/cluster.js";
-import type { Controller } from "../../definitions/types.js";
 import { scopesOf } from "../../kube/client/client.js";
 import { unlessNotFound } from "../../kube/client/endpoint.js";
 import type { Client } from "../../kube/client/types.js";
@@ -26,12 +25,7 @@ export class Finalizer {
   /** Whether there is a selector, and it stays on the objects that leave that. */
   readonly leavesStrays: boolean;
 
-  /** A controller's finalizer, if it has one. */
-  static of({ finalizer, finalizeOnLeave = false }: Controller, resource: Resource): Finalizer | undefined {
-    return finalizer ? new Finalizer(finalizer, finalizeOnLeave, resource) : undefined;
-  }
-
-  private constructor(name: string, finalizeOnLeave: boolean, resource: Resource) {
+  constructor(name: string, resource: Resource, finalizeOnLeave = false) {
     this.#name = name;
     this.#resource = resource;
     this.findsStrays =
