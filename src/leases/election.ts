@@ -65,7 +65,7 @@ export class Election {
   async run(signal: AbortSignal): Promise<void> {
     const { lease, allocator, ...timing } = this.#options;
     const wake = (): void => this.#pause?.abort("News");
-    subscribe(allocator.claimed$, signal, wake);
+    subscribe(allocator.permitsChanged$, signal, wake);
     const watching = lease.watch((seen) => {
       if (seen) this.#replica?.heard(seen);
       const holder = seen?.spec?.holderIdentity;

@@ -63,7 +63,7 @@ export class Manager {
       this.#phase$,
       leadership$,
       board.changed$,
-      allocator.claimed$,
+      allocator.permitsChanged$,
       allocator.allotted$,
     );
     this.status$ = changes$.pipe(

@@ -39,7 +39,7 @@ export interface Divided {
 }
 
 /** One controller's right to run at this replica, as the leader or on its shards. */
-export interface Claim {
+export interface Permit {
   readonly name: string;
   /** Unset for a controller that is not sharded. */
   readonly localShards: LocalShards | undefined;
@@ -57,7 +57,7 @@ export interface Claim {
   readonly changed$: Observable<unknown>;
 }
 
-interface ShardedClaim extends Claim {
+interface ShardedPermit extends Permit {
   readonly localShards: LocalShards;
   /** Whether it asks for shards. Once it does, it goes on until it is withdrawn. */
   isOffered: boolean;
@@ -71,13 +71,13 @@ const NOTHING: Allotment = {
   message: undefined,
 };
 
-/** Stands between the controllers, which claim work, and the Leases, which allot it. */
+/** Stands between the controllers, which ask for work, and the Leases, which allot it. */
 export class Allocator {
-  readonly claims = new Set<Claim>();
+  readonly permits = new Set<Permit>();
   /** Emits when a sharded controller comes or goes, or takes up a shard or lets one go. */
-  readonly claimed$ = new Subject<void>();
+  readonly permitsChanged$ = new Subject<void>();
   readonly allotted$ = new Subject<void>();
-  readonly #sharded = new Set<ShardedClaim>();
+  readonly #sharded = new Set<ShardedPermit>();
   readonly #leadership$: BehaviorSubject<Leadership>;
   /** Unset without leader election, when this process has all shards. */
   #allotment: Allotment | undefined;
@@ -102,15 +102,15 @@ export class Allocator {
     return this.#failure ? blockedBy(this.#failure) : { state: "standby", message: "another replica leads" };
   }
 
-  get sharded(): ShardedClaim[] {
+  get sharded(): ShardedPermit[] {
     return [...this.#sharded];
   }
 
   /** How it would divide each controller that it asks shards for. Call it only to tell the other replicas. */
   offer(): Record<string, ShardBy> {
-    for (const claim of this.#sharded) {
+    for (const permit of this.#sharded) {
       // With nobody to take them from, shards are better here: it may at least be able to finalize.
-      claim.isOffered ||= ALL_SHARDS.every((shard) => claim.holderOf(shard) === undefined);
+      permit.isOffered ||= ALL_SHARDS.every((shard) => permit.holderOf(shard) === undefined);
     }
     const offered = this.sharded.filter(({ isOffered, withdrawn }) => isOffered && !withdrawn.aborted);
     return Object.fromEntries(offered.map(({ name, localShards }) => [name, localShards.by]));
@@ -122,23 +122,23 @@ export class Allocator {
       const granted = grantedOf(name);
       return localShards.all.flatMap(({ number }) => (granted.includes(number) ? [] : `${name}/${number}`));
     });
-    // A controller has a claim for each member cluster, and the list must fit in an annotation.
+    // A controller has a permit for each member cluster, and the list must fit in an annotation.
     return [...new Set(shards)];
   }
 
   /**
-   * The claim stands until `run` has ended, and `signal` tells the other replicas that it is about to. It takes
+   * The permit stands until `run` has ended, and `signal` tells the other replicas that it is about to. It takes
    * no shards from them before `able$` has emitted.
    */
-  async claim(
+  async withPermit(
     controller: Controller,
     signal: AbortSignal,
-    run: (claim: Claim) => Promise<void>,
+    run: (permit: Permit) => Promise<void>,
     able$: Observable<unknown> = of(true),
   ): Promise<void> {
     const { name } = controller;
     const by = shardBy(controller);
-    const claim: Claim = {
+    const permit: Permit = {
       name,
       localShards: undefined,
       withdrawn: signal,
@@ -148,9 +148,9 @@ export class Allocator {
       holderOf: (shard) => this.#divided(name, by)?.holderOf(shard),
       changed$: merge(this.#leadership$, this.allotted$),
     };
-    const sharded = by && { ...claim, localShards: new LocalShards(by), isOffered: false };
-    this.claims.add(sharded ?? claim);
-    const announce = (): void => sharded && this.claimed$.next();
+    const sharded = by && { ...permit, localShards: new LocalShards(by), isOffered: false };
+    this.permits.add(sharded ?? permit);
+    const announce = (): void => sharded && this.permitsChanged$.next();
     const stopListening = onAbort(signal, announce);
     if (sharded) {
       this.#sharded.add(sharded);
@@ -163,10 +163,10 @@ export class Allocator {
       announce();
     }
     try {
-      await run(sharded ?? claim);
+      await run(sharded ?? permit);
     } finally {
       stopListening();
-      this.claims.delete(sharded ?? claim);
+      this.permits.delete(sharded ?? permit);
       if (sharded) this.#sharded.delete(sharded);
       announce();
     }
@@ -174,7 +174,7 @@ export class Allocator {
 
   allot(allotment: Allotment): void {
     this.#allotment = allotment;
-    for (const claim of this.sharded) this.#grant(claim);
+    for (const permit of this.sharded) this.#grant(permit);
     this.allotted$.next();
   }
 
@@ -186,7 +186,7 @@ export class Allocator {
     return true;
   }
 
-  #grant({ name, localShards }: ShardedClaim): void {
+  #grant({ name, localShards }: ShardedPermit): void {
     if (!this.#allotment) localShards.grant(ALL_SHARDS);
     else localShards.grant((this.#allotment.term && this.#divided(name, localShards.by)?.granted) ?? []);
   }

@@ -6,7 +6,7 @@ import { withoutUndefined } from "../input/without-undefined.js";
 import type { Inspector } from "../run/explain/inspector.js";
 import { type Log, stackOf } from "../telemetry/logger.js";
 import type { WorkStats } from "../telemetry/work-stats.js";
-import type { Claim } from "./allocator.js";
+import type { Permit } from "./allocator.js";
 import { isBlocked, type OwnReport } from "./blocked.js";
 import type { ControllerStatus, PastState, RowWithHistory } from "./status.js";
 
@@ -29,7 +29,7 @@ export class Row {
   /** From a controller's first reconcile until its run has ended. */
   inspector: Inspector | undefined;
   /** Of a controller. */
-  claim: Claim | undefined;
+  permit: Permit | undefined;
   readonly #board: Board;
   #missing: readonly string[] = [];
   #starts = 0;

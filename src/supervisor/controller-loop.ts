@@ -23,7 +23,7 @@ import { runController } from "../run/run.js";
 import { UnshownWrites } from "../run/writes/own-write.js";
 import { messageOf } from "../telemetry/logger.js";
 import { WorkStats } from "../telemetry/work-stats.js";
-import type { Claim } from "./allocator.js";
+import type { Permit } from "./allocator.js";
 import type { Barrier } from "./barrier.js";
 import type { Row } from "./board.js";
 import { type Environment, showingStop, untilRestart } from "./environment.js";
@@ -36,7 +36,7 @@ type ActivePlan = Exclude<Plan, { action: "wait" }>;
 
 export interface Supervised {
   readonly controller: Controller;
-  readonly claim: Claim;
+  readonly permit: Permit;
   readonly declarations: Declarations;
   /** Emits at once. */
   readonly plans$: Observable<Plan>;
@@ -111,7 +111,7 @@ class ControllerLoop {
       { name: controller.name, instance, cluster: environment.cluster.name },
       this.#stats,
     );
-    this.#row.claim = supervised.claim;
+    this.#row.permit = supervised.permit;
   }
 
   async run(): Promise<void> {
@@ -151,13 +151,13 @@ class ControllerLoop {
   }
 
   async #attempt(plan: ActivePlan): Promise<void> {
-    const { controller, claim, declarations, barrier } = this.#supervised;
+    const { controller, permit, declarations, barrier } = this.#supervised;
     const { cluster } = this.#environment;
     this.#plannedAt = performance.now();
     // The caches outlast the stop, since reconciles that are draining still read them.
     const caches = childOf();
     const stop = untilRestart(this.#environment, controller.name, this.#signal);
-    const kinds = new CachedKinds(cluster, claim, declarations, plan.pins, caches.signal);
+    const kinds = new CachedKinds(cluster, permit, declarations, plan.pins, caches.signal);
     const work = { name: controller.name, served: plan.pins.primary.served };
     const attempt: Attempt = { plan, work, kinds, stop };
     subscribe(this.#plan$, stop.signal, (next) => {
@@ -169,7 +169,7 @@ class ControllerLoop {
     const nextDelayMs = startBackoff();
     while (!stop.signal.aborted) {
       await first(this.#changes(kinds).pipe(map(() => this.#showUnlessStartable(attempt))), stop.signal);
-      const term = claim.leadership();
+      const term = permit.leadership();
       const { can } = this.#readiness(attempt);
       if (stop.signal.aborted || typeof term === "string" || can === "nothing") continue;
       try {
@@ -185,9 +185,9 @@ class ControllerLoop {
   }
 
   #changes(kinds: CachedKinds): Observable<unknown> {
-    const { barrier, claim } = this.#supervised;
+    const { barrier, permit } = this.#supervised;
     const others$ = [barrier, this.#environment.leaders].map((each) => each?.changed$ ?? NEVER);
-    return merge<unknown[]>(kinds.changed$, ...others$, this.#plan$, claim.changed$).pipe(
+    return merge<unknown[]>(kinds.changed$, ...others$, this.#plan$, permit.changed$).pipe(
       startWith(undefined),
     );
   }
@@ -214,10 +214,10 @@ class ControllerLoop {
 
   #showUnlessStartable(attempt: Attempt): boolean {
     const { can, why } = this.#readiness(attempt);
-    const { claim } = this.#supervised;
-    const leadership = claim.leadership();
+    const { permit } = this.#supervised;
+    const leadership = permit.leadership();
     if (can !== "nothing" && typeof leadership !== "string") return true;
-    const report = can === "nothing" ? why : leadership === "standby" ? claim.standby() : AWAITING_CATALOG;
+    const report = can === "nothing" ? why : leadership === "standby" ? permit.standby() : AWAITING_CATALOG;
     if (report.state === "standby") this.#plannedAt = undefined;
     this.#row.set(report);
     return false;
@@ -277,7 +277,7 @@ class ControllerLoop {
   }
 
   #showRunning(kinds: CachedKinds): void {
-    const { missing, problem = this.#supervised.claim.refusal() } = kinds;
+    const { missing, problem = this.#supervised.permit.refusal() } = kinds;
     const message = problem?.message ?? (missing.map(({ excuse }) => excuse).join("; ") || undefined);
     const names = [...new Set(missing.map(({ resource }) => resource.name))];
     this.#row.set({ state: "running", reason: problem?.reason, message }, { missing: names });

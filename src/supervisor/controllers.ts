@@ -6,7 +6,7 @@ import { declarationsOf } from "../definitions/declarations.js";
 import type { Report } from "../definitions/report.js";
 import type { Controller, Each } from "../definitions/types.js";
 import { formatLabelSelector, labelRequirements } from "../kube/selectors.js";
-import type { Claim } from "./allocator.js";
+import type { Permit } from "./allocator.js";
 import type { Barrier } from "./barrier.js";
 import type { Row } from "./board.js";
 import { superviseController } from "./controller-loop.js";
@@ -39,17 +39,17 @@ export function superviseDefinition(
     );
   }
   const declarations = declarationsOf(controller);
-  const run = (claim: Claim): Promise<void> => {
+  const run = (permit: Permit): Promise<void> => {
     if (declarations.each)
-      return superviseInstances({ controller, claim }, declarations.each, environment, signal, membership);
+      return superviseInstances({ controller, permit }, declarations.each, environment, signal, membership);
     const plans$ = followPlans(cluster, controller, declarations, membership);
     return superviseController(
-      { controller, claim, declarations, plans$, barrier: membership.barrier },
+      { controller, permit, declarations, plans$, barrier: membership.barrier },
       environment,
       signal,
     );
   };
-  return environment.allocator.claim(controller, signal, run, onceAble(controller, environment));
+  return environment.allocator.withPermit(controller, signal, run, onceAble(controller, environment));
 }
 
 /** Emits once the controller, or an instance of it, runs here or waits only for what every replica lacks. */
@@ -66,7 +66,7 @@ function onceAble({ name }: Controller, { board, cluster }: Environment): Observ
 }
 
 async function superviseInstances(
-  { controller, claim }: { controller: Controller; claim: Claim },
+  { controller, permit }: { controller: Controller; permit: Permit },
   { group, labels, ...options }: Each["each"],
   environment: Environment,
   signal: AbortSignal,
@@ -116,7 +116,7 @@ async function superviseInstances(
     );
     instances++;
     await superviseController(
-      { controller, claim, declarations, plans$, instance: name, barrier: membership.barrier },
+      { controller, permit, declarations, plans$, instance: name, barrier: membership.barrier },
       environment,
       stop,
     );

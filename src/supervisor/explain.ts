@@ -66,12 +66,12 @@ function named(rows: readonly Row[], key: Key): Subject[] {
 
 /** Where a sharded controller's object is. Of another replica's, this one knows no more than that. */
 function placeOf(
-  { claim, inspector, status }: Row,
+  { permit, inspector, status }: Row,
   key: Key,
   primary: readonly Resource[],
   { state, message }: Pick<ExplainedObject, "state" | "message">,
 ): Partial<ExplainedObject> | undefined {
-  const localShards = claim?.localShards;
+  const localShards = permit?.localShards;
   // What it waits for, the holder lacks too.
   if (!localShards || status.state === "waiting") return undefined;
   const isNamespaced = inspector?.isNamespaced ?? mayBeNamespaced(primary);
@@ -83,7 +83,7 @@ function placeOf(
   }
   const id = idOf(key);
   const shard = shardOf(id, localShards.by);
-  const replica = claim.holderOf(shard);
+  const replica = permit.holderOf(shard);
   const place = { shard, replica, elsewhere: (replica !== undefined && !localShards.of(id)) || undefined };
   const ifNotHere = replica ? `is held by the replica ${replica}` : "has no holder yet";
   const where = `its shard, ${shard}, ${localShards.of(id) ? "is being listed" : ifNotHere}`;

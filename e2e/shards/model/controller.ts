@@ -4,15 +4,15 @@ import { sleep } from "../../../src/async/time.js";
 import { ALL_SHARDS } from "../../../src/kube/shards.js";
 
 /** Stands in for a controller: it has a run in each term, as the real loop has, and tells the witness of its work. */
-export async function standIn(replica, claim, witness): Promise<void> {
-  const { withdrawn } = claim;
-  const mayRun$ = claim.changed$.pipe(
+export async function standIn(replica, permit, witness): Promise<void> {
+  const { withdrawn } = permit;
+  const mayRun$ = permit.changed$.pipe(
     startWith(undefined),
-    map(() => typeof claim.leadership() !== "string"),
+    map(() => typeof permit.leadership() !== "string"),
   );
   while ((await first(mayRun$, withdrawn)) && !withdrawn.aborted) {
-    const term = claim.leadership();
-    if (typeof term !== "string") await run(replica, claim, term, witness);
+    const term = permit.leadership();
+    if (typeof term !== "string") await run(replica, permit, term, witness);
   }
 }
 

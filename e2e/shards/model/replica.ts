@@ -99,8 +99,8 @@ export class Replica {
       last?.stop.abort("Removed");
       if (last) await last.ended;
       if (way && !stop.signal.aborted)
-        await this.allocator.claim(controller, stop.signal, (claim) =>
-          standIn(this, claim, this.#world.witness),
+        await this.allocator.withPermit(controller, stop.signal, (permit) =>
+          standIn(this, permit, this.#world.witness),
         );
       resolve();
     });

@@ -188,7 +188,9 @@ export class Replica {
     const own = () => ({
       id: this.#own.id,
       note: this.#note(),
-      undivided: new Set([...allocator.claims].flatMap(({ name, localShards }) => (localShards ? [] : name))),
+      undivided: new Set(
+        [...allocator.permits].flatMap(({ name, localShards }) => (localShards ? [] : name)),
+      ),
     });
     this.#divider ??= new Divider(
       { ...this.#options, own, onNews: wake, onDecided: () => this.#publish() },

@@ -9,7 +9,7 @@ import {
   tableOn,
 } from "../../leases/shards/format.js";
 import type { Manager } from "../../manager/manager.js";
-import type { Claim } from "../../supervisor/allocator.js";
+import type { Permit } from "../../supervisor/allocator.js";
 import type { Asking } from "./lag.js";
 
 /**
@@ -28,7 +28,7 @@ export async function findMove(
   const table = tableOn(await lease.read(signal));
   if (!table) return "no leader divides the shards";
   if (!isComplete(table, followers)) return "a replica is joining or leaving";
-  const lagging = allocator.sharded.find((claim) => !follows(claim, table));
+  const lagging = allocator.sharded.find((permit) => !follows(permit, table));
   return lagging && `shards of ${lagging.name} are moving`;
 }
 
@@ -41,7 +41,7 @@ function isComplete({ replicas }: Table, followers: readonly LeaseObject[]): boo
 }
 
 /** Whether each shard has a holder that keeps it, and this replica has taken up its own and no other. */
-function follows({ name, localShards, holderOf }: Claim, { controllers, replicas }: Table): boolean {
+function follows({ name, localShards, holderOf }: Permit, { controllers, replicas }: Table): boolean {
   const row = controllers.find((each) => each.name === name);
   if (!row || !localShards || row.leaving.length > 0) return false;
   const holders = Object.entries(row.holders);

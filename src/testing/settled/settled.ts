@@ -63,8 +63,8 @@ export async function settled(
     if (!clusters.host.catalog.answered$.value) throw new Error("The cluster has not listed its kinds.");
     const { leader, shards } = manager.status();
     // A follower with shards has work of its own to wait for, and the rest is the leader's.
-    const isOwn = ({ status, claim }: Row): boolean =>
-      leader || !shards?.held || status.state !== "standby" || claim?.localShards !== undefined;
+    const isOwn = ({ status, permit }: Row): boolean =>
+      leader || !shards?.held || status.state !== "standby" || permit?.localShards !== undefined;
     const work = board.sorted
       .filter(isOwn)
       .map((row) => workOf(row, Date.now() + dueWithinMs))
