@@ -43,6 +43,8 @@ export interface Permit {
   readonly name: string;
   /** Unset for a controller that is not sharded. */
   readonly localShards: LocalShards | undefined;
+  /** Whether it asks for shards. Once it does, it goes on until it is withdrawn. */
+  isOffered: boolean;
   /** Fires when the controller is told to go. */
   readonly withdrawn: AbortSignal;
   /** The term in which it may start a run. */
@@ -57,11 +59,7 @@ export interface Permit {
   readonly changed$: Observable<unknown>;
 }
 
-interface ShardedPermit extends Permit {
-  readonly localShards: LocalShards;
-  /** Whether it asks for shards. Once it does, it goes on until it is withdrawn. */
-  isOffered: boolean;
-}
+type ShardedPermit = Permit & { readonly localShards: LocalShards };
 
 const NOTHING: Allotment = {
   term: undefined,
@@ -77,7 +75,6 @@ export class Allocator {
   /** Emits when a sharded controller comes or goes, or takes up a shard or lets one go. */
   readonly permitsChanged$ = new Subject<void>();
   readonly allotted$ = new Subject<void>();
-  readonly #sharded = new Set<ShardedPermit>();
   readonly #leadership$: BehaviorSubject<Leadership>;
   /** Unset without leader election, when this process has all shards. */
   #allotment: Allotment | undefined;
@@ -103,12 +100,12 @@ export class Allocator {
   }
 
   get sharded(): ShardedPermit[] {
-    return [...this.#sharded];
+    return [...this.permits].filter(isSharded);
   }
 
   /** How it would divide each controller that it asks shards for. Call it only to tell the other replicas. */
   offer(): Record<string, ShardBy> {
-    for (const permit of this.#sharded) {
+    for (const permit of this.sharded) {
       // With nobody to take them from, shards are better here: it may at least be able to finalize.
       permit.isOffered ||= ALL_SHARDS.every((shard) => permit.holderOf(shard) === undefined);
     }
@@ -140,7 +137,8 @@ export class Allocator {
     const by = shardBy(controller);
     const permit: Permit = {
       name,
-      localShards: undefined,
+      localShards: by && new LocalShards(by),
+      isOffered: false,
       withdrawn: signal,
       leadership: () => this.#leadershipOf(name, by),
       standby: () => this.#standbyOf(name, by),
@@ -148,26 +146,23 @@ export class Allocator {
       holderOf: (shard) => this.#divided(name, by)?.holderOf(shard),
       changed$: merge(this.#leadership$, this.allotted$),
     };
-    const sharded = by && { ...permit, localShards: new LocalShards(by), isOffered: false };
-    this.permits.add(sharded ?? permit);
-    const announce = (): void => sharded && this.permitsChanged$.next();
+    this.permits.add(permit);
+    const announce = (): void => by && this.permitsChanged$.next();
     const stopListening = onAbort(signal, announce);
-    if (sharded) {
-      this.#sharded.add(sharded);
-      this.#grant(sharded);
-      sharded.localShards.changed$.subscribe(announce);
+    if (isSharded(permit)) {
+      this.#grant(permit);
+      permit.localShards.changed$.subscribe(announce);
       subscribe(able$, signal, () => {
-        sharded.isOffered = true;
+        permit.isOffered = true;
         announce();
       });
       announce();
     }
     try {
-      await run(sharded ?? permit);
+      await run(permit);
     } finally {
       stopListening();
-      this.permits.delete(sharded ?? permit);
-      if (sharded) this.#sharded.delete(sharded);
+      this.permits.delete(permit);
       announce();
     }
   }
@@ -219,6 +214,10 @@ export class Allocator {
       return standby(`it waits for a leader to count this replica in${trouble ? `; ${trouble}` : ""}`);
     return standby("the leader runs it undivided, or has yet to divide it");
   }
+}
+
+function isSharded(permit: Permit): permit is ShardedPermit {
+  return permit.localShards !== undefined;
 }
 
 function blockedBy(failure: LeaseFailure): OwnReport {
