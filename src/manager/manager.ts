@@ -26,9 +26,9 @@ import { createRegistry } from "../telemetry/metrics.js";
 import { checkedQuery } from "./explain-query.js";
 import { controllersOf, type Item, isForHost, namesOf, unknownName } from "./items.js";
 import { runStages } from "./lifecycle.js";
+import { METRICS } from "./metrics.js";
 import type { ManagerOptions } from "./options.js";
 import { Parts } from "./parts.js";
-import { snapshotOf } from "./snapshot.js";
 import { documentOf, isSameView, type StatusView } from "./status-view.js";
 
 /** Runs controllers, groups, tasks and webhooks against one cluster. Constructing one starts nothing. */
@@ -87,9 +87,10 @@ export class Manager {
 
   /** The prom-client registry behind `/metrics`. */
   get metrics(): Registry {
-    this.#registry ??= createRegistry(() =>
-      snapshotOf(this.#parts, this.strays && (this.strays.rejections?.count ?? 0)),
-    );
+    this.#registry ??= createRegistry(METRICS, () => ({
+      parts: this.#parts,
+      unhandledRejections: this.strays && (this.strays.rejections?.count ?? 0),
+    }));
     return this.#registry;
   }
 

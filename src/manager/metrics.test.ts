@@ -1,14 +1,15 @@
 import { Counter, Gauge, Histogram } from "prom-client";
 import { expect, test } from "vitest";
-import { createRegistry } from "./metrics.js";
-import { WorkStats } from "./work-stats.js";
+import { createRegistry } from "../telemetry/metrics.js";
+import { WorkStats } from "../telemetry/work-stats.js";
+import { METRICS } from "./metrics.js";
 
 function registryOf(stats) {
-  const controllers = [
-    { labels: { controller: "a", crd: undefined }, states: [], starts: 1, problems: [], stats },
-  ];
-  const requests = [new Map([["200 GET host", 1]]), new Map([["200 GET host", 2]])];
-  return { controllers, registry: createRegistry(() => ({ controllers, informers: [], requests })) };
+  const controllers = [{ id: { name: "a" }, status: { state: "running", starts: 1 }, stats }];
+  const requestCounts = [new Map([["200 GET host", 1]]), new Map([["200 GET host", 2]])];
+  const clusters = { informers: [], requestCounts };
+  const parts = { board: { rows: controllers }, clusters, settings: {}, allocator: {} };
+  return { controllers, registry: createRegistry(METRICS, () => ({ parts })) };
 }
 
 test("every scrape shows what was counted, also before there was a registry", async () => {
