@@ -14,7 +14,7 @@ import type { Stack } from "../stack.js";
 import { isSecret, takenOver, withoutStringData } from "./fields.js";
 import type { Kinds } from "./kinds.js";
 import type { Parent } from "./parent.js";
-import { Rivals } from "./rivals.js";
+import { type ConflictOver, conflictsOf } from "./rivals.js";
 
 export interface Waiting {
   readonly manifest: Manifest;
@@ -39,7 +39,7 @@ export interface ApplyInput {
 /** Applies what can be applied. No object's failure or absent CRD holds back another. */
 export async function applyAll(input: ApplyInput, manifests: readonly Manifest[]): Promise<Applied> {
   const { stack, kinds, parent, folders } = input;
-  const rivals = new Rivals(stack, parent.id, folders);
+  const conflictOver = conflictsOf(stack, parent.id, folders);
   const objects: Applied["objects"][number][] = [];
   const waiting: Waiting[] = [];
   const failures = new Map<Manifest, string>();
@@ -65,7 +65,7 @@ export async function applyAll(input: ApplyInput, manifests: readonly Manifest[]
         const { metadata } = await stack.client.conditionally(
           { ...served, metadataOnly: true },
           identity,
-          (live, write) => applyOne(input, rivals, manifest, live, write),
+          (live, write) => applyOne(input, conflictOver, manifest, live, write),
         );
         if (metadata.deletionTimestamp) waiting.push({ manifest, reason: "Terminating" });
         else objects.push({ identity, uid: metadata.uid });
@@ -92,14 +92,14 @@ function identityOf(manifest: Manifest, { kinds, stack }: ApplyInput): Identity 
 /** Whether the stack creates the object, and so may prune it later, depends on `live`. */
 async function applyOne(
   input: ApplyInput,
-  rivals: Rivals,
+  conflictOver: ConflictOver,
   manifest: Manifest,
   live: DeepReadonly<KubeObject> | undefined,
   write: ConditionalWriter<UntypedObject>,
 ): Promise<DeepReadonly<KubeObject>> {
   const { stack, parent, versions } = input;
   const identity = identityOf(manifest, input);
-  const conflict = await rivals.conflictOver(identity, live);
+  const conflict = await conflictOver(identity, live);
   if (conflict) throw new Error(conflict);
   // After the read, so that a kind or namespace that is forbidden never enters the record.
   await parent.include(identity);

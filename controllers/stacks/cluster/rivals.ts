@@ -5,61 +5,53 @@ import { Mentions } from "../mentions.js";
 import type { Stack } from "../stack.js";
 import { listParents } from "./parent.js";
 
-/** The other ApplySets, for one pass. An object is in one at most, and moves only once that has let it go. */
-export class Rivals {
-  readonly #stack: Stack;
-  readonly #id: string;
-  readonly #folders: ReadonlyMap<string, Folder>;
-  readonly #mentions = new Map<string, Mentions>();
-  /** This operator's stacks, by their IDs. */
-  #siblings: Map<string, string> | undefined;
+/** Says why the stack must not apply an object. */
+export type ConflictOver = (
+  identity: Identity,
+  live?: DeepReadonly<KubeObject>,
+) => Promise<string | undefined>;
 
-  constructor(stack: Stack, id: string, folders: ReadonlyMap<string, Folder>) {
-    this.#stack = stack;
-    this.#id = id;
-    this.#folders = folders;
-  }
-
-  /** Why the stack must not apply the object. */
-  async conflictOver(
-    identity: Identity,
-    live: DeepReadonly<KubeObject> | undefined,
-  ): Promise<string | undefined> {
-    const { [PART_OF]: partOf, [ID]: ownId } = live?.metadata.labels ?? {};
-    if (ownId === this.#id) return "it is the stack's own record. Give it another name.";
-    if (partOf === this.#id) return undefined;
-    if (!partOf) return this.#twinOf(identity);
-    this.#siblings ??= await this.#listSiblings();
-    const sibling = this.#siblings.get(partOf);
-    if (!sibling) return `it belongs to another ApplySet. To take it over, remove its label ${PART_OF}.`;
-    const mention = this.#mentionsOf(sibling).of(identity);
-    return mention && `it belongs to the stack ${sibling}, and ${mention}. Keep it in one stack.`;
-  }
+/** With the other ApplySets, for one pass. An object is in one at most, and moves only once that has let it go. */
+export function conflictsOf(stack: Stack, id: string, folders: ReadonlyMap<string, Folder>): ConflictOver {
+  const mentionsIn = new Map<string, Mentions>();
+  let siblings: Map<string, string> | undefined;
 
   /** Two stacks would both find it free, so it goes to the first by name. */
-  #twinOf(identity: Identity): string | undefined {
-    for (const [name, { declarations, errors }] of this.#folders) {
-      if (name >= this.#stack.name || errors.length > 0) continue;
-      const twin = declarations.of(identity, this.#stack.namespace);
+  function twinOf(identity: Identity): string | undefined {
+    for (const [name, { declarations, errors }] of folders) {
+      if (name >= stack.name || errors.length > 0) continue;
+      const twin = declarations.of(identity, stack.namespace);
       if (twin) return `${twin.location} declares it too. Keep it in one stack.`;
     }
     return undefined;
   }
 
-  async #listSiblings(): Promise<Map<string, string>> {
-    const { client, namespace, owner, signal } = this.#stack;
-    signal.throwIfAborted();
-    const parents = await listParents(client, namespace);
-    return new Map(parents.filter((each) => each.owner === owner).map(({ id, stack }) => [id, stack]));
-  }
-
-  #mentionsOf(sibling: string): Mentions {
-    let mentions = this.#mentions.get(sibling);
+  function mentionsOf(sibling: string): Mentions {
+    let mentions = mentionsIn.get(sibling);
     if (!mentions) {
-      const names = this.#folders.get(this.#stack.name)?.manifests.map(({ name }) => name) ?? [];
-      mentions = new Mentions(this.#folders.get(sibling)?.files ?? [], names, this.#stack.namespace);
-      this.#mentions.set(sibling, mentions);
+      const names = folders.get(stack.name)?.manifests.map(({ name }) => name) ?? [];
+      mentions = new Mentions(folders.get(sibling)?.files ?? [], names, stack.namespace);
+      mentionsIn.set(sibling, mentions);
     }
     return mentions;
   }
+
+  return async (identity, live) => {
+    const { [PART_OF]: partOf, [ID]: ownId } = live?.metadata.labels ?? {};
+    if (ownId === id) return "it is the stack's own record. Give it another name.";
+    if (partOf === id) return undefined;
+    if (!partOf) return twinOf(identity);
+    siblings ??= await listSiblings(stack);
+    const sibling = siblings.get(partOf);
+    if (!sibling) return `it belongs to another ApplySet. To take it over, remove its label ${PART_OF}.`;
+    const mention = mentionsOf(sibling).of(identity);
+    return mention && `it belongs to the stack ${sibling}, and ${mention}. Keep it in one stack.`;
+  };
+}
+
+/** This operator's stacks, by their IDs. */
+async function listSiblings({ client, namespace, owner, signal }: Stack): Promise<Map<string, string>> {
+  signal.throwIfAborted();
+  const parents = await listParents(client, namespace);
+  return new Map(parents.filter((each) => each.owner === owner).map(({ id, stack }) => [id, stack]));
 }
