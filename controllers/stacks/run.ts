@@ -10,7 +10,9 @@ import type { Settings } from "./options.js";
 export async function runStacks(settings: Settings, context: TaskContext): Promise<void> {
   const { client, log, namespace, stopping } = context;
   const { directory } = settings;
-  const owner = await ownerOf(settings, context);
+  // Tells this operator's stacks from another's in the same namespace, which would otherwise look removed.
+  // Two pods may well mount different directories at one path, so the path alone is not enough.
+  const owner = JSON.stringify([settings.name, directory, await usernameOf(context)]);
   const parents = await listParents(client, namespace);
   const names = new Set(parents.filter((parent) => parent.owner === owner).map(({ stack }) => stack));
 
@@ -65,23 +67,15 @@ export async function runStacks(settings: Settings, context: TaskContext): Promi
   }
 }
 
-/**
- * Tells this operator's stacks from another's in the same namespace, which would otherwise look removed.
- * Two pods may well mount different directories at one path, so the path alone is not enough.
- */
-async function ownerOf({ name, directory }: Settings, { client }: TaskContext): Promise<string> {
+async function usernameOf({ client }: TaskContext): Promise<string> {
   try {
     const { status } = await client.create("selfsubjectreviews.authentication.k8s.io", { metadata: {} });
-    return JSON.stringify([
-      name,
-      directory,
-      (status as { userInfo: { username: string } }).userInfo.username,
-    ]);
+    return (status as { userInfo: { username: string } }).userInfo.username;
   } catch (error) {
     // Kubernetes before 1.28 has no such resource.
     const isAbsent =
       error instanceof ResourceUnavailableError || (error instanceof ApiError && error.code === 404);
-    if (isAbsent) return JSON.stringify([name, directory, ""]);
+    if (isAbsent) return "";
     throw error;
   }
 }
