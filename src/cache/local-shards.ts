@@ -3,16 +3,12 @@ import { childOf } from "../async/signals.js";
 import { type ShardBy, shardOf } from "../kube/shards.js";
 
 /** One stay of a shard at this replica. A shard that goes and comes back is another `ShardStay`. */
-export class ShardStay {
+export interface ShardStay {
   readonly number: number;
   /** Aborted when it is to be given up. */
-  readonly leave = childOf();
+  readonly leave: AbortController;
   /** The runs that may be at work on its keys. */
-  readonly users = new Set<object>();
-
-  constructor(number: number) {
-    this.number = number;
-  }
+  readonly users: Set<object>;
 }
 
 /** The shards of one controller that this replica holds. One that is taken away stays until no run uses it. */
@@ -70,7 +66,7 @@ export class LocalShards {
     const gone = this.all.filter(({ leave, users }) => leave.signal.aborted && users.size === 0);
     for (const { number } of gone) this.#held.delete(number);
     const come = [...this.#granted].filter((number) => !this.#held.has(number));
-    for (const number of come) this.#held.set(number, new ShardStay(number));
+    for (const number of come) this.#held.set(number, { number, leave: childOf(), users: new Set() });
     if (gone.length + come.length > 0) this.changed$.next();
   }
 }

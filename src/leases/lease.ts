@@ -73,12 +73,14 @@ export class Lease {
   readonly namespace: string;
   readonly #transport: Transport;
   readonly #collection: string;
+  readonly #path: string;
 
   constructor(transport: Transport, namespace: string, name: string) {
     this.name = name;
     this.namespace = namespace;
     this.#transport = transport;
     this.#collection = leasesPath(namespace);
+    this.#path = `${this.#collection}/${name}`;
   }
 
   /** Another Lease of the same namespace. */
@@ -104,7 +106,7 @@ export class Lease {
 
   read(signal: AbortSignal): Promise<LeaseObject | undefined> {
     return this.#transport
-      .request<LeaseObject>({ path: `${this.#collection}/${this.name}`, signal })
+      .request<LeaseObject>({ path: this.#path, signal })
       .catch((error) => (isObjectNotFound(error) ? undefined : Promise.reject(error)));
   }
 
@@ -131,7 +133,7 @@ export class Lease {
       spec: { ...read?.spec, ...spec },
     };
     const method = read ? "PUT" : createBy;
-    const path = method === "PUT" ? `${this.#collection}/${this.name}` : this.#collection;
+    const path = method === "PUT" ? this.#path : this.#collection;
     try {
       return await this.#transport.request({ method, path, body, signal });
     } catch (error) {
@@ -144,12 +146,7 @@ export class Lease {
   async delete(read: LeaseObject | undefined, signal: AbortSignal): Promise<boolean> {
     const body = read && { preconditions: { resourceVersion: read.metadata.resourceVersion } };
     try {
-      await this.#transport.request({
-        method: "DELETE",
-        path: `${this.#collection}/${this.name}`,
-        body,
-        signal,
-      });
+      await this.#transport.request({ method: "DELETE", path: this.#path, body, signal });
       return true;
     } catch (error) {
       if (hasCode(error, 404, 409)) return false;
