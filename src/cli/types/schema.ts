@@ -83,9 +83,9 @@ export function shapeOfObjects(root: Keywords, origin: string): JSONSchema {
 type Primitive = "string" | "number" | "boolean";
 
 function literalsOf({ enum: listed }: Keywords, ...types: Primitive[]): JSONSchema {
-  const values = Array.isArray(listed)
-    ? listed.filter((each) => types.includes(typeof each as Primitive))
-    : [];
+  // No literal of a number stands for a bigint.
+  const hasLiterals = Array.isArray(listed) && !listed.some((each) => typeof each === "bigint");
+  const values = hasLiterals ? listed.filter((each) => types.includes(typeof each as Primitive)) : [];
   return values.length > 0 ? { enum: values } : { anyOf: types.map((type) => ({ type })) };
 }
 
