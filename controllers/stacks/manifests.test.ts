@@ -38,8 +38,14 @@ describe("an unquoted scalar is read as kubectl reads it", () => {
     ["!!int '3'", 3],
     ["!!binary aGk=", "hi"],
     ["{on: 1, 010: 2}", { true: 1, 8: 2 }],
-    ["{maximum: 9223372036854775807}", { maximum: 2 ** 63 }],
   ])("%s is %j", async (yaml, value) => expect(await specOf(yaml)).toEqual(value));
+
+  test("an integer beyond 2^53 keeps its digits", async () => {
+    expect(await specOf("{id: 9007199254740993, maximum: 9223372036854775807}")).toEqual({
+      id: 9007199254740993n,
+      maximum: 2n ** 63n - 1n,
+    });
+  });
 });
 
 describe("a file as people save it", () => {
@@ -145,7 +151,6 @@ describe("an error names the file, the line and the cause", () => {
     [`[${JSON_OBJECT}]`, "1: expected an object"],
     [JSON_OBJECT.slice(0, -5), "1: "],
     [`${HEAD}spec: .inf`, "4: JSON has no infinity"],
-    [`${HEAD}spec: 9007199254740993`, "4: an integer beyond 2^53"],
     [`${HEAD}\0\0\0`, "4: a control character"],
     [Buffer.from(`${HEAD}spec: caf\xe9`, "latin1"), "4: a value is not valid UTF-8"],
     [`${HEAD}a: &a 1\n---\n${HEAD}b: *a`, "9: an alias has no finished anchor"],

@@ -1,4 +1,5 @@
 import type { UntypedObject } from "oncrd";
+import { fromJson, toJson } from "../../src/input/json.js";
 import { isRecord } from "../../src/input/validation.js";
 import { streamDocuments, type YamlDocument } from "../../src/input/yaml/read.js";
 import { STRICT } from "../../src/input/yaml/rules.js";
@@ -19,7 +20,7 @@ export class Manifest {
 
   constructor(object: Checked, location: string) {
     const kept = Object.entries(object.metadata).filter(([field]) => !SERVER_FIELDS.includes(field));
-    this.#json = Buffer.from(JSON.stringify({ ...object, metadata: Object.fromEntries(kept) }));
+    this.#json = Buffer.from(toJson({ ...object, metadata: Object.fromEntries(kept) }));
     // From the copy, as a slice of the file's text would keep all of that alive.
     const { apiVersion, kind, metadata } = this.object;
     this.apiVersion = apiVersion;
@@ -31,7 +32,7 @@ export class Manifest {
   }
 
   get object(): Checked {
-    return JSON.parse(this.#json.toString());
+    return fromJson(this.#json.toString()) as Checked;
   }
 
   get bytes(): number {

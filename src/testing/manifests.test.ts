@@ -55,7 +55,6 @@ test.each([
 });
 
 test.each([
-  ["an integer beyond 2^53", "9007199254740993", 2 ** 53],
   ["infinity", ".inf", ".inf"],
   ["a control character", "a\u001bb", "a\u001bb"],
   ["a null key", "{~: 1}", { "": 1 }],
@@ -64,6 +63,17 @@ test.each([
   ["aliases of 5 MiB", `[&a ${"x".repeat(2 ** 20)}, *a, *a, *a, *a, *a]`, expect.any(Array)],
   ["10,001 documents", `1\n${"---\n".repeat(10_000)}`, 1],
 ])("%s, which a stack refuses, is read", (_, spec, value) => {
+  expect(readManifests(`${yaml}spec: ${spec}`)[0].spec).toEqual(value);
+});
+
+test.each([
+  ["9007199254740992", 2 ** 53],
+  ["9007199254740993", 9007199254740993n],
+  ["-9223372036854775808", -(2n ** 63n)],
+  ["{maximum: 9223372036854775807}", { maximum: 2n ** 63n - 1n }],
+  ["9223372036854775809", 2 ** 63],
+  ["{[9007199254740993]: 1}", { "[9007199254740993]": 1 }],
+])("%s keeps the digits that the server would", (spec, value) => {
   expect(readManifests(`${yaml}spec: ${spec}`)[0].spec).toEqual(value);
 });
 

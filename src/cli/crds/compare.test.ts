@@ -190,3 +190,11 @@ test("an old schema may have keywords without a value, but none of the wrong for
     "old.properties.list.items.anyOf[0]: enum must be an array",
   );
 });
+
+test("an old schema's integers beyond 2^53 are numbers, as a definition's are", () => {
+  const most = 2n ** 63n - 1n;
+  expect(writtenSchema({ maximum: most, enum: [most] }, "old")).toEqual({
+    maximum: 2 ** 63,
+    enum: [2 ** 63],
+  });
+});

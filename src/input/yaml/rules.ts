@@ -1,6 +1,6 @@
 /** What a reader refuses besides bad syntax. */
 export interface Rules {
-  /** Refuses what could be read only with a loss or a guess, such as an integer that would be rounded. */
+  /** Refuses what could be read only with a loss or a guess, such as text that is not valid UTF-8. */
   readonly strict: boolean;
   readonly maxDocuments: number;
   /** Bounds the parser's memory, as it holds a whole document. `weightOf` says how tokens count. */

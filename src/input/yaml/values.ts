@@ -1,4 +1,5 @@
 import { isAlias, isScalar, isSeq, type ParsedNode, type Scalar, type YAMLMap } from "yaml";
+import { toJson } from "../json.js";
 import { isRecord } from "../validation.js";
 import { dropsObject, type Repeat } from "./repeats.js";
 import type { Rules } from "./rules.js";
@@ -34,13 +35,13 @@ export class Values {
     return isRecord(value) ? this.#offsets.get(value) : undefined;
   }
 
-  #convert(node: ParsedNode | null, field?: string): unknown {
+  #convert(node: ParsedNode | null): unknown {
     if (!node) return null;
     if (isAlias(node)) return this.#expand(node.source, node.range[0]);
     if (node.anchor) this.#anchors.set(node.anchor, undefined);
     const before = this.#aliasBytes;
     let value: unknown;
-    if (isScalar(node)) value = this.#scalar(node, field);
+    if (isScalar(node)) value = this.#scalar(node);
     else if (isSeq(node)) value = node.items.map((item) => this.#convert(item));
     else value = this.#mapping(node);
     const bytes = 1 + node.range[1] - node.range[0] + this.#aliasBytes - before;
@@ -60,7 +61,7 @@ export class Values {
     return anchor.value;
   }
 
-  #scalar({ source: text, tag, type, range: [offset] }: Scalar.Parsed, field?: string): unknown {
+  #scalar({ source: text, tag, type, range: [offset] }: Scalar.Parsed): unknown {
     if (this.#source.lossy && text.includes("\uFFFD")) {
       this.#refuseIfStrict(offset, "a value is not valid UTF-8. Save the file as UTF-8.");
     }
@@ -72,12 +73,8 @@ export class Values {
       return text;
     }
     if (typeof value !== "bigint") return value;
-    // The server rounds a schema's bounds, and anything past an int64, in the same way.
-    const isRoundedAnyway = field === "maximum" || field === "minimum" || value >= 2n ** 63n;
-    if (!isRoundedAnyway && String(Number(value)) !== String(value)) {
-      this.#refuseIfStrict(offset, "an integer beyond 2^53 would be rounded. If it is text, quote it.");
-    }
-    return Number(value);
+    // As in `fromJson`. Past an int64, the server has a float too.
+    return value < 2n ** 63n && String(Number(value)) !== String(value) ? value : Number(value);
   }
 
   #mapping(node: YAMLMap.Parsed): Fields {
@@ -95,7 +92,7 @@ export class Values {
         continue;
       }
       const name = this.#key(key, offset);
-      const later = this.#convert(value, name);
+      const later = this.#convert(value);
       if (written.has(name)) {
         const repeat = { key: name, offset, earlier: fields.get(name), later };
         if (name === "kind" && written.has("metadata")) throw this.#missingSeparator(repeat);
@@ -120,7 +117,7 @@ export class Values {
     if (typeof key !== "object") return String(key);
     const cause = key ? "a mapping or list as a key. Is this a template?" : "an empty or null key";
     this.#refuseIfStrict(offset, cause);
-    return key ? JSON.stringify(key) : "";
+    return key ? toJson(key) : "";
   }
 
   #refuseIfStrict(offset: number, problem: string): void {
