@@ -10,7 +10,7 @@ export interface Ways {
 }
 
 /** The command that points a shell at the cluster. */
-function exportsFor({ kubeconfig, kubectl }: Omit<Ways, "statusUrl">): string {
+export function exportsFor({ kubeconfig, kubectl }: Omit<Ways, "statusUrl">): string {
   const programs = dirname(kubectl);
   const onPath = process.env.PATH?.split(delimiter).includes(programs);
   return `export KUBECONFIG=${shellWord(kubeconfig)}${onPath ? "" : ` PATH=${shellWord(programs)}:"$PATH"`}`;
