@@ -286,7 +286,8 @@ describe.concurrent("a list of namespaces", () => {
         .status()
         .informers.map(({ namespace }) => namespace)
         .sort(),
-    ).toEqual([...namespaces, ...namespaces].sort());
+      // In each: the widgets, their children, and the deletions outside the selector.
+    ).toEqual([...namespaces, ...namespaces, ...namespaces].sort());
     await widgets.in(second).delete("a");
     await waitFor(async () => !(await widgets.in(second).get("a")));
   });

@@ -9,17 +9,17 @@ const costOf = (...chunks: (string | Buffer)[]) => {
 /** What a text costs beyond as many spaces. */
 const structureOf = (text: string) => costOf(text) - costOf(" ".repeat(Buffer.byteLength(text)));
 
-const [OBJECT, ITEM, KEY, SHAPE, INDEX] = [112, 56, 24, 512, 768];
+const [OBJECT, ITEM, KEY, SHAPE, INDEX, DIGIT] = [112, 56, 24, 512, 768, 16];
 
 test.each([
   ["[{},{}]", 3 * OBJECT + ITEM],
-  ['{"a":1}{"a":"b"}', 2 * (OBJECT + KEY) + SHAPE],
-  ['{"a":1}{"b":1}', 2 * (OBJECT + KEY + SHAPE)],
-  ['{"a":1,"b":1}{"b":1,"a":1}', 2 * (OBJECT + ITEM) + 4 * (KEY + SHAPE)],
-  ['{"a":{"a":1},"b":1}{"a":1,"b":1}', 3 * OBJECT + 2 * ITEM + 5 * KEY + 2 * SHAPE],
-  ['{"34":1}', OBJECT + INDEX + SHAPE],
-  ['{"\\u00334":1}', OBJECT + INDEX + SHAPE],
-  ['{"a":"34","":1}', OBJECT + ITEM + 2 * (KEY + SHAPE)],
+  ['{"a":1}{"a":"b"}', 2 * (OBJECT + KEY) + SHAPE + DIGIT],
+  ['{"a":1}{"b":1}', 2 * (OBJECT + KEY + SHAPE) + 2 * DIGIT],
+  ['{"a":1,"b":1}{"b":1,"a":1}', 2 * (OBJECT + ITEM) + 4 * (KEY + SHAPE) + 4 * DIGIT],
+  ['{"a":{"a":1},"b":1}{"a":1,"b":1}', 3 * OBJECT + 2 * ITEM + 5 * KEY + 2 * SHAPE + 4 * DIGIT],
+  ['{"34":1}', OBJECT + INDEX + SHAPE + DIGIT],
+  ['{"\\u00334":1}', OBJECT + INDEX + SHAPE + DIGIT],
+  ['{"a":"34","":1}', OBJECT + ITEM + 2 * (KEY + SHAPE) + DIGIT],
   ['"[{},{}]:"', 0],
   ['"\\"{"', 0],
   ['["\\\\",{}]', 2 * OBJECT + ITEM],
