@@ -31,9 +31,10 @@ export class TimeSlice {
     this.#idleThen = idleMs();
   }
 
-  /** Resolves when one call may start, which is then to be given to `run`. */
-  untilStart(closed: AbortSignal): Promise<void> {
-    return this.#wait(closed);
+  /** Resolves when one call may start, which is then to be given to `run`. A call that is alone need not wait. */
+  untilStart(closed: AbortSignal): Promise<void> | undefined {
+    const isAlone = this.#running === 0 && !this.#isServing;
+    return isAlone && this.#hasTime() && this.#hasGapPassed() ? undefined : this.#wait(closed);
   }
 
   /** Resolves when a call that has been waiting for something may go on. */
@@ -59,12 +60,11 @@ export class TimeSlice {
   async #serve(): Promise<void> {
     this.#isServing = true;
     while (this.#waiters.length > 0) {
-      if (performance.now() - this.#beganAt > SLICE_MS) {
-        // An event loop that has been idle since has had its turn.
-        if (this.#idleMs() === this.#idleThen) await nextTurn();
+      if (!this.#hasTime()) {
+        await nextTurn();
         this.#beginSlice();
       }
-      const mayStart = performance.now() - this.#lastStartAt >= gapMs(this.#pace, this.#running);
+      const mayStart = this.#hasGapPassed();
       const next = this.#waiters.findIndex(({ closed }) => mayStart || !closed || closed.aborted);
       if (next < 0) {
         await new Promise((resolve) => setTimeout(resolve, 1));
@@ -74,6 +74,18 @@ export class TimeSlice {
       }
     }
     this.#isServing = false;
+  }
+
+  /** An event loop that has been idle since the slice began has had its turn, so a new slice begins. */
+  #hasTime(): boolean {
+    if (performance.now() - this.#beganAt <= SLICE_MS) return true;
+    if (this.#idleMs() === this.#idleThen) return false;
+    this.#beginSlice();
+    return true;
+  }
+
+  #hasGapPassed(): boolean {
+    return performance.now() - this.#lastStartAt >= gapMs(this.#pace, this.#running);
   }
 
   #beginSlice(): void {

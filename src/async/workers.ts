@@ -83,7 +83,8 @@ export class Workers {
       } else if (this.busy >= concurrency) {
         await this.#untilChange();
       } else {
-        if (slice) await slice.untilStart(queue.closed);
+        const waiting = slice?.untilStart(queue.closed);
+        if (waiting) await waiting;
         if (queue.depth === 0) continue;
         const delayMs = tokens?.take();
         if (delayMs) await sleep(delayMs, queue.closed);

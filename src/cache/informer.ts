@@ -82,12 +82,16 @@ export class Informer {
   lists = 0;
   /** Whether the last of them was made by the present call of `run`. */
   fresh = false;
-  /** The store holds every change up to this one. */
-  revision: Revision = Number.NaN;
+  #resourceVersion: string | undefined;
   #problem: Problem | undefined;
 
   constructor(spec: InformerSpec) {
     this.spec = spec;
+  }
+
+  /** The store holds every change up to this one. */
+  get revision(): Revision {
+    return revisionOf(this.#resourceVersion);
   }
 
   /** Whether the store holds a whole list. */
@@ -140,7 +144,7 @@ export class Informer {
         hasSchema: !isBuiltIn(served.name),
         watch: { ...target, headers: acceptHeader(resource), onWarning: warnOf("watch") },
         onEvent: (event) => {
-          this.revision = revisionOf(event.object.metadata.resourceVersion);
+          this.#resourceVersion = event.object.metadata.resourceVersion;
           if (event.type !== "BOOKMARK") this.apply(event);
         },
         onFailure: (failure) => {
@@ -161,7 +165,7 @@ export class Informer {
 
   protected replace(objects: Map<string, KubeObject>, resourceVersion: string): void {
     const previous = this.store.replace(objects);
-    this.revision = revisionOf(resourceVersion);
+    this.#resourceVersion = resourceVersion;
     if (this.listed) {
       for (const [id, object] of previous) if (!objects.has(id)) this.announce(id, object, undefined);
       for (const [id, object] of objects)

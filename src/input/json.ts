@@ -3,7 +3,9 @@
 // through it the digits are a string that begins with a random mark.
 import { randomBytes } from "node:crypto";
 
-/** 2^53 has 16 digits. A string that is only digits, as a resourceVersion is, does not match. */
+/** 2^53 has 16 digits. V8 finds them ten times as fast when they are spelled out, and most texts have none. */
+const SIXTEEN_DIGITS = new RegExp("\\d".repeat(16));
+/** A string that is only digits, as a resourceVersion is, does not match. */
 const MAY_HOLD_LARGE_INTEGER = /[:,[]\s*-?\d{16}/;
 /** Beyond 19 digits, the API server has a float too. */
 const LARGE_INTEGER = /^-?[1-9]\d{15,18}$/;
@@ -11,7 +13,7 @@ const ESCAPE_QUOTE_OR_NUMBER = /\\.|"|-?\d[\d.eE+-]*/g;
 
 /** `JSON.parse` of an object or array, in which an integer that a number would change is a bigint. */
 export function fromJson(text: string): unknown {
-  if (!MAY_HOLD_LARGE_INTEGER.test(text)) return JSON.parse(text);
+  if (!(SIXTEEN_DIGITS.test(text) && MAY_HOLD_LARGE_INTEGER.test(text))) return JSON.parse(text);
   const mark = newMark();
   const marked = markLargeIntegers(text, mark);
   const parsed: unknown = JSON.parse(marked);

@@ -34,8 +34,8 @@ import type {
 type Body = { metadata?: Partial<Identity> };
 
 export function createClient(options: ClientOptions): Client {
-  const at = (ref: ResourceRef, how?: WriteOptions): Promise<Endpoint> => endpointOf(options, ref, how);
-  // Methods, not arrows: each reconcile makes a client, and a bundle pays to keep the name of each arrow.
+  const at = endpointOf.bind(undefined, options);
+  // Methods and `bind`, not arrows: each reconcile makes a client, and a bundle pays to keep the name of each arrow.
   const client = {
     async get(ref: ResourceRef, key: KeyLike) {
       return (await at(ref)).read(identityOf(key)).catch(unlessNotFound);

@@ -76,6 +76,7 @@ export class Histories implements HistoryKeeper {
 
 /** The entry that a new one pushes out, if any. */
 function spareFor(entry: HistoryEntry, entries: readonly HistoryEntry[]): HistoryEntry | undefined {
+  if (entries.length < MOST_DROPPED) return undefined;
   const isTurn = entry instanceof Turn;
   const alike = entries.filter((each) => each instanceof Turn === isTurn);
   if (alike.length < (isTurn ? MOST_TURNS : MOST_DROPPED)) return undefined;

@@ -108,7 +108,7 @@ export class ContextFactory {
       signal,
       finalizing: call?.finalizing,
       subject: call?.object,
-      observe: (served, request) => observeRequest(audience, served, request),
+      observe: observeRequest.bind(undefined, audience),
     };
     const status = call?.object && new StatusWriter(options, kinds.primary, call.object, call.turn, ledger);
     const client = createClient(options);
@@ -116,14 +116,14 @@ export class ContextFactory {
       client,
       host: host === cluster ? client : hostClient(host, options, audience),
       setStatus: status ? (fields) => status.set(fields) : refuseSetStatus,
-      children: (list) => this.#listChildren(list, options, call),
+      children: this.#listChildren.bind(this, options, call),
     };
   }
 
   async #listChildren(
-    list: unknown,
     client: ClientOptions,
     call: HookCall | undefined,
+    list: unknown,
   ): Promise<ChildrenResult> {
     const { subject: owner, signal } = client;
     if (signal.aborted) throw abortError(signal);
