@@ -138,6 +138,8 @@ test.for([
   await watch.send();
   await settle(watch.query.timeoutSeconds * 1000 - earlyMs);
   await watch.answer();
+  const sinceEdit = { type: "ERROR", object: { code: 410, message: "too old resource version: 1 (51)" } };
+  if (earlyMs > 0) await transport.only("watch").send(sinceEdit);
   expect(transport.open.map(({ verb }) => verb)).toEqual([next]);
 });
 
