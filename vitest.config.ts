@@ -21,14 +21,15 @@ function needsOwnProcess(path: string): boolean {
   return path.includes("/model/") || PROCESS_WIDE.some((sign) => sign.test(text));
 }
 
-/** The random searches, and the planted bugs that show that they can fail. `npm test` leaves them out. */
-const isSearch = (path: string): boolean => /\/(model|planted|search)\.test\.ts$/.test(path);
+/** `npm test` leaves out the random searches with their planted bugs, and the folders that go through many slow cases. */
+const isLong = (path: string): boolean =>
+  /\/(model|planted|search)\.test\.ts$|^e2e\/(faults|build|connecting|shards)\//.test(path);
 
 const files = FOLDERS.flatMap((folder) =>
   readdirSync(source(folder), { recursive: true, encoding: "utf8" }).map((path) => `${folder}/${path}`),
 ).filter((path) => path.endsWith(".test.ts"));
-const searches = files.filter(isSearch);
-const alone = files.filter((path) => !isSearch(path) && needsOwnProcess(path));
+const long = files.filter(isLong);
+const alone = files.filter((path) => !isLong(path) && needsOwnProcess(path));
 
 const usesServer = (path: string): boolean => path.startsWith("e2e/") && !path.includes("/model/");
 
@@ -67,7 +68,7 @@ const project = (test: ProjectConfig): UserWorkspaceConfig => ({ resolve, test: 
 const together = (folders: string): ProjectConfig => ({
   isolate: false,
   include: [`${folders}/**/*.test.ts`],
-  exclude: [...common.exclude, ...alone, ...searches],
+  exclude: [...common.exclude, ...alone, ...long],
 });
 
 export default defineConfig({
@@ -80,7 +81,7 @@ export default defineConfig({
       project({ name: "alone-e2e", include: alone.filter(usesServer), ...UNOPTIMIZED }),
       project({ name: "e2e", ...together("e2e"), ...UNOPTIMIZED }),
       project({ name: "unit", ...together("{src,controllers,status-page}") }),
-      project({ name: "search", include: searches }),
+      project({ name: "long", include: long }),
       project({
         name: "types",
         include: [],
