@@ -13,7 +13,7 @@ export interface Declarations {
   readonly primary: Alternatives;
   /** Everything else that it cannot run without. */
   readonly required: readonly Alternatives[];
-  /** What it owns or watches, and so caches. */
+  /** What it owns, watches or reads, and so caches. */
   readonly secondary: readonly Secondary[];
 }
 
@@ -21,11 +21,11 @@ export interface Secondary {
   readonly resource: Resource;
   readonly optional: boolean;
   /** How a change of one of its objects finds the keys to reconcile. */
-  readonly via: "owner" | Watch;
+  readonly via: "owner" | "read" | Watch;
 }
 
 export function declarationsOf(controller: Controller): Declarations {
-  const { requiresCRD, owns = [], watches = [] } = controller;
+  const { requiresCRD, owns = [], watches = [], reads = [] } = controller;
   const each = typeof requiresCRD === "object" && "each" in requiresCRD ? requiresCRD.each : undefined;
   const listed = each ? [] : requirementsOf(requiresCRD as Requirements | undefined);
   const primary = controller.for ? [narrowed(controller.for, listed)] : (listed.shift() ?? []);
@@ -37,6 +37,7 @@ export function declarationsOf(controller: Controller): Declarations {
   const secondary = [
     ...owns.map((ref) => secondaryOf(ref, "owner")),
     ...watches.map((watch) => secondaryOf(watch.resource, watch)),
+    ...reads.map((ref) => secondaryOf(ref, "read")),
   ];
   const required = secondary.filter(({ optional }) => !optional).map(({ resource }) => [resource]);
   return { each, primary, required: [...listed, ...required], secondary };

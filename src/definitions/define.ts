@@ -152,6 +152,7 @@ const controllerFields = fields(
     requiresCRD: (value, path) => (isRecord(value) && "each" in value ? each : requirements)(value, path),
     for: checkResourceRef,
     owns: listOf(checkResourceRef),
+    reads: listOf(checkResourceRef),
     watches: listOf(fields({ resource: checkResourceRef, map: callable }, ["resource"])),
     indexes: recordOf(callable),
     when: callable,

@@ -52,6 +52,8 @@ export interface ControllerBehaviour<T, State> {
   readonly name: string;
   /** Resources whose changes reconcile their controlling owner. */
   readonly owns?: readonly ResourceRef[];
+  /** Further resources that its hooks read with `ctx.get`, `ctx.list` and `ctx.need`. A CRD among them may be absent. */
+  readonly reads?: readonly ResourceRef[];
   /** Look-ups for `cache.list(resource, { index })` on the reconciled resource. */
   readonly indexes?: Readonly<Record<string, IndexFunction<T>>>;
   /** Any further condition for running. */

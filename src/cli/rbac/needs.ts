@@ -47,6 +47,7 @@ export function rightsOf(worker: Controller | Task | ResourceWebhook): Right[] {
     ...(each ? forEach(each, worker) : primary.flatMap(({ name }) => forReconciled(name, worker))),
     ...(worker.owns ?? []).map((owned) => on(toResource(owned).name, [...READ, ...WRITE])),
     ...(worker.watches ?? []).map(({ resource }) => forWatched(toResource(resource))),
+    ...(worker.reads ?? []).map((read) => forWatched(toResource(read))),
     EVENTS,
     ...declared,
   ];

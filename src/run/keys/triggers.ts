@@ -82,13 +82,13 @@ export function startTriggers(
   // It outlasts `stopping`, as objects that go during a stop are still owed their `deleted`.
   primary.listen(onPrimary, signal);
   for (const { source, via } of kinds.secondary) {
-    if (via !== "owner" && !via.map) continue;
-    function concerned(object: KubeObject | undefined): string[] {
+    if (via === "read" || (via !== "owner" && !via.map)) continue;
+    const concerned = (object: KubeObject | undefined): string[] => {
       if (!object) return [];
       if (via !== "owner") return mappedFrom(object, via);
       const owner = kinds.owners.of(object);
       return owner ? [owner] : [];
-    }
+    };
     source.listen((_, previous, current) => {
       const ids = new Set([...concerned(previous), ...concerned(current)]);
       if (ids.size === 0) return;
