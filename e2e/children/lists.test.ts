@@ -99,7 +99,7 @@ test("a wave waits for the lower ones, and meanwhile is left alone", async ({ sc
       type: "Ready",
       status: "False",
       reason: "ChildrenNotReady",
-      message: `configmaps "ten": wave 2 is not ready; ${databases.name} "db": its entry's "ready" is false`,
+      message: `configmaps "ten": wave 2 is not ready; ${databases.name} "db": its "ready" function says no`,
     },
   ]);
   expect(operator.explain().reconciles[0].children).toEqual([

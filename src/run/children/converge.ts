@@ -3,9 +3,9 @@ import type { ChildResult } from "../../definitions/children.js";
 import type { ChildState } from "../../definitions/explanation.js";
 import { messageWithoutValues } from "../../kube/client/sent-values.js";
 import { freeze, type KubeObject, type UntypedObject } from "../../kube/objects.js";
+import { whyNotReady } from "../readiness/readiness.js";
 import type { Alternatives, Entry, Listing } from "./entries.js";
 import { type Choice, choose, isDone, isPrunable, isSkipped, mayPrune } from "./plan.js";
-import { whyNotReady } from "./readiness.js";
 import type { Failure } from "./report.js";
 import type { ChildWriter } from "./writer.js";
 
@@ -62,7 +62,7 @@ export async function converge(
     if (object.metadata.deletionTimestamp)
       return resultOf(entry, "waiting", "it is being deleted, and is then made again", object);
     try {
-      const why = whyProgressing(entry, object);
+      const why = whyNotReady(source, object, entry.ready);
       return resultOf(entry, why ? "progressing" : "ready", why, object);
     } catch (error) {
       // The message goes into a condition, which more people can read than the log.
@@ -118,15 +118,6 @@ export async function converge(
   const children = choices.map(({ chosen }) => results.get(chosen) as ChildResult);
   if (!isOwnerGoing && failures.length === 0 && mayPrune(children.map(({ state }) => state))) await prune();
   return { children, staying, failures };
-}
-
-function whyProgressing({ source: { resource }, ready }: Entry, object: KubeObject): string | undefined {
-  if (!ready) return resource.metadataOnly ? undefined : whyNotReady(resource.name, object);
-  const answer: unknown = ready(object as UntypedObject);
-  if (!(answer instanceof Promise)) return answer ? undefined : 'its entry\'s "ready" is false';
-  // A rejection that nobody awaits would end the process.
-  answer.catch(() => {});
-  throw new TypeError('"ready" must answer at once, and not with a promise');
 }
 
 function resultOf(

@@ -1,5 +1,5 @@
 import { expect, test } from "vitest";
-import { whyNotReady } from "./readiness.js";
+import { whyNotByRules } from "./rules.js";
 
 const conditions = (...all) => ({
   conditions: all.map(([type, status, reason]) => ({ type, status, reason })),
@@ -68,5 +68,5 @@ test.for([
   ["widgets.example.com", { conditions: [null, "text"] }, undefined],
 ])("%s with %j: %s", ([resource, status, why, spec]) => {
   const object = { metadata: { name: "a", generation: 2 }, spec: { replicas: 3, ...spec }, status };
-  expect(whyNotReady(resource, object)).toBe(why);
+  expect(whyNotByRules(resource, object)).toBe(why);
 });

@@ -110,7 +110,7 @@ const RULES = new Map<string, Rule>([
 /** With no `Ready` condition nothing speaks against it, as many kinds never have one. */
 const anyOther: Rule = (object) => (conditionOf(object, "Ready") ? unless(object, "Ready") : undefined);
 
-export function whyNotReady(resource: string, object: Judged): string | undefined {
+export function whyNotByRules(resource: string, object: Judged): string | undefined {
   const observed = object.status?.observedGeneration;
   const { generation = observed } = object.metadata;
   if (typeof observed === "number" && observed !== generation) return UNSEEN;
