@@ -61,3 +61,10 @@ test.for([
 ])("the group pattern %s and the CRD %s match: %s", ([pattern, crd, matches]) => {
   expect(matchesGroup(pattern, crd)).toBe(matches);
 });
+
+test("falling back on discovery keeps what the CRD said of a version's conditions", () => {
+  const read = { ...served("one"), versions: [{ name: "v1", hasStatusConditions: true }] };
+  const entry = succeed(read, served(undefined, "v2", "v1"));
+  expect(choose({ name }, entry).hasStatusConditions).toBe(true);
+  expect(choose({ name, versions: ["v2"] }, entry).hasStatusConditions).toBeUndefined();
+});

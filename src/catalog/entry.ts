@@ -15,6 +15,8 @@ export interface ServedEntry {
   readonly versions: readonly {
     readonly name: string;
     readonly hasStatusSubresource: boolean;
+    /** Discovery does not show this. */
+    readonly hasStatusConditions?: boolean;
     readonly listOnly?: boolean;
   }[];
 }
@@ -71,7 +73,7 @@ export function choose(resource: Resource, entry: Entry): Served | NotServed {
   const { group } = splitName(name);
   const { incarnation, kind, namespaced, terminating } = entry;
   const apiVersion = group ? `${group}/${version.name}` : version.name;
-  const { hasStatusSubresource, listOnly } = version;
+  const { hasStatusSubresource, hasStatusConditions, listOnly } = version;
   return {
     name,
     incarnation,
@@ -82,6 +84,7 @@ export function choose(resource: Resource, entry: Entry): Served | NotServed {
     namespaced,
     terminating,
     hasStatusSubresource,
+    hasStatusConditions,
     listOnly,
   };
 }
@@ -113,5 +116,6 @@ export function succeed(previous: Entry, next: Entry): Entry {
     const index = previous.versions.findIndex((version) => version.name === name);
     return index < 0 ? previous.versions.length : index;
   };
-  return { ...previous, versions: next.versions.toSorted((a, b) => rank(a) - rank(b)) };
+  const versions = next.versions.map((version) => ({ ...previous.versions[rank(version)], ...version }));
+  return { ...previous, versions: versions.sort((a, b) => rank(a) - rank(b)) };
 }

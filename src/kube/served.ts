@@ -15,6 +15,8 @@ export interface Served {
   readonly namespaced: boolean;
   readonly terminating: boolean;
   readonly hasStatusSubresource: boolean;
+  /** Whether its schema has `status.conditions`. Unset unless its CRD has been read. */
+  readonly hasStatusConditions?: boolean | undefined;
   /** Discovery says that it can be listed, but not watched. */
   readonly listOnly?: boolean | undefined;
 }

@@ -7,11 +7,21 @@ import type { Entry } from "../entry.js";
 export const CRDS_PATH = "/apis/apiextensions.k8s.io/v1/customresourcedefinitions";
 export const NO_CRD: Entry = { state: "absent", noCRD: true };
 
+interface Schema {
+  properties?: Record<string, Schema | undefined>;
+}
+
 export interface Crd extends KubeObject {
   spec: {
     scope: string;
     names: { kind: string };
-    versions: { name: string; served: boolean; storage: boolean; subresources?: { status?: object } }[];
+    versions: {
+      name: string;
+      served: boolean;
+      storage: boolean;
+      subresources?: { status?: object };
+      schema?: { openAPIV3Schema?: Schema };
+    }[];
   };
   status?: {
     acceptedNames?: { kind?: string };
@@ -58,7 +68,11 @@ function entryOf({ metadata, spec, status }: Crd): Entry {
   const versions = spec.versions
     .filter(({ served }) => served)
     .sort((a, b) => Number(b.storage) - Number(a.storage) || compareVersions(a.name, b.name))
-    .map(({ name, subresources }) => ({ name, hasStatusSubresource: Boolean(subresources?.status) }));
+    .map(({ name, subresources, schema }) => ({
+      name,
+      hasStatusSubresource: Boolean(subresources?.status),
+      hasStatusConditions: schema?.openAPIV3Schema?.properties?.status?.properties?.conditions !== undefined,
+    }));
   return {
     state: "served",
     // Prevents: a CRD keyed by name.
