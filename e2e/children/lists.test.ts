@@ -164,9 +164,11 @@ test("an alternative stays if its replacement's kind goes during the call", asyn
     onStart: (ctx) => void Object.assign(started, ctx),
   });
   await operator.settle([map("ingress"), child(routes, "route")]);
+  await setOk(scope, routes, "route");
+  await operator.settled();
   const { uid } = (await scope.configMaps.get("ingress")).metadata;
   const held = operator.proxy.inject("/configmaps/slow", faults.hold());
-  await operator.list([{ anyOf: [child(routes, "route"), map("ingress")] }, map("slow")]);
+  await operator.list([{ anyOf: [child(routes, "route", {}, OK), map("ingress")] }, map("slow")]);
   await eventually(() => expect(held.hits).toHaveLength(1));
   await routes.uninstall();
   await eventually(() => expect(started.availability(routes.name)).toBe("absent"));

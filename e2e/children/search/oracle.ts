@@ -62,7 +62,9 @@ function statesOf(owner, children, hasRoutes) {
     );
     group.state = !chosen ? "skipped" : isHeld ? "waiting" : stateOf(chosen);
     if (!chosen || isHeld) continue;
-    const rest = replaced.filter(({ keep }) => keep || group.state !== "ready");
+    // A route never has a status, so only its entry's `ready` can show that it works.
+    const replaces = group.state === "ready" && (chosen.gated || chosen.kind === "map");
+    const rest = replaced.filter(({ keep }) => keep || !replaces);
     for (const entry of rest) {
       const object = find(entry);
       if (object && (controllerOf(object)?.uid === uid || keeperOf(object) === name)) stateOf(entry);
@@ -143,8 +145,7 @@ function whyNotPrunable(kind, object, past, since) {
         isEntryOf(each.kind, each.object)(entry) &&
         test(each.object),
     );
-  // The watch of routes begins a moment after their CRD, so it may have missed one.
-  const wasReady = (entry) => (entry.gated ? has(entry, isOpen) : entry.kind === "route" || has(entry));
+  const wasReady = (entry) => (entry.gated ? has(entry, isOpen) : entry.kind === "map" && has(entry));
   const dropping = lists.filter((groups) =>
     groups.every(({ entries }) => {
       const index = entries.findIndex(isEntryOf(kind, object));
@@ -152,6 +153,7 @@ function whyNotPrunable(kind, object, past, since) {
     }),
   );
   if (dropping.length === 0) return "it was listed";
+  // The watch of routes begins a moment after their CRD, so it may have missed one.
   const isApplied = ({ entries: [first] }) => first.kind === "route" || has(first);
   return dropping.some((groups) => groups.every(isApplied))
     ? undefined

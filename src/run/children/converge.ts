@@ -3,7 +3,7 @@ import type { ChildResult } from "../../definitions/children.js";
 import type { ChildState } from "../../definitions/explanation.js";
 import { messageWithoutValues } from "../../kube/client/sent-values.js";
 import { freeze, type KubeObject, type UntypedObject } from "../../kube/objects.js";
-import { whyNotReady } from "../readiness/readiness.js";
+import { judgeReadiness } from "../readiness/readiness.js";
 import type { Alternatives, Entry, Listing } from "./entries.js";
 import { type Choice, choose, isDone, isPrunable, isSkipped, mayPrune } from "./plan.js";
 import type { Failure } from "./report.js";
@@ -29,6 +29,8 @@ export async function converge(
   const failures: Failure[] = [];
   const staying: ChildResult[] = [];
   const results = new Map<Entry, ChildResult>();
+  /** The entries that are ready, and not merely for lack of news. Only those replace an alternative. */
+  const confirmed = new Set<Entry>();
   const choices = list.map(choose);
   const stateOf = (entry: Entry): ChildState => (results.get(entry) as ChildResult).state;
   const hasSameAvailability = ({ source, availability }: Entry): boolean =>
@@ -62,7 +64,8 @@ export async function converge(
     if (object.metadata.deletionTimestamp)
       return resultOf(entry, "waiting", "it is being deleted, and is then made again", object);
     try {
-      const why = whyNotReady(source, object, entry.ready);
+      const { state, why } = judgeReadiness(source, object, entry.ready);
+      if (state === "confirmed") confirmed.add(entry);
       return resultOf(entry, why ? "progressing" : "ready", why, object);
     } catch (error) {
       // The message goes into a condition, which more people can read than the log.
@@ -78,7 +81,7 @@ export async function converge(
     if (chosen.availability !== "available") return;
     // What stays is kept up to date. It is not made again, though.
     for (const entry of replaced) {
-      const stays = entry.keep || stateOf(chosen) !== "ready";
+      const stays = entry.keep || !confirmed.has(chosen);
       if (stays && writer.existing(entry)) staying.push(await settle(entry, awaitedWave));
     }
   }
@@ -86,7 +89,7 @@ export async function converge(
   function unlisted(): [Source, KubeObject][] {
     const listed = new Set(list.flat().map(({ id }) => id));
     for (const { chosen, replaced } of choices)
-      if (stateOf(chosen) === "ready") for (const { id, keep } of replaced) if (!keep) listed.delete(id);
+      if (confirmed.has(chosen)) for (const { id, keep } of replaced) if (!keep) listed.delete(id);
     return kinds.owned
       .filter(({ resource }) => kinds.availability(resource) === "available")
       .flatMap((source) =>

@@ -9,7 +9,7 @@ type Kinded = Pick<Entry, "availability">;
 
 export interface Choice<E> {
   readonly chosen: E;
-  /** The later alternatives. What exists of them stays until the chosen one is ready. */
+  /** The later alternatives. What exists of them stays until the chosen one is confirmed to work. */
   readonly replaced: readonly E[];
 }
 

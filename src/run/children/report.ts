@@ -10,7 +10,8 @@ import { isDone } from "./plan.js";
 const MOST_NAMED = 20;
 const REASON_BYTES = 1000;
 const MOST_IN_HISTORY = 20;
-const REPLACED = "it is being replaced by an earlier entry of its anyOf";
+const REPLACED =
+  'it is being replaced by an earlier entry of its anyOf, once a status or a "ready" function shows that to work';
 
 export interface Failure {
   readonly source: Source;

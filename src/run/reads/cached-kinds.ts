@@ -104,7 +104,7 @@ export class CachedKinds {
     return this.#optional.filter(({ available }) => !available);
   }
 
-  /** Emits the name of a kind, other than the reconciled one, that has come, gone or changed its availability. */
+  /** Emits the name of a kind whose signature has changed. */
   get news$(): Observable<string> {
     return new Observable((subscriber) => {
       let signatures = this.#signatures;
@@ -119,19 +119,21 @@ export class CachedKinds {
   }
 
   /**
-   * A signature for each kind but the reconciled one, which changes when that comes, goes, is replaced or changes
-   * its availability. It is `undefined` while a first list is under way, which will soon tell.
+   * A signature for each kind, which changes when that comes, goes, is replaced or changes its availability, or
+   * when its objects are to be judged ready by another rule. It is `undefined` while a first list is under way,
+   * which will soon tell.
    */
   get #signatures(): Map<Source | Resource, string | undefined> {
     const signatureOf = (source: Source): string | undefined => {
       const { available, settled, served } = source;
-      if (available) return `${served?.incarnation} ${served?.version} ${served?.terminating}`;
+      const rule = `${served?.hasStatusConditions === true}`;
+      // The run ends when the reconciled kind changes in any of the other ways.
+      if (source === this.primary) return served && rule;
+      if (available) return `${served?.incarnation} ${served?.version} ${served?.terminating} ${rule}`;
       return settled ? this.#availabilityOf(source) : undefined;
     };
     return new Map<Source | Resource, string | undefined>([
-      ...this.#all
-        .filter((source) => source !== this.primary)
-        .map((source) => [source, signatureOf(source)] as const),
+      ...this.#all.map((source) => [source, signatureOf(source)] as const),
       ...this.#uncached.map((resource) => [resource, this.availability(resource)] as const),
     ]);
   }

@@ -1,19 +1,22 @@
-// The rules of kstatus, except that work which has failed or is unfinished is not ready.
+// The rules for Kubernetes' own kinds. They are those of kstatus, except that work which has failed or is
+// unfinished is not ready, and neither is an empty status.
 import type { KubeObject } from "../../kube/objects.js";
-
-interface Condition {
-  readonly type?: string;
-  readonly status?: string;
-  readonly reason?: string;
-  readonly message?: string;
-}
+import {
+  type Condition,
+  conditionsOf,
+  describe,
+  describeStale,
+  isTrue,
+  staleness,
+  UNSEEN,
+  unlessTrue,
+} from "./status.js";
 
 type Count =
   | "replicas"
   | "readyReplicas"
   | "availableReplicas"
   | "updatedReplicas"
-  | "currentReplicas"
   | "desiredNumberScheduled"
   | "updatedNumberScheduled"
   | "numberAvailable"
@@ -23,6 +26,7 @@ type Count =
 interface Judged extends KubeObject {
   readonly spec?: {
     readonly replicas?: number;
+    readonly minReadySeconds?: number;
     readonly updateStrategy?: {
       readonly type?: string;
       readonly rollingUpdate?: { readonly partition?: number };
@@ -30,7 +34,6 @@ interface Judged extends KubeObject {
   };
   readonly status?: Partial<Record<Count, number>> & {
     readonly observedGeneration?: number;
-    readonly conditions?: readonly Condition[];
     readonly phase?: string;
     readonly currentRevision?: string;
     readonly updateRevision?: string;
@@ -61,7 +64,14 @@ const replicaSet: Rule = (object) =>
   tooFew(object, "readyReplicas", "ready") ??
   tooMany(object);
 
-const statefulSet: Rule = (object) => {
+const statefulSet: Rule = (object) =>
+  unseen(object) ??
+  tooFew(object, "readyReplicas", "ready") ??
+  (object.spec?.minReadySeconds ? tooFew(object, "availableReplicas", "available") : undefined) ??
+  tooMany(object) ??
+  statefulRollout(object);
+
+const statefulRollout: Rule = (object) => {
   const { replicas = 1, updateStrategy } = object.spec ?? {};
   // Its pods are replaced by hand.
   if (updateStrategy?.type === "OnDelete") return undefined;
@@ -69,9 +79,6 @@ const statefulSet: Rule = (object) => {
   const isRolledOut =
     partition !== undefined || object.status?.currentRevision === object.status?.updateRevision;
   return (
-    unseen(object) ??
-    tooFew(object, "readyReplicas", "ready") ??
-    tooMany(object) ??
     tooFew(object, "updatedReplicas", "updated", replicas - (partition ?? 0)) ??
     (isRolledOut ? undefined : "its rollout is not finished")
   );
@@ -89,9 +96,13 @@ const daemonSet: Rule = (object) => {
 
 const pod: Rule = (object) => {
   const phase = object.status?.phase ?? "Pending";
-  if (phase === "Running") return unless(object, "Ready");
+  if (phase === "Running") return readyCondition(object);
   return phase === "Succeeded" ? undefined : `its phase is ${phase}`;
 };
+
+/** A CRD stays established under its old names when new ones are refused. */
+const crd: Rule = (object) =>
+  (conditionOf(object, "NamesAccepted") && unless(object, "NamesAccepted")) ?? unless(object, "Established");
 
 const RULES = new Map<string, Rule>([
   ["deployments.apps", deployment],
@@ -99,27 +110,33 @@ const RULES = new Map<string, Rule>([
   ["statefulsets.apps", statefulSet],
   ["daemonsets.apps", daemonSet],
   ["pods", pod],
-  [
-    "jobs.batch",
-    (job) => because(job, "Failed") ?? (holds(job, "Complete") ? undefined : "it has not finished"),
-  ],
+  ["jobs.batch", (job) => because(job, "Failed") ?? (unless(job, "Complete") && "it has not finished")],
   ["persistentvolumeclaims", ({ status }) => (status?.phase === "Bound" ? undefined : "it is not bound")],
-  ["customresourcedefinitions.apiextensions.k8s.io", (crd) => unless(crd, "Established")],
+  ["customresourcedefinitions.apiextensions.k8s.io", crd],
 ]);
 
-/** With no `Ready` condition nothing speaks against it, as many kinds never have one. */
-const anyOther: Rule = (object) => (conditionOf(object, "Ready") ? unless(object, "Ready") : undefined);
+/** Most kinds have no `Ready` condition, and work as soon as they exist. */
+const anyOther: Rule = (object) => conditionOf(object, "Ready") && readyCondition(object);
 
-export function whyNotByRules(resource: string, object: Judged): string | undefined {
-  const observed = object.status?.observedGeneration;
-  const { generation = observed } = object.metadata;
-  if (typeof observed === "number" && observed !== generation) return UNSEEN;
-  return (
-    because(object, "Stalled") ?? because(object, "Reconciling") ?? (RULES.get(resource) ?? anyOther)(object)
-  );
+/** Whether the status of this built-in kind has to be seen before an object is known to work. */
+export function hasRule(resource: string): boolean {
+  return RULES.has(resource);
 }
 
-const UNSEEN = "its controller has not seen its latest spec";
+export function whyBuiltInNotReady(resource: string, object: Judged): string | undefined {
+  return isStale(object, object.status?.observedGeneration)
+    ? UNSEEN
+    : (RULES.get(resource) ?? anyOther)(object);
+}
+
+function isStale({ metadata }: Judged, observed: number | undefined): boolean {
+  return staleness(metadata.generation, true)(observed);
+}
+
+function readyCondition(object: Judged): string | undefined {
+  const ready = conditionOf(object, "Ready");
+  return ready && isStale(object, ready.generation) ? describeStale(ready) : unless(object, "Ready");
+}
 
 function unseen({ status }: Judged): string | undefined {
   return status?.observedGeneration === undefined ? UNSEEN : undefined;
@@ -140,24 +157,14 @@ function tooMany({ spec, status }: Judged): string | undefined {
 }
 
 function conditionOf({ status }: Judged, type: string): Condition | undefined {
-  return Array.isArray(status?.conditions)
-    ? status.conditions.find((each) => each?.type === type)
-    : undefined;
-}
-
-function holds(object: Judged, type: string): boolean {
-  return conditionOf(object, type)?.status === "True";
+  return conditionsOf(status).find((each) => each.type === type);
 }
 
 function because(object: Judged, type: string): string | undefined {
-  return holds(object, type) ? describe(object, type) : undefined;
+  const condition = conditionOf(object, type);
+  return condition && isTrue(condition) ? describe(condition) : undefined;
 }
 
-function unless(object: Judged, type: string): string | undefined {
-  return holds(object, type) ? undefined : describe(object, type);
-}
-
-function describe(object: Judged, type: string): string {
-  const { status = "not reported", reason, message } = conditionOf(object, type) ?? {};
-  return [`${type} is ${status}`, message || reason].filter(Boolean).join(": ");
+function unless({ status }: Judged, type: string): string | undefined {
+  return unlessTrue(conditionsOf(status), type);
 }
