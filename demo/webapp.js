@@ -35,7 +35,7 @@ export async function replaceIngress(cluster, { settled }) {
     "PATCH",
     "/apis/gateway.networking.k8s.io/v1/namespaces/default/httproutes/shop/status",
     {
-      status: { parents: [{ conditions }] },
+      status: { parents: [{ parentRef: { namespace: "gateways", name: "public" }, conditions }] },
     },
   );
   await show("  the route is accepted");

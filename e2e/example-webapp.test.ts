@@ -61,7 +61,8 @@ test.for([
     const conditions = [
       { type: "Accepted", status, observedGeneration, reason: "Test", message: "", lastTransitionTime },
     ];
-    const parents = [{ parentRef: { name: "public" }, controllerName: "example.com/gateway", conditions }];
+    const parentRef = { namespace: "gateways", name: "public" };
+    const parents = [{ parentRef, controllerName: "example.com/gateway", conditions }];
     return setStatus("gateway.networking.k8s.io/v1/namespaces/default/httproutes", { parents });
   };
   async function childKinds() {

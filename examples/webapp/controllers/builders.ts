@@ -1,6 +1,6 @@
-import type { Child, DeepReadonly, ObjectOf } from "oncrd";
+import type { Child, ObjectOf } from "oncrd";
 import type { Deployments, Ingresses, Services } from "oncrd/kinds";
-import type { HTTPRoute, HTTPRoutes, ServiceMonitors } from "../types/index.js";
+import type { HTTPRoutes, ServiceMonitors } from "../types/index.js";
 import type { WebApps } from "./webapp.js";
 
 type WebApp = ObjectOf<typeof WebApps>;
@@ -50,13 +50,4 @@ export function route({ metadata: { name } }: WebApp, host: string): Wanted<type
     metadata: { name },
     spec: { parentRefs: [GATEWAY], hostnames: [host], rules: [{ backendRefs: [{ name, port: PORT }] }] },
   };
-}
-
-/** Whether a gateway has accepted the route as it is now. A verdict on an earlier spec does not count. */
-export function accepted({ metadata, status }: DeepReadonly<HTTPRoute>): boolean {
-  const conditions = status?.parents.flatMap((parent) => parent.conditions ?? []) ?? [];
-  return conditions.some(
-    ({ type, status, observedGeneration }) =>
-      type === "Accepted" && status === "True" && observedGeneration === metadata.generation,
-  );
 }

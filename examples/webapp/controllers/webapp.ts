@@ -2,7 +2,7 @@ import { defineController, defineCRD } from "oncrd";
 import { Deployments, Ingresses, Services } from "oncrd/kinds";
 import { z } from "zod";
 import { HTTPRoutes, ServiceMonitors } from "../types/index.js"; // written by `oncrd types`
-import { accepted, deployment, ingress, monitor, route, service } from "./builders.js";
+import { deployment, ingress, monitor, route, service } from "./builders.js";
 
 export const WebApps = defineCRD({
   group: "example.com",
@@ -23,7 +23,7 @@ export default defineController({
       { resource: ServiceMonitors, object: monitor(app) }, // made once Prometheus is installed
       host && {
         anyOf: [
-          { resource: HTTPRoutes, object: route(app, host), ready: accepted }, // replaces the Ingress
+          { resource: HTTPRoutes, object: route(app, host) }, // replaces the Ingress once it is accepted
           { resource: Ingresses, object: ingress(app, host) },
         ],
       },

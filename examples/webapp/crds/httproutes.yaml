@@ -49,6 +49,10 @@ spec:
                   items:
                     type: object
                     properties:
+                      parentRef:
+                        type: object
+                        required: [name]
+                        properties: { namespace: { type: string }, name: { type: string } }
                       conditions:
                         type: array
                         items:

@@ -30,6 +30,10 @@ export interface HTTPRouteStatus {
       status: "True" | "False" | "Unknown";
       type: string;
     }[];
+    parentRef?: {
+      name: string;
+      namespace?: string;
+    };
   }[];
 }
 
