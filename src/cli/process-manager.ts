@@ -12,12 +12,11 @@ import type { StrayErrors } from "./stray-errors.js";
  */
 export class ProcessManager extends Manager {
   readonly #log: Logger;
-  protected override readonly strays: StrayErrors;
 
   constructor(options: ManagerOptions, log: Logger, strays: StrayErrors) {
     super(options);
     this.#log = log;
-    this.strays = strays;
+    this.internals.strays = strays;
   }
 
   protected override async scrape(): Promise<string> {

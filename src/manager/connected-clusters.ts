@@ -2,12 +2,13 @@ import { type BehaviorSubject, skip } from "rxjs";
 import { childOf, subscribe } from "../async/signals.js";
 import type { Informer } from "../cache/informer.js";
 import { Cluster } from "../cluster/cluster.js";
+import { withoutUndefined } from "../input/without-undefined.js";
 import type { Access } from "../kube/credentials/access.js";
 import { hostAccess } from "../kube/credentials/host.js";
 import { HttpTransport } from "../kube/transport.js";
+import type { Outage } from "../supervisor/status.js";
 import type { Logger } from "../telemetry/logger.js";
 import type { Settings } from "./options.js";
-import { Outages } from "./outages.js";
 import { type ShownInformer, showInformer } from "./status-view.js";
 
 interface ClusterListener {
@@ -20,7 +21,7 @@ interface ClusterListener {
 /** The clusters that a manager is connected to: its host, and the members of the moment. */
 export class ConnectedClusters {
   readonly host: Cluster;
-  readonly outages = new Outages(() => this.#listener.onStatusChanged());
+  readonly #outages = new Map<Cluster, Outage>();
   readonly #transports = new Map<Cluster, HttpTransport>();
   readonly #shown = new WeakMap<Informer, ShownInformer>();
   readonly #settings: Settings;
@@ -59,6 +60,11 @@ export class ConnectedClusters {
     return all;
   }
 
+  /** Of the API servers that are not answering. */
+  get outages(): Outage[] {
+    return [...this.#outages.values()];
+  }
+
   get requestCounts(): ReadonlyMap<string, number>[] {
     return [...this.#transports.values()].map(({ counts }) => counts);
   }
@@ -85,7 +91,7 @@ export class ConnectedClusters {
       await following;
       transport.close();
       this.#transports.delete(cluster);
-      this.outages.forget(cluster);
+      this.#noteOutage(cluster, undefined);
     }
   }
 
@@ -102,7 +108,17 @@ export class ConnectedClusters {
     };
     const cluster = new Cluster({ name, transport, namespaces, log, ...this.#listener, onInformersChanged });
     this.#transports.set(cluster, transport);
-    this.outages.follow(cluster);
+    // The subscription goes with the cluster's catalog.
+    cluster.catalog.changed$.subscribe(() => this.#noteOutage(cluster, cluster.catalog.outage));
     return cluster;
+  }
+
+  #noteOutage(cluster: Cluster, message: string | undefined): void {
+    const known = this.#outages.get(cluster);
+    if (message === known?.message) return;
+    const since = known?.since ?? new Date().toISOString();
+    if (message === undefined) this.#outages.delete(cluster);
+    else this.#outages.set(cluster, withoutUndefined({ cluster: cluster.name, message, since }));
+    this.#listener.onStatusChanged();
   }
 }

@@ -1,4 +1,5 @@
 import type { IncomingMessage, ServerResponse } from "node:http";
+import { isDeepStrictEqual } from "node:util";
 import type { Registry } from "prom-client";
 import {
   BehaviorSubject,
@@ -21,7 +22,7 @@ import { abortError } from "../kube/transport.js";
 import { type Handler, respond } from "../servers/http-server.js";
 import { type HealthCheck, probeRoutes } from "../servers/probes.js";
 import { explain } from "../supervisor/explain.js";
-import type { Status, UnhandledRejections } from "../supervisor/status.js";
+import type { Status } from "../supervisor/status.js";
 import { createRegistry } from "../telemetry/metrics.js";
 import { checkedQuery } from "./explain-query.js";
 import { controllersOf, type Item, isForHost, namesOf, unknownName } from "./items.js";
@@ -29,7 +30,7 @@ import { runStages } from "./lifecycle.js";
 import { METRICS } from "./metrics.js";
 import type { ManagerOptions } from "./options.js";
 import { Parts } from "./parts.js";
-import { documentOf, isSameView, type StatusView } from "./status-view.js";
+import { documentOf, stateOf } from "./status.js";
 
 /** Runs controllers, groups, tasks and webhooks against one cluster. Constructing one starts nothing. */
 export class Manager {
@@ -39,8 +40,6 @@ export class Manager {
   readonly status$: Observable<Status>;
   /** Resolves when it leads and its first caches have synced or failed once. */
   readonly elected: Promise<void>;
-  /** @internal Set by a command, which has the process to itself. */
-  protected readonly strays?: { readonly rejections: UnhandledRejections | undefined };
 
   readonly #parts: Parts;
   readonly #phase$ = new BehaviorSubject<"new" | "running" | "ended">("new");
@@ -68,9 +67,9 @@ export class Manager {
     );
     this.status$ = changes$.pipe(
       takeWhile(() => this.#phase$.value !== "ended", true),
-      map(() => this.#view()),
-      distinctUntilChanged(isSameView),
-      map(documentOf),
+      map(() => stateOf(this.#parts)),
+      distinctUntilChanged(isDeepStrictEqual),
+      map(() => this.status()),
     );
     // A member may never answer, so only the host's controllers are waited for.
     const awaited$ = items.all$.pipe(map((all) => new Set(all.filter(isForHost).flatMap(namesOf))));
@@ -87,14 +86,11 @@ export class Manager {
 
   /** The prom-client registry behind `/metrics`. */
   get metrics(): Registry {
-    this.#registry ??= createRegistry(METRICS, () => ({
-      parts: this.#parts,
-      unhandledRejections: this.strays && (this.strays.rejections?.count ?? 0),
-    }));
+    this.#registry ??= createRegistry(METRICS, this.#parts);
     return this.#registry;
   }
 
-  /** @internal What the test kit reads to tell whether any work is left. */
+  /** @internal For the test kit, which tells from them whether any work is left, and for the commands. */
   get internals(): Parts {
     return this.#parts;
   }
@@ -119,7 +115,7 @@ export class Manager {
       await clusters.hostAccess();
       await runStages(this.#parts, {
         probes: probeRoutes([health, readiness], {
-          status: (withHistory) => documentOf(this.#view(withHistory)),
+          status: (withHistory) => documentOf(this.#parts, withHistory),
           explain: (query) => this.explain(query),
         }),
         metrics: (path) => this.#metricsHandlers.get(path),
@@ -169,7 +165,7 @@ export class Manager {
 
   /** The document of `/statusz`. */
   status(): Status {
-    return documentOf(this.#view());
+    return documentOf(this.#parts);
   }
 
   /**
@@ -203,20 +199,6 @@ export class Manager {
     callable(handler, `the handler of ${path}`);
     if (this.#metricsHandlers.has(path)) throw new InputError(`the metrics server already serves ${path}`);
     this.#metricsHandlers.set(path, handler);
-  }
-
-  #view(withHistory = false): StatusView {
-    const { leads, allocator, board, clusters } = this.#parts;
-    return {
-      leader: leads,
-      shards: allocator.status,
-      controllers: board.sorted.map((row) => (withHistory ? row.statusWithHistory : row.status)),
-      inspectors: board.sorted.map(({ inspector }) => inspector),
-      informers: clusters.informers,
-      outages: clusters.outages.all,
-      unhandledRejections: this.strays?.rejections,
-      departed: withHistory ? [...board.departed.values()] : undefined,
-    };
   }
 
   #isElected(awaited: ReadonlySet<string>): boolean {

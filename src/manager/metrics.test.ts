@@ -9,7 +9,7 @@ function registryOf(stats) {
   const requestCounts = [new Map([["200 GET host", 1]]), new Map([["200 GET host", 2]])];
   const clusters = { informers: [], requestCounts };
   const parts = { board: { rows: controllers }, clusters, settings: {}, allocator: {} };
-  return { controllers, registry: createRegistry(METRICS, () => ({ parts })) };
+  return { controllers, registry: createRegistry(METRICS, parts) };
 }
 
 test("every scrape shows what was counted, also before there was a registry", async () => {

@@ -5,15 +5,9 @@ import type { Labels, Metric, Read, Sample } from "../telemetry/metrics.js";
 import type { WorkStats } from "../telemetry/work-stats.js";
 import type { Parts } from "./parts.js";
 
-interface Measured {
-  readonly parts: Parts;
-  /** Unset where the process is not ours, and they are not counted. */
-  readonly unhandledRejections: number | undefined;
-}
-
 const perRow =
-  <Value = number>(read: (row: Row, labels: Labels) => Sample<Value>[]): Read<Measured, Value> =>
-  ({ parts }) =>
+  <Value = number>(read: (row: Row, labels: Labels) => Sample<Value>[]): Read<Parts, Value> =>
+  (parts) =>
     [...parts.board.rows].flatMap((row) => read(row, labelsOf(row)));
 /** A task has no stats. */
 const perController = <Value>(read: (stats: WorkStats) => Value) =>
@@ -26,7 +20,7 @@ const secondsActive = ({ current }: WorkStats): number[] =>
 
 /** The names and labels of the first three groups are controller-runtime's, so that its dashboards work. */
 // biome-ignore format: one metric on each line
-export const METRICS: readonly Metric<Measured>[] = [
+export const METRICS: readonly Metric<Parts>[] = [
   ["controller_runtime_reconcile_total", "counter", "Reconciles, by result.", perRow(({ stats }, labels) =>
     Object.entries(stats?.results ?? {}).map(([result, count]) => [{ ...labels, result }, count]))],
   ["controller_runtime_reconcile_errors_total", "counter", "Reconciles that threw.", perController(({ results }) => results.error)],
@@ -44,9 +38,9 @@ export const METRICS: readonly Metric<Measured>[] = [
   ["workqueue_unfinished_work_seconds", "gauge", "Time spent so far on work in progress.", perQueue((stats) => secondsActive(stats).reduce((a, b) => a + b, 0))],
   ["workqueue_longest_running_processor_seconds", "gauge", "The age of the oldest work in progress.", perQueue((stats) => Math.max(0, ...secondsActive(stats)))],
 
-  ["rest_client_requests_total", "counter", "Requests to API servers.", ({ parts }) =>
+  ["rest_client_requests_total", "counter", "Requests to API servers.", (parts) =>
     parts.clusters.requestCounts.flatMap((counts) => [...counts]).map(([series, count]) => [requestLabels(series), count])],
-  ["leader_election_master_status", "gauge", "1 while this replica holds the Lease.", ({ parts: { settings, leads } }) =>
+  ["leader_election_master_status", "gauge", "1 while this replica holds the Lease.", ({ settings, leads }) =>
     settings.leaderElect ? [[{ name: settings.leaderElectionId ?? "" }, Number(leads)]] : []],
 
   ["oncrd_controller_state", "gauge", "1 for the state that a controller or task is in.", perRow(({ status }, labels) =>
@@ -56,12 +50,12 @@ export const METRICS: readonly Metric<Measured>[] = [
   ["oncrd_controller_starts_total", "counter", "Entries into running.", perRow(({ status }, labels) => [[labels, status.starts]])],
   ["oncrd_controller_start_seconds", "histogram", "From the event that allowed a start to running.", perController((stats) => stats.startTime)],
   ["oncrd_objects_in_trouble", "gauge", "Objects that are failing, stuck or looping.", perRow(problemsOf)],
-  ["oncrd_unhandled_rejections_total", "counter", "Promises that rejected with no handler.", ({ unhandledRejections }) => ifSet(unhandledRejections)],
-  ["oncrd_cached_objects", "gauge", "Objects in the shared cache.", ({ parts }) =>
+  ["oncrd_unhandled_rejections_total", "counter", "Promises that rejected with no handler.", ({ strays }) => ifSet(strays && (strays.rejections?.count ?? 0))],
+  ["oncrd_cached_objects", "gauge", "Objects in the shared cache.", (parts) =>
     parts.clusters.informers.map(({ status: { resource, version, cluster }, store }) => [{ resource, version, cluster }, store.objects.size])],
-  ["oncrd_shards", "gauge", "Shards that a sharded controller's objects are divided into.", ({ parts }) => ifSet(parts.allocator.status?.total)],
-  ["oncrd_shards_held", "gauge", "Shards that this replica holds.", ({ parts }) => ifSet(parts.allocator.status?.held)],
-  ["oncrd_shard_replicas", "gauge", "Replicas that divide the shards, as far as this one knows.", ({ parts }) => ifSet(parts.allocator.status?.replicas)],
+  ["oncrd_shards", "gauge", "Shards that a sharded controller's objects are divided into.", (parts) => ifSet(parts.allocator.status?.total)],
+  ["oncrd_shards_held", "gauge", "Shards that this replica holds.", (parts) => ifSet(parts.allocator.status?.held)],
+  ["oncrd_shard_replicas", "gauge", "Replicas that divide the shards, as far as this one knows.", (parts) => ifSet(parts.allocator.status?.replicas)],
 ];
 
 function labelsOf({ id, stats }: Row): Labels {

@@ -3,6 +3,7 @@ import { childOf } from "../async/signals.js";
 import { Probe } from "../servers/probes.js";
 import { Allocator, type Leadership } from "../supervisor/allocator.js";
 import { Board } from "../supervisor/board.js";
+import type { UnhandledRejections } from "../supervisor/status.js";
 import { createLog } from "../telemetry/create-log.js";
 import type { Log } from "../telemetry/logger.js";
 import { ConnectedClusters } from "./connected-clusters.js";
@@ -27,6 +28,8 @@ export class Parts {
   readonly shutdown = childOf(this.fatal.signal);
   /** Aborted once the controllers have stopped, before the lease is released. */
   readonly writes = childOf();
+  /** Set by a command, which has the process to itself. */
+  strays: { readonly rejections: UnhandledRejections | undefined } | undefined;
 
   constructor(options: ManagerOptions) {
     this.settings = settingsOf(options);

@@ -32,7 +32,7 @@ const LABEL_NAMES = [
 
 export function createRegistry<Source>(
   metrics: readonly Metric<Source>[],
-  source: () => Source,
+  source: Source,
 ): PromClient.Registry {
   const prom = loadPromClient();
   const registry = new prom.Registry();
@@ -40,13 +40,13 @@ export function createRegistry<Source>(
   for (const [name, type, help, read] of metrics) {
     const options = { name, help, labelNames: LABEL_NAMES, registers: [] };
     if (type === "histogram") {
-      registry.registerMetric(countedHistogram(prom, options, () => read(source())));
+      registry.registerMetric(countedHistogram(prom, options, () => read(source)));
       continue;
     }
     // Starting afresh drops the series of what has gone. `inc` adds up samples that have the same labels.
     const collect = function (this: PromClient.Counter | PromClient.Gauge): void {
       this.reset();
-      for (const [labels, value] of read(source())) this.inc(withoutUndefined(labels), value);
+      for (const [labels, value] of read(source)) this.inc(withoutUndefined(labels), value);
     };
     const Kind = type === "counter" ? prom.Counter : prom.Gauge;
     registry.registerMetric(new Kind({ ...options, collect }));
