@@ -85,6 +85,7 @@ async function start(parts: Parts, routes: Routes, stages: Stages, limits: Limit
   const tracing = settings.tracing ? await loadTracing(log) : undefined;
   const loadMembers = () => import("./members.js");
   const hasMembers = settings.memberSecretSelector || settings.clusters || items.all.some(isForMembers);
+  // Loading it blocks the event loop, which is better done now than when a cluster joins.
   const members = hasMembers ? await loadMembers() : undefined;
   const leases = settings.leaderElect ? await import("./election.js") : undefined;
   const standsBy = !settings.leaderElect && !settings.ignoreLeader && !isInPod();

@@ -1,7 +1,7 @@
 import { isDeepStrictEqual } from "node:util";
 import { InputError } from "../input/validation.js";
 import type { Access } from "../kube/credentials/access.js";
-import type { accessFromText } from "../kube/credentials/kubeconfig.js";
+import { accessFromText } from "../kube/credentials/kubeconfig.js";
 import { messageOf } from "../telemetry/logger.js";
 
 interface Given {
@@ -15,30 +15,27 @@ export type Member = Given &
   ({ readonly access: Access; readonly flaw?: never } | { readonly access?: never; readonly flaw: string });
 
 type Kubeconfigs = ReadonlyMap<string, string | undefined>;
-/** It is passed in, as it is loaded only when there can be members. */
-type Read = typeof accessFromText | undefined;
 
 /** The members of both sources, where code wins. A `known` one whose kubeconfig is unchanged is not read again. */
 export function readMembers(
   { fromSecrets, fromCode }: { fromSecrets: Kubeconfigs; fromCode: Kubeconfigs },
   known: ReadonlyMap<string, Member>,
-  read: Read,
 ): Map<string, Member> {
   const members = new Map<string, Member>();
   for (const [name, kubeconfig] of new Map([...fromSecrets, ...fromCode])) {
     const [last, trusted] = [known.get(name), fromCode.has(name)];
     const isUnchanged = last && last.kubeconfig === kubeconfig && last.trusted === trusted;
-    members.set(name, isUnchanged ? last : readMember(name, { kubeconfig, trusted }, read));
+    members.set(name, isUnchanged ? last : readMember(name, { kubeconfig, trusted }));
   }
   return members;
 }
 
-function readMember(name: string, given: Given, read: Read): Member {
+function readMember(name: string, given: Given): Member {
   const { kubeconfig, trusted } = given;
   try {
     if (name === "host")
       throw new InputError('"host" is the name of the operator\'s own cluster. Rename this one.');
-    if (read && typeof kubeconfig === "string") return { ...given, access: read(kubeconfig, { trusted }) };
+    if (typeof kubeconfig === "string") return { ...given, access: accessFromText(kubeconfig, { trusted }) };
     throw new InputError(
       trusted ? "a kubeconfig must be given as text" : 'the Secret has no key "kubeconfig" or "value"',
     );

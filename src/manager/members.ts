@@ -1,5 +1,5 @@
 import { BehaviorSubject, catchError, combineLatest, EMPTY, map, type Observable, of, startWith } from "rxjs";
-import { aborted, childOf, onAbort, subscribe } from "../async/signals.js";
+import { childOf, onAbort, subscribe } from "../async/signals.js";
 import { superviseEach } from "../async/supervise-each.js";
 import type { Cluster } from "../cluster/cluster.js";
 import type { Controller, Group } from "../definitions/types.js";
@@ -22,22 +22,17 @@ export async function superviseMembers(
   signal: AbortSignal,
 ): Promise<void> {
   const { memberSecretSelector } = settings;
-  // Loading it blocks the event loop, which is better done now than when a cluster joins.
-  const kubeconfigs =
-    memberSecretSelector || settings.clusters ? await import("../kube/credentials/kubeconfig.js") : undefined;
+  const { board, disabled } = environment;
 
   /** Gives every controller of every item one row with this report. */
   const showForAll = (cluster: string | undefined, report: OwnReport, until: AbortSignal): Promise<void> =>
     superviseEach(
       items$,
       async (_, item, stop) => {
-        const { board, disabled } = environment;
-        const show = ({ name }: Controller): Promise<void> =>
-          board.show(
-            { name, cluster },
-            disabled.has(name) || disabled.has(item.name) ? { state: "disabled" } : report,
-            aborted(stop),
-          );
+        const show = ({ name }: Controller): Promise<void> => {
+          const isOff = disabled.has(name) || disabled.has(item.name);
+          return board.show({ name, cluster }, isOff ? { state: "disabled" } : report, stop);
+        };
         await Promise.all(controllersOf(item).map(show));
       },
       until,
@@ -96,18 +91,14 @@ export async function superviseMembers(
     ([{ kubeconfigs: fromSecrets, problem }, fromCode]) => {
       if (problem && problem.message !== state$.value.problem?.message)
         log.warn(problem.message, { reason: problem.reason });
-      const members = readMembers(
-        { fromSecrets, fromCode },
-        state$.value.members,
-        kubeconfigs?.accessFromText,
-      );
-      state$.next({ members, problem });
+      state$.next({ members: readMembers({ fromSecrets, fromCode }, state$.value.members), problem });
     },
   );
 
-  const message = kubeconfigs
-    ? "no member cluster has joined"
-    : "it runs in member clusters: set --member-secret-selector";
+  const message =
+    memberSecretSelector || settings.clusters
+      ? "no member cluster has joined"
+      : "it runs in member clusters: set --member-secret-selector";
   const idle$ = state$.pipe(
     map(({ members, problem }) => {
       const blocked = Boolean(problem);

@@ -1,6 +1,7 @@
 import { isDeepStrictEqual } from "node:util";
 import { Subject } from "rxjs";
 import { RecentMap } from "../async/recent-map.js";
+import { aborted } from "../async/signals.js";
 import { after } from "../async/time.js";
 import { withoutUndefined } from "../input/without-undefined.js";
 import type { Inspector } from "../run/explain/inspector.js";
@@ -195,11 +196,11 @@ export class Board {
     return true;
   }
 
-  /** Shows a report until `until` resolves. */
-  async show(id: RowName, report: OwnReport, until: Promise<void>): Promise<void> {
+  /** Shows a report until `signal` fires. */
+  async show(id: RowName, report: OwnReport, signal: AbortSignal): Promise<void> {
     const row = this.open(id);
     row.set(report);
-    await until;
+    await aborted(signal);
     row.close();
   }
 }

@@ -1,5 +1,5 @@
 import { BehaviorSubject, filter, type Observable, of, take, tap } from "rxjs";
-import { aborted, subscribe } from "../async/signals.js";
+import { subscribe } from "../async/signals.js";
 import { superviseEach } from "../async/supervise-each.js";
 import { matchingCrds } from "../catalog/queries.js";
 import { declarationsOf } from "../definitions/declarations.js";
@@ -31,13 +31,8 @@ export function superviseDefinition(
   membership = ALONE,
 ): Promise<void> {
   const { board, cluster, disabled } = environment;
-  if (disabled.has(controller.name)) {
-    return board.show(
-      { name: controller.name, cluster: cluster.name },
-      { state: "disabled" },
-      aborted(signal),
-    );
-  }
+  if (disabled.has(controller.name))
+    return board.show({ name: controller.name, cluster: cluster.name }, { state: "disabled" }, signal);
   const declarations = declarationsOf(controller);
   const run = (permit: Permit): Promise<void> => {
     if (declarations.each)

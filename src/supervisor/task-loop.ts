@@ -36,7 +36,7 @@ export async function superviseTask(
   signal: AbortSignal,
 ): Promise<void> {
   const { board, leadership$, allocator, leaders, disabled } = environment;
-  if (disabled.has(task.name)) return board.show({ name: task.name }, { state: "disabled" }, aborted(signal));
+  if (disabled.has(task.name)) return board.show({ name: task.name }, { state: "disabled" }, signal);
   const row = board.open({ name: task.name });
   const work = { name: task.name };
 
