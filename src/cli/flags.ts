@@ -1,7 +1,7 @@
 import { type Command, Option } from "commander";
 import { parseDuration } from "../input/duration.js";
 import { InputError } from "../input/validation.js";
-import { type ManagerOptions, optionChecks } from "../manager/options.js";
+import { type ManagerOptions, type NameOf, optionChecks } from "../manager/options.js";
 import { messageOf } from "../telemetry/logger.js";
 
 type Key = keyof ManagerOptions;
@@ -74,7 +74,7 @@ export function withExplicitBooleans(argv: readonly string[]): string[] {
 }
 
 /** The options that a command's flags and their variables give, and the name under which each was given. */
-export function readFlags(command: Command): { options: ManagerOptions; nameOf(option: Key): string } {
+export function readFlags(command: Command): { options: ManagerOptions; nameOf: NameOf } {
   const options: Record<string, unknown> = {};
   const names = new Map<Key, string>();
   for (const [option, value] of FLAGS) {

@@ -1,4 +1,5 @@
 #!/usr/bin/env node
-import { main } from "./program.js";
+import { execute } from "./operator.js";
+import { program } from "./program.js";
 
-await main(process.argv);
+await execute(program, process.argv);

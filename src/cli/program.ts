@@ -1,9 +1,9 @@
 import { createRequire } from "node:module";
 import type { Command } from "commander";
-import { checkMemberSecrets, checkNamespaceCount, type ManagerOptions } from "../manager/options.js";
+import { checkNamespaces, type ManagerOptions } from "../manager/options.js";
 import { addFlags, asUsage, readFlags } from "./flags.js";
 import { loadItems } from "./load.js";
-import { execute, operatorProgram } from "./operator.js";
+import { operatorProgram } from "./operator.js";
 
 const { version, description } = createRequire(import.meta.url)("oncrd/package.json");
 const PATHS = ["<path...>", "modules, or folders of them, that export controllers"] as const;
@@ -21,12 +21,11 @@ const repeatable = (value: string, earlier: string[] = []): string[] => [...earl
 
 function rightsOptions(command: Command): ManagerOptions & Record<"namespace" | "disable", string[]> {
   const { options, nameOf } = readFlags(command);
-  asUsage(() => checkNamespaceCount(options, nameOf));
-  asUsage(() => checkMemberSecrets(options, nameOf));
+  asUsage(() => checkNamespaces(options, nameOf));
   return { ...options, namespace: [options.namespace ?? []].flat(), disable: [options.disable ?? []].flat() };
 }
 
-const program = operatorProgram({ argument: PATHS, load: loadItems })
+export const program: Command = operatorProgram({ argument: PATHS, load: loadItems })
   .description(description)
   .version(version);
 
@@ -106,7 +105,3 @@ program
   .description("write a small project: a CRD, a controller, a test, a Dockerfile and chart values")
   .argument("<dir>", "where to write it; no file is overwritten")
   .action(async (directory: string) => (await import("./init/command.js")).init(directory));
-
-export function main(argv: readonly string[]): Promise<void> {
-  return execute(program, argv);
-}

@@ -53,20 +53,16 @@ export function unknownName(name: string, known: readonly string[]): string {
 
 /** What is registered with a manager. */
 export class Items {
-  readonly #items$ = new BehaviorSubject<ReadonlyMap<string, Item>>(new Map());
+  /** All of them, as they change. */
+  readonly all$ = new BehaviorSubject<readonly Item[]>([]);
   readonly #disabled: ReadonlySet<string>;
 
   constructor(disabled: ReadonlySet<string> = new Set()) {
     this.#disabled = disabled;
   }
 
-  get all(): Item[] {
-    return [...this.#items$.value.values()];
-  }
-
-  /** All of them, as they change. */
-  get all$(): Observable<Item[]> {
-    return this.#items$.pipe(map((items) => [...items.values()]));
+  get all(): readonly Item[] {
+    return this.all$.value;
   }
 
   get names(): string[] {
@@ -75,9 +71,9 @@ export class Items {
 
   /** The items of one sort, by name, as they change. */
   select<T extends Item>(isWanted: (item: Item) => item is T): Observable<ReadonlyMap<string, T>> {
-    const pick = (items: ReadonlyMap<string, Item>) =>
-      [...items].filter((entry): entry is [string, T] => isWanted(entry[1]));
-    return this.#items$.pipe(map((items) => new Map(pick(items))));
+    return this.all$.pipe(
+      map((all) => new Map(all.filter(isWanted).map((item) => [namesOf(item)[0], item]))),
+    );
   }
 
   add(...added: readonly Item[]): void {
@@ -90,31 +86,28 @@ export class Items {
         taken.add(name);
       }
     }
-    if ([...this.all, ...added].flatMap(controllersOf).filter(({ sharded }) => sharded).length > MOST_SHARDED)
+    const all = [...this.all, ...added];
+    if (all.flatMap(controllersOf).filter(({ sharded }) => sharded).length > MOST_SHARDED)
       throw new InputError(
         `at most ${MOST_SHARDED} controllers can be sharded, as one Lease says how each is divided. Leave "sharded" out of those with few objects.`,
       );
     const isEnabled = (item: Item): boolean => !this.#disabled.has(namesOf(item)[0]);
-    checkFinalizers([...this.all, ...added].filter(isEnabled).flatMap(controllersOf).filter(isEnabled));
+    checkFinalizers(all.filter(isEnabled).flatMap(controllersOf).filter(isEnabled));
     // A CRD with two definitions is refused here, where the caller hears of it.
-    crdsUsedBy([...this.all, ...added]);
-    this.#items$.next(
-      new Map([...this.#items$.value, ...added.map((item) => [namesOf(item)[0], item] as const)]),
-    );
+    crdsUsedBy(all);
+    this.all$.next(all);
   }
 
   get(name: string): Item {
-    const item = this.#items$.value.get(name);
-    if (item) return item;
-    const whole = this.all.find((each) => namesOf(each).includes(name));
-    if (whole) {
-      const sort = whole.kind === "group" ? "group" : "webhook";
-      throw new InputError(`"${name}" is part of the ${sort} "${namesOf(whole)[0]}". Remove that instead.`);
-    }
-    throw new InputError(unknownName(name, this.names));
+    const item = this.all.find((each) => namesOf(each).includes(name));
+    if (!item) throw new InputError(unknownName(name, this.names));
+    const [own] = namesOf(item);
+    if (own === name) return item;
+    const sort = item.kind === "group" ? "group" : "webhook";
+    throw new InputError(`"${name}" is part of the ${sort} "${own}". Remove that instead.`);
   }
 
   remove(name: string): void {
-    this.#items$.next(new Map([...this.#items$.value].filter(([each]) => each !== name)));
+    this.all$.next(this.all.filter((item) => namesOf(item)[0] !== name));
   }
 }

@@ -14,6 +14,7 @@ import {
   text,
   wholeNumber,
 } from "../input/validation.js";
+import { withoutUndefined } from "../input/without-undefined.js";
 import { type AccessOptions, checkKubeconfigPath, isInPod } from "../kube/credentials/host.js";
 import { DNS_LABEL, isDnsName } from "../kube/resource.js";
 import { parseLabelSelector } from "../kube/selectors.js";
@@ -154,19 +155,17 @@ export const optionChecks: Record<keyof ManagerOptions, Check> = {
   logStream: must("a writable stream", (value) => isRecord(value) && typeof value.write === "function"),
 };
 
-/** `nameOf` gives the name under which the user set an option. */
-export function settingsOf(
-  options: ManagerOptions,
-  nameOf = (option: keyof ManagerOptions): string => option,
-): Settings {
+/** Gives the name under which the user set an option. */
+export type NameOf = (option: keyof ManagerOptions) => string;
+
+export function settingsOf(options: ManagerOptions, nameOf: NameOf = (option) => option): Settings {
   fields(optionChecks)(options, "Manager:");
-  const given = Object.entries(options).filter(([, value]) => value !== undefined);
   const graceMs = options.gracefulShutdownTimeoutMs ?? DEFAULTS.gracefulShutdownTimeoutMs;
   const settings: Settings = {
     ...DEFAULTS,
     healthProbeBindAddress: isInPod() ? ":8081" : "127.0.0.1:8081",
     webhookShutdownDelayMs: isInPod() ? Math.min(5000, graceMs / 2) : 0,
-    ...Object.fromEntries(given),
+    ...(withoutUndefined(options) as Partial<Settings>),
     namespaces: [...new Set([options.namespace ?? []].flat())],
     disabled: new Set([options.disable ?? []].flat()),
   };
@@ -175,8 +174,7 @@ export function settingsOf(
       `${nameOf("leaderElect")} needs ${nameOf("leaderElectionId")}, the name of the Lease`,
     );
   }
-  checkNamespaceCount(options, nameOf);
-  checkMemberSecrets(settings, nameOf);
+  checkNamespaces(options, nameOf);
   checkCertificateSource(settings, nameOf);
   for (const [shorter, longer] of [
     ["leaderElectRenewDeadlineMs", "leaderElectLeaseDurationMs"],
@@ -191,31 +189,21 @@ export function settingsOf(
   return settings;
 }
 
-export function checkNamespaceCount(
-  { namespace = [] }: ManagerOptions,
-  nameOf: (option: keyof ManagerOptions) => string,
-): void {
-  const { size } = new Set([namespace].flat());
-  if (size <= MOST_NAMESPACES) return;
-  throw new InputError(
-    `${nameOf("namespace")} names ${size} namespaces, and the limit is ${MOST_NAMESPACES}, as each kind needs a connection in each. Leave it out to watch the whole cluster, or divide the namespaces among several operators.`,
-  );
+/** Those that are cached, and those of the members' Secrets. */
+export function checkNamespaces(options: ManagerOptions, nameOf: NameOf): void {
+  const { size } = new Set([options.namespace ?? []].flat());
+  if (size > MOST_NAMESPACES)
+    throw new InputError(
+      `${nameOf("namespace")} names ${size} namespaces, and the limit is ${MOST_NAMESPACES}, as each kind needs a connection in each. Leave it out to watch the whole cluster, or divide the namespaces among several operators.`,
+    );
+  if (options.memberSecretNamespace?.length && !options.memberSecretSelector)
+    throw new InputError(
+      `${nameOf("memberSecretNamespace")} needs ${nameOf("memberSecretSelector")}, the labels of the Secrets`,
+    );
 }
 
-export function checkMemberSecrets(
-  { memberSecretNamespace = [], memberSecretSelector }: ManagerOptions,
-  nameOf: (option: keyof ManagerOptions) => string,
-): void {
-  if (memberSecretSelector || memberSecretNamespace.length === 0) return;
-  throw new InputError(
-    `${nameOf("memberSecretNamespace")} needs ${nameOf("memberSecretSelector")}, the labels of the Secrets`,
-  );
-}
-
-function checkCertificateSource(
-  { webhookCertSecret, webhookCertDir, webhookService }: ManagerOptions,
-  nameOf: (option: keyof ManagerOptions) => string,
-): void {
+function checkCertificateSource(options: ManagerOptions, nameOf: NameOf): void {
+  const { webhookCertSecret, webhookCertDir, webhookService } = options;
   const secret = nameOf("webhookCertSecret");
   if (webhookCertSecret && webhookCertDir !== undefined)
     throw new InputError(`give ${secret} or ${nameOf("webhookCertDir")}, not both`);
