@@ -1,13 +1,13 @@
 import type { TaskContext } from "oncrd";
 import type { BehaviorSubject } from "rxjs";
 import { type Backoff, BackoffCounter } from "../../src/async/time.js";
+import { Wake } from "../../src/async/wake.js";
 import { Kinds } from "./cluster/kinds.js";
 import type { Folder } from "./files/folder.js";
 import type { Snapshot } from "./files/snapshots.js";
 import { messageOf } from "./messages.js";
 import { failed, pass } from "./pass.js";
 import type { Stack } from "./stack.js";
-import { Wake } from "./wake.js";
 
 const RETRY: Backoff = { firstMs: 250, longestMs: 30_000 };
 /** Undoes changes that were made in the cluster. */

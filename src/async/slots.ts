@@ -1,16 +1,13 @@
 import { onAbort } from "./signals.js";
 
-/** Each is known by its signal. */
-interface Callers {
-  readonly inside: Set<AbortSignal>;
-  readonly waiting: Map<AbortSignal, () => void>;
-}
-
 /** Lets a limited number of callers in at once under each key, in the order in which they came. */
 export class Slots {
   readonly #limit: number;
-  /** A key is here only while it has callers. */
-  readonly #callers = new Map<string, Callers>();
+  /**
+   * The callers of each key that has any, by their signals. The first of them have the slots, and each of the
+   * others has the function that ends its wait.
+   */
+  readonly #callers = new Map<string, Map<AbortSignal, (() => void) | undefined>>();
 
   constructor(limit: number) {
     this.#limit = limit;
@@ -21,24 +18,19 @@ export class Slots {
    * the caller has one or `until` has fired.
    */
   take(until: AbortSignal, key = ""): Promise<void> | undefined {
-    const callers: Callers = this.#callers.get(key) ?? { inside: new Set(), waiting: new Map() };
-    const { inside, waiting } = callers;
-    this.#callers.set(key, callers);
-    const isFree = inside.size < this.#limit;
-    if (isFree) inside.add(until);
-    const wait = isFree ? undefined : new Promise<void>((resolve) => waiting.set(until, resolve));
-    const endWait = (caller: AbortSignal): void => {
-      waiting.get(caller)?.();
-      waiting.delete(caller);
-    };
+    const callers = this.#callers.get(key) ?? new Map<AbortSignal, (() => void) | undefined>();
+    this.#callers.set(key, callers.set(until, undefined));
+    const wait =
+      callers.size > this.#limit ? new Promise<void>((resolve) => callers.set(until, resolve)) : undefined;
     onAbort(until, () => {
-      endWait(until);
-      const [next] = waiting.keys();
-      if (inside.delete(until) && next) {
-        inside.add(next);
-        endWait(next);
+      callers.get(until)?.();
+      callers.delete(until);
+      let slots = this.#limit;
+      for (const endWait of callers.values()) {
+        if (slots-- === 0) break;
+        endWait?.();
       }
-      if (inside.size === 0) this.#callers.delete(key);
+      if (callers.size === 0) this.#callers.delete(key);
     });
     return wait;
   }

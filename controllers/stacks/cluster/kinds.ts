@@ -1,6 +1,6 @@
 import type { KindRef, ResolvedResource, TaskContext, UntypedObject } from "oncrd";
 import { Subscription } from "rxjs";
-import { Wake } from "../wake.js";
+import { Wake } from "../../../src/async/wake.js";
 
 /** A kind's resource; `absent` if it is definitely not served. */
 export type Served = ResolvedResource<UntypedObject> | "absent" | "unknown";

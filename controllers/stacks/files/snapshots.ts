@@ -1,6 +1,6 @@
 import type { Logger } from "oncrd";
 import { sleep } from "../../../src/async/time.js";
-import { Wake } from "../wake.js";
+import { Wake } from "../../../src/async/wake.js";
 import type { File } from "./file.js";
 import { type Filling, fillingAfter } from "./filling.js";
 import { type Folder, isSame, readFolders } from "./folder.js";

@@ -3,8 +3,8 @@ import { relative, sep } from "node:path";
 import { watch } from "chokidar";
 import type { Logger } from "oncrd";
 import { type Backoff, BackoffCounter, sleep } from "../../../src/async/time.js";
+import { Wake } from "../../../src/async/wake.js";
 import { messageOf } from "../messages.js";
-import { Wake } from "../wake.js";
 import { isHidden } from "./scan.js";
 
 const ROOT_CHECK_MS = 1000;

@@ -1,8 +1,9 @@
-import { map, type Observable, Subject } from "rxjs";
-import { aborted, childOf, first, release, subscribe } from "../../../async/signals.js";
+import { map, type Observable } from "rxjs";
+import { aborted, first, subscribe } from "../../../async/signals.js";
 import { superviseEach } from "../../../async/supervise-each.js";
 import { BackoffCounter, jittered, sleep } from "../../../async/time.js";
 import { TokenBucket } from "../../../async/token-bucket.js";
+import { Wake } from "../../../async/wake.js";
 import type { Cluster } from "../../../cluster/cluster.js";
 import { Source } from "../../../cluster/source.js";
 import { hasCode } from "../../../kube/errors.js";
@@ -25,11 +26,11 @@ export interface FromSecretOptions extends Omit<KeeperOptions, "client"> {
 export async function followSecret(options: FromSecretOptions, signal: AbortSignal): Promise<void> {
   const { host, service, secretName, targets$ } = options;
   const log = options.log.child({ secret: secretName });
-  const changed$ = new Subject<void>();
+  const wake = new Wake();
   let targets: readonly Target[] = [];
   subscribe(targets$, signal, (latest) => {
     targets = latest;
-    changed$.next();
+    wake.now();
   });
 
   /** The watches only say when to look. */
@@ -40,13 +41,13 @@ export async function followSecret(options: FromSecretOptions, signal: AbortSign
       const problem = source.problem?.message;
       if (problem && problem !== reported) log.warn(problem);
       reported = problem;
-      changed$.next();
+      wake.now();
     }
     const source = new Source(
       { cluster: host, user: "webhook certificate", resource, namespaces: [service.namespace], onHealth },
       stop,
     );
-    source.listen(() => changed$.next(), stop);
+    source.listen(wake.now, stop);
     return aborted(stop);
   }
 
@@ -59,8 +60,6 @@ export async function followSecret(options: FromSecretOptions, signal: AbortSign
     await first(host.catalog.answered$, signal);
     const backoff = new BackoffCounter(RETRY);
     while (!signal.aborted) {
-      const pause = childOf(signal);
-      subscribe(changed$, pause.signal, () => release(pause));
       const { waitMs, errors } = await keeper
         .pass(targets)
         .catch((error) => ({ waitMs: LONGEST_WAIT_MS, errors: [error] }));
@@ -72,8 +71,7 @@ export async function followSecret(options: FromSecretOptions, signal: AbortSign
       reported = problems;
       if (errors.length === 0) backoff.reset();
       const limitMs = errors.length > 0 ? jittered(backoff.nextMs()) : LONGEST_WAIT_MS;
-      await sleep(Math.min(waitMs, limitMs), pause.signal);
-      release(pause);
+      await wake.wait(Math.min(waitMs, limitMs), signal);
       for (let ms = pace.take(); ms > 0 && !signal.aborted; ms = pace.take()) await sleep(ms, signal);
     }
   }
