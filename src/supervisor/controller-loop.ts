@@ -228,9 +228,7 @@ class ControllerLoop {
     const { controller } = this.#supervised;
     const { kinds } = attempt;
     const row = this.#row;
-    const over = childOf();
-    const { leaders } = this.#environment;
-    const term = leaders ? untilLeaderComes(given, leaders, attempt.work, over.signal) : given;
+    const term = untilLeaderComes(given, this.#environment.leaders, attempt.work);
     const stop = childOf(attempt.stop.signal, term.ended);
     const stopping = stop.signal;
     const show = (): void => {
@@ -271,8 +269,7 @@ class ControllerLoop {
       throw error;
     } finally {
       row.inspector = undefined;
-      release(stop);
-      release(over);
+      term.end();
     }
   }
 

@@ -1,5 +1,5 @@
-import type { Observable } from "rxjs";
-import { childOf, subscribe } from "../async/signals.js";
+import { NEVER, type Observable } from "rxjs";
+import { childOf, release, subscribe } from "../async/signals.js";
 import type { Report } from "../definitions/report.js";
 import type { Served } from "../kube/served.js";
 import type { Term } from "../run/lifetime.js";
@@ -18,11 +18,15 @@ export interface Leaders {
   readonly changed$: Observable<unknown>;
 }
 
-/** A term that is also lost when a leader takes up this work. It is for one run, after which `over` must fire. */
-export function untilLeaderComes(term: Term, leaders: Leaders, work: Work, over: AbortSignal): Term {
-  const end = childOf(term.ended, over);
-  subscribe(leaders.changed$, end.signal, () => {
-    if (leaders.obstacle(work)) end.abort("LeaseLost");
+/** The term of one run, which is also lost when a leader takes up this work. End it once the run is over. */
+export function untilLeaderComes(
+  term: Term,
+  leaders: Leaders | undefined,
+  work: Work,
+): Term & { end(): void } {
+  const lost = childOf(term.ended);
+  subscribe(leaders?.changed$ ?? NEVER, lost.signal, () => {
+    if (leaders?.obstacle(work)) lost.abort("LeaseLost");
   });
-  return { ended: end.signal, check: () => term.check() };
+  return { ended: lost.signal, check: () => term.check(), end: () => release(lost) };
 }

@@ -59,8 +59,7 @@ export async function superviseTask(
   while (!isOver()) {
     const given = await first(term$, signal);
     if (!given || given.ended.aborted || leaders?.obstacle(work) || isOver()) continue;
-    const over = childOf();
-    const term = leaders ? untilLeaderComes(given, leaders, work, over.signal) : given;
+    const term = untilLeaderComes(given, leaders, work);
     const stop = untilRestart(environment, task.name, signal);
     const stopping = childOf(stop.signal, term.ended).signal;
     row.set({ state: "running", message: lastError && `its last run threw: ${lastError}` });
@@ -75,7 +74,7 @@ export async function superviseTask(
       await sleep(nextDelayMs(), stopping);
     }
     release(stop);
-    release(over);
+    term.end();
   }
   row.close();
 }
