@@ -1,4 +1,5 @@
 import { defineController, parseDuration, resource } from "oncrd";
+import { unlessThrows } from "../src/input/unless-throws.js";
 
 const ANNOTATION = "oncrd.dev/ttl";
 
@@ -21,7 +22,7 @@ export const ttl = defineController({
     if (deletionTimestamp) return;
 
     const lifetime = annotations?.[ANNOTATION]?.trim() ?? "";
-    const lifetimeMs = millisecondsIn(lifetime);
+    const lifetimeMs = unlessThrows(() => parseDuration(lifetime));
     const isShort = lifetime.length <= LONGEST_QUOTED;
     const shown = isShort ? `"${lifetime}"` : `a text of ${lifetime.length} characters`;
     // Zero is refused too, as elsewhere it often means "for ever".
@@ -44,11 +45,3 @@ export const ttl = defineController({
 
 // Naming this file to `oncrd run` turns the controller on.
 export default ttl;
-
-function millisecondsIn(duration: string): number | undefined {
-  try {
-    return parseDuration(duration);
-  } catch {
-    return undefined;
-  }
-}

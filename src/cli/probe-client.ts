@@ -3,6 +3,7 @@ import http, { type IncomingMessage } from "node:http";
 import https from "node:https";
 import { after } from "../async/time.js";
 import { readAtMost } from "../input/read-at-most.js";
+import { unlessThrows } from "../input/unless-throws.js";
 import { InputError } from "../input/validation.js";
 import { messageOf } from "../telemetry/logger.js";
 import { plain } from "./terminal.js";
@@ -53,12 +54,8 @@ export function documentIn<T>(
   fits: (document: T) => boolean,
 ): T {
   if (code !== 200) throw new Error(`${source} answered ${code}. ${HINT}`);
-  try {
-    const document = JSON.parse(body) as T;
-    if (fits(document)) return document;
-  } catch {
-    // It is some other server's.
-  }
+  const document = unlessThrows(() => JSON.parse(body) as T);
+  if (document && unlessThrows(() => fits(document))) return document;
   throw new Error(`${source} answered with something other than ${what}. ${HINT}`);
 }
 

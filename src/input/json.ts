@@ -38,6 +38,11 @@ export function throughJson<T>(value: T): T {
   return fromJson(toJson(value)) as T;
 }
 
+/** Whether a number would change the digits of this integer. */
+export function needsBigint(digits: string): boolean {
+  return String(Number(digits)) !== digits;
+}
+
 function newMark(): string {
   return randomBytes(9).toString("base64url");
 }
@@ -48,7 +53,7 @@ function markLargeIntegers(text: string, mark: string): string {
   let isInString = false;
   for (const { 0: token, index } of text.matchAll(ESCAPE_QUOTE_OR_NUMBER)) {
     if (token === '"') isInString = !isInString;
-    if (isInString || !LARGE_INTEGER.test(token) || String(Number(token)) === token) continue;
+    if (isInString || !LARGE_INTEGER.test(token) || !needsBigint(token)) continue;
     marked += `${text.slice(copied, index)}"${mark}${token}"`;
     copied = index + token.length;
   }

@@ -1,5 +1,6 @@
 import { childOf } from "../async/signals.js";
 import { fromJson } from "../input/json.js";
+import { unlessThrows } from "../input/unless-throws.js";
 import { isRecord } from "../input/validation.js";
 import { ApiError } from "../kube/errors.js";
 import { type HttpTransport, serialize, type Transport } from "../kube/transport.js";
@@ -46,9 +47,6 @@ export function requester(transport: HttpTransport): Request {
 
 /** Health checks, metrics and the 404 of a missing kind are plain text. */
 function parse(body: string): unknown {
-  try {
-    return fromJson(body);
-  } catch {
-    return body;
-  }
+  const parsed = unlessThrows(() => fromJson(body));
+  return parsed === undefined ? body : parsed;
 }

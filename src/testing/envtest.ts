@@ -3,9 +3,10 @@ import { createHash } from "node:crypto";
 import { mkdir, rm, writeFile } from "node:fs/promises";
 import { join } from "node:path";
 import { promisify } from "node:util";
+import { unlessThrows } from "../input/unless-throws.js";
 import { isRecord } from "../input/validation.js";
 import { readConfiguration } from "../input/yaml/read.js";
-import { Source, YamlError } from "../input/yaml/source.js";
+import { Source } from "../input/yaml/source.js";
 import { messageOf } from "../telemetry/logger.js";
 
 export type Progress = (line: string) => void;
@@ -41,14 +42,9 @@ export async function downloadEnvtest(
 
 /** What the index says of our archive. A proxy's login page, which need not be YAML, says nothing. */
 function entryIn(index: string): Record<string, unknown> {
-  try {
-    let entry = readConfiguration(new Source("the index", index));
-    for (const key of ["releases", VERSION, ARCHIVE]) entry = isRecord(entry) ? entry[key] : undefined;
-    return isRecord(entry) ? entry : {};
-  } catch (error) {
-    if (error instanceof YamlError) return {};
-    throw error;
-  }
+  let entry = unlessThrows(() => readConfiguration(new Source("the index", index)));
+  for (const key of ["releases", VERSION, ARCHIVE]) entry = isRecord(entry) ? entry[key] : undefined;
+  return isRecord(entry) ? entry : {};
 }
 
 async function download(url: string): Promise<Response> {

@@ -1,6 +1,7 @@
 import { readFileSync } from "node:fs";
 import { relative, resolve } from "node:path";
 import { pathToFileURL } from "node:url";
+import { unlessThrows } from "../../input/unless-throws.js";
 import { shorten } from "../wording/text.js";
 import type { Failed } from "./messages.js";
 import { isInPackage, type Sources } from "./sources.js";
@@ -29,10 +30,7 @@ export function placeOf({ message, stack = "" }: Failed, { stamps, flaws }: Sour
 /** As fields of a log line. */
 export function describePlace({ file, line }: Place): { at: string; source?: string } {
   const at = `${relative(".", file)}:${line}`;
-  try {
-    return { at, source: shorten(readFileSync(file, "utf8").split("\n")[line - 1]?.trim() ?? "") };
-  } catch {
-    // It has been moved since.
-    return { at };
-  }
+  // It may have been moved since.
+  const lines = unlessThrows(() => readFileSync(file, "utf8").split("\n"));
+  return lines ? { at, source: shorten(lines[line - 1]?.trim() ?? "") } : { at };
 }

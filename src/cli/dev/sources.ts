@@ -2,7 +2,7 @@ import { statSync } from "node:fs";
 import { extname, resolve, sep } from "node:path";
 import { type BuildFailure, build, type Message, type Plugin } from "esbuild";
 import { sleep } from "../../async/time.js";
-import { messageOf } from "../../telemetry/logger.js";
+import { unlessThrows } from "../../input/unless-throws.js";
 import { filesAt } from "../crd-files.js";
 import { modulesAt } from "../load.js";
 
@@ -101,10 +101,6 @@ async function listEach(
 }
 
 function stampOf(file: string): string {
-  try {
-    const { ino, size, ctimeMs } = statSync(file);
-    return `${ino} ${size} ${ctimeMs}`;
-  } catch (error) {
-    return messageOf(error);
-  }
+  const stats = unlessThrows(() => statSync(file));
+  return stats ? `${stats.ino} ${stats.size} ${stats.ctimeMs}` : "unreadable";
 }

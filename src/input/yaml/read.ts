@@ -1,4 +1,5 @@
 import { nextTurn } from "../../async/time.js";
+import { unlessThrows } from "../unless-throws.js";
 import { LENIENT, type Rules } from "./rules.js";
 import type { Source } from "./source.js";
 import { compose, PAUSE, type Unit, unitsOf } from "./syntax.js";
@@ -38,12 +39,10 @@ export function readConfiguration(source: Source, rules: Rules = LENIENT): unkno
   // The parser reports stray text at the end of a document only after that document.
   for (const unit of unitsOf(source, rules)) if (unit !== PAUSE && units.push(unit) === 2) break;
   const document = units[0] && compose(source, units[0], { merge: true });
-  try {
-    return document?.toJS() ?? null;
-  } catch {
-    // The library's message quotes the alias, which may be a credential that begins with "*".
-    throw source.error(0, "an alias that is unknown or expands too far");
-  }
+  const value: unknown = unlessThrows(() => document?.toJS() ?? null);
+  // The library's message quotes the alias, which may be a credential that begins with "*".
+  if (value === undefined) throw source.error(0, "an alias that is unknown or expands too far");
+  return value;
 }
 
 function* stepsOf(source: Source, rules: Rules): Generator<YamlDocument | typeof PAUSE> {

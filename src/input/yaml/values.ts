@@ -1,5 +1,5 @@
 import { isAlias, isScalar, isSeq, type ParsedNode, type Scalar, type YAMLMap } from "yaml";
-import { toJson } from "../json.js";
+import { needsBigint, toJson } from "../json.js";
 import { isRecord } from "../validation.js";
 import { dropsObject, type Repeat } from "./repeats.js";
 import type { Rules } from "./rules.js";
@@ -73,8 +73,8 @@ export class Values {
       return text;
     }
     if (typeof value !== "bigint") return value;
-    // As in `fromJson`. Past an int64, the server has a float too.
-    return value < 2n ** 63n && String(Number(value)) !== String(value) ? value : Number(value);
+    // Past an int64, the server has a float too.
+    return value < 2n ** 63n && needsBigint(String(value)) ? value : Number(value);
   }
 
   #mapping(node: YAMLMap.Parsed): Fields {

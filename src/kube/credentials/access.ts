@@ -4,6 +4,7 @@ import type { Agent, OutgoingHttpHeaders } from "node:http";
 import type { SecureContextOptions } from "node:tls";
 import { readAtMost } from "../../input/read-at-most.js";
 import { decodeText } from "../../input/text.js";
+import { unlessThrows } from "../../input/unless-throws.js";
 
 /** For a token, a key, a bundle of certificates or a plugin's answer. */
 export const CREDENTIAL_LIMIT_MIB = 1;
@@ -72,11 +73,7 @@ export function basic(username: string, password: string): string {
 
 /** TLS itself accepts an empty file, or a key of another type, and then fails every handshake. */
 export function checkKeyPair(cert: string, key: string): void {
-  let matches: boolean;
-  try {
-    matches = new X509Certificate(cert).checkPrivateKey(createPrivateKey(key));
-  } catch {
-    throw new Error("the certificate and the key must be PEM, with no passphrase");
-  }
+  const matches = unlessThrows(() => new X509Certificate(cert).checkPrivateKey(createPrivateKey(key)));
+  if (matches === undefined) throw new Error("the certificate and the key must be PEM, with no passphrase");
   if (!matches) throw new Error("the key does not belong to the certificate");
 }

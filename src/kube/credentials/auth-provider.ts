@@ -1,3 +1,4 @@
+import { unlessThrows } from "../../input/unless-throws.js";
 import type { Identity, ProviderEntry } from "./entries.js";
 
 /** The exec plugin that takes the place of each auth-provider. */
@@ -60,9 +61,6 @@ function storedToken({ name, config }: ProviderEntry): Identity | undefined {
 }
 
 function expiryOfJwt(token: string): number | undefined {
-  try {
-    return JSON.parse(Buffer.from(token.split(".")[1] ?? "", "base64url").toString()).exp * 1000 || undefined;
-  } catch {
-    return undefined;
-  }
+  const claims = Buffer.from(token.split(".")[1] ?? "", "base64url").toString();
+  return unlessThrows(() => JSON.parse(claims).exp * 1000) || undefined;
 }

@@ -1,6 +1,7 @@
 import { X509Certificate } from "node:crypto";
 import { closeSync, openSync, readSync } from "node:fs";
 import { decodeText } from "../../input/text.js";
+import { unlessThrows } from "../../input/unless-throws.js";
 import { isRecord } from "../../input/validation.js";
 import { bearer, CREDENTIAL_LIMIT_MIB, checkKeyPair } from "./access.js";
 import { providerFlaw } from "./auth-provider.js";
@@ -49,11 +50,8 @@ function clusterFlaw(cluster: ClusterEntry): string | undefined {
   if (ca === undefined) return undefined;
   if (cluster["insecure-skip-tls-verify"])
     return "it has both a certificate-authority and insecure-skip-tls-verify. Keep one.";
-  try {
-    new X509Certificate(ca);
-  } catch {
+  if (!unlessThrows(() => new X509Certificate(ca)))
     return "the certificate-authority is not a PEM certificate";
-  }
   return undefined;
 }
 

@@ -2,6 +2,7 @@ import { type SpawnOptions, spawn } from "node:child_process";
 import { once } from "node:events";
 import { addAbortSignal, type Readable } from "node:stream";
 import { readAtMost } from "../../input/read-at-most.js";
+import { unlessThrows } from "../../input/unless-throws.js";
 import { isRecord } from "../../input/validation.js";
 import { CREDENTIAL_LIMIT_MIB } from "./access.js";
 import { readDocument } from "./entries.js";
@@ -23,10 +24,8 @@ export async function askProgram(program: Program): Promise<Record<string, unkno
     if (error.code === "ENOENT") throw new Error(`it is not installed. ${program.installHint ?? ""}`.trim());
     throw error.code ? new Error(`it cannot be run (${error.code})`) : error;
   });
-  try {
-    const answer = readDocument("the answer", output);
-    if (isRecord(answer)) return answer;
-  } catch {}
+  const answer = unlessThrows(() => readDocument("the answer", output));
+  if (isRecord(answer)) return answer;
   throw new Error("its answer is not a JSON object");
 }
 

@@ -2,6 +2,7 @@
 import { matchesGroup } from "../../catalog/queries.js";
 import { declarationsOf } from "../../definitions/declarations.js";
 import type { Controller, Task } from "../../definitions/types.js";
+import { unlessThrows } from "../../input/unless-throws.js";
 import { isRecord } from "../../input/validation.js";
 import type { Work } from "../../supervisor/leaders.js";
 import type { LeaseMarks, LeaseObject } from "../lease.js";
@@ -53,14 +54,10 @@ function entryOf(worker: Controller | Task): Listed {
 
 /** Nothing if the Lease has none, or one that cannot be read. */
 export function listingOn({ metadata }: LeaseObject): Listing | undefined {
-  try {
-    const listing = JSON.parse(metadata.annotations?.[CONTROLLERS] ?? "");
-    const { leaseDurationMs, namespaces, controllers } = listing;
-    const isWhole = leaseDurationMs > 0 && Array.isArray(namespaces) && controllers.every(isListed);
-    return isWhole && Number.isFinite(leaseDurationMs) ? listing : undefined;
-  } catch {
-    return undefined;
-  }
+  const listing = unlessThrows(() => JSON.parse(metadata.annotations?.[CONTROLLERS] ?? ""));
+  const { leaseDurationMs, namespaces, controllers } = listing ?? {};
+  const hasLists = Array.isArray(namespaces) && Array.isArray(controllers) && controllers.every(isListed);
+  return hasLists && Number.isFinite(leaseDurationMs) && leaseDurationMs > 0 ? listing : undefined;
 }
 
 function isListed(value: unknown): boolean {

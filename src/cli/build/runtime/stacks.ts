@@ -1,5 +1,6 @@
 import { readFileSync } from "node:fs";
 import { SourceMap } from "node:module";
+import { unlessThrows } from "../../../input/unless-throws.js";
 
 /**
  * Has stack traces name the project's files in place of the bundle. Node does so only with
@@ -8,10 +9,12 @@ import { SourceMap } from "node:module";
 export function nameSourcesInStacks(bundleUrl: string): void {
   const format = Error.prepareStackTrace;
   if (process.sourceMapsEnabled || !format) return;
+  const readMap = () => new SourceMap(JSON.parse(readFileSync(new URL(`${bundleUrl}.map`), "utf8")));
   let map: SourceMap | null | undefined;
 
   const original = (place: string, line: string, column: string): string => {
-    if (map === undefined) map = readMap(new URL(`${bundleUrl}.map`));
+    // The bundle needs no other file, so the map may be missing.
+    if (map === undefined) map = unlessThrows(readMap) ?? null;
     const found = map?.findEntry(Number(line) - 1, Number(column) - 1);
     if (!found || !("originalSource" in found) || !found.originalSource) return `${bundleUrl}${place}`;
     const file = found.originalSource.replace(/^\.\.\//, "");
@@ -25,13 +28,4 @@ export function nameSourcesInStacks(bundleUrl: string): void {
     );
     return head + named.join("");
   };
-}
-
-/** The bundle needs no other file, so the map may be missing. */
-function readMap(url: URL): SourceMap | null {
-  try {
-    return new SourceMap(JSON.parse(readFileSync(url, "utf8")));
-  } catch {
-    return null;
-  }
 }

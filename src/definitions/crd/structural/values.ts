@@ -1,4 +1,5 @@
 import { isDeepStrictEqual } from "node:util";
+import { unlessThrows } from "../../../input/unless-throws.js";
 import { isRecord } from "../../../input/validation.js";
 import { fieldOf, type Node, OPEN, typeOfValue, typesOf } from "./node.js";
 
@@ -37,16 +38,8 @@ function brokenKeyword(value: unknown, node: Node): string | undefined {
   const size = typeof value === "string" ? [...value].length : Object.keys(value as object).length;
   if (size < Number(node[`min${SIZES[type]}`])) return `min${SIZES[type]}`;
   if (size > Number(node[`max${SIZES[type]}`])) return `max${SIZES[type]}`;
-  return typeof value === "string" && node.pattern && matches(node.pattern, value) === false
-    ? "pattern"
-    : undefined;
-}
-
-/** `undefined` if the pattern has syntax that only RE2 reads. */
-function matches(pattern: string, value: string): boolean | undefined {
-  try {
-    return new RegExp(pattern, "u").test(value);
-  } catch {
-    return undefined;
-  }
+  const { pattern } = node;
+  if (typeof value !== "string" || !pattern) return undefined;
+  // The pattern may have syntax that only RE2 reads.
+  return unlessThrows(() => new RegExp(pattern, "u"))?.test(value) === false ? "pattern" : undefined;
 }
