@@ -1,5 +1,6 @@
 import type { TaskContext } from "oncrd";
 import type { BehaviorSubject } from "rxjs";
+import { subscribe } from "../../src/async/signals.js";
 import { type Backoff, BackoffCounter } from "../../src/async/time.js";
 import { Wake } from "../../src/async/wake.js";
 import { Kinds } from "./cluster/kinds.js";
@@ -24,7 +25,7 @@ export async function runStack(
   const wake = new Wake();
   const input = {
     stack,
-    kinds: new Kinds(context, wake.now),
+    kinds: new Kinds(context, wake.now, signal),
     versions: new WeakMap(),
     brokenBefore: new Set<string>(),
   };
@@ -36,7 +37,7 @@ export async function runStack(
   const noteBroken = ({ folders, signature }: Snapshot): void => {
     if (signature && whole && whole === folders.get(name)) input.brokenBefore = digestsOfBroken(folders);
   };
-  const subscription = snapshot$.subscribe((snapshot) => {
+  subscribe(snapshot$, signal, (snapshot) => {
     noteBroken(snapshot);
     if (settled && settled === snapshot.folders.get(name)) return;
     backoff.reset();
@@ -67,8 +68,6 @@ export async function runStack(
       if (again !== "backoff") backoff.reset();
     }
   } finally {
-    subscription.unsubscribe();
-    input.kinds.dropAll();
     log.info("stack stopped", { cause: messageOf(signal.reason) });
     context.report(name, undefined);
   }

@@ -2,7 +2,7 @@
 import { decodeText } from "../../src/input/text.js";
 import { typosBetween } from "../../src/input/validation.js";
 import { formatGroupKind, type GroupKind, type Identity } from "./applyset.js";
-import { Declarations } from "./files/declarations.js";
+import { indexManifests, type ManifestOf } from "./files/declarations.js";
 import type { File } from "./files/file.js";
 import type { Manifest } from "./manifests.js";
 
@@ -13,7 +13,7 @@ const wordsOf = (name: string): string[] => name.toLowerCase().match(WORD) ?? []
 /** Looks through some files once, so that no answer costs more for their number or size. */
 export class Mentions {
   readonly #namespace: string;
-  readonly #declarations: Declarations;
+  readonly #manifestOf: ManifestOf;
   readonly #unreadable: File | undefined;
   /** For each word of `names`, the first file that does not parse and has it. */
   readonly #brokenWith = new Map<string, File | undefined>();
@@ -29,7 +29,7 @@ export class Mentions {
   ) {
     const manifests = files.flatMap((file) => (file.state === "parsed" ? file.manifests : []));
     this.#namespace = namespace;
-    this.#declarations = new Declarations(manifests);
+    this.#manifestOf = indexManifests(manifests);
     this.#unreadable = files.find(({ state }) => state === "unreadable");
     for (const word of names.flatMap(wordsOf)) this.#brokenWith.set(word, undefined);
     for (const file of files) {
@@ -48,7 +48,7 @@ export class Mentions {
 
   /** Says which file declares the object, or may mean it. */
   of(object: Identity): string | undefined {
-    const manifest = this.#declarations.of(object, this.#namespace);
+    const manifest = this.#manifestOf(object, this.#namespace);
     if (manifest) return `${manifest.location} declares it`;
     // A slip in apiVersion, kind, name or namespace looks like a new object that waits, or is refused.
     const namesakes = this.#unapplied.get(wordsOf(object.name).join(""))?.values() ?? [];

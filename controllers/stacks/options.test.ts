@@ -22,13 +22,13 @@ test("a file URL names the same directory as its path", () => {
 
 test.each([
   ["stacks", "stacks() takes options"],
-  [{}, "directory must be a path, not undefined"],
-  [{ directory: "" }, 'directory must be a path, not ""'],
-  [{ directory: "a", pruneCRDs: "false" }, 'pruneCRDs must be true or false, not "false"'],
+  [{}, '"directory" is required'],
+  [{ directory: "" }, "directory must be a path, not ''"],
+  [{ directory: "a", pruneCRDs: "false" }, "pruneCRDs must be true or false, not 'false'"],
   [{ directory: "a", pruneVolumes: "false" }, "pruneVolumes must be true or false"],
   [{ directory: "a", pruneEmpty: "false" }, "pruneEmpty must be true or false"],
   [{ directory: "a", pruneDelayMs: -1 }, "pruneDelayMs must be 0 or more"],
-  [{ directory: "a", prune: false }, 'unknown option "prune"'],
+  [{ directory: "a", prune: false }, 'unknown field "prune"'],
 ])("the options %j are refused", (options, message) => {
   expect(() => settingsOf(options)).toThrow(message);
 });

@@ -1,6 +1,17 @@
 import { resolve } from "node:path";
 import { fileURLToPath } from "node:url";
 import type { PolicyRule } from "oncrd";
+import {
+  boolean,
+  type Check,
+  fields,
+  InputError,
+  isRecord,
+  must,
+  notNegative,
+  text,
+} from "../../src/input/validation.js";
+import { withoutUndefined } from "../../src/input/without-undefined.js";
 
 export interface StacksOptions {
   /** Each subfolder is a stack of YAML or JSON manifests. */
@@ -23,43 +34,31 @@ export interface StacksOptions {
 
 export type Settings = Required<Omit<StacksOptions, "directory">> & { readonly directory: string };
 
-const isBoolean = (value: unknown): boolean => typeof value === "boolean";
+const DEFAULTS = {
+  name: "stacks",
+  pruneNamespaces: false,
+  pruneCRDs: false,
+  pruneVolumes: false,
+  pruneEmpty: false,
+  pruneDelayMs: 5000,
+  rbac: [],
+};
 
-const CHECKS: Record<keyof StacksOptions, [must: string, holds: (value: unknown) => boolean]> = {
-  directory: ["a path", (value) => value instanceof URL || (typeof value === "string" && value !== "")],
-  name: ["a string", (value) => typeof value === "string"],
+const CHECKS: Record<keyof StacksOptions, Check> = {
+  directory: must("a path", (value) => value instanceof URL || (typeof value === "string" && value !== "")),
+  name: text,
   // The string "false", from an environment variable, must not turn these on.
-  pruneNamespaces: ["true or false", isBoolean],
-  pruneCRDs: ["true or false", isBoolean],
-  pruneVolumes: ["true or false", isBoolean],
-  pruneEmpty: ["true or false", isBoolean],
-  pruneDelayMs: ["0 or more", (value) => Number.isFinite(value) && Number(value) >= 0],
-  rbac: ["an array", Array.isArray],
+  pruneNamespaces: boolean,
+  pruneCRDs: boolean,
+  pruneVolumes: boolean,
+  pruneEmpty: boolean,
+  pruneDelayMs: notNegative,
+  rbac: must("an array", Array.isArray),
 };
 
 export function settingsOf(options: StacksOptions): Settings {
-  if (typeof options !== "object" || options === null) {
-    throw new TypeError('stacks() takes options, such as { directory: "stacks" }');
-  }
-  const unknown = Object.keys(options).find((field) => !Object.hasOwn(CHECKS, field));
-  if (unknown) {
-    const known = Object.keys(CHECKS).join(", ");
-    throw new TypeError(`stacks(): unknown option ${JSON.stringify(unknown)}. The options are ${known}.`);
-  }
-  for (const [field, [must, holds]] of Object.entries(CHECKS)) {
-    const value = options[field as keyof StacksOptions];
-    if (holds(value) || (value === undefined && field !== "directory")) continue;
-    throw new TypeError(`stacks(): ${field} must be ${must}, not ${JSON.stringify(value)}`);
-  }
-  const { directory } = options;
-  return {
-    directory: resolve(directory instanceof URL ? fileURLToPath(directory) : directory),
-    name: options.name ?? "stacks",
-    pruneNamespaces: options.pruneNamespaces ?? false,
-    pruneCRDs: options.pruneCRDs ?? false,
-    pruneVolumes: options.pruneVolumes ?? false,
-    pruneEmpty: options.pruneEmpty ?? false,
-    pruneDelayMs: options.pruneDelayMs ?? 5000,
-    rbac: options.rbac ?? [],
-  };
+  if (!isRecord(options)) throw new InputError('stacks() takes options, such as { directory: "stacks" }');
+  fields(CHECKS, ["directory"])(options, "stacks():");
+  const directory = options.directory instanceof URL ? fileURLToPath(options.directory) : options.directory;
+  return { ...DEFAULTS, ...withoutUndefined(options), directory: resolve(directory) };
 }

@@ -35,7 +35,7 @@ export async function pass(input: PassInput, snapshot: Snapshot): Promise<Outcom
   if (snapshot.error) return failed("InvalidManifest", [snapshot.error]);
   if (folder?.errors.length) return failed("InvalidManifest", folder.errors);
   const manifests = folder?.manifests ?? [];
-  const isSurplus = (member: Identity): boolean => !folder?.declarations.of(member, stack.namespace);
+  const isSurplus = (member: Identity): boolean => !folder?.manifestOf(member, stack.namespace);
 
   const parent = await Parent.read(stack);
   const parentName = `ConfigMap ${parent.key.namespace}/${parent.key.name}`;

@@ -1,5 +1,6 @@
 import { ApiError, ResourceUnavailableError, superviseEach, type TaskContext } from "oncrd";
 import { BehaviorSubject } from "rxjs";
+import { childOf } from "../../src/async/signals.js";
 import { listParents } from "./cluster/parent.js";
 import { followDirectory, type Snapshot } from "./files/snapshots.js";
 import { runStack } from "./loop.js";
@@ -18,21 +19,15 @@ export async function runStacks(settings: Settings, context: TaskContext): Promi
 
   const wanted$ = new BehaviorSubject<ReadonlyMap<string, true>>(new Map());
   const want = (): void => wanted$.next(new Map([...names].map((name) => [name, true])));
-  // No loop starts before the first real snapshot, so none ever sees this one.
-  const snapshot$ = new BehaviorSubject<Snapshot>({
-    folders: new Map(),
-    strays: [],
-    unfilled: new Set(),
-    error: "not read yet",
-    since: 0,
-    events: () => 0,
-  });
-  const applied = new WeakSet<Manifest>();
+  /** No loop starts before the first snapshot. */
+  let snapshot$: BehaviorSubject<Snapshot>;
+  const shared = { owner, settings, client, namespace, applied: new WeakSet<Manifest>() };
 
   function publish(snapshot: Snapshot): void {
     const { error: message, folders } = snapshot;
     // A row of its own, as there may be no stack to carry it. A path is never a stack's name.
     context.report(directory, message ? { state: "failed", reason: "InvalidManifest", message } : undefined);
+    snapshot$ ??= new BehaviorSubject(snapshot);
     snapshot$.next(snapshot);
     for (const name of folders.keys()) names.add(name);
     want();
@@ -42,21 +37,12 @@ export async function runStacks(settings: Settings, context: TaskContext): Promi
     const pruned = (): void => {
       if (!snapshot$.value.folders.has(name) && names.delete(name)) want();
     };
-    const stack = {
-      name,
-      owner,
-      settings,
-      applied,
-      client,
-      namespace,
-      signal,
-      log: log.child({ instance: name }),
-    };
+    const stack = { ...shared, name, signal, log: log.child({ instance: name }) };
     return runStack(stack, context, snapshot$, pruned);
   }
 
-  const failed = new AbortController();
-  const signal = AbortSignal.any([stopping, failed.signal]);
+  const failed = childOf(stopping);
+  const { signal } = failed;
   const parts = [followDirectory(directory, publish, log, signal), superviseEach(wanted$, run, signal)];
   try {
     await Promise.all(parts);

@@ -43,7 +43,7 @@ export async function applyAll(input: ApplyInput, manifests: readonly Manifest[]
   const objects: Applied["objects"][number][] = [];
   const waiting: Waiting[] = [];
   const failures = new Map<Manifest, string>();
-  await kinds.follow([...manifests, ...manifests.map(({ group, kind }) => ({ group, kind }))], stack.signal);
+  await kinds.follow([...manifests, ...manifests.map(({ group, kind }) => ({ group, kind }))]);
 
   // Of two manifests for one object the last wins, as with kubectl.
   const last = new Map(manifests.map((each) => [formatIdentity(identityOf(each, input)), each]));

@@ -1,5 +1,5 @@
 import type { KindRef, ResolvedResource, TaskContext, UntypedObject } from "oncrd";
-import { Subscription } from "rxjs";
+import { childOf, release, subscribe } from "../../../src/async/signals.js";
 import { Wake } from "../../../src/async/wake.js";
 
 /** A kind's resource; `absent` if it is definitely not served. */
@@ -13,28 +13,30 @@ interface Followed {
   isUsed: boolean;
   /** Whether a pass has acted on `served`, and so must be repeated if that changes. */
   wasRead: boolean;
-  readonly subscription: Subscription;
+  readonly stop: AbortController;
 }
 
-/** The kinds that one stack follows in the catalog. */
+/** The kinds that one stack follows in the catalog, until `signal` fires. */
 export class Kinds {
   readonly #followed = new Map<string, Followed>();
   readonly #answered = new Wake();
   readonly #context: Pick<TaskContext, "served">;
   readonly #changed: () => void;
+  readonly #signal: AbortSignal;
 
-  constructor(context: Pick<TaskContext, "served">, changed: () => void) {
+  constructor(context: Pick<TaskContext, "served">, changed: () => void, signal: AbortSignal) {
     this.#context = context;
     this.#changed = changed;
+    this.#signal = signal;
   }
 
   /** Begins to follow these kinds, and waits a little for the answers. */
-  async follow(refs: readonly KindRef[], signal: AbortSignal): Promise<void> {
+  async follow(refs: readonly KindRef[]): Promise<void> {
     const awaited = refs.map((ref) => this.#follow(ref)).filter(({ wasRead }) => !wasRead);
     const deadline = performance.now() + FIRST_ANSWER_MS;
     while (awaited.some(({ served }) => served === "unknown") && performance.now() < deadline) {
-      await this.#answered.wait(deadline - performance.now(), signal);
-      signal.throwIfAborted();
+      await this.#answered.wait(deadline - performance.now(), this.#signal);
+      this.#signal.throwIfAborted();
     }
   }
 
@@ -47,15 +49,9 @@ export class Kinds {
   /** Stops following the kinds that nobody asked about since the last call. */
   dropUnused(): void {
     for (const [key, followed] of this.#followed) {
-      if (!followed.isUsed) followed.subscription.unsubscribe();
-      if (followed.subscription.closed) this.#followed.delete(key);
+      if (!followed.isUsed && this.#followed.delete(key)) release(followed.stop);
       followed.isUsed = false;
     }
-  }
-
-  dropAll(): void {
-    for (const { subscription } of this.#followed.values()) subscription.unsubscribe();
-    this.#followed.clear();
   }
 
   #follow({ kind, ...given }: KindRef): Followed {
@@ -68,15 +64,17 @@ export class Kinds {
   }
 
   #subscribe(ref: KindRef): Followed {
-    const subscription = new Subscription();
-    const followed: Followed = { served: "unknown", isUsed: true, wasRead: false, subscription };
-    subscription.add(
-      this.#context.served(ref).subscribe((resource) => {
-        followed.served = resource ?? "absent";
-        this.#answered.now();
-        if (followed.wasRead) this.#changed();
-      }),
-    );
+    const followed: Followed = {
+      served: "unknown",
+      isUsed: true,
+      wasRead: false,
+      stop: childOf(this.#signal),
+    };
+    subscribe(this.#context.served(ref), followed.stop.signal, (resource) => {
+      followed.served = resource ?? "absent";
+      this.#answered.now();
+      if (followed.wasRead) this.#changed();
+    });
     return followed;
   }
 }

@@ -18,7 +18,7 @@ export async function listMembers(
   kinds: Kinds,
 ): Promise<Member[]> {
   const members: Member[] = [];
-  await kinds.follow(parent.kinds, signal);
+  await kinds.follow(parent.kinds);
   for (const kind of parent.kinds) {
     const served = kinds.get(kind);
     if (served === "absent") continue;

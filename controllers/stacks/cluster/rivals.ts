@@ -18,9 +18,9 @@ export function conflictsOf(stack: Stack, id: string, folders: ReadonlyMap<strin
 
   /** Two stacks would both find it free, so it goes to the first by name. */
   function twinOf(identity: Identity): string | undefined {
-    for (const [name, { declarations, errors }] of folders) {
+    for (const [name, { manifestOf, errors }] of folders) {
       if (name >= stack.name || errors.length > 0) continue;
-      const twin = declarations.of(identity, stack.namespace);
+      const twin = manifestOf(identity, stack.namespace);
       if (twin) return `${twin.location} declares it too. Keep it in one stack.`;
     }
     return undefined;

@@ -1,7 +1,8 @@
+import { isDeepStrictEqual } from "node:util";
 import { digestOf } from "../../../src/input/digest.js";
 import { PARENT_PREFIX } from "../applyset.js";
 import type { Manifest } from "../manifests.js";
-import { Declarations } from "./declarations.js";
+import { indexManifests, type ManifestOf } from "./declarations.js";
 import { type File, MAX_FILE_BYTES, readEntry, unreadable } from "./file.js";
 import type { Entry, Listing } from "./scan.js";
 
@@ -10,7 +11,7 @@ export interface Folder {
   readonly files: readonly File[];
   /** Those of the files that parse, in order. */
   readonly manifests: readonly Manifest[];
-  readonly declarations: Declarations;
+  readonly manifestOf: ManifestOf;
   /** Why the stack cannot be applied. */
   readonly errors: readonly string[];
   /** If it was too large: of its entries and the room that it had, so that it is not read again in vain. */
@@ -23,9 +24,6 @@ const MAX_TOTAL_MIB = 64;
 const LEAST_BYTES = 1024;
 const LABEL = "[a-z0-9]([-a-z0-9]*[a-z0-9])?";
 const STACK_NAME = new RegExp(`^(?=.{1,${253 - PARENT_PREFIX.length}}$)${LABEL}(\\.${LABEL})*$`);
-
-export const isSame = (one: unknown, other: unknown): boolean =>
-  JSON.stringify(one) === JSON.stringify(other);
 
 /** Reads the files that differ from `previous`. A folder in which none does keeps its identity. */
 export async function readFolders(
@@ -58,7 +56,7 @@ export function toFolder(name: string, files: readonly File[]): Folder {
     );
   }
   const manifests = files.flatMap((file) => (file.state === "parsed" ? file.manifests : []));
-  return { files, errors, manifests, declarations: new Declarations(manifests) };
+  return { files, errors, manifests, manifestOf: indexManifests(manifests) };
 }
 
 /** `undefined` if they need more than `room`, or on abort. */
@@ -74,7 +72,7 @@ async function readFiles(
   let weight = 0;
   for (const entry of entries) {
     const old = known.get(entry.path);
-    const isKnown = old && old.state !== "unreadable" && isSame(old.entry, entry);
+    const isKnown = old && old.state !== "unreadable" && isDeepStrictEqual(old.entry, entry);
     const file = isKnown ? old : await readEntry(directory, entry);
     weight += weightOf(file);
     if (weight > room || signal.aborted) return undefined;
@@ -90,10 +88,7 @@ function tooLarge(name: string, refusal: string): Folder {
 
 function hasSameFiles(old: Folder, { files, refusal }: Folder): boolean {
   const isKept = (file: File, index: number): boolean =>
-    file === old.files[index] ||
-    (file.state === "unreadable" &&
-      old.files[index]?.state === "unreadable" &&
-      isSame(file, old.files[index]));
+    file.state === "unreadable" ? isDeepStrictEqual(file, old.files[index]) : file === old.files[index];
   return old.refusal === refusal && old.files.length === files.length && files.every(isKept);
 }
 

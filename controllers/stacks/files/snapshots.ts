@@ -1,9 +1,10 @@
+import { isDeepStrictEqual } from "node:util";
 import type { Logger } from "oncrd";
 import { sleep } from "../../../src/async/time.js";
 import { Wake } from "../../../src/async/wake.js";
 import type { File } from "./file.js";
 import { type Filling, fillingAfter } from "./filling.js";
-import { type Folder, isSame, readFolders } from "./folder.js";
+import { type Folder, readFolders } from "./folder.js";
 import { type Scan, scan, signatureOf, TOP } from "./scan.js";
 import { watchDirectory } from "./watch.js";
 
@@ -53,7 +54,7 @@ export async function followDirectory(
     const scanned = await scan(directory);
     filling = fillingAfter(scanned, filling);
     const paths = scanned.listings.get(TOP)?.entries.map(({ path }) => path) ?? ignored;
-    if (paths.length > 0 && !isSame(paths, ignored)) {
+    if (paths.length > 0 && !isDeepStrictEqual(paths, ignored)) {
       log.warn("ignoring files that are in no subfolder", { files: paths });
     }
     ignored = paths;
@@ -91,7 +92,7 @@ async function read(
   if (signature === signatureOf(before)) return { folders, signature, error: after.error };
   if (before.error || after.error) return undefined;
   for (const name of new Set([...before.listings.keys(), ...after.listings.keys()])) {
-    if (isSame(before.listings.get(name), after.listings.get(name))) continue;
+    if (isDeepStrictEqual(before.listings.get(name), after.listings.get(name))) continue;
     const old = last.get(name);
     if (old) folders.set(name, old);
     else folders.delete(name);

@@ -2,8 +2,8 @@ import { realpath, stat } from "node:fs/promises";
 import { relative, sep } from "node:path";
 import { watch } from "chokidar";
 import type { Logger } from "oncrd";
+import { childOf, release } from "../../../src/async/signals.js";
 import { type Backoff, BackoffCounter, sleep } from "../../../src/async/time.js";
-import { Wake } from "../../../src/async/wake.js";
 import { messageOf } from "../messages.js";
 import { isHidden } from "./scan.js";
 
@@ -40,8 +40,7 @@ async function watchUntilReplaced(
   signal: AbortSignal,
 ): Promise<void> {
   const root = await rootOf(directory);
-  const wake = new Wake();
-  const errors: unknown[] = [];
+  const failed = childOf(signal);
   const watched = new Set<string>();
   const hasRoomFor = (path: string): boolean =>
     (watched.size < MAX_WATCHED ? watched.add(path) : watched).has(path);
@@ -56,18 +55,16 @@ async function watchUntilReplaced(
       changed();
     })
     .on("ready", changed)
-    .on("error", (error) => {
-      errors.push(error);
-      wake.now();
-    });
+    .on("error", (error) => failed.abort(error));
   try {
     while (!signal.aborted) {
-      await wake.wait(ROOT_CHECK_MS, signal);
-      if (errors.length > 0) throw errors[0];
+      await sleep(ROOT_CHECK_MS, failed.signal);
+      if (!signal.aborted) failed.signal.throwIfAborted();
       const now = await rootOf(directory);
       if (now.path !== root.path || now.inode !== root.inode) return;
     }
   } finally {
+    release(failed);
     await watcher.close();
   }
 }
