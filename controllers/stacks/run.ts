@@ -1,4 +1,4 @@
-import { ApiError, ResourceUnavailableError, superviseEach, type TaskContext } from "oncrd";
+import { superviseEach, type TaskContext } from "oncrd";
 import { BehaviorSubject } from "rxjs";
 import { childOf } from "../../src/async/signals.js";
 import { listParents } from "./cluster/parent.js";
@@ -11,9 +11,11 @@ import type { Settings } from "./options.js";
 export async function runStacks(settings: Settings, context: TaskContext): Promise<void> {
   const { client, log, namespace, stopping } = context;
   const { directory } = settings;
+  const { status } = await client.create("selfsubjectreviews.authentication.k8s.io", { metadata: {} });
+  const { username } = (status as { userInfo: { username: string } }).userInfo;
   // Tells this operator's stacks from another's in the same namespace, which would otherwise look removed.
   // Two pods may well mount different directories at one path, so the path alone is not enough.
-  const owner = JSON.stringify([settings.name, directory, await usernameOf(context)]);
+  const owner = JSON.stringify([settings.name, directory, username]);
   const parents = await listParents(client, namespace);
   const names = new Set(parents.filter((parent) => parent.owner === owner).map(({ stack }) => stack));
 
@@ -50,18 +52,5 @@ export async function runStacks(settings: Settings, context: TaskContext): Promi
     failed.abort("StartFailed");
     await Promise.allSettled(parts);
     context.report(directory, undefined);
-  }
-}
-
-async function usernameOf({ client }: TaskContext): Promise<string> {
-  try {
-    const { status } = await client.create("selfsubjectreviews.authentication.k8s.io", { metadata: {} });
-    return (status as { userInfo: { username: string } }).userInfo.username;
-  } catch (error) {
-    // Kubernetes before 1.28 has no such resource.
-    const isAbsent =
-      error instanceof ResourceUnavailableError || (error instanceof ApiError && error.code === 404);
-    if (isAbsent) return "";
-    throw error;
   }
 }

@@ -4,7 +4,7 @@ import { defineCRD, defineWebhook, resource } from "oncrd";
 import { startCluster, waitFor } from "oncrd/testing";
 import { afterAll, expect, test } from "vitest";
 import { crdManifest } from "../../src/definitions/crd/manifest.js";
-import { webhookConfigurations } from "../../src/manager/webhooks/entries.js";
+import { webhookConfigurations, webhookEntries } from "../../src/manager/webhooks/entries.js";
 import { convertedCrds } from "../../src/manager/webhooks/needed.js";
 import { makeCertificate } from "../../src/servers/webhooks/certificate/make.js";
 import { base64, configMap, configMapsOf, deadPort, manage } from "../manager/support.js";
@@ -23,13 +23,19 @@ const refusalOf = (request: Promise<unknown>) =>
     ({ message }) => message,
   );
 
-async function register(context, items, url: string, more = {}) {
+async function register(context, items, url: string, { ownNamespace } = {}) {
   const configurations = webhookConfigurations(items, {
     name: context.task.id.replace(/\W|_/g, "x"),
     url,
     ca,
-    ...more,
   });
+  // As the chart does, which knows the pod's namespace.
+  const { validating, mutating } = webhookEntries(items);
+  const skipping = [...validating, ...mutating].filter((entry) => ownNamespace && entry.skipOwnNamespace);
+  for (const { name, namespaceSelector } of configurations.flatMap(({ webhooks }) => webhooks)) {
+    const notOwn = { key: "kubernetes.io/metadata.name", operator: "NotIn", values: [ownNamespace] };
+    if (skipping.some((entry) => entry.name === name)) namespaceSelector.matchExpressions.push(notOwn);
+  }
   await cluster.apply(configurations);
   context.onTestFinished(() => cluster.delete(configurations));
 }

@@ -6,7 +6,8 @@ export interface OwnReport extends Report {
   readonly blocked?: boolean | undefined;
 }
 
-const UNREADABLE = ["ClusterUnknown", "Forbidden", "ListFailed"];
+/** Trouble with reading the cluster, which may hold up one replica and not the others. */
+export const UNREADABLE = ["ClusterUnknown", "Forbidden", "ListFailed"];
 
 /**
  * Whether a row waits for something that should take only moments, and so is stalled if that lasts. A CRD, a

@@ -8,6 +8,7 @@ import type { Controller, Each } from "../definitions/types.js";
 import { formatLabelSelector, labelRequirements } from "../kube/selectors.js";
 import type { Permit } from "./allocator.js";
 import type { Barrier } from "./barrier.js";
+import { UNREADABLE } from "./blocked.js";
 import type { Row } from "./board.js";
 import { superviseController } from "./controller-loop.js";
 import type { Environment } from "./environment.js";
@@ -17,9 +18,6 @@ import { followPlans, type GroupFacts } from "./facts.js";
 interface Membership extends GroupFacts {
   readonly barrier?: Barrier | undefined;
 }
-
-/** What may hold up one replica and not the others. */
-const OWN_TROUBLE = ["ClusterUnknown", "Forbidden", "ListFailed"];
 
 const ALONE: Membership = { requirement$: of(undefined) };
 
@@ -53,7 +51,7 @@ function onceAble({ name }: Controller, { board, cluster }: Environment): Observ
     id.name === name &&
     id.cluster === cluster.name &&
     (state === "running" ||
-      ((state === "waiting" || state === "finalizing") && !OWN_TROUBLE.includes(reason)));
+      ((state === "waiting" || state === "finalizing") && !UNREADABLE.includes(reason)));
   return board.changed$.pipe(
     filter(() => board.sorted.some(isAble)),
     take(1),

@@ -7,7 +7,7 @@ import type { Connection } from "../../testing/connection.js";
 import { installCRDs } from "../../testing/crds.js";
 import type { Manifest } from "../../testing/manifests.js";
 import { FIELD_MANAGER, Objects } from "../../testing/objects.js";
-import { versionsAt } from "../../testing/settled/lag.js";
+import { metadataAt } from "../../testing/settled/lag.js";
 import { Admission } from "../../testing/webhooks/admission.js";
 import { readCrdFiles } from "../crd-files.js";
 import type { Loaded } from "./messages.js";
@@ -42,7 +42,7 @@ export class Installer {
     const { request, transport } = this.#connection;
     // A file may be what `oncrd crds` wrote of an earlier definition, so the definition comes last.
     const wanted = new Map([...(await this.#fromFiles()), ...crds].map((crd) => [crd.metadata.name, crd]));
-    const present = await versionsAt({ path: CRDS_PATH }, { transport, signal });
+    const present = await metadataAt({ path: CRDS_PATH }, { transport, signal });
     const due = new Map(
       [...wanted].filter(
         ([name, crd]) => !present.has(name) || !isDeepStrictEqual(crd, this.#applied.get(name)),

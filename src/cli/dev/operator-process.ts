@@ -23,7 +23,6 @@ export class OperatorProcess {
   readonly #child: ChildProcess;
   /** Resolves with why, once it has ended. */
   readonly ended: Promise<Failed>;
-  #isStopping = false;
 
   constructor(env: NodeJS.ProcessEnv) {
     const child = spawnTethered(process.execPath, [CHILD], { output: "inherit", ipc: true, env });
@@ -38,10 +37,6 @@ export class OperatorProcess {
       // Unlike `exit`, this comes after its last message.
       child.once("close", (code, signal) => end(`the process of the modules ended (${code ?? signal})`));
     });
-  }
-
-  get isStopping(): boolean {
-    return this.#isStopping;
   }
 
   /** A module may send messages of its own, which are passed over. */
@@ -61,7 +56,6 @@ export class OperatorProcess {
 
   /** Asks it to shut down, and kills it if that takes too long. */
   async stop(graceMs: number): Promise<{ wasKilled: boolean }> {
-    this.#isStopping = true;
     let wasKilled = false;
     this.#child.kill("SIGTERM");
     const cancel = after(graceMs, () => {

@@ -91,7 +91,7 @@ export class Reloader {
         return answer;
       }
       void next.ended.then((failure) => {
-        if (next.isStopping) return;
+        if (this.#running !== next) return;
         this.#running = undefined;
         this.#report(failure);
       });
@@ -104,9 +104,9 @@ export class Reloader {
   async #stopRunning(): Promise<void> {
     const { load, log } = this.#options;
     const graceMs = load.options.gracefulShutdownTimeoutMs ?? GRACE_MS;
-    const stopped = await this.#running?.stop(graceMs);
+    const running = this.#running;
     this.#running = undefined;
-    if (stopped?.wasKilled)
+    if ((await running?.stop(graceMs))?.wasKilled)
       log.warn(
         `cut short the work that was left after ${graceMs} ms. --graceful-shutdown-timeout allows more.`,
       );

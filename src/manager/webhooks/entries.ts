@@ -52,8 +52,6 @@ export interface UrlRegistration {
   readonly url: string;
   /** PEM. */
   readonly ca: string;
-  /** The pod's namespace, if there is a pod. */
-  readonly ownNamespace?: string | undefined;
   readonly disable?: readonly string[] | undefined;
 }
 
@@ -82,16 +80,12 @@ export function webhookEntries(items: readonly Item[], disable: readonly string[
 /** Both configurations, for a server outside the cluster. An empty one is kept, as it may replace an earlier one. */
 export function webhookConfigurations(
   items: readonly Item[],
-  { name, url, ca, ownNamespace, disable }: UrlRegistration,
+  { name, url, ca, disable }: UrlRegistration,
 ): Configuration[] {
-  const completed = ({ path, skipOwnNamespace, namespaceSelector, ...entry }: WebhookEntry): Registered => {
-    const own = skipOwnNamespace && ownNamespace ? [notInNamespaces(ownNamespace)] : [];
-    return {
-      ...entry,
-      namespaceSelector: { matchExpressions: [...namespaceSelector.matchExpressions, ...own] },
-      clientConfig: { url: url + path, caBundle: Buffer.from(ca).toString("base64") },
-    };
-  };
+  const completed = ({ path, skipOwnNamespace: _, ...entry }: WebhookEntry): Registered => ({
+    ...entry,
+    clientConfig: { url: url + path, caBundle: Buffer.from(ca).toString("base64") },
+  });
   const { validating, mutating } = webhookEntries(items, disable);
   return Object.entries({ Validating: validating, Mutating: mutating }).map(([sort, entries]) => ({
     apiVersion: "admissionregistration.k8s.io/v1",

@@ -43,7 +43,7 @@ async function lagOfPattern(
   asking: Asking,
 ): Promise<string | undefined> {
   const labelSelector = labels && formatLabelSelector(labelRequirements(labels));
-  const crds = await versionsAt({ path: CRDS_PATH, query: { labelSelector } }, asking);
+  const crds = await metadataAt({ path: CRDS_PATH, query: { labelSelector } }, asking);
   const name = [...crds.keys()].find((each) => matchesGroup(group, each) && !catalog.followed.includes(each));
   return name && `the Manager has yet to hear of the CRD ${name}`;
 }
@@ -94,13 +94,11 @@ function belongsIn({ spec: { division, deletingOnly } }: Informer, object: KubeO
   return typeof key === "boolean" ? key : division?.localShards.of(key) !== undefined;
 }
 
-/** The resourceVersion of each object of a collection. */
-export async function versionsAt(target: Target, asking: Asking): Promise<Map<string, string | undefined>> {
-  const objects = await metadataAt(target, asking);
-  return new Map([...objects].map(([id, { metadata }]) => [id, metadata.resourceVersion]));
-}
-
-async function metadataAt(target: Target, { transport, signal }: Asking): Promise<Map<string, KubeObject>> {
+/** The objects of a collection by their IDs, with only their metadata. */
+export async function metadataAt(
+  target: Target,
+  { transport, signal }: Asking,
+): Promise<Map<string, KubeObject>> {
   const objects = new Map<string, KubeObject>();
   const headers = acceptHeader({ name: "any", metadataOnly: true }, "List");
   await listPages(transport, { ...target, headers, signal }, ({ items }) => {
