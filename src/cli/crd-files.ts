@@ -2,6 +2,7 @@ import { readdir, readFile, stat } from "node:fs/promises";
 import { join } from "node:path";
 import { buffer } from "node:stream/consumers";
 import { isDeepStrictEqual } from "node:util";
+import type { Crd, CrdVersion } from "../definitions/crd/manifest.js";
 import { type Check, InputError, isRecord, listOf, matching, must, oneOf } from "../input/validation.js";
 import { type Listed, readObjects } from "../input/yaml/objects.js";
 import { Source } from "../input/yaml/source.js";
@@ -11,29 +12,6 @@ export const MANIFEST = /\.(ya?ml|json)$/i;
 const STDIN = "-";
 const API_VERSION = "apiextensions.k8s.io/v1";
 const KIND = "CustomResourceDefinition";
-
-type Others = { readonly [field: string]: unknown };
-
-export interface CrdVersion extends Others {
-  readonly name: string;
-  readonly served?: boolean;
-  readonly storage?: boolean;
-  /** Unchecked within. */
-  readonly schema: { readonly openAPIV3Schema: Others };
-}
-
-/** A CRD as it was written, of which these fields have been checked. */
-export interface Crd extends Others {
-  readonly apiVersion: typeof API_VERSION;
-  readonly kind: typeof KIND;
-  readonly metadata: { readonly name: string };
-  readonly spec: Others & {
-    readonly group: string;
-    readonly scope: "Cluster" | "Namespaced";
-    readonly names: Others & { readonly kind: string; readonly plural: string };
-    readonly versions: readonly CrdVersion[];
-  };
-}
 
 export interface FoundCrd {
   readonly crd: Crd;

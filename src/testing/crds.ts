@@ -1,5 +1,6 @@
 import type { StatusCondition } from "../definitions/conditions.js";
 import { type CrdDefinition, definitionOf } from "../definitions/crd/definition.js";
+import type { Crd } from "../definitions/crd/manifest.js";
 import { InputError, isRecord, must } from "../input/validation.js";
 import type { Resource, ResourceRef } from "../kube/resource.js";
 import type { Request } from "./connection.js";
@@ -10,12 +11,6 @@ import { waitFor } from "./wait-for.js";
 const KIND = "CustomResourceDefinition";
 /** The refusal of a CRD's names stays for a moment after they have been mended, and does not say which it means. */
 const CHECKS_OF_A_REFUSAL = 100;
-
-interface Spec {
-  readonly group: string;
-  readonly names: { readonly kind: string };
-  readonly versions: readonly { readonly name: string; readonly served: boolean }[];
-}
 
 /** Manifests of CRDs, what `defineCRD` returns, or an array of these. */
 export type Crds = Manifests | Resource | readonly Crds[];
@@ -48,7 +43,7 @@ export async function installCRDs(request: Request, crds: readonly Manifest[]): 
     }
   }
   for (const crd of crds) {
-    const { group, names, versions } = (await established(objects, crd)).spec as Spec;
+    const { group, names, versions } = (await established(objects, crd)).spec as Crd["spec"];
     for (const { name } of versions.filter(({ served }) => served)) {
       const sample = { apiVersion: `${group}/${name}`, kind: names.kind, metadata: { name: "any" } };
       await waitFor(() => objects.pathOf(sample), { description: `discovery to list ${crd.metadata.name}` });

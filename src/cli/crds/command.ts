@@ -1,8 +1,8 @@
 import { converts } from "../../definitions/crd/definition.js";
-import { type CrdManifest, crdManifest, type WebhookAddress } from "../../definitions/crd/manifest.js";
+import { type Crd, crdManifest, type WebhookAddress } from "../../definitions/crd/manifest.js";
 import { InputError } from "../../input/validation.js";
 import { escapeControls } from "../../telemetry/logger.js";
-import { type Crd, type FoundCrd, readCrdFiles } from "../crd-files.js";
+import { type FoundCrd, readCrdFiles } from "../crd-files.js";
 import { loadModules } from "../load.js";
 import { toYaml } from "../to-yaml.js";
 import { compareCrds, lostBetweenVersions } from "./compare.js";
@@ -34,16 +34,16 @@ export async function crds(
   const manifests = definitions.map((definition) => crdManifest(definition, webhook));
   if (given && !definitions.some(converts))
     note('--webhook-service is not needed: no version has "up" and "down".');
-  for (const line of manifests.flatMap((manifest) => lostBetweenVersions(asCrd(manifest)))) note(line);
+  for (const line of manifests.flatMap(lostBetweenVersions)) note(line);
   if (check) await checkAgainst(check, manifests);
   if (out !== undefined) for (const path of await writeCrds(manifests, out)) console.error(`wrote ${path}`);
   else if (!check) process.stdout.write(manifests.map(toYaml).join("---\n"));
 }
 
-async function checkAgainst(paths: readonly string[], manifests: readonly CrdManifest[]): Promise<void> {
+async function checkAgainst(paths: readonly string[], manifests: readonly Crd[]): Promise<void> {
   const isOurs = ({ crd }: FoundCrd): boolean => manifests.some(({ spec }) => spec.group === crd.spec.group);
   const old = (await readCrdFiles(paths)).filter(isOurs).map(withCheckedSchemas);
-  const { breaking, notes } = compareCrds(old, manifests.map(asCrd));
+  const { breaking, notes } = compareCrds(old, manifests);
   for (const line of notes) note(line);
   if (old.length === 0)
     return console.log(`Nothing was compared: no CRD in ${paths.join(", ")} is of the same group as these.`);
@@ -66,10 +66,6 @@ function withCheckedSchemas({ crd, origin }: FoundCrd): Crd {
     },
   }));
   return { ...crd, spec: { ...crd.spec, versions } };
-}
-
-function asCrd(manifest: CrdManifest): Crd {
-  return manifest as unknown as Crd;
 }
 
 function note(text: string): void {

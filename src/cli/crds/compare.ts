@@ -1,5 +1,5 @@
+import type { Crd, CrdVersion } from "../../definitions/crd/manifest.js";
 import type { Node } from "../../definitions/crd/structural/node.js";
-import type { Crd, CrdVersion } from "../crd-files.js";
 import { type Change, schemaChanges } from "./schema-changes.js";
 
 export interface Comparison {

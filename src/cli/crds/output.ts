@@ -1,6 +1,6 @@
 import { mkdir, writeFile } from "node:fs/promises";
 import { join } from "node:path";
-import type { CrdManifest, WebhookAddress } from "../../definitions/crd/manifest.js";
+import type { Crd, WebhookAddress } from "../../definitions/crd/manifest.js";
 import { InputError, parsedBy } from "../../input/validation.js";
 import { parseService } from "../../manager/options.js";
 import { messageOf } from "../../telemetry/logger.js";
@@ -14,7 +14,7 @@ export function parseWebhookService(text: string): WebhookAddress {
 }
 
 /** Writes a file for each CRD, and returns their paths. Other files in the folder stay. */
-export async function writeCrds(manifests: readonly CrdManifest[], directory: string): Promise<string[]> {
+export async function writeCrds(manifests: readonly Crd[], directory: string): Promise<string[]> {
   const files = manifests.map(
     (manifest) => [join(directory, `${manifest.metadata.name}.yaml`), toYaml(manifest)] as const,
   );

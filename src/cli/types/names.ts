@@ -1,5 +1,5 @@
 import { compareVersions } from "../../catalog/crds/fetch.js";
-import type { Crd, CrdVersion } from "../crd-files.js";
+import type { Crd, CrdVersion } from "../../definitions/crd/manifest.js";
 
 /** What one type and its constant are called. */
 export interface Names {

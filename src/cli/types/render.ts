@@ -1,7 +1,8 @@
 import { isDeepStrictEqual } from "node:util";
 import { compile, type JSONSchema, type Options } from "json-schema-to-typescript";
+import type { Crd, CrdVersion } from "../../definitions/crd/manifest.js";
 import { escapeControls } from "../../telemetry/logger.js";
-import type { Crd, CrdVersion, FoundCrd } from "../crd-files.js";
+import type { FoundCrd } from "../crd-files.js";
 import { type NamedCrd, type Names, nameCrds, Scope } from "./names.js";
 import { shapeOfObjects } from "./schema.js";
 

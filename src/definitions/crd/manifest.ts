@@ -16,15 +16,34 @@ export type WebhookAddress = { readonly caBundle?: string } & (
   | { readonly url: string }
 );
 
-export type CrdManifest = {
-  apiVersion: "apiextensions.k8s.io/v1";
-  kind: "CustomResourceDefinition";
-  metadata: { name: string };
-  spec: Record<string, unknown>;
-};
+type Others = { readonly [field: string]: unknown };
+
+export interface CrdVersion extends Others {
+  readonly name: string;
+  readonly served?: boolean;
+  readonly storage?: boolean;
+  /** Unchecked within. */
+  readonly schema: { readonly openAPIV3Schema: Others };
+}
+
+/** A CustomResourceDefinition. Of one from a file, only these fields have been checked. */
+export interface Crd extends Others {
+  readonly apiVersion: "apiextensions.k8s.io/v1";
+  readonly kind: "CustomResourceDefinition";
+  readonly metadata: { readonly name: string };
+  readonly spec: Others & {
+    readonly group: string;
+    readonly scope: "Cluster" | "Namespaced";
+    readonly names: Others & { readonly kind: string; readonly plural: string };
+    readonly versions: readonly CrdVersion[];
+    readonly conversion?: Others & {
+      readonly webhook?: { readonly clientConfig: { readonly url?: string } };
+    };
+  };
+}
 
 /** The CustomResourceDefinition of a definition. A kind with a conversion needs `webhook`. */
-export function crdManifest(crd: CrdDefinition, webhook?: WebhookAddress): CrdManifest {
+export function crdManifest(crd: CrdDefinition, webhook?: WebhookAddress): Crd {
   const { name, group, kind, plural, scope, shortNames, categories } = crd;
   const versions = Object.entries(crd.versions).map(([each, version]) => versionOf(crd, each, version));
   const names = {

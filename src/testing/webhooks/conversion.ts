@@ -1,17 +1,10 @@
 import { childOf } from "../../async/signals.js";
 import { CRDS_PATH } from "../../catalog/crds/fetch.js";
 import type { CrdDefinition } from "../../definitions/crd/definition.js";
-import { crdManifest, type WebhookAddress } from "../../definitions/crd/manifest.js";
+import { type Crd, crdManifest, type WebhookAddress } from "../../definitions/crd/manifest.js";
 import type { Connection } from "../connection.js";
 import { absent } from "../objects.js";
 import { waitFor } from "../wait-for.js";
-
-interface Installed {
-  readonly spec: {
-    readonly conversion?: { readonly webhook?: { readonly clientConfig: { readonly url?: string } } };
-    readonly versions: readonly { readonly name: string; readonly served: boolean }[];
-  };
-}
 
 /** Points a CRD that was installed from YAML at this address, and waits until the API server calls that. */
 export async function redirectConversion(
@@ -20,7 +13,7 @@ export async function redirectConversion(
   address: WebhookAddress & { url: string },
 ): Promise<void> {
   const path = `${CRDS_PATH}/${crd.name}`;
-  const { spec } = (await request<Installed>("GET", path).catch(absent)) ?? {};
+  const { spec } = (await request<Crd>("GET", path).catch(absent)) ?? {};
   const isServed = spec?.versions.some(({ name, served }) => served && name === crd.storage);
   if (!isServed || spec?.conversion?.webhook?.clientConfig.url?.startsWith(`${address.url}/`)) return;
   const patch = [{ op: "add", path: "/spec/conversion", value: crdManifest(crd, address).spec.conversion }];

@@ -11,8 +11,8 @@ import {
   pairIn,
   readSecret,
   type Secret,
-  type Stored,
   secretFields,
+  type Usable,
 } from "./secret.js";
 import { bundlePatch, bundlesIn, type Service, type Target, type TargetObject } from "./targets.js";
 
@@ -124,7 +124,7 @@ export class CertificateKeeper {
 
   async #contentsAfter(
     { action }: Step,
-    stored: Stored,
+    stored: Contents<Usable>,
     found: readonly Found[],
     now: number,
   ): Promise<Contents> {

@@ -3,17 +3,11 @@ import "reflect-metadata";
 import { KeyObject, webcrypto } from "node:crypto";
 import { isIP } from "node:net";
 import * as x509 from "@peculiar/x509";
+import type { Pair } from "./pair.js";
 
 const ALGORITHM = { name: "ECDSA", namedCurve: "P-256", hash: "SHA-256" };
 const HOUR_MS = 3_600_000;
 const YEAR_MS = 365 * 24 * HOUR_MS;
-
-/** In PEM. */
-export interface Issued {
-  readonly ca: string;
-  readonly cert: string;
-  readonly key: string;
-}
 
 /**
  * A certificate for these host names and IP addresses, under a CA of its own. The CA's key is thrown away,
@@ -22,7 +16,7 @@ export interface Issued {
 export async function makeCertificate(
   names: readonly string[],
   { notBefore = new Date(Date.now() - HOUR_MS), notAfter = new Date(Date.now() + YEAR_MS) } = {},
-): Promise<Issued> {
+): Promise<Pair & { readonly ca: string }> {
   const generate = () => webcrypto.subtle.generateKey(ALGORITHM, true, ["sign", "verify"]);
   const [caKeys, keys] = await Promise.all([generate(), generate()]);
   // Two CAs of one name in a bundle would be told apart only by trying both.

@@ -19,13 +19,13 @@ export interface Usable extends Pair {
   readonly renewAt: number;
 }
 
-/** What a Secret of ours holds. Whatever is spoiled or has expired is left out. */
-export interface Stored {
+/** What a Secret of ours holds. */
+export interface Contents<Held extends Pair = Pair> {
   /** What every `caBundle` should hold. */
   readonly cas: readonly string[];
-  readonly serving: Usable | undefined;
+  readonly serving: Held | undefined;
   readonly servingSince: number;
-  readonly next: Usable | undefined;
+  readonly next: Held | undefined;
 }
 
 export const hostOf = ({ namespace, name }: Service): string => `${name}.${namespace}.svc`;
@@ -46,7 +46,8 @@ export function pairIn({ data }: Secret, name: "tls" | "next"): Pair | undefined
   }
 }
 
-export function readSecret(secret: Secret | undefined, service: Service, now: number): Stored {
+/** Whatever is spoiled or has expired is left out. */
+export function readSecret(secret: Secret | undefined, service: Service, now: number): Contents<Usable> {
   const cas = certificatesIn(fromBase64(secret?.data?.["ca.crt"]), now);
   const read = (name: "tls" | "next"): Usable | undefined =>
     usable(secret && pairIn(secret, name), cas, hostOf(service), now);
@@ -69,14 +70,6 @@ function usable(
   const ca = cas.find((each) => cert.checkIssued(each) && cert.verify(each.publicKey));
   const [from, to] = [Date.parse(cert.validFrom), Date.parse(cert.validTo)];
   return ca && { ...pair, ca: String(ca), renewAt: from + (to - from) * RENEW_AFTER };
-}
-
-/** What a write sets. */
-export interface Contents {
-  readonly cas: readonly string[];
-  readonly serving: Pair | undefined;
-  readonly servingSince: number;
-  readonly next: Pair | undefined;
 }
 
 /** The fields that are ours. Its type is Opaque, since a TLS Secret cannot be without a pair to serve. */
