@@ -2,7 +2,6 @@ import { createRequire } from "node:module";
 import type { Registry } from "prom-client";
 import { Manager } from "../manager/manager.js";
 import type { ManagerOptions } from "../manager/options.js";
-import type { Logger } from "../telemetry/logger.js";
 import loadPromClient from "../telemetry/prom-client.cjs";
 import type { StrayErrors } from "./stray-errors.js";
 
@@ -11,11 +10,8 @@ import type { StrayErrors } from "./stray-errors.js";
  * modules put in prom-client's default registry.
  */
 export class ProcessManager extends Manager {
-  readonly #log: Logger;
-
-  constructor(options: ManagerOptions, log: Logger, strays: StrayErrors) {
+  constructor(options: ManagerOptions, strays: StrayErrors) {
     super(options);
-    this.#log = log;
     this.internals.strays = strays;
   }
 
@@ -30,7 +26,7 @@ export class ProcessManager extends Manager {
         try {
           text += `\n${await registry.getSingleMetricAsString(name)}\n`;
         } catch (error) {
-          this.#log.warn("cannot collect a metric", { metric: name, error });
+          this.internals.log.warn("cannot collect a metric", { metric: name, error });
         }
       }
     }

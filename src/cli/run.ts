@@ -43,7 +43,7 @@ export async function run(
       throw new UsageError(
         `${nameOf("disable")}: ${unknownName(stray, names)} Correct the name, or leave it out.`,
       );
-    manager = new ProcessManager({ ...options, controllers }, log, strays);
+    manager = new ProcessManager({ ...options, controllers }, strays);
     await manager.run(shutdown.signal);
     strays.uncaught.throwIfAborted();
   } finally {

@@ -7,7 +7,7 @@ export interface StrayErrors {
   /** Fires at the first uncaught exception, with an error for the command to end on. */
   readonly uncaught: AbortSignal;
   /** Unset until the first. */
-  readonly rejections: UnhandledRejections | undefined;
+  rejections?: UnhandledRejections;
 }
 
 /**
@@ -17,7 +17,7 @@ export interface StrayErrors {
  */
 export function catchStrayErrors(log: Logger): StrayErrors {
   const uncaught = new AbortController();
-  let rejections: UnhandledRejections | undefined;
+  const strays: StrayErrors = { uncaught: uncaught.signal };
   process.on("uncaughtException", (error) => {
     log.error("uncaught exception", { error });
     // It may come after the command has returned.
@@ -26,18 +26,13 @@ export function catchStrayErrors(log: Logger): StrayErrors {
   });
   process.on("unhandledRejection", (error) => {
     log.error("unhandled rejection", { error });
-    rejections = {
-      count: (rejections?.count ?? 0) + 1,
+    strays.rejections = {
+      count: (strays.rejections?.count ?? 0) + 1,
       latestAt: new Date().toISOString(),
       message: explainError(error).error,
     };
   });
   // Logging the failure of the log would never end.
   process.stderr.on("error", () => {});
-  return {
-    uncaught: uncaught.signal,
-    get rejections() {
-      return rejections;
-    },
-  };
+  return strays;
 }

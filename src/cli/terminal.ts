@@ -1,3 +1,4 @@
+import { styleText } from "node:util";
 import { escapeControls } from "../telemetry/logger.js";
 import { shorten } from "./wording/text.js";
 
@@ -7,10 +8,7 @@ export interface Display {
   readonly colors: boolean;
 }
 
-/** ANSI foreground colours. */
-const COLORS = { red: 31, green: 32, yellow: 33, blue: 34, magenta: 35, cyan: 36, gray: 90 } as const;
-
-export type Color = keyof typeof COLORS;
+export type Color = "red" | "green" | "yellow" | "blue" | "magenta" | "cyan" | "gray";
 export type Cell = string | { readonly text: string; readonly color: Color | undefined };
 
 /** One very long name should not push every row's columns off the screen. */
@@ -26,7 +24,7 @@ export function plain(text: string): string {
 }
 
 export function colored(text: string, color: Color | undefined, { colors }: Display): string {
-  return colors && color ? `\x1b[${COLORS[color]}m${text}\x1b[39m` : text;
+  return colors && color ? styleText(color, text, { validateStream: false }) : text;
 }
 
 /** Lines whose columns line up. Cells may hold any text. */

@@ -29,7 +29,7 @@ export class Parts {
   /** Aborted once the controllers have stopped, before the lease is released. */
   readonly writes = childOf();
   /** Set by a command, which has the process to itself. */
-  strays: { readonly rejections: UnhandledRejections | undefined } | undefined;
+  strays: { readonly rejections?: UnhandledRejections } | undefined;
 
   constructor(options: ManagerOptions) {
     this.settings = settingsOf(options);

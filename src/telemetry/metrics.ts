@@ -40,7 +40,10 @@ export function createRegistry<Source>(
   for (const [name, type, help, read] of metrics) {
     const options = { name, help, labelNames: LABEL_NAMES, registers: [] };
     if (type === "histogram") {
-      registry.registerMetric(countedHistogram(prom, options, () => read(source)));
+      // prom-client's Histogram takes only single observations, so `collect` cannot hand it buckets that were
+      // counted elsewhere, some before prom-client was loaded. This one reports those in place of its own.
+      const get = async () => ({ name, help, type, aggregator: "sum", values: seriesOf(name, read(source)) });
+      registry.registerMetric(Object.assign(new prom.Histogram(options), { get, getForPromString: get }));
       continue;
     }
     // Starting afresh drops the series of what has gone. `inc` adds up samples that have the same labels.
@@ -52,30 +55,6 @@ export function createRegistry<Source>(
     registry.registerMetric(new Kind({ ...options, collect }));
   }
   return registry;
-}
-
-/**
- * prom-client's Histogram takes only single observations, so `collect` cannot hand it buckets that were
- * counted elsewhere, some before prom-client was loaded. This one reports those in place of its own.
- */
-function countedHistogram(
-  prom: ReturnType<typeof loadPromClient>,
-  options: { name: string; help: string; registers: PromClient.Registry[] },
-  read: () => Sample<Histogram>[],
-): PromClient.Histogram {
-  const blank = new prom.Histogram(options);
-  class CountedHistogram extends prom.Histogram {
-    override async get() {
-      const values = seriesOf(options.name, read());
-      return { ...(await blank.get()), values };
-    }
-
-    /** What a registry calls in place of `get`, on a metric that has it. */
-    getForPromString() {
-      return this.get();
-    }
-  }
-  return new CountedHistogram(options);
 }
 
 /** A histogram's series. Samples with the same labels are added up, as a scrape may not repeat a series. */

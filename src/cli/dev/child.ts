@@ -62,9 +62,8 @@ async function main(): Promise<void> {
   const controllers = await load(order);
   await nextOrder();
 
-  const log = createLog(order.options);
-  const strays = catchStrayErrors(log);
-  const manager = new ProcessManager({ ...order.options, controllers }, log, strays);
+  const strays = catchStrayErrors(createLog(order.options));
+  const manager = new ProcessManager({ ...order.options, controllers }, strays);
   const shutdown = childOf(strays.uncaught);
   process.off("uncaughtException", fail).on("SIGTERM", () => shutdown.abort("SIGTERM"));
   void manager.elected.then(

@@ -1,5 +1,6 @@
 import { lstatSync, mkdirSync, readdirSync, readFileSync, rmSync, statSync, writeFileSync } from "node:fs";
 import { basename, dirname, join, relative, resolve } from "node:path";
+import { unlessThrows } from "../../input/unless-throws.js";
 import { InputError } from "../../input/validation.js";
 import { escapeControls, messageOf } from "../../telemetry/logger.js";
 import { shellWord } from "../terminal.js";
@@ -66,19 +67,10 @@ function refuseObstacles(directory: string, paths: readonly string[]): void {
 /** What is at `file` already, even a broken link, or what stands where one of its folders must go. */
 function obstacleTo(file: string): string | undefined {
   for (let path = file; path !== dirname(path); path = dirname(path)) {
-    if (!exists(path)) continue;
+    if (!unlessThrows(() => lstatSync(path))) continue;
     return path !== file && statSync(path, { throwIfNoEntry: false })?.isDirectory() ? undefined : path;
   }
   return undefined;
-}
-
-function exists(path: string): boolean {
-  try {
-    return Boolean(lstatSync(path));
-  } catch (error) {
-    if (["ENOENT", "ENOTDIR"].includes((error as NodeJS.ErrnoException).code ?? "")) return false;
-    throw error;
-  }
 }
 
 function writeAll(directory: string, files: ReadonlyMap<string, string | Buffer>): void {
