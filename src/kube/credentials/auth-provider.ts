@@ -1,5 +1,6 @@
 import { unlessThrows } from "../../input/unless-throws.js";
 import type { Identity, ProviderEntry } from "./entries.js";
+import { outputOf } from "./program.js";
 
 /** The exec plugin that takes the place of each auth-provider. */
 const SUCCESSORS = new Map([
@@ -7,6 +8,9 @@ const SUCCESSORS = new Map([
   ["gcp", "gke-gcloud-auth-plugin"],
   ["azure", "kubelogin"],
 ]);
+
+/** A variable, as any user can read a command's arguments. It is set only during one synchronous call. */
+const ANSWER = "ONCRD_PROVIDER_ANSWER";
 
 export function isKnownProvider({ name = "" }: ProviderEntry): boolean {
   return SUCCESSORS.has(name);
@@ -21,28 +25,40 @@ export function providerFlaw(provider: ProviderEntry): string | undefined {
 }
 
 /** The token in the kubeconfig while it lasts, and then one from the provider's command. */
-export async function askProvider(provider: ProviderEntry, refused: boolean): Promise<Identity> {
+export async function askProvider(
+  provider: ProviderEntry,
+  refused: boolean,
+  signal?: AbortSignal,
+): Promise<Identity> {
   const flaw = providerFlaw(provider);
   if (flaw) throw new Error(`cannot get credentials: ${flaw}`);
   const stored = storedToken(provider);
-  return stored && !(refused && hasCommand(provider)) ? stored : renewedToken(provider);
+  return stored && !(refused && hasCommand(provider)) ? stored : renewedToken(provider, signal);
 }
 
 const hasCommand = ({ name, config }: ProviderEntry): boolean =>
   name !== "oidc" && Boolean(config?.["cmd-path"]);
 
-/** client-node runs the command when it finds no token, and writes the answer into the config. */
-async function renewedToken({ name = "", config: given }: ProviderEntry): Promise<Identity> {
+/** client-node reads the command's answer when it finds no token, and writes what it has read into the config. */
+async function renewedToken(
+  { name = "", config: given }: ProviderEntry,
+  signal?: AbortSignal,
+): Promise<Identity> {
   // Not from the package's index, which would put all of its API classes into every operator.mjs.
   const authenticator =
     name === "gcp"
       ? new (await import("@kubernetes/client-node/dist/gcp_auth.js")).GoogleCloudPlatformAuth()
       : new (await import("@kubernetes/client-node/dist/azure_auth.js")).AzureAuth();
-  const config: Record<string, unknown> = { ...given, "access-token": undefined };
-  // Its errors quote the command's arguments and output, and either may hold a secret.
-  await authenticator
-    .applyAuthentication({ name, authProvider: { config } }, { headers: {} })
-    .catch(() => {});
+  // client-node would block the process for as long as the command takes. So the command runs here, and
+  // client-node gets one that only repeats the answer. Errors may quote arguments or output, and so a secret.
+  const command = `"${given?.["cmd-path"]}" ${given?.["cmd-args"] ?? ""}`;
+  const answer = await outputOf({ command, shell: true, signal }).catch(() => "");
+  const repeat = { "cmd-path": "printenv", "cmd-args": ANSWER };
+  const config: Record<string, unknown> = { ...given, ...repeat, "access-token": undefined };
+  process.env[ANSWER] = String(answer);
+  const reading = authenticator.applyAuthentication({ name, authProvider: { config } }, { headers: {} });
+  delete process.env[ANSWER];
+  await reading.catch(() => {});
   const token = String(config["access-token"] ?? "");
   if (token) return { token, expiresAt: Date.parse(String(config.expiry)) || undefined };
   throw new Error(

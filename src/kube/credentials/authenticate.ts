@@ -18,7 +18,7 @@ export function kubeconfigCredentials(cluster: ClusterEntry, user: UserEntry): A
     const ca = await pemOf(cluster["certificate-authority"], cluster["certificate-authority-data"]);
     if (refused || (answer?.expiresAt ?? Number.POSITIVE_INFINITY) <= Date.now()) answer = undefined;
     if (exec) answer ??= await runPlugin(exec, cluster, ca, signal);
-    else if (provider) answer ??= await askProvider(provider, refused);
+    else if (provider) answer ??= await askProvider(provider, refused, signal);
     const { token, cert, key, expiresAt } = { ...(await writtenIdentity(user)), ...answer };
     const authorization = user.username ? basic(user.username, user.password ?? "") : token && bearer(token);
     const servername = cluster["tls-server-name"] || undefined;

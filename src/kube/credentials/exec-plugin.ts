@@ -1,8 +1,9 @@
 import { isatty } from "node:tty";
+import { unlessThrows } from "../../input/unless-throws.js";
 import { isRecord } from "../../input/validation.js";
 import { checkKeyPair } from "./access.js";
-import type { ClusterEntry, ExecEntry, Identity } from "./entries.js";
-import { askProgram } from "./program.js";
+import { type ClusterEntry, type ExecEntry, type Identity, readDocument } from "./entries.js";
+import { outputOf } from "./program.js";
 
 const CLUSTER_EXTENSION = "client.authentication.k8s.io/exec";
 
@@ -23,12 +24,18 @@ export async function runPlugin(
       KUBERNETES_EXEC_INFO: JSON.stringify({ apiVersion, kind: "ExecCredential", spec }),
     };
     const args = exec.args?.map(String);
-    return identityIn(await askProgram({ command, args, env, interactive, installHint, signal }));
+    return identityIn(await outputOf({ command, args, env, interactive, signal }));
   } catch (error) {
     // Arguments or a variable may have been put in this field, and a secret among them.
     const name = command.replace(/([\s=]).*/s, "$1…");
-    throw new Error(`cannot get credentials from ${name}: ${(error as Error).message}`);
+    throw new Error(`cannot get credentials from ${name}: ${causeOf(error as Error, installHint)}`);
   }
+}
+
+/** Node's own messages quote the arguments or the environment. */
+function causeOf({ code, message }: NodeJS.ErrnoException, installHint = ""): string {
+  if (code === "ENOENT") return `it is not installed. ${installHint}`.trim();
+  return code ? `it cannot be run (${code})` : message;
 }
 
 export function isInteractive(mode: string | undefined, hasTerminal: boolean): boolean {
@@ -49,7 +56,10 @@ function clusterInfo(cluster: ClusterEntry, ca: string | undefined): object {
   };
 }
 
-function identityIn({ status }: Record<string, unknown>): Identity {
+function identityIn(output: Buffer): Identity {
+  const answer = unlessThrows(() => readDocument("the answer", output));
+  if (!isRecord(answer)) throw new Error("its answer is not a JSON object");
+  const { status } = answer;
   if (!isRecord(status)) throw new Error("its answer is not an ExecCredential");
   const [token, cert, key, expiry] = [
     status.token,

@@ -2,37 +2,22 @@ import { type SpawnOptions, spawn } from "node:child_process";
 import { once } from "node:events";
 import { addAbortSignal, type Readable } from "node:stream";
 import { readAtMost } from "../../input/read-at-most.js";
-import { unlessThrows } from "../../input/unless-throws.js";
-import { isRecord } from "../../input/validation.js";
 import { CREDENTIAL_LIMIT_MIB } from "./access.js";
-import { readDocument } from "./entries.js";
 
-export interface Program extends Pick<SpawnOptions, "env" | "signal"> {
+export interface Program extends Pick<SpawnOptions, "env" | "shell" | "signal"> {
   readonly command: string;
   readonly args?: readonly string[];
   /** It gets our standard input. */
   readonly interactive?: boolean;
-  readonly installHint?: string | undefined;
 }
 
 /**
- * Runs a program that prints credentials, and parses them. Its standard error is ours, as that is where
- * it tells someone how to log in. No error quotes its arguments, its environment or what it printed.
+ * What a program that gives credentials prints. Its standard error is ours, as that is where it tells
+ * someone how to log in. Only an error that has a `code` quotes the command, and none what was printed.
  */
-export async function askProgram(program: Program): Promise<Record<string, unknown>> {
-  const output = await outputOf(program).catch((error: NodeJS.ErrnoException) => {
-    if (error.code === "ENOENT") throw new Error(`it is not installed. ${program.installHint ?? ""}`.trim());
-    throw error.code ? new Error(`it cannot be run (${error.code})`) : error;
-  });
-  const answer = unlessThrows(() => readDocument("the answer", output));
-  if (isRecord(answer)) return answer;
-  throw new Error("its answer is not a JSON object");
-}
-
-async function outputOf({ command, args = [], interactive, env, signal }: Program): Promise<Buffer> {
+export async function outputOf({ command, args = [], interactive, ...options }: Program): Promise<Buffer> {
   const child = spawn(command, args, {
-    env,
-    signal,
+    ...options,
     killSignal: "SIGKILL",
     stdio: [interactive ? "inherit" : "ignore", "pipe", "inherit"],
   });
@@ -43,7 +28,7 @@ async function outputOf({ command, args = [], interactive, env, signal }: Progra
     return output;
   };
   // A child of its own can hold the pipe open after it has gone.
-  if (signal) addAbortSignal(signal, child.stdout as Readable);
+  if (options.signal) addAbortSignal(options.signal, child.stdout as Readable);
   try {
     const [[code, killedBy], output] = await Promise.all([once(child, "exit"), read()]);
     if (code === 0) return output;
