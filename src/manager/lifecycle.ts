@@ -12,7 +12,7 @@ import type { Leadership } from "../supervisor/allocator.js";
 import type { Row } from "../supervisor/board.js";
 import type { Environment } from "../supervisor/environment.js";
 import { superviseItem } from "../supervisor/group.js";
-import { superviseTask, type TaskEnvironment } from "../supervisor/task-loop.js";
+import { superviseTask } from "../supervisor/task-loop.js";
 import { messageOf } from "../telemetry/logger.js";
 import { loadTracing } from "../telemetry/tracing.js";
 import { isForHost, isForMembers, isTaskOf } from "./items.js";
@@ -31,12 +31,8 @@ export class ShutdownTimeoutError extends Error {
 
 /** Starts a manager in stages and, once shutdown begins, stops it in the reverse order. */
 export async function runStages(parts: Parts, routes: Routes): Promise<void> {
-  const { settings, log, shutdown } = parts;
-  const errors: unknown[] = [];
-  const fail = (error: unknown): void => {
-    errors.push(error);
-    shutdown.abort(error);
-  };
+  const { settings, log, shutdown, fatal } = parts;
+  const fail = (error: unknown): void => fatal.abort(error);
   const stages = new Stages(log, fail);
   const overdue = childOf();
   const deadline = childOf();
@@ -63,7 +59,7 @@ export async function runStages(parts: Parts, routes: Routes): Promise<void> {
   });
   await stages.stop();
   cancelTimer();
-  if (errors.length > 0) throw errors[0];
+  fatal.signal.throwIfAborted();
   if (abandoned.length > 0) {
     const limit = `${settings.gracefulShutdownTimeoutMs / 1000} s`;
     throw new ShutdownTimeoutError(
@@ -144,7 +140,7 @@ async function start(parts: Parts, routes: Routes, stages: Stages, limits: Limit
     deadline,
     onAbandoned,
   };
-  const tasks = (stage: Task["stage"], own: TaskEnvironment, signal: AbortSignal): Promise<void> =>
+  const tasks = (stage: Task["stage"], own: Environment, signal: AbortSignal): Promise<void> =>
     superviseEach(
       items.select(isTaskOf(stage)),
       (_, task, stop) => superviseTask(task, own, stop),

@@ -108,7 +108,7 @@ export class Manager {
     must("an AbortSignal", (value) => value instanceof AbortSignal)(signal, "the argument of run()");
     if (this.#phase$.value !== "new") throw new InputError("a Manager runs only once. Make another.");
     this.#phase$.next("running");
-    const { clusters, health, readiness, leadership$, shutdown, fatal } = this.#parts;
+    const { clusters, health, readiness, leadership$, shutdown } = this.#parts;
     const stopListening = onAbort(signal, () => shutdown.abort(signal.reason));
     try {
       // Before anything starts, so that a wrong kubeconfig gets one message and no other.
@@ -119,7 +119,7 @@ export class Manager {
           explain: (query) => this.explain(query),
         }),
         metrics: (path) => this.#metricsHandlers.get(path),
-      }).finally(() => fatal.signal.throwIfAborted());
+      });
     } finally {
       stopListening();
       shutdown.abort("Shutdown");

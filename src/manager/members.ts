@@ -5,8 +5,8 @@ import type { Cluster } from "../cluster/cluster.js";
 import type { Controller, Group } from "../definitions/types.js";
 import { InputError } from "../input/validation.js";
 import type { OwnReport } from "../supervisor/blocked.js";
+import type { Environment } from "../supervisor/environment.js";
 import { superviseItem } from "../supervisor/group.js";
-import type { TaskEnvironment } from "../supervisor/task-loop.js";
 import { controllersOf } from "./items.js";
 import { identityOf, isSameCluster, type Member, readMembers } from "./member-access.js";
 import { followMemberSecrets, type MemberSecrets } from "./member-secrets.js";
@@ -18,7 +18,7 @@ const NO_SECRETS: MemberSecrets = { kubeconfigs: new Map(), problem: undefined }
 export async function superviseMembers(
   { settings, clusters, log }: Parts,
   items$: Observable<ReadonlyMap<string, Controller | Group>>,
-  environment: TaskEnvironment,
+  environment: Environment,
   signal: AbortSignal,
 ): Promise<void> {
   const { memberSecretSelector } = settings;

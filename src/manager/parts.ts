@@ -22,7 +22,7 @@ export class Parts {
   readonly health: Probe;
   readonly readiness: Probe;
   readonly restarts$ = new Subject<string | undefined>();
-  /** Aborted with the error of a cluster's loop, which `run` then rejects with. */
+  /** Aborted with the first error of a stage or of a cluster's loop, which `run` then rejects with. */
   readonly fatal = childOf();
   /** Aborted when shutdown begins, with the caller's reason or a fatal error. */
   readonly shutdown = childOf(this.fatal.signal);

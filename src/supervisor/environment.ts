@@ -14,6 +14,10 @@ export interface Environment extends CommonOptions {
   readonly leaders?: Leaders | undefined;
   /** Emits the name of what is to restart, or `undefined` for all. */
   readonly restarts$: Observable<string | undefined>;
+  /** The operator's own. */
+  readonly namespace: string;
+  /** Fires when shutdown begins, which is some time before tasks are told to stop. */
+  readonly shutdown: AbortSignal;
   /** Fires when the whole process is out of time. */
   readonly deadline: AbortSignal;
   readonly graceMs: number;

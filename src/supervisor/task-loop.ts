@@ -16,13 +16,6 @@ import { type Environment, showingStop, untilRestart } from "./environment.js";
 import { untilLeaderComes } from "./leaders.js";
 import { startBackoff } from "./start-backoff.js";
 
-export interface TaskEnvironment extends Environment {
-  /** The operator's own. */
-  readonly namespace: string;
-  /** Fires when shutdown begins, which is some time before tasks are told to stop. */
-  readonly shutdown: AbortSignal;
-}
-
 const PENDING: Report = {
   state: "waiting",
   reason: "ClusterUnknown",
@@ -32,7 +25,7 @@ const PENDING: Report = {
 /** Keeps a task running in each term, until `signal` fires. */
 export async function superviseTask(
   task: Task,
-  environment: TaskEnvironment,
+  environment: Environment,
   signal: AbortSignal,
 ): Promise<void> {
   const { board, leadership$, allocator, leaders, disabled } = environment;
@@ -81,7 +74,7 @@ export async function superviseTask(
 
 async function runTask(
   task: Task,
-  environment: TaskEnvironment,
+  environment: Environment,
   row: Row,
   { term, stopping: asked }: { term: Term; stopping: AbortSignal },
 ): Promise<void> {
