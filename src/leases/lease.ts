@@ -1,25 +1,17 @@
+import type { V1Lease } from "@kubernetes/client-node";
 import { childOf, release } from "../async/signals.js";
 import { after } from "../async/time.js";
 import { listAndWatch } from "../cache/list-watch.js";
 import { hasCode, isObjectNotFound } from "../kube/errors.js";
-import type { KubeObject } from "../kube/objects.js";
 import { listPages } from "../kube/pages.js";
+import type { Wire } from "../kube/resource.js";
 import { selectName } from "../kube/selectors.js";
 import type { ApiRequest, Transport } from "../kube/transport.js";
 import type { LeaseFailure } from "../supervisor/allocator.js";
 import { messageOf } from "../telemetry/logger.js";
 
-export interface LeaseSpec {
-  holderIdentity?: string;
-  leaseDurationSeconds?: number;
-  acquireTime?: string;
-  renewTime?: string;
-  leaseTransitions?: number;
-}
-
-export interface LeaseObject extends KubeObject {
-  spec?: LeaseSpec;
-}
+export type LeaseObject = Wire<V1Lease>;
+export type LeaseSpec = NonNullable<LeaseObject["spec"]>;
 
 /** This replica's settings for all of its Leases. */
 export interface Timing {

@@ -1,15 +1,11 @@
+import type { V1Secret } from "@kubernetes/client-node";
 import { Observable } from "rxjs";
 import { childOf } from "../async/signals.js";
 import type { Problem } from "../cache/informer.js";
 import type { Cluster } from "../cluster/cluster.js";
 import { Source } from "../cluster/source.js";
 import { decodeText } from "../input/text.js";
-import type { KubeObject } from "../kube/objects.js";
-
-interface Secret extends KubeObject {
-  type?: string;
-  data?: Record<string, string>;
-}
+import type { Wire } from "../kube/resource.js";
 
 /** Kubeconfig text by the member's name; `undefined` for a Secret that has none. */
 export interface MemberSecrets {
@@ -55,7 +51,7 @@ export function followMemberSecrets(
  * Cluster API gives a cluster's kubeconfig the same label as its key pairs, its join token and each Machine's
  * bootstrap data. Only what is plainly one of those is passed over, so that a mistyped key is still reported.
  */
-export function isMeantAsMember({ type, metadata, data = {} }: Secret): boolean {
+export function isMeantAsMember({ type, metadata, data = {} }: Wire<V1Secret>): boolean {
   if ("kubeconfig" in data || metadata.name.endsWith("-kubeconfig")) return true;
   // Bootstrap data may have a kubeconfig within it.
   if (BOOTSTRAP_FORMAT.test(decode(data.format))) return false;
@@ -65,11 +61,11 @@ export function isMeantAsMember({ type, metadata, data = {} }: Secret): boolean 
 }
 
 /** No Secret's name has a slash, so the members of two namespaces cannot meet. */
-function memberName({ metadata: { namespace, name } }: Secret, home: string): string {
+function memberName({ metadata: { namespace, name } }: Wire<V1Secret>, home: string): string {
   return namespace === home ? name : `${namespace}/${name}`;
 }
 
-function kubeconfigIn({ data }: Secret): string | undefined {
+function kubeconfigIn({ data }: Wire<V1Secret>): string | undefined {
   // "value" is where Cluster API puts it.
   const encoded = data?.kubeconfig ?? data?.value;
   return encoded && decode(encoded);

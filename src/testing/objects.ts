@@ -1,3 +1,4 @@
+import type { V1APIResource, V1APIResourceList } from "@kubernetes/client-node";
 import { hasCode } from "../kube/errors.js";
 import type { Request } from "./connection.js";
 import type { Manifest, StoredObject } from "./manifests.js";
@@ -7,16 +8,10 @@ import { waitFor } from "./wait-for.js";
 const DISCOVERY_TIMEOUT_MS = 5_000;
 export const FIELD_MANAGER = "oncrd-testing";
 
-interface Discovered {
-  readonly name: string;
-  readonly kind: string;
-  readonly namespaced: boolean;
-}
-
 /** Finds objects by their kind. It remembers discovery, so each operation takes a new one: CRDs change. */
 export class Objects {
   readonly #request: Request;
-  readonly #kinds = new Map<string, Discovered>();
+  readonly #kinds = new Map<string, V1APIResource>();
 
   constructor(request: Request) {
     this.#request = request;
@@ -53,7 +48,7 @@ export class Objects {
     const key = `${root} ${kind}`;
     let resource = this.#kinds.get(key);
     if (!resource) {
-      const list = await this.#request<{ resources?: Discovered[] }>("GET", root).catch(absent);
+      const list = await this.#request<Partial<V1APIResourceList>>("GET", root).catch(absent);
       resource = list?.resources?.find((each) => each.kind === kind && !each.name.includes("/"));
       if (!resource) return undefined;
       this.#kinds.set(key, resource);

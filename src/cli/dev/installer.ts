@@ -68,7 +68,7 @@ export class Installer {
         ...rest,
         webhooks: webhooks.map((each) => ({
           ...each,
-          matchConditions: [...each.matchConditions, NOT_BY_US],
+          matchConditions: [...(each.matchConditions ?? []), NOT_BY_US],
         })),
       })),
     );

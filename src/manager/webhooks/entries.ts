@@ -1,3 +1,4 @@
+import type { V1LabelSelector, V1ValidatingWebhook } from "@kubernetes/client-node";
 import {
   type Hook,
   operationsOf,
@@ -5,33 +6,20 @@ import {
   type ResourceWebhook,
 } from "../../definitions/resource-webhook.js";
 import { isBuiltIn } from "../../kube/built-in.js";
+import type { DeepReadonly } from "../../kube/objects.js";
 import { acceptedVersions, splitName, toResource } from "../../kube/resource.js";
 import { type LabelRequirement, type Labels, labelRequirements } from "../../kube/selectors.js";
 import { NEEDS_REVIEW } from "../../servers/webhooks/unreviewed.js";
 import type { Item } from "../items.js";
 
-interface Selector {
-  readonly matchExpressions: readonly LabelRequirement[];
-}
+type Registered = DeepReadonly<V1ValidatingWebhook>;
 
 /** One of a configuration's `webhooks`, with `path` and `skipOwnNamespace` in place of `clientConfig`. */
-export interface WebhookEntry {
-  readonly name: string;
+export interface WebhookEntry extends Omit<Registered, "clientConfig"> {
   readonly path: string;
   /** Whoever knows the pod's namespace must add that to `namespaceSelector`. */
   readonly skipOwnNamespace: boolean;
-  readonly rules: readonly Record<"apiGroups" | "apiVersions" | "resources" | "operations", string[]>[];
-  readonly failurePolicy: "Fail" | "Ignore";
-  readonly namespaceSelector: Selector;
-  readonly objectSelector: Selector;
-  readonly matchConditions: readonly { readonly name: string; readonly expression: string }[];
-  readonly sideEffects: "NoneOnDryRun";
-  readonly admissionReviewVersions: readonly string[];
 }
-
-type Registered = Omit<WebhookEntry, "path" | "skipOwnNamespace"> & {
-  readonly clientConfig: { readonly url: string; readonly caBundle: string };
-};
 
 export type Configuration = {
   readonly apiVersion: string;
@@ -126,6 +114,6 @@ function entryOf(hook: Hook, webhook: ResourceWebhook): WebhookEntry {
   };
 }
 
-function selectorOf(...selectors: readonly (Labels | undefined)[]): Selector {
+function selectorOf(...selectors: readonly (Labels | undefined)[]): DeepReadonly<V1LabelSelector> {
   return { matchExpressions: selectors.flatMap((selector) => labelRequirements(selector ?? "")) };
 }
