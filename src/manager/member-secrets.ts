@@ -1,11 +1,10 @@
 import type { V1Secret } from "@kubernetes/client-node";
-import { Observable } from "rxjs";
-import { childOf } from "../async/signals.js";
+import { map, type Observable } from "rxjs";
 import type { Problem } from "../cache/informer.js";
 import type { Cluster } from "../cluster/cluster.js";
-import { Source } from "../cluster/source.js";
 import { decodeText } from "../input/text.js";
 import type { Wire } from "../kube/resource.js";
+import { followSource } from "../supervisor/follow-source.js";
 
 /** Kubeconfig text by the member's name; `undefined` for a Secret that has none. */
 export interface MemberSecrets {
@@ -30,21 +29,15 @@ export function followMemberSecrets(
   host: Cluster,
   { labelSelector, home, furtherNamespaces }: Selection,
 ): Observable<MemberSecrets> {
-  return new Observable((subscriber) => {
-    const stop = childOf();
-    const emit = (): void => {
+  const resource = { name: "secrets", labelSelector };
+  const namespaces = [...new Set([home, ...furtherNamespaces])];
+  return followSource({ cluster: host, user: "member clusters", resource, namespaces }).pipe(
+    map((source) => {
       const members = source.all().filter(isMeantAsMember);
       const entries = members.map((secret) => [memberName(secret, home), kubeconfigIn(secret)] as const);
-      subscriber.next({ kubeconfigs: new Map(entries), problem: source.problem });
-    };
-    const resource = { name: "secrets", labelSelector };
-    const namespaces = [...new Set([home, ...furtherNamespaces])];
-    const options = { cluster: host, user: "member clusters", resource, namespaces };
-    const source = new Source({ ...options, onHealth: emit }, stop.signal);
-    source.listen(emit, stop.signal);
-    emit();
-    return () => stop.abort("Shutdown");
-  });
+      return { kubeconfigs: new Map(entries), problem: source.problem };
+    }),
+  );
 }
 
 /**

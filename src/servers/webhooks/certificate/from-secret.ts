@@ -5,9 +5,9 @@ import { BackoffCounter, jittered, sleep } from "../../../async/time.js";
 import { TokenBucket } from "../../../async/token-bucket.js";
 import { Wake } from "../../../async/wake.js";
 import type { Cluster } from "../../../cluster/cluster.js";
-import { Source } from "../../../cluster/source.js";
 import { hasCode } from "../../../kube/errors.js";
 import { selectName } from "../../../kube/selectors.js";
+import { followSource } from "../../../supervisor/follow-source.js";
 import { messageOf } from "../../../telemetry/logger.js";
 import { CertificateKeeper, type KeeperOptions } from "./keeper.js";
 import type { Target } from "./targets.js";
@@ -37,17 +37,13 @@ export async function followSecret(options: FromSecretOptions, signal: AbortSign
   function watch(_: string, { resource: name, name: objectName }: Target, stop: AbortSignal): Promise<void> {
     const resource = { name, fieldSelector: selectName(objectName), metadataOnly: true };
     let reported: string | undefined;
-    function onHealth(): void {
+    const where = { cluster: host, user: "webhook certificate", resource, namespaces: [service.namespace] };
+    subscribe(followSource(where), stop, (source) => {
       const problem = source.problem?.message;
       if (problem && problem !== reported) log.warn(problem);
       reported = problem;
       wake.now();
-    }
-    const source = new Source(
-      { cluster: host, user: "webhook certificate", resource, namespaces: [service.namespace], onHealth },
-      stop,
-    );
-    source.listen(wake.now, stop);
+    });
     return aborted(stop);
   }
 
