@@ -65,10 +65,13 @@ async function synchronize(mirror: Mirror, ctx: Context): Promise<Outcome & { co
   }
 
   const source = await ctx.client.get(ConfigMaps, mirror.spec.source);
+  const own = ctx.cache.list(Copies, { owner: mirror }).filter(({ metadata }) => metadata.name === name);
+  const cached = new Map(own.map((copy) => [copy.metadata.namespace, copy]));
   const taken: string[] = [];
   let copies = 0;
   for (const namespace of targets.filter(isWatched)) {
-    const result = source && (await tryIn(namespace, writeCopy(mirror, source, namespace, ctx)));
+    const result =
+      source && (await tryIn(namespace, writeCopy(mirror, source, namespace, cached.get(namespace), ctx)));
     if (result === "taken") taken.push(namespace);
     if (result === "copied") copies++;
   }

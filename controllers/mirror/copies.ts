@@ -1,7 +1,7 @@
 import { isDeepStrictEqual } from "node:util";
 import type { V1ConfigMap } from "@kubernetes/client-node";
 import type { Context, DeepReadonly, KubeObject, OwnerReference, Wire } from "oncrd";
-import { ConfigMapNames, ConfigMaps, Copies, LABEL, type Mirror } from "./resources.js";
+import { ConfigMapNames, ConfigMaps, LABEL, type Mirror } from "./resources.js";
 
 export function removeCopy(
   mirror: Mirror,
@@ -24,18 +24,14 @@ export async function writeCopy(
   mirror: Mirror,
   { data, binaryData }: Wire<V1ConfigMap>,
   namespace: string,
-  { cache, client }: Context,
+  cached: DeepReadonly<Wire<V1ConfigMap>> | undefined,
+  { client }: Context,
 ): Promise<"copied" | "taken"> {
   const key = { namespace, name: mirror.spec.source.name };
   const { name, uid = "" } = mirror.metadata;
   const hasContent = (copy: { data?: object; binaryData?: object }): boolean =>
     isDeepStrictEqual([copy.data, copy.binaryData], [data, binaryData]);
-  const cached = cache.get(Copies, key);
-  const current =
-    cached?.metadata.labels?.[LABEL] === name &&
-    cached.metadata.ownerReferences?.some((owner) => owner.uid === uid) &&
-    hasContent(cached);
-  if (current) return "copied";
+  if (cached?.metadata.labels?.[LABEL] === name && hasContent(cached)) return "copied";
 
   return client.conditionally(ConfigMaps, key, async (existing, write) => {
     const owners = existing?.metadata.ownerReferences ?? [];

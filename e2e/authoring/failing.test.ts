@@ -26,7 +26,10 @@ describe.concurrent("a reconcile that writes something new and then throws", () 
 
   /** Resolves once all events so far have been handled, and every turn that they caused has been taken. */
   async function settle(scope, widgets, { ctx }, seen) {
-    await scope.configMaps.create("marker");
+    const ownerReferences = [
+      { apiVersion: `${scope.group}/v1`, kind: ctx.resource.kind, name: "x", uid: "x" },
+    ];
+    await scope.configMaps.create("marker", { metadata: { ownerReferences } });
     await waitFor(() => ctx.cache.get("configmaps", scope.key("marker")));
     await widgets.create("marker");
     await waitFor(() => count(seen, "marker") > 3);

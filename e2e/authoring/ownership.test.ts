@@ -328,15 +328,20 @@ describe.skipIf(!CONTROLLER_MANAGER)("under the garbage collector", async () => 
     const proxy = await scope.proxy();
     for (const plural of late) proxy.inject(isWatchOf(plural), faults.holdResponse());
     const afterOrphaning = gate();
+    // An orphan is no child, so only `watches` keeps it in the cache.
+    const watches = [{ resource: "secrets" }];
     const reconcile = async (owner, { client, cache }) => {
       const cached = cache.get("secrets", scope.key("child"));
       const labels = { orphaned: `${Boolean(cached && ownersOf(cached).length === 0)}` };
       const child = await client.apply("secrets", { metadata: { name: "child", labels } }, { owner });
       if (labels.orphaned === "true") afterOrphaning.open(child);
     };
-    await scope.run(defineController({ name: "c", for: "configmaps", owns: ["secrets"], reconcile }), {
-      kubeconfig: proxy.kubeconfig,
-    });
+    await scope.run(
+      defineController({ name: "c", for: "configmaps", owns: ["secrets"], watches, reconcile }),
+      {
+        kubeconfig: proxy.kubeconfig,
+      },
+    );
     await waitFor(() => scope.secrets.get("child"));
     await cascade(scope, "orphan");
     const { metadata } = await afterOrphaning.opened;

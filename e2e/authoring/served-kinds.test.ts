@@ -361,7 +361,7 @@ describe.concurrent("an optional kind", () => {
       defineController({
         name: "c",
         for: "configmaps",
-        owns: [monitors.name],
+        watches: [{ resource: monitors.name }],
         reconcile: (_, { cache, has }) =>
           void counts.push(has(monitors.name) && cache.list(monitors.name).length),
       }),
@@ -400,7 +400,7 @@ describe.concurrent("an optional kind", () => {
       defineController({
         name: "c",
         for: "configmaps",
-        owns: [Monitors],
+        watches: [{ resource: Monitors }],
         reconcile: (_, { availability, cache }) =>
           void versions.push(availability(Monitors) === "available" && cache.list(Monitors)[0].apiVersion),
       }),

@@ -27,11 +27,11 @@ function checkInformers({ check, cluster, informers, server }: World): void {
   const kept = cluster.cache.informers;
   check(watched.length <= kept.length, 6, "a watch has outlived its informer");
   for (const informer of informers) {
-    const { users, store, spec } = informer;
+    const { users, views, spec } = informer;
     const { name } = spec.served;
-    if (kept.includes(informer)) check(users.size > 0, 6, `an informer of ${name} has no users`);
-    else check(users.size === 0, 6, `an informer of ${name} was dropped while in use`);
-    if (users.size === 0) check(store.objects.size === 0, 2, `a dropped informer of ${name} holds objects`);
+    if (kept.includes(informer)) check(users.length > 0, 6, `an informer of ${name} has no users`);
+    else check(users.length === 0, 6, `an informer of ${name} was dropped while in use`);
+    if (users.length === 0) check(views.size === 0, 2, `a dropped informer of ${name} holds objects`);
   }
 }
 

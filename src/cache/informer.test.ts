@@ -20,16 +20,17 @@ const page = (items, token?) => ({ metadata: { resourceVersion: "50", continue: 
 function start(options = {}) {
   const transport = new ManualTransport();
   const informer = new Informer({ served, resource: { name: served.name, ...options }, namespace: "prod" });
+  const view = informer.views.open("all");
   const held = () =>
-    [...informer.store.objects].map(([id, { metadata }]) => id + metadata.resourceVersion).join();
+    [...view.store.objects].map(([id, { metadata }]) => id + metadata.resourceVersion).join();
   const [changes, heldAtChange] = [[], new Set()];
   const onChange = (id, previous, current) => {
     changes.push(`${id} ${previous?.metadata.resourceVersion}>${current?.metadata.resourceVersion}`);
     heldAtChange.add(held());
   };
-  informer.users.add({ name: "user", onChange, onHealth() {} });
+  view.users.add({ name: "user", onChange, onHealth() {} });
   void informer.run(transport, new AbortController().signal);
-  return { transport, informer, held, changes, heldAtChange };
+  return { transport, informer, view, held, changes, heldAtChange };
 }
 
 async function relisting(items) {
@@ -41,13 +42,13 @@ async function relisting(items) {
 }
 
 test("it has listed only with the last page, and does not announce the first list", async () => {
-  const { transport, informer, held, changes } = start();
+  const { transport, informer, view, held, changes } = start();
   await transport
     .only("get", "/apis/example.com/v1/namespaces/prod/widgets")
     .answer(page([item("a", "1")], "next"));
-  expect([informer.listed, held()]).toEqual([false, ""]);
+  expect([view.listed, held()]).toEqual([false, ""]);
   await transport.only("get").answer(page([item("b", "2")]));
-  expect([informer.listed, informer.revision, held(), changes]).toEqual([true, 50n, "a1,b2", []]);
+  expect([view.listed, informer.revision, held(), changes]).toEqual([true, 50n, "a1,b2", []]);
 });
 
 test("a relist does not announce an object whose fields merely come in another order", async () => {
@@ -86,7 +87,7 @@ test("a namesake that a relist finds is one object that went and another that ca
 });
 
 test("events are applied and announced, except a bookmark or the end of an unknown object", async () => {
-  const { transport, informer, changes } = start();
+  const { transport, informer, view, changes } = start();
   await transport.only("get").answer(page([]));
   await transport
     .only("watch")
@@ -98,15 +99,15 @@ test("events are applied and announced, except a bookmark or the end of an unkno
       { type: "BOOKMARK", object: { metadata: { resourceVersion: "60" } } },
     );
   expect(changes).toEqual(["a undefined>51", "a 51>52", "a 52>undefined"]);
-  expect([informer.store.objects.size, informer.revision]).toEqual([0, 60n]);
+  expect([view.store.objects.size, informer.revision]).toEqual([0, 60n]);
 });
 
 test.for([false, true])(
   "objects get their kind, and managedFields only if kept (%s)",
   async (keepManagedFields) => {
-    const { transport, informer } = start({ keepManagedFields });
+    const { transport, view } = start({ keepManagedFields });
     await transport.only("get").answer(page([item("a", "1", { managedFields: [{}] })]));
-    const { apiVersion, kind, metadata } = informer.store.objects.get("a");
+    const { apiVersion, kind, metadata } = view.store.objects.get("a");
     expect([apiVersion, kind, "managedFields" in metadata]).toEqual([
       "example.com/v1",
       "Widget",

@@ -1,213 +1,243 @@
-import { isDeepStrictEqual } from "node:util";
+import { map, merge, Subject, startWith } from "rxjs";
+import { childOf, first, release } from "../async/signals.js";
+import { type Backoff, BackoffCounter, jittered, sleep } from "../async/time.js";
 import { isBuiltIn } from "../kube/built-in.js";
 import { hasCode } from "../kube/errors.js";
 import { idOf, type KubeObject, type Revision, revisionOf } from "../kube/objects.js";
 import { listPages, type Page } from "../kube/pages.js";
-import type { Resource } from "../kube/resource.js";
 import { retryingLaterPages } from "../kube/retries.js";
-import { acceptHeader, collectionPath, type Served, selectorQuery, withKind } from "../kube/served.js";
-import type { Transport } from "../kube/transport.js";
+import { acceptHeader, collectionPath, selectorQuery, withKind } from "../kube/served.js";
+import type { ApiRequest, Transport } from "../kube/transport.js";
 import type { WarningLog } from "../kube/warnings.js";
 import { type Logger, messageOf } from "../telemetry/logger.js";
+import { Contents } from "./contents.js";
+import type { Feed, InformerSpec, InformerUser, Problem } from "./feed.js";
+import type { HeapWatch } from "./heap-watch.js";
 import { type Failure, listAndWatch, type WatchEvent } from "./list-watch.js";
-import type { LocalShards } from "./local-shards.js";
+import { Listing } from "./listing.js";
 import { dropManagedFields } from "./managed-fields.js";
-import { Store } from "./store.js";
+import type { View } from "./view.js";
+import { Views } from "./views.js";
 
-/** What one informer caches. */
-export interface InformerSpec {
-  readonly served: Served;
-  /** For its options. */
-  readonly resource: Resource;
-  readonly namespace: string | undefined;
-  /** If set, only what belongs to this replica's shards. */
-  readonly division?: Division | undefined;
-  /** If set, only the objects that are being deleted. */
-  readonly deletingOnly?: boolean | undefined;
-}
-
-/** Which objects of a kind a sharded controller needs at this replica. */
-export interface Division {
-  readonly localShards: LocalShards;
-  /** The id of the key that an object goes with. `true`: every replica needs it. `false`: none does. */
-  keyOf(object: KubeObject): string | boolean;
-  /** Whether the objects that are left out must be told from those that do not exist. If not, `keyOf` never says `true`. */
-  readonly knowsOthers: boolean;
-}
-
-/**
- * Makes a consistent list of the objects that are wanted. If none can be, its first page gives the resourceVersion,
- * and shows that the server accepts the selectors.
- */
-export type Fetch = (
-  signal: AbortSignal,
-  isWanted?: Wanted,
-) => Promise<{ objects: Map<string, KubeObject>; resourceVersion: string }>;
-
-export type Wanted = ((object: KubeObject) => boolean) | "none";
-
-/** Why an informer is failing, in the terms of the status. */
-export interface Problem {
-  readonly reason: "Forbidden" | "ListFailed";
-  readonly message: string;
-}
-
-/** An object came (no `previous`), changed, or went (no `current`). */
-export type OnChange = (
-  id: string,
-  previous: KubeObject | undefined,
-  current: KubeObject | undefined,
-) => void;
-
-/** Neither callback may throw. The objects of the first list are not announced one by one. */
-export interface InformerUser {
-  readonly name: string;
-  readonly onChange: OnChange;
-  /** An object that a division leaves out may have changed or gone. */
-  readonly onLeftOut?: (id: string) => void;
-  onHealth(): void;
-}
+export type { OnChange, Problem } from "./feed.js";
 
 export interface InformerLogs {
   readonly log: Logger;
   readonly warnings: WarningLog;
+  readonly heap?: HeapWatch;
 }
 
-/** Keeps a store in step with the server, and tells its users of each change. */
-export class Informer {
+/** Makes a consistent list, and resolves with its resourceVersion. */
+type Fetch = (listing: Listing) => Promise<string>;
+
+const RETRY: Backoff = { firstMs: 50, longestMs: 15_000 };
+/** Shards and users come one after another, so a list that has only just begun is begun again with more. */
+const YOUNG_MS = 500;
+
+/**
+ * One list and watch, which keeps the views of all its users in step with the server. What a view comes to lack is
+ * listed beside the watch, so that the others' events do not wait for that.
+ */
+export class Informer implements Feed {
   readonly spec: InformerSpec;
-  readonly store = new Store();
-  readonly users = new Set<InformerUser>();
-  /** How many lists it has made. */
-  lists = 0;
-  /** Whether the last of them was made by the present call of `run`. */
+  readonly views = new Views(this);
   fresh = false;
+  isFollowing = false;
+  /** One list at a time: a new one takes the place of any other. */
+  listing: Listing | undefined;
+  /** Set while it runs by metadata. */
+  #contents: Contents | undefined;
   #resourceVersion: string | undefined;
   #problem: Problem | undefined;
+  /** Until then the list under way gives way to one that brings more. */
+  #youngUntil = 0;
+  readonly #listed$ = new Subject<void>();
 
   constructor(spec: InformerSpec) {
     this.spec = spec;
+    this.views.changed$.subscribe((view) => this.#widenListing(view));
   }
 
-  /** The store holds every change up to this one. */
   get revision(): Revision {
     return revisionOf(this.#resourceVersion);
-  }
-
-  /** Whether the store holds a whole list. */
-  get listed(): boolean {
-    return this.lists > 0;
   }
 
   get problem(): Problem | undefined {
     return this.#problem;
   }
 
+  get users(): InformerUser[] {
+    return [...this.views.all].flatMap(({ users }) => [...users]);
+  }
+
+  offer(object: KubeObject): void {
+    this.#contents?.offer(object);
+  }
+
   /** May be called again, once `signal` has fired, to begin from a new list. */
-  run(transport: Transport, signal: AbortSignal, logs?: InformerLogs): Promise<void> {
-    const { served, resource, namespace } = this.spec;
+  async run(transport: Transport, signal: AbortSignal, logs?: InformerLogs): Promise<void> {
+    const { served, resource, namespace, byMetadata } = this.spec;
+    const followed = byMetadata ? { ...resource, metadataOnly: true } : resource;
     const target = { path: collectionPath(served, namespace), query: selectorQuery(resource) };
     const warnOf = (verb: "list" | "watch") => (text: string) => {
       for (const { name } of this.users)
         logs?.warnings.add(name, { verb, resource: served.name, namespace }, text);
     };
+    const list = { ...target, headers: acceptHeader(followed, "List"), onWarning: warnOf("list") };
+    const fetch: Fetch = (listing) =>
+      this.#fetch(transport, { ...list, signal: listing.stop.signal }, listing, logs?.heap);
     this.fresh = false;
     this.#problem = undefined;
-    const fetch: Fetch = async (within, isWanted) => {
-      const objects = new Map<string, KubeObject>();
-      const request = {
-        ...target,
-        headers: acceptHeader(resource, "List"),
-        onWarning: warnOf("list"),
-        signal: within,
-      };
-      const wantsNone = isWanted === "none";
-      const onPage = ({ items }: Page): void => {
-        for (const item of items ?? []) {
-          if (wantsNone || (isWanted && !isWanted(item))) continue;
-          const id = idOf(item.metadata);
-          const object = this.trimmed(item);
-          const known = this.store.objects.get(id);
-          // Keeping what has not changed means that a relist does not hold everything twice.
-          objects.set(id, known && isUnchanged(known, object) ? known : object);
-        }
-      };
-      const resourceVersion = await listPages(retryingLaterPages(transport), request, onPage, wantsNone);
-      return { objects, resourceVersion };
-    };
-    return listAndWatch<KubeObject>(
-      transport,
+    this.#contents = byMetadata ? new Contents(transport, this, this.views) : undefined;
+    const watching = listAndWatch<KubeObject>(
+      this.#contents?.transport ?? transport,
       {
-        list: () => this.list(fetch, signal),
+        list: () => this.#listWhole(fetch, signal),
         log: logs?.log,
         listOnly: served.listOnly,
         hasSchema: !isBuiltIn(served.name),
-        watch: { ...target, headers: acceptHeader(resource), onWarning: warnOf("watch") },
+        watch: { ...target, headers: acceptHeader(followed), onWarning: warnOf("watch") },
         onEvent: (event) => {
           this.#resourceVersion = event.object.metadata.resourceVersion;
-          if (event.type !== "BOOKMARK") this.apply(event);
+          if (event.type !== "BOOKMARK") this.#apply(event);
+          if (event.type === "ADDED") logs?.heap?.grewByOne();
         },
         onFailure: (failure) => {
           this.#problem = failure && problemOf(failure, served.name, namespace);
-          this.announceHealth();
+          this.#announceHealth();
         },
       },
       signal,
     );
+    await Promise.all([watching, this.#listGains(fetch, signal)]);
   }
 
-  protected async list(fetch: Fetch, signal: AbortSignal): Promise<string> {
-    const { objects, resourceVersion } = await fetch(signal);
-    // Prevents: a late list applied after a stop.
-    if (!signal.aborted) this.replace(objects, resourceVersion);
-    return resourceVersion;
+  async #fetch(
+    transport: Transport,
+    request: ApiRequest,
+    listing: Listing,
+    heap?: HeapWatch,
+  ): Promise<string> {
+    const lacking = this.#contents?.lacking();
+    const take = (id: string, object: KubeObject): void => listing.takeWhole(id, this.#trimmed(object));
+    let listed = 0;
+    const onPage = ({ items }: Page): void => {
+      listing.hasPage = true;
+      listed += items?.length ?? 0;
+      for (const item of items ?? []) {
+        const id = idOf(item.metadata);
+        listing.takeStub(id, item);
+        if (!listing.wantsWhole(item)) continue;
+        if (lacking) lacking.add(id, item);
+        else take(id, item);
+      }
+      heap?.check();
+    };
+    const version = await listPages(
+      retryingLaterPages(transport),
+      request,
+      onPage,
+      () => listing.wantsNothing,
+    );
+    await lacking?.fetch(listed, version, request.signal, (id, object) => {
+      take(id, object);
+      heap?.grewByOne();
+    });
+    return version;
   }
 
-  protected replace(objects: Map<string, KubeObject>, resourceVersion: string): void {
-    const previous = this.store.replace(objects);
+  #listWhole(fetch: Fetch, signal: AbortSignal): Promise<string> {
+    this.isFollowing = false;
+    return this.#list(fetch, true, signal, (listing, resourceVersion) => {
+      // Prevents: a late list applied after a stop.
+      if (!signal.aborted) this.#replace(listing, resourceVersion);
+    });
+  }
+
+  #replace(listing: Listing, resourceVersion: string): void {
     this.#resourceVersion = resourceVersion;
-    if (this.listed) {
-      for (const [id, object] of previous) if (!objects.has(id)) this.announce(id, object, undefined);
-      for (const [id, object] of objects)
-        if (previous.get(id) !== object) this.announce(id, previous.get(id), object);
-    }
-    this.lists++;
+    this.views.replace(listing);
     this.fresh = true;
-    this.announceHealth();
+    this.isFollowing = true;
+    this.#announceHealth();
+    this.#listed$.next();
   }
 
-  protected apply({ type, object }: WatchEvent): void {
-    this.set(idOf(object.metadata), type === "DELETED" ? undefined : this.trimmed(object));
-  }
-
-  protected set(id: string, current: KubeObject | undefined): void {
-    const previous = this.store.set(id, current);
-    if (previous || current) this.announce(id, previous, current);
-  }
-
-  protected announce(id: string, previous: KubeObject | undefined, current: KubeObject | undefined): void {
-    // A relist can find a namesake in an object's place.
-    const replaced = previous && current && previous.metadata.uid !== current.metadata.uid;
-    for (const user of this.users) {
-      if (replaced) user.onChange(id, previous, undefined);
-      user.onChange(id, replaced ? undefined : previous, current);
+  async #listGains(fetch: Fetch, signal: AbortSignal): Promise<void> {
+    const isDue = (): boolean =>
+      this.isFollowing && [...this.views.all].some(({ missing }) => missing.length > 0);
+    const due$ = merge(this.views.changed$, this.#listed$).pipe(startWith(undefined), map(isDue));
+    const backoff = new BackoffCounter(RETRY);
+    while ((await first(due$, signal)) && !signal.aborted) {
+      // A whole list may have begun since this loop was woken.
+      if (!isDue()) continue;
+      try {
+        await this.#list(fetch, false, signal, (listing, resourceVersion) => {
+          if (!signal.aborted) this.views.gain(listing, revisionOf(resourceVersion));
+        });
+        backoff.reset();
+      } catch (error) {
+        if (signal.aborted || !this.isFollowing) continue;
+        this.views.failToGain(problemOf({ verb: "list", error }, this.spec.served.name, this.spec.namespace));
+        await sleep(jittered(backoff.nextMs()), signal);
+      }
     }
   }
 
-  protected announceHealth(): void {
-    for (const user of [...this.users]) if (this.users.has(user)) user.onHealth();
+  /** `onListed` is called before any further event, which the listing would no longer hear. */
+  async #list(
+    fetch: Fetch,
+    isWhole: boolean,
+    signal: AbortSignal,
+    onListed: (listing: Listing, resourceVersion: string) => void,
+  ): Promise<string> {
+    this.#youngUntil = performance.now() + YOUNG_MS;
+    this.listing?.stop.abort("Restart");
+    for (;;) {
+      const listing = new Listing(this.views.all, isWhole, childOf(signal));
+      this.listing = listing;
+      let resourceVersion: string;
+      try {
+        resourceVersion = await fetch(listing);
+        if (this.listing !== listing) throw new Error("another list has taken its place");
+      } catch (error) {
+        if (listing.stop.signal.reason === "Widen" && this.listing === listing) continue;
+        throw error;
+      } finally {
+        release(listing.stop);
+        if (this.listing === listing) this.listing = undefined;
+      }
+      onListed(listing, resourceVersion);
+      return resourceVersion;
+    }
   }
 
-  protected trimmed(object: KubeObject): KubeObject {
+  /** Has the list under way bring what a view lacks, unless it has come too far for that. */
+  #widenListing(view: View): void {
+    const { listing } = this;
+    if (!listing || listing.covers(view)) return;
+    // A shard needs a list that was asked for after it came.
+    const canJoin = listing.isWhole && !listing.hasPage && view.parts.length === 1;
+    if (canJoin) listing.claim(view, view.parts);
+    else if (performance.now() < this.#youngUntil) listing.stop.abort("Widen");
+  }
+
+  #apply({ type, object }: WatchEvent): void {
+    const id = idOf(object.metadata);
+    const exists = type !== "DELETED";
+    this.#trimmed(object);
+    this.listing?.hear(id, object, exists, this.revision);
+    this.views.apply(id, object, exists);
+  }
+
+  #announceHealth(): void {
+    for (const view of [...this.views.all]) view.announceHealth();
+  }
+
+  #trimmed(object: KubeObject): KubeObject {
     if (!this.spec.resource.keepManagedFields) dropManagedFields(object);
     return withKind(object, this.spec.served);
   }
-}
-
-/** An edit of a CRD's schema changes what is pruned and defaulted, but not the objects' resourceVersions. */
-function isUnchanged(known: KubeObject, listed: KubeObject): boolean {
-  const sameVersion = known.metadata.resourceVersion === listed.metadata.resourceVersion;
-  return sameVersion && isDeepStrictEqual(known, listed);
 }
 
 export function problemOf({ verb, error }: Failure, resource: string, namespace?: string): Problem {

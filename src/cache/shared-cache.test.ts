@@ -25,10 +25,17 @@ function start() {
   const transport = new ManualTransport();
   const onFatal = vi.fn();
   const cache = new SharedCache(transport, () => {}, onFatal);
-  function acquire({ served = {}, options = {}, namespace = undefined, stop = new AbortController() } = {}) {
+  function acquire({
+    served = {},
+    options = {},
+    namespace = undefined,
+    division = undefined,
+    stop = new AbortController(),
+  } = {}) {
     const user = { name: "user", onChange: vi.fn(), onHealth: vi.fn() };
     const spec = { served: { ...SERVED, ...served }, resource: { name, ...options }, namespace };
-    return { ...user, informer: cache.acquire(spec, user, stop.signal), release: () => stop.abort() };
+    const view = cache.acquire(spec, user, stop.signal, division);
+    return { ...user, view, informer: view.informer, release: () => stop.abort() };
   }
   const leftovers = () => [...cache.informers, ...transport.open, ...Array(vi.getTimerCount())];
   return { transport, cache, acquire, leftovers, onFatal };
@@ -73,21 +80,21 @@ test("a release during the first list aborts it, and no watch follows", async ()
 
 test("a list that had arrived just before the release is not applied", async () => {
   const { transport, acquire, leftovers } = start();
-  const { informer, release, onHealth } = acquire();
+  const { view, release, onHealth } = acquire();
   const answering = transport.only("get").answer(list("a"));
   release();
   await answering;
-  expect([informer.store.objects.size, onHealth.mock.calls, leftovers()]).toEqual([0, [], []]);
+  expect([view.store.objects.size, onHealth.mock.calls, leftovers()]).toEqual([0, [], []]);
 });
 
 test("a release after the first list empties the store, and announces no deletion", async () => {
   const { transport, acquire, leftovers } = start();
-  const { informer, release, onChange } = acquire();
+  const { view, release, onChange } = acquire();
   await transport.only("get").answer(list("a"));
   await transport.only("watch").send();
   release();
   await settle();
-  expect([informer.store.objects.size, onChange.mock.calls, leftovers()]).toEqual([0, [], []]);
+  expect([view.store.objects.size, onChange.mock.calls, leftovers()]).toEqual([0, [], []]);
 });
 
 test("the user that began an informer can leave, even twice, without disturbing the other", async () => {
@@ -102,18 +109,14 @@ test("the user that began an informer can leave, even twice, without disturbing 
 
 test("a stale informer lists once more for its next user, and the others keep their objects meanwhile", async () => {
   const { transport, cache, acquire } = start();
-  const { informer } = acquire();
+  const { informer, view } = acquire();
   await transport.only("get").answer(list("a"));
   cache.markStale();
   acquire();
   acquire();
-  expect([informer.fresh, [...informer.store.objects.keys()], transport.open.length]).toEqual([
-    false,
-    ["a"],
-    1,
-  ]);
+  expect([informer.fresh, [...view.store.objects.keys()], transport.open.length]).toEqual([false, ["a"], 1]);
   await transport.only("get").answer(list("b"));
-  expect([informer.fresh, [...informer.store.objects.keys()]]).toEqual([true, ["b"]]);
+  expect([informer.fresh, [...view.store.objects.keys()]]).toEqual([true, ["b"]]);
 });
 
 test("an informer that ends with an error is reported", async () => {

@@ -1,10 +1,12 @@
 import { childOf, onAbort } from "../async/signals.js";
 import type { Resource } from "../kube/resource.js";
 import type { Transport } from "../kube/transport.js";
-import { DeletionsInformer } from "./deletions-informer.js";
-import { Informer, type InformerLogs, type InformerSpec, type InformerUser } from "./informer.js";
+import type { Division } from "./division.js";
+import type { InformerSpec, InformerUser } from "./feed.js";
+import { HeapWatch } from "./heap-watch.js";
+import { Informer, type InformerLogs } from "./informer.js";
 import { Pacer } from "./pacer.js";
-import { ShardedInformer } from "./sharded-informer.js";
+import type { View } from "./view.js";
 
 interface Shared {
   readonly informer: Informer;
@@ -25,7 +27,7 @@ export function narrowingOf(resource: Resource): string {
 
 /** One cluster's informers, each counted by its users and dropped with the last of them. */
 export class SharedCache {
-  readonly #shared = new Map<string | symbol, Shared>();
+  readonly #shared = new Map<string, Shared>();
   readonly #pacer: Pacer;
   readonly #onUsersChanged: (informer: Informer) => void;
   readonly #onFatal: (error: unknown) => void;
@@ -41,35 +43,25 @@ export class SharedCache {
     this.#pacer = new Pacer(transport);
     this.#onUsersChanged = onUsersChanged;
     this.#onFatal = onFatal;
-    this.#logs = logs;
+    this.#logs = logs && { ...logs, heap: new HeapWatch(() => this.informers, logs.log) };
   }
 
   get informers(): Informer[] {
     return [...this.#shared.values()].map(({ informer }) => informer);
   }
 
-  /** Uses an informer until `signal` fires. It is returned at once, listed or not. */
-  acquire(spec: InformerSpec, user: InformerUser, signal: AbortSignal): Informer {
-    const { served, resource, namespace, division, deletingOnly = false } = spec;
-    // One that is divided serves one user, as each controller has shards of its own.
-    const key = division
-      ? Symbol()
-      : [
-          served.name,
-          served.incarnation,
-          served.version,
-          namespace,
-          narrowingOf(resource),
-          deletingOnly,
-        ].join("\n");
-    const shared = this.#shared.get(key) ?? {
-      informer: informerOf(spec),
-      stop: childOf(),
-      stale: true,
-    };
+  /** Uses a view of an informer until `signal` fires. It is returned at once, listed or not. */
+  acquire(spec: InformerSpec, user: InformerUser, signal: AbortSignal, division?: Division): View {
+    const { served, resource, namespace, byMetadata = false, deletingOnly = false } = spec;
+    const { name, incarnation, version } = served;
+    const key = [name, incarnation, version, namespace, narrowingOf(resource), byMetadata, deletingOnly].join(
+      "\n",
+    );
+    const shared = this.#shared.get(key) ?? { informer: new Informer(spec), stop: childOf(), stale: true };
     const { informer } = shared;
     this.#shared.set(key, shared);
-    informer.users.add(user);
+    const view = informer.views.open(division ?? "all");
+    view.users.add(user);
     if (shared.stale && !signal.aborted) {
       shared.stop.abort("Restart");
       shared.stop = childOf();
@@ -79,26 +71,20 @@ export class SharedCache {
     }
     onAbort(signal, () => {
       // Prevents: an informer released twice.
-      informer.users.delete(user);
-      if (informer.users.size === 0) {
+      view.users.delete(user);
+      informer.views.closeUnused();
+      if (informer.users.length === 0) {
         this.#shared.delete(key);
         shared.stop.abort(signal.reason);
-        // Abandoned code may still hold a way to the store.
-        informer.store.replace(new Map());
       }
       this.#onUsersChanged(informer);
     });
     this.#onUsersChanged(informer);
-    return informer;
+    return view;
   }
 
   /** Has each informer that is still in use list again when it is next acquired. */
   markStale(): void {
     for (const shared of this.#shared.values()) shared.stale = true;
   }
-}
-
-function informerOf(spec: InformerSpec): Informer {
-  if (spec.division) return new ShardedInformer(spec, spec.division);
-  return spec.deletingOnly ? new DeletionsInformer(spec) : new Informer(spec);
 }

@@ -1,8 +1,9 @@
 import { childOf, onAbort, subscribe } from "../async/signals.js";
-import type { Division, Informer, OnChange, Problem } from "../cache/informer.js";
+import { BEING_DELETED, type Division } from "../cache/division.js";
+import type { OnChange, Problem } from "../cache/informer.js";
 import type { ShardStay } from "../cache/local-shards.js";
-import { ShardedInformer } from "../cache/sharded-informer.js";
-import type { Indexer } from "../cache/store.js";
+import { byNamespace, type Indexer } from "../cache/store.js";
+import type { View } from "../cache/view.js";
 import { choose, type Entry, hasNoObjects } from "../catalog/entry.js";
 import { scopesOf } from "../kube/client/client.js";
 import { idOf, type KubeObject } from "../kube/objects.js";
@@ -25,16 +26,21 @@ export interface SourceOptions {
   onHealth(): void;
 }
 
-/** One declared resource in the cache: its informers, held for as long as the cluster serves it. */
+/** Secrets and ConfigMaps are large and many, so their contents are fetched only where they are needed. */
+export function isBulky({ name, metadataOnly }: Resource): boolean {
+  return (name === "secrets" || name === "configmaps") && !metadataOnly;
+}
+
+/** One declared resource in the cache: its views of informers, held for as long as the cluster serves it. */
 export class Source {
   readonly resource: Resource;
-  /** Set if it has only what belongs to this replica's shards. */
+  /** Set if it holds only some objects whole: a controller's children, those of its shards, or none. */
   readonly division: Division | undefined;
   readonly #options: SourceOptions;
   /** One for each namespace. */
-  #informers: readonly Informer[] = [];
+  #views: readonly View[] = [];
   readonly #listeners = new Set<OnChange>();
-  readonly #leftOutListeners = new Set<(id: string) => void>();
+  readonly #leftOutListeners = new Set<OnChange>();
   #attachment: AbortController | undefined;
   #entry: Entry = { state: "unknown" };
   served: Served | undefined;
@@ -69,21 +75,24 @@ export class Source {
 
   /** Whether it holds a whole list, however old. */
   get listed(): boolean {
-    return this.served !== undefined && this.#informers.every(({ listed }) => listed);
+    return this.served !== undefined && this.#views.every(({ listed }) => listed);
   }
 
   /** Grows with each new list. */
   get lists(): number {
-    return this.#informers.reduce((sum, { lists }) => sum + lists, 0);
+    return this.#views.reduce((sum, { lists }) => sum + lists, 0);
   }
 
   /** Whether a run may start on it. */
   get ready(): boolean {
-    return this.served !== undefined && this.#informers.every(({ fresh, problem }) => fresh && !problem);
+    return (
+      this.served !== undefined &&
+      this.#views.every(({ informer, listed, problem }) => informer.fresh && listed && !problem)
+    );
   }
 
   get problem(): Problem | undefined {
-    return this.#informers.find(({ problem }) => problem)?.problem;
+    return this.#views.find(({ problem }) => problem)?.problem;
   }
 
   /** An outage leaves it readable. Only an optional kind goes with the right to read it. */
@@ -103,19 +112,49 @@ export class Source {
 
   /** Whether it has all of a shard. */
   stores(shard: ShardStay): boolean {
-    return (
-      this.listed && this.#informers.every((each) => !(each instanceof ShardedInformer) || each.stores(shard))
-    );
+    return this.listed && this.#views.every((view) => !view.division?.localShards || view.stores(shard));
+  }
+
+  /** Whether each object that exists is either held or has a stub. A sharded controller's reconciled kind has none. */
+  get knowsAll(): boolean {
+    return this.division?.knowsOthers ?? !this.#options.deletingOnly;
   }
 
   /** Whether an object exists that its division leaves out. */
   leavesOut(id: string): boolean {
-    return this.#informers.some((each) => each instanceof ShardedInformer && each.others.has(id));
+    return this.stubOf(id) !== undefined;
   }
 
-  /** The informer that would hold an object of this namespace. */
-  informerFor(namespace: string | undefined): Informer | undefined {
-    return this.#informers.find(({ spec }) => spec.namespace === undefined || spec.namespace === namespace);
+  /** The identity, version, labels and owners of an object that exists and is not held. */
+  stubOf(id: string): KubeObject | undefined {
+    for (const { store, stubs } of this.#views) {
+      const stub = stubs?.store.objects.get(id);
+      if (stub) return store.objects.has(id) ? undefined : stub;
+    }
+    return undefined;
+  }
+
+  /** The stubs of all objects that are not held, or of those in one namespace. */
+  stubs(namespace?: string): KubeObject[] {
+    if (namespace) return this.lookUpStubs(byNamespace, namespace);
+    return this.#views.flatMap(({ store, stubs }) =>
+      [...(stubs?.store.objects ?? [])].flatMap(([id, stub]) => (store.objects.has(id) ? [] : stub)),
+    );
+  }
+
+  lookUpStubs(indexer: Indexer, value: string): KubeObject[] {
+    return this.#views.flatMap(
+      ({ store, stubs }) =>
+        stubs?.store.lookUp(indexer, value).filter(({ metadata }) => !store.objects.has(idOf(metadata))) ??
+        [],
+    );
+  }
+
+  /** Its view of the informer that would hold an object of this namespace. */
+  informerFor(namespace: string | undefined): View | undefined {
+    return this.#views.find(
+      ({ informer: { spec } }) => spec.namespace === undefined || spec.namespace === namespace,
+    );
   }
 
   /** Tells `listener` of each change of an object, until `signal` fires. It must not throw. */
@@ -124,38 +163,47 @@ export class Source {
     onAbort(signal, () => this.#listeners.delete(listener));
   }
 
-  /** Likewise of each object that its division leaves out, whenever that may have changed or gone. */
-  listenToLeftOut(listener: (id: string) => void, signal: AbortSignal): void {
+  /**
+   * Likewise of each object that is not held, with its stubs. One that ceases to be held goes for `listen` and comes
+   * here, and the reverse. Without stubs it gives the event's object, as `previous` if that has gone, and does not
+   * tell what a new list finds.
+   */
+  listenToLeftOut(listener: OnChange, signal: AbortSignal): void {
     this.#leftOutListeners.add(listener);
     onAbort(signal, () => this.#leftOutListeners.delete(listener));
   }
 
   get(id: string): KubeObject | undefined {
-    for (const { store } of this.#informers) {
+    for (const { store } of this.#views) {
       const object = store.objects.get(id);
       if (object) return object;
     }
     return undefined;
   }
 
+  /** Takes the whole object with which the server has answered a write, so that it need not be fetched. */
+  offer(object: KubeObject): void {
+    this.informerFor(object.metadata.namespace)?.informer.offer(object);
+  }
+
   get size(): number {
-    return this.#informers.reduce((sum, { store }) => sum + store.objects.size, 0);
+    return this.#views.reduce((sum, { store }) => sum + store.objects.size, 0);
   }
 
   *ids(): Iterable<string> {
-    for (const { store } of this.#informers) yield* store.objects.keys();
+    for (const { store } of this.#views) yield* store.objects.keys();
   }
 
   all(): KubeObject[] {
-    return this.#informers.flatMap(({ store }) => [...store.objects.values()]);
+    return this.#views.flatMap(({ store }) => [...store.objects.values()]);
   }
 
   lookUp(indexer: Indexer, value: string): KubeObject[] {
-    return this.#informers.flatMap(({ store }) => store.lookUp(indexer, value));
+    return this.#views.flatMap(({ store }) => store.lookUp(indexer, value));
   }
 
   dropIndex(indexer: Indexer): void {
-    for (const { store } of this.#informers) store.dropIndex(indexer);
+    for (const { store } of this.#views) store.dropIndex(indexer);
   }
 
   #follow(entry: Entry, signal: AbortSignal): void {
@@ -163,8 +211,8 @@ export class Source {
     const onChange: OnChange = (id, previous, current) => {
       for (const listener of this.#listeners) listener(id, previous, current);
     };
-    const onLeftOut = (id: string): void => {
-      for (const listener of this.#leftOutListeners) listener(id);
+    const onLeftOut: OnChange = (id, previous, current) => {
+      for (const listener of this.#leftOutListeners) listener(id, previous, current);
     };
     const choice = choose(pinned ? { ...resource, versions: [pinned.version] } : resource, entry);
     const served = "reason" in choice || (pinned && !isSameServed(pinned, choice)) ? undefined : choice;
@@ -177,13 +225,16 @@ export class Source {
     this.#attachment?.abort("CRDChanged");
     const attachment = served && childOf(signal);
     this.#attachment = attachment;
-    this.#informers = [];
+    this.#views = [];
     if (served && attachment) {
-      this.#informers = scopesOf(served, namespaces).map((namespace) =>
+      const { deletingOnly } = this.#options;
+      const byMetadata = this.division?.knowsOthers && isBulky(resource);
+      this.#views = scopesOf(served, namespaces).map((namespace) =>
         cluster.cache.acquire(
-          { served, resource, namespace, division: this.division, deletingOnly: this.#options.deletingOnly },
+          { served, resource, namespace, byMetadata, deletingOnly },
           { name: user, onChange, onLeftOut, onHealth },
           attachment.signal,
+          deletingOnly ? BEING_DELETED : this.division,
         ),
       );
     }

@@ -25,6 +25,10 @@ export interface ApiRequest {
   readonly body?: unknown;
   /** A page of a list, which may be slow to come and large. */
   readonly isList?: boolean | undefined;
+  /** A larger answer fails with a `TooLargeError`. Default: `RESPONSE_LIMIT_BYTES`. */
+  readonly limitBytes?: number | undefined;
+  /** Told the length of a successful answer's text. */
+  readonly onBody?: (length: number) => void;
   /** The answer is text whatever its type, as an empty log has none. */
   readonly isText?: boolean | undefined;
   readonly signal: AbortSignal;
@@ -70,9 +74,10 @@ export class HttpTransport implements Transport {
   request<T>(request: ApiRequest): Promise<T> {
     return this.#exchange(request, ({ headers }) =>
       textReader((text) => {
+        request.onBody?.(text.length);
         if (request.isText || headers["content-type"]?.startsWith("text/plain")) return text as T;
         return parseJson(text) as T;
-      }),
+      }, request.limitBytes),
     );
   }
 
@@ -197,7 +202,8 @@ export class HttpTransport implements Transport {
         const plain = succeeded
           ? read(response)
           : textReader((text) => raise(refuse(code, text, response.headers["retry-after"])));
-        const reader = response.headers["content-encoding"] === "gzip" ? gzipReader(plain) : plain;
+        const reader =
+          response.headers["content-encoding"] === "gzip" ? gzipReader(plain, request.limitBytes) : plain;
         response.on("data", step(reader.write));
         const finish = step(() => {
           resolve(reader.end());

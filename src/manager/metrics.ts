@@ -52,7 +52,7 @@ export const METRICS: readonly Metric<Parts>[] = [
   ["oncrd_objects_in_trouble", "gauge", "Objects that are failing, stuck or looping.", perRow(problemsOf)],
   ["oncrd_unhandled_rejections_total", "counter", "Promises that rejected with no handler.", ({ strays }) => ifSet(strays && (strays.rejections?.count ?? 0))],
   ["oncrd_cached_objects", "gauge", "Objects in the shared cache.", (parts) =>
-    parts.clusters.informers.map(({ status: { resource, version, cluster }, store }) => [{ resource, version, cluster }, store.objects.size])],
+    parts.clusters.informers.map(({ status: { resource, version, cluster }, views }) => [{ resource, version, cluster }, views.size])],
   ["oncrd_shards", "gauge", "Shards that a sharded controller's objects are divided into.", (parts) => ifSet(parts.allocator.status?.total)],
   ["oncrd_shards_held", "gauge", "Shards that this replica holds.", (parts) => ifSet(parts.allocator.status?.held)],
   ["oncrd_shard_replicas", "gauge", "Replicas that divide the shards, as far as this one knows.", (parts) => ifSet(parts.allocator.status?.replicas)],

@@ -26,9 +26,9 @@ export function documentOf(
         ...(objects && { objects }),
       };
     }),
-    informers: informers.map(({ status, store }) => ({
+    informers: informers.map(({ status, views }) => ({
       ...status,
-      objects: store.objects.size,
+      objects: views.size,
       users: [...status.users],
     })),
     ...(outages.length > 0 && { outages: outages.map((outage) => ({ ...outage })) }),

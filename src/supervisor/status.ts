@@ -27,9 +27,12 @@ export interface InformerStatus {
   readonly labelSelector?: string;
   readonly fieldSelector?: string;
   readonly metadataOnly?: boolean;
+  /** Set if it follows the metadata, and fetches the contents only of children. */
+  readonly byMetadata?: boolean;
   /** Set if it keeps only the objects that are being deleted. */
   readonly deletingOnly?: boolean;
   readonly cluster?: string;
+  /** Those that it holds whole. */
   readonly objects: number;
   /** The controllers that share it. */
   readonly users: readonly string[];

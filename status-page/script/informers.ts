@@ -7,7 +7,13 @@ export function showInformers(informers: readonly InformerStatus[]): void {
     find(document, "#informers"),
     "informer",
     informers,
-    (informer) => [informer.resource, informer.version, informer.metadataOnly, scopeOf(informer)],
+    (informer) => [
+      informer.resource,
+      informer.version,
+      informer.metadataOnly,
+      informer.byMetadata,
+      scopeOf(informer),
+    ],
     (node, informer) =>
       fill(node, {
         ".name": informer.resource,

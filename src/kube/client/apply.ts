@@ -73,7 +73,7 @@ export async function applyChild(
 
   const cached = at.cached(key);
   // The caller's own preconditions replace ours, so they must be about the object that is judged.
-  const isGuessable = at.isCached && meets(cached, key) && verdictOn(cached).action !== "refuse";
+  const isGuessable = at.isCached(key) && meets(cached, key) && verdictOn(cached).action !== "refuse";
   const seen = isGuessable ? cached : await read();
   const outcome = await writeConditionally({ seen, read, write, signal: at.options.signal });
   if ("applied" in outcome) return outcome.applied;

@@ -7,7 +7,7 @@ import { requestWithRetries } from "../retries.js";
 import { acceptHeader, collectionPath, type Served, segment, withKind } from "../served.js";
 import { type ApiRequest, abortError } from "../transport.js";
 import { conditionsIn, statusOf } from "./merge-conditions.js";
-import type { ClientOptions, ClientRequest, Found } from "./options.js";
+import type { CachedKind, ClientOptions, ClientRequest, Found } from "./options.js";
 import { noteSentValues, withoutSentValues } from "./sent-values.js";
 import { summarize } from "./summarize.js";
 import type { WriteOptions } from "./types.js";
@@ -52,8 +52,11 @@ export class Endpoint {
     return new Endpoint(this.options, { ...this.resource, metadataOnly: true }, this.served, this.isDryRun);
   }
 
-  get isCached(): boolean {
-    return this.options.sources?.some(({ served }) => served?.name === this.served.name) ?? false;
+  /** Whether `cached` is a fair guess at an object, also when it finds none. */
+  isCached(key: Identity): boolean {
+    const knows = (source: CachedKind): boolean =>
+      source.served?.name === this.served.name && !source.leavesOut?.(idOf(key));
+    return this.options.sources?.some(knows) ?? false;
   }
 
   cached(key: Identity): KubeObject | undefined {
@@ -179,6 +182,9 @@ export class Endpoint {
     // Without the subresource, any write can set conditions.
     const carried = edited || served.hasStatusSubresource ? [] : conditionsIn(statusOf(body));
     options.conditionTracker.wrote(answer, edited ?? carried?.map(({ type }) => type) ?? [], through);
+    if (isObject && !this.resource.metadataOnly)
+      for (const source of options.sources ?? [])
+        if (source.served?.name === served.name) source.offer?.(answer);
     observer?.wrote(answer, false);
     return answer;
   }

@@ -18,6 +18,10 @@ export interface CachedKind {
   readonly resource: Resource;
   readonly served: Served | undefined;
   get(id: string): KubeObject | undefined;
+  /** Whether an object exists that `get` does not give. */
+  leavesOut?(id: string): boolean;
+  /** Told of the whole object with which the server has answered a write. */
+  offer?(object: KubeObject): void;
 }
 
 /** A client's method that returns its options. It is registered, as a program may load two copies of oncrd. */

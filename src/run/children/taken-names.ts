@@ -1,7 +1,8 @@
 import { RecentMap } from "../../async/recent-map.js";
+import type { OnChange } from "../../cache/informer.js";
 import type { Source } from "../../cluster/source.js";
 import { keeperOf } from "../../kube/child-marks.js";
-import { controllerOf, type Key, type KubeObject, keyOf, parseId } from "../../kube/objects.js";
+import { controllerOf, type KubeObject, keyOf } from "../../kube/objects.js";
 import type { Keys } from "../keys/keys.js";
 import { childId } from "../writes/ledger.js";
 
@@ -15,21 +16,21 @@ export class TakenNames {
 
   constructor(owned: readonly Source[], keys: Keys, stopping: AbortSignal) {
     for (const source of owned) {
-      const wake = (object: Key, event: "changed" | "deleted"): void => {
-        const id = childId(source, { metadata: object });
+      const wake: OnChange = (key, previous, current) => {
+        if (!previous || (current && ownerOf(current) === ownerOf(previous))) return;
+        const id = childId(source, previous);
+        const event = (source.get(key) ?? source.stubOf(key)) ? "changed" : "deleted";
         for (const owner of this.#wantedBy.get(id) ?? [])
-          keys.enqueue(owner, { type: "watched", resource: source.resource.name, object, event });
+          keys.enqueue(owner, {
+            type: "watched",
+            resource: source.resource.name,
+            object: keyOf(previous),
+            event,
+          });
         this.#wantedBy.delete(id);
       };
-      source.listen((_, previous, current) => {
-        if (previous && !(current && ownerOf(current) === ownerOf(previous)))
-          wake(keyOf(previous), current ? "changed" : "deleted");
-      }, stopping);
-      // Of an object that is not cached at this replica, any change may be the one.
-      source.listenToLeftOut(
-        (id) => wake(parseId(id), source.leavesOut(id) ? "changed" : "deleted"),
-        stopping,
-      );
+      source.listen(wake, stopping);
+      source.listenToLeftOut(wake, stopping);
     }
   }
 

@@ -41,7 +41,7 @@ export class Inspector {
   /** Whether the cache would have this key's object, as far as shards go. */
   covers(id: string): boolean {
     const { primary } = this.#run.kinds;
-    const shard = primary.division?.localShards.of(id);
+    const shard = primary.division?.localShards?.of(id);
     return shard ? primary.stores(shard) : !primary.division;
   }
 

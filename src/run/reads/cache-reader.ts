@@ -1,4 +1,5 @@
 import { onAbort } from "../../async/signals.js";
+import { ONLY_STUBS } from "../../cache/division.js";
 import { byNamespace, byOwner, type Indexer } from "../../cache/store.js";
 import type { Source } from "../../cluster/source.js";
 import type { Cache, CacheListOptions } from "../../definitions/context.js";
@@ -62,7 +63,9 @@ export function createCacheReader(
       const source = sourceOf(ref);
       const id = idIn(source, like);
       checkNamespace(source, keyOf(like).namespace);
-      return freeze(reach ? reach.get(source, id) : source.get(id));
+      const found = reach ? reach.get(source, id) : source.get(id);
+      if (!found && source.leavesOut(id)) throw notHeld(source, id, "get");
+      return freeze(found);
     },
     list(ref: ResourceRef, options: CacheListOptions = {}) {
       const source = sourceOf(ref);
@@ -76,7 +79,14 @@ export function createCacheReader(
         (!owner || (metadata.ownerReferences ?? []).some(({ uid }) => uid === owner.metadata.uid)) &&
         matchesLabels(requirements, metadata.labels);
       const read = (from: Source): KubeObject[] => candidates(from, options).filter(matches);
-      return (reach ? reach.list(source, options, read) : read(source)).map(freeze);
+      const found = reach ? reach.list(source, options, read) : read(source);
+      // A reach has already refused what its shards could lack.
+      if (source.division && !(reach && source.division.localShards)) {
+        const stubs = owner ? source.lookUpStubs(byOwner, owner.metadata.uid ?? "") : source.stubs(namespace);
+        const lacking = stubs.find(matches);
+        if (lacking) throw notHeld(source, idOf(lacking.metadata), "list");
+      }
+      return found.map(freeze);
     },
   });
   return cacheWithin as (reach?: Reach) => Cache;
@@ -92,6 +102,15 @@ export function idIn({ served, resource }: Source, like: KeyLike): string {
     );
   }
   return served?.namespaced === false ? key.name : idOf(key);
+}
+
+/** An object that exists must not read as missing. */
+function notHeld({ resource, division }: Source, id: string, verb: "get" | "list"): InputError {
+  const what = verb === "get" ? `"${id}"` : `"${id}", which matches this list,`;
+  const held = division === ONLY_STUBS ? "none of them" : "only this controller's children";
+  return new InputError(
+    `cannot read ${resource.name} from the cache: ${what} exists, but the cache holds ${held}. Use "await ctx.${verb}(…)", or add the same resource to "watches" to cache them all.`,
+  );
 }
 
 /** Nothing is known of a namespace that is not cached, which must not read as objects that are missing. */

@@ -1,11 +1,12 @@
 import { Observable, Subject } from "rxjs";
 import { subscribe } from "../../async/signals.js";
-import type { Division, Problem } from "../../cache/informer.js";
+import { type Division, ONLY_STUBS } from "../../cache/division.js";
+import type { Problem } from "../../cache/informer.js";
 import type { LocalShards } from "../../cache/local-shards.js";
 import { narrowingOf } from "../../cache/shared-cache.js";
 import { servedOrUnavailable } from "../../catalog/entry.js";
 import type { Cluster } from "../../cluster/cluster.js";
-import { Source } from "../../cluster/source.js";
+import { isBulky, Source } from "../../cluster/source.js";
 import type { Availability } from "../../definitions/availability.js";
 import type { Declarations, Secondary } from "../../definitions/declarations.js";
 import { InputError } from "../../input/validation.js";
@@ -26,7 +27,7 @@ export interface Pins {
 /** All that one controller has in the cache. It outlasts a run, so that a standby's is warm. */
 export class CachedKinds {
   readonly primary: Source;
-  /** What it owns or watches. Those that declare the same thing share a source. */
+  /** What it owns, watches or reads. Those that declare the same thing share a source. */
   readonly secondary: readonly { readonly source: Source; readonly via: Secondary["via"] }[];
   readonly owned: readonly Source[];
   readonly owners: Owners;
@@ -40,7 +41,7 @@ export class CachedKinds {
   readonly #required: Source[] = [];
   readonly #optional: Source[] = [];
 
-  /** With `localShards`, the reconciled and the owned kinds are divided. Watched ones are always whole. */
+  /** Of an owned kind it holds the children. With `localShards` it holds only its shards' objects and children. */
   constructor(
     cluster: Cluster,
     { name: user, localShards }: { readonly name: string; readonly localShards: LocalShards | undefined },
@@ -67,11 +68,20 @@ export class CachedKinds {
       keyOf: ({ metadata }: KubeObject) => idOf(metadata),
       knowsOthers: false,
     };
-    const byOwner = localShards && this.owners.divide(localShards);
+    const byOwner = this.owners.divide(localShards);
+    const divisionOf = ({ resource, via }: Secondary): Division | undefined => {
+      const uses = declarations.secondary.filter((each) => isSameDeclaration(each.resource, resource));
+      const isWhole =
+        uses.some(needsAll) || (!localShards && isSameDeclaration(pins.primary.resource, resource));
+      // A shard's children must be listed when it comes, so they cannot be taken from a whole cache.
+      if (via === "owner" && localShards) return byOwner;
+      if (isWhole) return undefined;
+      return uses.some((each) => each.via === "owner") ? byOwner : ONLY_STUBS;
+    };
     this.primary = open(pins.primary.resource, pins.primary.served, byKey);
-    this.secondary = declarations.secondary.map(({ resource, via }) => ({
-      source: open(resource, pins.required.get(resource), via === "owner" ? byOwner : undefined),
-      via,
+    this.secondary = declarations.secondary.map((each) => ({
+      source: open(each.resource, pins.required.get(each.resource), divisionOf(each)),
+      via: each.via,
     }));
     this.owned = [...new Set(this.secondary.flatMap(({ source, via }) => (via === "owner" ? source : [])))];
     const cached = this.#all.map(({ resource }) => resource);
@@ -138,14 +148,15 @@ export class CachedKinds {
     ]);
   }
 
-  /** The cached declaration that a reference means. Of a kind that is also divided, the whole one. */
+  /** The cached declaration that a reference means. Of a kind that is also divided by shards, the one that is not. */
   find(ref: ResourceRef, among: readonly Source[] = this.#all): Source | undefined {
     const resource = toResource(ref);
     let found = among.filter((source) => source.resource.name === resource.name);
     if (typeof ref !== "string")
       found = found.filter((source) => narrowingOf(source.resource) === narrowingOf(ref));
     if (found.length <= 1) return found[0];
-    if (found.some(({ division }) => !division)) found = found.filter(({ division }) => !division);
+    const unsharded = found.filter(({ division }) => !division?.localShards && division !== ONLY_STUBS);
+    if (unsharded.length > 0) found = unsharded;
     const [one] = found as [Source];
     if (found.every((source) => isSameDeclaration(source.resource, one.resource))) return one;
     const versions = acceptedVersions(resource);
@@ -162,10 +173,11 @@ export class CachedKinds {
 
   /** Whether each of its caches of a resource has this very version of an object. */
   holds(name: string, { metadata }: KubeObject): boolean {
+    const id = idOf(metadata);
     return this.#all.every(
       (source) =>
         source.resource.name !== name ||
-        source.get(idOf(metadata))?.metadata.resourceVersion === metadata.resourceVersion,
+        (source.get(id) ?? source.stubOf(id))?.metadata.resourceVersion === metadata.resourceVersion,
     );
   }
 
@@ -222,6 +234,10 @@ export class CachedKinds {
     const versions = acceptedVersions(resource) ?? (pin ? [pin.version] : declared.versions);
     return servedOrUnavailable({ name, versions }, this.#cluster.catalog.peek(name));
   }
+}
+
+function needsAll({ resource, via }: Secondary): boolean {
+  return via === "read" ? !isBulky(resource) : via !== "owner";
 }
 
 function availabilityOf(found: Served | Unavailable): Availability {

@@ -1,4 +1,4 @@
-import type { Division } from "../../cache/informer.js";
+import type { Division } from "../../cache/division.js";
 import type { LocalShards } from "../../cache/local-shards.js";
 import { keeperName, keeperOf } from "../../kube/child-marks.js";
 import { controllerOf, idOf, type KubeObject } from "../../kube/objects.js";
@@ -23,16 +23,17 @@ export class Owners {
     return idOf({ namespace: this.#namespaced ? child.metadata.namespace : undefined, name });
   }
 
-  /** A child goes with its owner. One that has further owners could be asked for at any replica. */
-  divide(localShards: LocalShards): Division {
+  /** Only children are needed, each with its owner. One that has further owners could be asked for at any replica. */
+  divide(localShards: LocalShards | undefined): Division {
     const hasFurther = ({ metadata }: KubeObject): boolean =>
       metadata.ownerReferences?.some(
         (each) => !each.controller && keeperName(each).startsWith(this.#prefix),
       ) ?? false;
-    return {
-      localShards,
-      keyOf: (child) => hasFurther(child) || (this.of(child) ?? false),
-      knowsOthers: true,
+    const keyOf = (child: KubeObject): string | boolean => {
+      if (hasFurther(child)) return true;
+      const owner = this.of(child);
+      return owner !== undefined && (localShards ? owner : true);
     };
+    return { localShards, keyOf, knowsOthers: true };
   }
 }

@@ -54,7 +54,7 @@ export class ShardReach implements Reach {
 
   /** The first source of a kind that can answer for certain. */
   #choose(source: Source, what: string, canAnswer: (divided: Source) => boolean): Source {
-    if (!source.division) return source;
+    if (!source.division?.localShards) return source;
     const { name } = source.resource;
     for (const each of this.#dividedLike(source)) {
       if (!this.#hasShard(each)) {
@@ -66,7 +66,7 @@ export class ShardReach implements Reach {
       if (canAnswer(each)) return each;
     }
     throw new InputError(
-      `cannot read ${name} from the cache: the controller is sharded by ${this.#localShards.by}, so ${what} may be cached only by another replica. Add the same resource to "watches", which every replica caches whole, or use the client.`,
+      `cannot read ${name} from the cache: the controller is sharded by ${this.#localShards.by}, so ${what} may be cached only by another replica. Read it with ctx.get or ctx.list, or add the same resource to "watches", which every replica caches whole.`,
     );
   }
 

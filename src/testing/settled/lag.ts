@@ -1,7 +1,5 @@
 import { isDeepStrictEqual } from "node:util";
-import { isBeingDeleted } from "../../cache/deletions-informer.js";
 import type { Informer } from "../../cache/informer.js";
-import { ShardedInformer } from "../../cache/sharded-informer.js";
 import type { Catalog } from "../../catalog/catalog.js";
 import { CRDS_PATH, fetchCrd } from "../../catalog/crds/fetch.js";
 import type { Entry, ServedEntry } from "../../catalog/entry.js";
@@ -71,27 +69,23 @@ async function lagOfCache(informer: Informer, asking: Asking): Promise<string | 
   if (!informer.fresh) return informer.problem?.message ?? `${served.name} have not been listed yet`;
   const target = { path: collectionPath(served, namespace), query: selectorQuery(resource) };
   const listed = await metadataAt(target, asking);
-  const { objects } = informer.store;
-  const due = (id: string): string | undefined => {
-    const object = listed.get(id);
-    return object && belongsIn(informer, object) ? object.metadata.resourceVersion : undefined;
-  };
-  const isSharded = informer instanceof ShardedInformer;
-  if (isSharded && informer.spec.division?.localShards.all.some((shard) => !informer.stores(shard)))
-    return informer.problem?.message ?? `${served.name} have not been listed for all of its shards yet`;
-  const id =
-    [...listed.keys(), ...objects.keys()].find(
+  for (const view of informer.views.all) {
+    if (view.problem?.reason === "Forbidden") continue;
+    if (view.missing.length > 0) {
+      const lacking = view.listed ? "for all of its shards " : "";
+      return view.problem?.message ?? `${served.name} have not been listed ${lacking}yet`;
+    }
+    const { objects } = view.store;
+    const due = (id: string): string | undefined => {
+      const object = listed.get(id);
+      return object && view.partOf(object) ? object.metadata.resourceVersion : undefined;
+    };
+    const id = [...listed.keys(), ...objects.keys()].find(
       (each) => due(each) !== objects.get(each)?.metadata.resourceVersion,
-    ) ??
-    // An owner may be waiting for the name of one that is left out.
-    (isSharded ? [...informer.others].find((each) => !listed.has(each)) : undefined);
-  return id && `a change of ${served.name} ${id} has yet to reach the cache`;
-}
-
-function belongsIn({ spec: { division, deletingOnly } }: Informer, object: KubeObject): boolean {
-  if (deletingOnly) return isBeingDeleted(object);
-  const key = division?.keyOf(object) ?? true;
-  return typeof key === "boolean" ? key : division?.localShards.of(key) !== undefined;
+    );
+    if (id) return `a change of ${served.name} ${id} has yet to reach the cache`;
+  }
+  return undefined;
 }
 
 /** The objects of a collection by their IDs, with only their metadata. */

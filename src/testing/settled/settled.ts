@@ -54,7 +54,7 @@ export async function settled(
       board.sorted.map(({ sortKey, stats, status }) => [sortKey, stats?.adds, status.state, status.starts]),
       clusters.all.map(({ catalog, cache }) => [
         catalog.followed,
-        cache.informers.map(({ spec }) => ({ ...spec, division: undefined })),
+        cache.informers.map(({ spec, views }) => [spec, views.all.size]),
       ]),
       allocator.sharded.map(({ localShards }) => localShards.all.map(({ number }) => number)),
     ]);

@@ -2,8 +2,8 @@ import fc from "fast-check";
 import { beforeEach, expect, test, vi } from "vitest";
 import { ManualTransport, settle } from "../../e2e/model/manual-transport.js";
 import { shardOf } from "../kube/shards.js";
+import { Informer } from "./informer.js";
 import { LocalShards } from "./local-shards.js";
-import { ShardedInformer } from "./sharded-informer.js";
 
 beforeEach(() => {
   vi.useFakeTimers();
@@ -14,14 +14,17 @@ const served = { name: "configmaps", group: "", apiVersion: "v1", kind: "ConfigM
 const OWNERS = ["a", "b", "c"];
 const shard = (owner) => shardOf(owner, "name");
 
+const othersOf = ({ store, stubs }) => [...stubs.store.objects.keys()].filter((id) => !store.objects.has(id));
+
 /** Children whose owner can change, on a server whose lists and events arrive when the test says so. */
 function start(knowsOthers = true) {
   const transport = new ManualTransport();
   const localShards = new LocalShards("name");
   const division = { localShards, keyOf: ({ owner }) => owner, knowsOthers };
-  const informer = new ShardedInformer({ served, resource: served, namespace: undefined }, division);
+  const informer = new Informer({ served, resource: served, namespace: undefined });
+  const view = informer.views.open(division);
   const heard = [];
-  informer.users.add({ name: "user", onChange: (...change) => heard.push(change), onHealth() {} });
+  view.users.add({ name: "user", onChange: (...change) => heard.push(change), onHealth() {} });
   const stop = new AbortController();
   const running = informer.run(transport, stop.signal);
 
@@ -69,7 +72,7 @@ function start(knowsOthers = true) {
     stop.abort();
     return running;
   };
-  return { act, localShards, informer, objects, heard, open, end };
+  return { act, localShards, view, objects, heard, open, end };
 }
 
 test("the owners of these tests are in different shards", () => {
@@ -77,7 +80,7 @@ test("the owners of these tests are in different shards", () => {
 });
 
 test("events of the shards that it has arrive while a gained one is being listed", async () => {
-  const { act, informer, localShards } = start();
+  const { act, view, localShards } = start();
   act.write("x", "a");
   act.write("y", "b");
   act.grant(["a"]);
@@ -87,19 +90,13 @@ test("events of the shards that it has arrive while a gained one is being listed
   await settle();
   act.write("z", "a");
   await act.event();
-  expect([[...informer.store.objects.keys()], informer.stores(localShards.of("b"))]).toEqual([
-    ["x", "z"],
-    false,
-  ]);
+  expect([[...view.store.objects.keys()], view.stores(localShards.of("b"))]).toEqual([["x", "z"], false]);
   await act.answer();
-  expect([[...informer.store.objects.keys()], informer.stores(localShards.of("b"))]).toEqual([
-    ["x", "z", "y"],
-    true,
-  ]);
+  expect([[...view.store.objects.keys()], view.stores(localShards.of("b"))]).toEqual([["x", "z", "y"], true]);
 });
 
 test("what the watch says during a gained shard's list stands, if it is the later", async () => {
-  const { act, informer } = start();
+  const { act, view } = start();
   for (const name of ["changed", "deleted", "moved"]) act.write(name, "a");
   await act.answer();
   act.grant(["a"]);
@@ -111,8 +108,8 @@ test("what the watch says during a gained shard's list stands, if it is the late
   act.write("created", "a");
   while (await act.event());
   await act.answer();
-  const stored = [...informer.store.objects].map(([id, { metadata }]) => `${id} ${metadata.resourceVersion}`);
-  expect([stored, [...informer.others]]).toEqual([["changed 4", "created 7"], ["moved"]]);
+  const stored = [...view.store.objects].map(([id, { metadata }]) => `${id} ${metadata.resourceVersion}`);
+  expect([stored, othersOf(view)]).toEqual([["changed 4", "created 7"], ["moved"]]);
 });
 
 test.for([
@@ -131,55 +128,51 @@ test.for([
 );
 
 test("a shard that goes takes its objects along, and nobody is told that they went", async () => {
-  const { act, informer, heard } = start();
+  const { act, view, heard } = start();
   act.write("x", "a");
   act.grant(["a"]);
   await settle();
   await act.answer();
   act.grant([]);
-  expect([informer.store.objects.size, [...informer.others], heard]).toEqual([0, ["x"], []]);
+  expect([view.store.objects.size, othersOf(view), heard]).toEqual([0, ["x"], []]);
 });
 
 test("a gained shard that cannot be listed is a problem until it can", async () => {
-  const { act, informer } = start();
+  const { act, view } = start();
   await act.answer();
   act.grant(["a"]);
   await settle();
   await act.fail("get");
-  expect(informer.problem).toMatchObject({ reason: "ListFailed" });
+  expect(view.problem).toMatchObject({ reason: "ListFailed" });
   await settle(100);
   await act.answer();
-  expect(informer.problem).toBeUndefined();
+  expect(view.problem).toBeUndefined();
 });
 
 test("a shard that goes takes its problem along, and says so", async () => {
-  const { act, informer } = start();
+  const { act, view } = start();
   const problems = [];
   await act.answer();
-  informer.users.add({
-    name: "user",
-    onChange() {},
-    onHealth: () => problems.push(informer.problem?.reason),
-  });
+  view.users.add({ name: "user", onChange() {}, onHealth: () => problems.push(view.problem?.reason) });
   act.grant(["a"]);
   await settle();
   await act.fail("get");
   act.grant([]);
   act.grant(["b"]);
-  expect([problems, informer.problem]).toEqual([["ListFailed", undefined], undefined]);
+  expect([problems, view.problem]).toEqual([["ListFailed", undefined], undefined]);
 });
 
 test("an object that is left out and goes between two lists is told of", async () => {
-  const { act, informer } = start();
+  const { act, view } = start();
   const told = [];
-  informer.users.add({ name: "user", onChange() {}, onHealth() {}, onLeftOut: (id) => told.push(id) });
+  view.users.add({ name: "user", onChange() {}, onHealth() {}, onLeftOut: (id) => told.push(id) });
   act.write("x", "a");
   await act.answer();
   act.remove("x");
   await act.fail("watch");
   await settle(1000);
   await act.answer();
-  expect([told, [...informer.others]]).toEqual([["x"], []]);
+  expect([told, othersOf(view)]).toEqual([["x"], []]);
 });
 
 const name = fc.constantFrom("x", "y");
@@ -194,7 +187,7 @@ const step = fc.oneof(
 test("in any order of lists and events, no object goes back, and the store ends as the server's shards", () =>
   fc.assert(
     fc.asyncProperty(fc.array(step, { maxLength: 60, size: "max" }), async (steps) => {
-      const { act, localShards, informer, objects, open, end } = start();
+      const { act, localShards, view, objects, open, end } = start();
       const revisionOf = (object) => Number(object?.metadata.resourceVersion ?? 0);
       /** For each shard, what it had when it came, or has been seen to have since. */
       const floors = new WeakMap();
@@ -203,9 +196,9 @@ test("in any order of lists and events, no object goes back, and the store ends 
         for (const held of localShards.all) {
           if (!floors.has(held))
             floors.set(held, new Map([...objects].map(([id, each]) => [id, revisionOf(each)])));
-          for (const [id, object] of informer.store.objects) {
+          for (const [id, object] of view.store.objects) {
             if (typeof object.owner !== "string" || localShards.of(object.owner) !== held) continue;
-            expect(informer.stores(held)).toBe(true);
+            expect(view.stores(held)).toBe(true);
             expect(revisionOf(object)).toBeGreaterThanOrEqual(floors.get(held).get(id) ?? 0);
             floors.get(held).set(id, revisionOf(object));
           }
@@ -227,9 +220,9 @@ test("in any order of lists and events, no object goes back, and the store ends 
       const [ours, others] = [true, false].map((wanted) =>
         [...objects].filter(([, object]) => Boolean(isOurs(object)) === wanted),
       );
-      expect(Object.fromEntries(informer.store.objects)).toMatchObject(Object.fromEntries(ours));
-      expect(informer.store.objects.size).toBe(ours.length);
-      expect([...informer.others].sort()).toEqual(others.map(([id]) => id).sort());
+      expect(Object.fromEntries(view.store.objects)).toMatchObject(Object.fromEntries(ours));
+      expect(view.store.objects.size).toBe(ours.length);
+      expect(othersOf(view).sort()).toEqual(others.map(([id]) => id).sort());
       await end();
     }),
     { numRuns: Number(process.env.ONCRD_MODEL_RUNS ?? 400), seed: Number(process.env.ONCRD_MODEL_SEED ?? 1) },
