@@ -107,6 +107,51 @@ test("the user that began an informer can leave, even twice, without disturbing 
   expect([leaver.onChange.mock.calls.length, stayer.onChange.mock.calls.length]).toEqual([0, 1]);
 });
 
+const only = (wanted) => ({ keyOf: ({ metadata }) => metadata.name === wanted, knowsOthers: true });
+const namesIn = ({ store }) => [...store.objects.keys()];
+
+test("a user that wants a part of what is held gets it with no list, and keeps only that once it is alone", async () => {
+  const { transport, acquire } = start();
+  const whole = acquire();
+  await transport.only("get").answer(list("a", "b"));
+  const { view, informer } = acquire({ division: only("a") });
+  whole.release();
+  await settle();
+  expect([namesIn(view), namesIn(view.stubs), informer.views.size]).toEqual([["a"], ["a", "b"], 1]);
+  expect(transport.all.map(({ verb }) => verb)).toEqual(["get", "watch"]);
+});
+
+test("a user that wants more has that listed beside the watch, and a failure is its own", async () => {
+  const { transport, acquire } = start();
+  const first = acquire({ division: only("a") });
+  await transport.only("get").answer(list("a", "b"));
+  const second = acquire();
+  await settle();
+  await transport.only("get").fail(500);
+  expect([first.view.problem, second.view.listed, second.view.problem.reason]).toEqual([
+    undefined,
+    false,
+    "ListFailed",
+  ]);
+  await transport.untilNextRequest();
+  await transport.only("get").answer(list("a", "b"));
+  expect([namesIn(first.view), namesIn(second.view), second.view.problem]).toEqual([
+    ["a"],
+    ["a", "b"],
+    undefined,
+  ]);
+  expect(second.view.store.objects.get("a")).toBe(first.view.store.objects.get("a"));
+  expect(transport.all.filter(({ verb }) => verb === "watch")).toHaveLength(1);
+});
+
+test("users that come before the first page share the first list, whatever they want", async () => {
+  const { transport, acquire } = start();
+  const views = [only("a"), only("b"), undefined].map((division) => acquire({ division }).view);
+  await transport.only("get").answer(list("a", "b"));
+  expect(views.map(namesIn)).toEqual([["a"], ["b"], ["a", "b"]]);
+  expect(transport.all.map(({ verb }) => verb)).toEqual(["get", "watch"]);
+});
+
 test("a stale informer lists once more for its next user, and the others keep their objects meanwhile", async () => {
   const { transport, cache, acquire } = start();
   const { informer, view } = acquire();

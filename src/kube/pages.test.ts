@@ -1,6 +1,6 @@
 import fc from "fast-check";
 import { expect, test } from "vitest";
-import { listPages } from "./pages.js";
+import { listPages, nextLimit } from "./pages.js";
 import { TooLargeError } from "./responses.js";
 
 fc.configureGlobal({ seed: 1 });
@@ -26,6 +26,36 @@ test("every object comes once and in order, however few of them fit into one res
       expect(result).toEqual({ items: all, version: "7" });
     }),
   );
+});
+
+test.for([
+  { limit: 500, count: 500, bytes: 1e6, next: 500 },
+  { limit: 500, count: 500, bytes: 8e6, next: 262 },
+  { limit: 32, count: 32, bytes: 1e4, next: 64 },
+  { limit: 1, count: 1, bytes: 9e6, next: 1 },
+  { limit: 125, count: 0, bytes: 100, next: 125 },
+])(
+  "after $count objects in $bytes bytes, a limit of $limit becomes $next",
+  ({ limit, count, bytes, next }) => {
+    expect(nextLimit(limit, count, bytes)).toBe(next);
+  },
+);
+
+test("a later page names no revision, as its token has that", async () => {
+  const pages = [
+    { metadata: { continue: "next" }, items: [] },
+    { metadata: {}, items: [] },
+  ];
+  const revisions = [];
+  async function request({ query }) {
+    revisions.push([query.resourceVersion, query.resourceVersionMatch]);
+    return pages.shift();
+  }
+  await listPages({ request }, { query: { resourceVersion: "7", resourceVersionMatch: "Exact" } }, () => {});
+  expect(revisions).toEqual([
+    ["7", "Exact"],
+    [undefined, undefined],
+  ]);
 });
 
 test("an empty page with a token is not the end", async () => {
