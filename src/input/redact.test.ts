@@ -6,7 +6,7 @@ const object = {
   apiVersion: "v1",
   kind: "Secret",
   metadata: { name: "db-1234", namespace: "prod" },
-  data: { name: Buffer.from("open sesame").toString("base64") },
+  data: { name: Buffer.from("open sesame").toString("base64"), type: "Marzipan" },
   spec: {
     env: [{ name: "PIN", value: 48151623 }],
     short: "pw",
@@ -15,6 +15,10 @@ const object = {
     lines: "first\nsecond",
     long,
     "def!x": null,
+    strategy: { type: "Recreate" },
+    accessModes: ["ReadWriteOnce"],
+    login: { type: "hunter2", password: "Swordfish" },
+    args: ["selector", "ordinals", "Never"],
   },
 };
 
@@ -41,7 +45,17 @@ test.each([
   ["denied at the firstborn", "denied at the firstborn"],
   [`denied: ${long}`, "denied: ……"],
   ["spec.def!x: field not declared in schema", "spec.…: field not declared in schema"],
+  ['denied: "hunter2", "Swordfish" or "Marzipan"', 'denied: "…", "…" or "…"'],
+  ['denied the request: supported values: "Swordfish"', 'denied the request: supported values: "…"'],
+  [
+    'a: Unsupported value: "Swordfish": supported values: "Never"',
+    'a: Unsupported value: supported values: "Never"',
+  ],
   ...[
+    "spec.strategy.rollingUpdate: Forbidden: may not be specified when strategy `type` is 'Recreate'",
+    'spec.accessModes: Unsupported value: "ReadWriteOnce": supported values: "Always", "Never"',
+    'Pod "db-1234" is invalid: [spec.selector: Required value, spec.env[1].name: Duplicate value: "PIN"]',
+    "spec: Forbidden: updates for fields other than 'replicas', 'ordinals' and 'selector' are forbidden",
     'roles "a" is forbidden: User "me" cannot patch resource "pw"',
     'roles "a" is forbidden: user "me" (groups=["x"]) is attempting to grant RBAC permissions not currently held:\n{Verbs:["pw"]}',
   ].map((message) => [message, message]),

@@ -14,15 +14,29 @@ const STRING = String.raw`"(?:[^"\\]|\\.)*"`;
 /** What may be a piece of a value: anything in quotes, and a word with a digit. */
 const PIECE = new RegExp(String.raw`${STRING}|(?<!\w)'[^']*'|\b(?=\w*\d)\w{${SHORTEST},}`, "g");
 
+/** Fields that choose among a schema's constants, and the form that the API's conventions give those. */
+const ENUM_FIELD =
+  /^(type|kind|protocol|scheme|operator|effect|medium|clusterIP|sessionAffinity)$|[a-z](Type|Policy|Mode)s?$/;
+const CONSTANT = /^[A-Z][A-Za-z]{1,30}$/;
+/** Where the server speaks of its schema: the path of a field, an enum's values, and the fields that may change. */
+const SCHEMA = new RegExp(
+  [
+    String.raw`(?<=is invalid: \[?|, )[A-Za-z]+(?:\.[A-Za-z]+|\[\d+\])*(?=: (?:(?:Required|Invalid|Unsupported|Duplicate) value|Forbidden))`,
+    `(?<=: supported values: )${STRING}(?:, ${STRING})*`,
+    "(?<=for fields other than )(?:'[A-Za-z.]+'(?:,? and |, )?)+",
+  ].join("|"),
+  "g",
+);
+
 /**
  * The server's words about an object or a patch, with the fields and the causes but none of the values.
  * `known` are names that say which object is meant, where it does not say so itself.
  */
 export function withoutValues(message: string, object: unknown, known: readonly unknown[] = []): string {
   if (LACKS_RIGHTS.test(message)) return message;
-  const text = withoutQuotations(message);
-  const shown = text.slice(0, MAX_LENGTH + HEAD);
   const { values, names } = contentsOf(isRecord(object) ? object : {}, known);
+  const text = withoutQuotations(message, names);
+  const shown = text.slice(0, MAX_LENGTH + HEAD);
   const isHidden = new Array<boolean>(shown.length).fill(false);
 
   for (const value of values) {
@@ -43,6 +57,10 @@ export function withoutValues(message: string, object: unknown, known: readonly 
     if (/^\W$/.test(inner) || names.has(inner) || nameWords.has(inner) || !all.includes(inner)) continue;
     isHidden.fill(true, index + quotes, index + quotes + inner.length);
   }
+  // A webhook's words may look like the server's, and have a value in any place.
+  if (!/denied (the )?request/.test(shown))
+    for (const { 0: words, index } of shown.matchAll(SCHEMA))
+      isHidden.fill(false, index, index + words.length);
   const kept = isHidden
     .slice(0, MAX_LENGTH)
     .map((hide, at) => (hide ? (isHidden[at - 1] ? "" : HIDDEN) : shown[at]));
@@ -53,7 +71,7 @@ const isWithinWord = (text: string, at: number): boolean =>
   at > 0 && /^[a-z]{2}$/i.test(text.slice(at - 1, at + 1));
 
 /** Drops what the server quotes in Go's notation, which can also hold values that only the cluster has. */
-function withoutQuotations(message: string): string {
+function withoutQuotations(message: string, names: ReadonlySet<string>): string {
   // Further lines are a diff, or further errors of the same sort.
   const [line = ""] = message.replace(/errors:\n\s*/, "").split("\n", 1);
   const text = line.replace(/(expected [^,]*), got .*/s, "$1");
@@ -61,8 +79,10 @@ function withoutQuotations(message: string): string {
   let result = "";
   let from = 0;
   for (let found = lead.exec(text); found && result.length <= MAX_LENGTH; found = lead.exec(text)) {
-    result += text.slice(from, lead.lastIndex - ": ".length);
-    from = endOfValue(text, lead.lastIndex);
+    const end = endOfValue(text, lead.lastIndex);
+    const quoted = /^"([\w.-]+)"$/.exec(text.slice(lead.lastIndex, end))?.[1];
+    result += text.slice(from, quoted && names.has(quoted) ? end : lead.lastIndex - ": ".length);
+    from = end;
     lead.lastIndex = from;
   }
   return result + text.slice(from);
@@ -83,7 +103,14 @@ function endOfValue(text: string, start: number): number {
   return text.length;
 }
 
-/** `values` in each form that they may be quoted in. `names` say which field or object is meant. */
+function isNoSecret(field: string, value: unknown): boolean {
+  if (field === "name") return typeof value === "string";
+  return (
+    ENUM_FIELD.test(field) && [value].flat().every((each) => typeof each === "string" && CONSTANT.test(each))
+  );
+}
+
+/** `values` in each form that they may be quoted in. `names` say which field, object or constant is meant. */
 function contentsOf(
   object: Record<string, unknown>,
   known: readonly unknown[],
@@ -111,7 +138,7 @@ function contentsOf(
         const [, name = "", rest = ""] = /^([\w./-]*(?:$|[:=\s]))?(.*)$/s.exec(key) ?? [];
         names.add(name);
         addText(rest);
-        if (key === "name" && typeof inner === "string" && !isData) names.add(inner);
+        if (!isData && isNoSecret(key, inner)) for (const each of [inner].flat()) names.add(String(each));
         else add(inner, isData || /^(data|stringData|binaryData)$/.test(key));
       }
     }
