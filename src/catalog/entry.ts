@@ -18,6 +18,9 @@ export interface ServedEntry {
     /** Discovery does not show this. */
     readonly hasStatusConditions?: boolean;
     readonly listOnly?: boolean;
+    /** Discovery shows only that there is a scale subresource, and a CRD also which field that sets. */
+    readonly isScalable?: boolean;
+    readonly replicasPath?: string;
   }[];
 }
 
@@ -86,6 +89,7 @@ export function choose(resource: Resource, entry: Entry): Served | NotServed {
     hasStatusSubresource,
     hasStatusConditions,
     listOnly,
+    replicasPath: version.replicasPath ?? (version.isScalable ? "spec.replicas" : undefined),
   };
 }
 

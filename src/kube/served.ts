@@ -19,6 +19,8 @@ export interface Served {
   readonly hasStatusConditions?: boolean | undefined;
   /** Discovery says that it can be listed, but not watched. */
   readonly listOnly?: boolean | undefined;
+  /** The field that its scale subresource sets, as in `spec.replicas`. Unset if it has none. */
+  readonly replicasPath?: string | undefined;
 }
 
 /** Whether what was cached for one is good for the other. */

@@ -19,7 +19,7 @@ export interface Crd extends KubeObject {
       name: string;
       served: boolean;
       storage: boolean;
-      subresources?: { status?: object };
+      subresources?: { status?: object; scale?: { specReplicasPath: string } };
       schema?: { openAPIV3Schema?: Schema };
     }[];
   };
@@ -71,6 +71,7 @@ function entryOf({ metadata, spec, status }: Crd): Entry {
     .map(({ name, subresources, schema }) => ({
       name,
       hasStatusSubresource: Boolean(subresources?.status),
+      ...(subresources?.scale && { replicasPath: subresources.scale.specReplicasPath.slice(1) }),
       hasStatusConditions: schema?.openAPIV3Schema?.properties?.status?.properties?.conditions !== undefined,
     }));
   return {

@@ -40,7 +40,13 @@ export function summarize(groups: readonly Group[]): Summary {
           subresources?.some(({ subresource }) => subresource === "status"),
         );
         const listOnly = verbs?.includes("list") && !verbs.includes("watch");
-        const offered = { name: version, hasStatusSubresource, ...(listOnly && { listOnly }) };
+        const isScalable = subresources?.some(({ subresource }) => subresource === "scale");
+        const offered = {
+          name: version,
+          hasStatusSubresource,
+          ...(listOnly && { listOnly }),
+          ...(isScalable && { isScalable }),
+        };
         entries.set(name, {
           state: "served",
           incarnation: "discovered",
