@@ -34,10 +34,13 @@ export async function operatorIn(scope, { owns, owners, before, options, ...defi
     proxy,
     controller,
     run: await start(),
+    async start() {
+      operator.run = await start();
+    },
     async restart(meanwhile) {
       await operator.run.stop();
       await meanwhile?.();
-      operator.run = await start();
+      await operator.start();
       await operator.settled();
     },
     settled: () => operator.run.settled(),
@@ -81,3 +84,31 @@ export const failing = (operator, text, name) =>
   eventually(() => expect(operator.explain(name)?.error).toContain(text));
 
 export const namesOf = async (objects) => (await objects.list()).map(({ metadata }) => metadata.name).sort();
+
+export const deployment = (spec?, pod?) =>
+  child("deployments.apps", "web", {
+    spec: {
+      selector: { matchLabels: { app: "web" } },
+      template: {
+        metadata: { labels: { app: "web" } },
+        spec: { containers: [{ name: "web", image: "web:1" }], ...pod },
+      },
+      ...spec,
+    },
+  });
+
+const ROOTS = { deployments: "/apis/apps", statefulsets: "/apis/apps", jobs: "/apis/batch" };
+
+/** The calls of a person on one built-in kind. */
+export function objectsIn({ request }, { namespace }, plural) {
+  const path = `${ROOTS[plural] ?? "/api"}/v1/namespaces/${namespace}/${plural}`;
+  return {
+    get: (name) => request("GET", `${path}/${name}`),
+    post: (object) => request("POST", `${path}?fieldManager=person`, object),
+    patch: (name, patch) => request("PATCH", `${path}/${name}?fieldManager=person`, patch),
+    delete: (name) => request("DELETE", `${path}/${name}`),
+  };
+}
+
+export const managersOf = ({ metadata }) =>
+  metadata.managedFields.map(({ manager, operation }) => `${manager} ${operation}`).sort();

@@ -1,4 +1,5 @@
 import type { DeepPartial } from "../kube/client/types.js";
+import type { ApiError } from "../kube/errors.js";
 import type { DeepReadonly, UntypedObject } from "../kube/objects.js";
 import type { ObjectOf, ResourceRef } from "../kube/resource.js";
 import type { StatusCondition } from "./conditions.js";
@@ -18,6 +19,11 @@ export interface Child<R = ResourceRef> {
   readonly keep?: boolean | undefined;
   /** Take an existing object that has no controlling owner. */
   readonly adopt?: boolean | undefined;
+  /**
+   * If the child cannot be changed into this entry, delete it and make it again. With `"orphan"` its dependents stay,
+   * and a StatefulSet takes only that form.
+   */
+  readonly replace?: boolean | "orphan" | undefined;
 }
 
 type Falsy = false | 0 | "" | null | undefined;
@@ -36,6 +42,8 @@ export type ChildList<Resources> = {
 export interface ChildResult extends ExplainedChild {
   /** As the cluster has it, if it exists and is this owner's. */
   readonly object?: DeepReadonly<UntypedObject>;
+  /** The server's refusal, if it has failed for one. Unlike `message`, it may quote the entry's values. */
+  readonly error?: ApiError;
 }
 
 /** What `ctx.children` resolves with. */

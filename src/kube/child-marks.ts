@@ -26,6 +26,11 @@ export function formatApplied({ name, shape, content, fields }: Applied): string
   return [name, shape, content, fields].join("/");
 }
 
+/** The mark of a child whose repair has begun. It fits no entry. */
+export function unfinishedMark(name: string): string {
+  return formatApplied({ name, shape: "", content: "", fields: 0 });
+}
+
 /** Nothing unless this controller's `ctx.children` has applied this very object. */
 export function appliedTo({ metadata }: KubeObject, controller: string): Applied | undefined {
   const [name, shape = "", content = "", fields] =
@@ -47,21 +52,23 @@ export function keeperOf({ metadata }: KubeObject): string | undefined {
   return metadata.annotations?.[KEPT_FOR];
 }
 
-/** Under the key of each controller's annotation. */
-type Counts = Record<string, number>;
+/** Under the key of each controller's annotation, how many fields it has applied, and in which version. */
+type Counts = Record<string, { readonly fields: number; readonly apiVersion: string | undefined }>;
 
 const OWNED_FIELDS = Symbol("owned fields");
 
 /**
  * How many fields of a child are still this controller's. Whoever changes or removes one takes it out of our entry
  * in `managedFields`, and nobody else can put one in. So the count falls with any drift, whatever the schema.
+ * What was applied in another version does not count, as that version may be dropped from its CRD.
  */
 export function ownedFieldsOf(object: KubeObject, controller: string): number {
   const { managedFields } = object.metadata;
   const counts: Counts | undefined = managedFields
     ? countsOf(object, managedFields)
     : Reflect.get(object, OWNED_FIELDS);
-  return counts?.[MARK_PREFIX + controller] ?? 0;
+  const count = counts?.[MARK_PREFIX + controller];
+  return count && count.apiVersion === object.apiVersion ? count.fields : 0;
 }
 
 /** To be called before `managedFields` are dropped. The note shows in no copy and no comparison. */
@@ -81,7 +88,8 @@ function countsOf(
       ({ manager, operation, subresource }) =>
         operation === "Apply" && !subresource && MARK_PREFIX + manager === key,
     );
-    counts = { ...counts, [key]: entry?.fieldsV1 ? membersOf(entry.fieldsV1) : 0 };
+    if (entry?.fieldsV1)
+      counts = { ...counts, [key]: { fields: membersOf(entry.fieldsV1), apiVersion: entry.apiVersion } };
   }
   return counts;
 }

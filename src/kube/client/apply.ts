@@ -1,11 +1,12 @@
 import { InputError } from "../../input/validation.js";
 import { KEPT_FOR } from "../child-marks.js";
 import { hasCode } from "../errors.js";
-import { controllerOf, idOf, type KubeObject, type ObjectMeta, type OwnerReference } from "../objects.js";
+import { idOf, type KubeObject, type ObjectMeta, type OwnerReference } from "../objects.js";
 import { type Preconditions, preconditionsOn, writeConditionally } from "./conditional.js";
 import { APPLY_PATCH, type Endpoint, MERGE_PATCH, unlessNotFound } from "./endpoint.js";
 import { Owner } from "./owner.js";
-import { judgeOwnership, mayBeOrphanOf, type OwnershipFacts, type Verdict } from "./ownership.js";
+import type { Verdict } from "./ownership.js";
+import { type Leave, OwnershipJudge } from "./ownership-judge.js";
 import type { ApplyOptions } from "./types.js";
 
 type Refusal = Extract<Verdict, { action: "refuse" }>;
@@ -29,36 +30,20 @@ export async function applyChild(
   at: Endpoint,
   object: KubeObject,
   owner: Owner,
-  { adopt, keep, force }: Pick<OwnershipFacts, "adopt" | "keep"> & { readonly force: boolean },
+  { adopt, keep, force }: Leave & { readonly force: boolean },
 ): Promise<KubeObject> {
   const namespace = owner.namespaceFor(at.served, object.metadata?.namespace);
   const child = { ...object, metadata: { ...object.metadata, namespace } };
   const key = child.metadata;
   const read = (): Promise<KubeObject | undefined> => at.metadataOnly.readToPatch(key).catch(unlessNotFound);
-  const mayBeOrphan = (existing: KubeObject | undefined): boolean =>
-    existing !== undefined && mayBeOrphanOf(owner, existing, at.options.fieldManager);
-  const verdictOn = (existing: KubeObject | undefined, state = owner.knownState): Verdict =>
-    judgeOwnership({
-      owner: owner.reference,
-      state,
-      existing,
-      mayBeOrphan: mayBeOrphan(existing),
-      adopt,
-      keep,
-      finalizing: at.options.finalizing ?? false,
-    });
+  const judge = new OwnershipJudge(at, owner, { adopt, keep });
 
   async function write(
     existing: KubeObject | undefined,
     judged: Preconditions,
     isLastTry: boolean,
   ): Promise<{ applied: KubeObject } | Refusal> {
-    let verdict = verdictOn(existing);
-    const holder = existing && controllerOf(existing);
-    const isNamesakes = holder && holder.uid !== owner.reference.uid && verdict.action !== "refuse";
-    // The child's event can overtake that of its owner's deletion, which is on another stream.
-    if (verdict.action === "adopt" || isNamesakes || (verdict.action === "refuse" && mayBeOrphan(existing)))
-      verdict = verdictOn(existing, await owner.liveState());
+    const verdict = await judge.verdictOn(existing);
     if (verdict.action === "refuse") return verdict;
     // A child whose status never rests has by now been seen to be ours many times, and must still be written.
     const isPinned = !(isLastTry && verdict.action === "update");
@@ -73,11 +58,22 @@ export async function applyChild(
 
   const cached = at.cached(key);
   // The caller's own preconditions replace ours, so they must be about the object that is judged.
-  const isGuessable = at.isCached(key) && meets(cached, key) && verdictOn(cached).action !== "refuse";
+  const isGuessable = at.isCached(key) && meets(cached, key) && judge.guess(cached).action !== "refuse";
   const seen = isGuessable ? cached : await read();
   const outcome = await writeConditionally({ seen, read, write, signal: at.options.signal });
   if ("applied" in outcome) return outcome.applied;
   throw refusal(at, key, owner.reference, outcome);
+}
+
+/** Throws what `applyChild` would, if the owner may not write to this object. */
+export async function checkOwnership(
+  at: Endpoint,
+  existing: KubeObject,
+  owner: Owner,
+  leave: Leave,
+): Promise<void> {
+  const verdict = await new OwnershipJudge(at, owner, leave).verdictOn(existing);
+  if (verdict.action === "refuse") throw refusal(at, existing.metadata, owner.reference, verdict);
 }
 
 /** One apply, unless the reference of an earlier owner is in its way. */

@@ -34,6 +34,13 @@ export function noteSentValues(error: ApiError, request: RequestSummary, body: u
   else Object.defineProperty(error, WITHOUT_VALUES, { value: message, configurable: true });
 }
 
+/** Puts words of our own before the server's, in both forms of the message. */
+export function withPreface(error: ApiError, preface: string): ApiError {
+  const value = preface + messageWithoutValues(error);
+  error.message = preface + error.message;
+  return Object.defineProperty(error, WITHOUT_VALUES, { value, configurable: true });
+}
+
 export function messageWithoutValues(error: unknown): string {
   return (error instanceof Error && Reflect.get(error, WITHOUT_VALUES)) || messageOf(error);
 }

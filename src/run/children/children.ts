@@ -9,11 +9,13 @@ import type { RunOptions } from "../options.js";
 import type { RunParts } from "../parts.js";
 import type { CachedKinds } from "../reads/cached-kinds.js";
 import { converge } from "./converge.js";
+import { EditedKinds } from "./edited-kinds.js";
 import { entriesOf } from "./entries.js";
 import type { Matched } from "./gate.js";
 import { ChildrenError, explainChildren, resultFor } from "./report.js";
 import { TakenNames } from "./taken-names.js";
-import { ChildWriter, type FieldCounts } from "./writer.js";
+import type { FieldCounts } from "./update.js";
+import { ChildWriter } from "./writer.js";
 
 /** Past this many shapes, a write takes a dry run first. */
 const MOST_SHAPES = 1000;
@@ -26,6 +28,7 @@ export class Children {
   readonly #parts: RunParts;
   readonly #counts: FieldCounts = new RecentMap(MOST_SHAPES);
   readonly #takenNames: TakenNames;
+  readonly #editedKinds: EditedKinds;
   /** Under each owner's UID, the version that was last read from the server. */
   readonly #read = new RecentMap<string | undefined, { resourceVersion?: string }>(MOST_OWNERS);
 
@@ -33,12 +36,15 @@ export class Children {
     this.#parts = parts;
     this.#kinds = kinds;
     this.#takenNames = new TakenNames(kinds.owned, parts.keys, stopping);
+    this.#editedKinds = new EditedKinds(kinds, parts.keys, stopping);
   }
 
   async match(list: unknown, owner: KubeObject, client: ClientOptions, turn: Turn): Promise<Matched> {
     const listing = { controller: client.fieldManager, kinds: this.#kinds, owner };
     const writer = new ChildWriter(client, owner, this.#parts.ledger, this.#counts);
     const isListCurrent = (): Promise<boolean> => this.#isCurrent(owner, client);
+    const { owned } = this.#kinds;
+    const lists = owned.map((source) => source.lists);
     const { children, staying, failures } = await converge(
       entriesOf(list, listing),
       listing,
@@ -49,8 +55,10 @@ export class Children {
     if (client.signal.aborted) throw abortError(client.signal);
     turn.children = explainChildren(children, staying);
     turn.omittedChildren = children.length + staying.length - turn.children.length;
-    for (const { source, object, error } of failures)
+    for (const { source, object, error } of failures) {
       if (hasCode(error, 409)) this.#takenNames.note(source, object, turn.id);
+      else this.#editedKinds.noteFailure(source, lists[owned.indexOf(source)] as number);
+    }
     return {
       result: resultFor(children),
       error: failures.length > 0 ? new ChildrenError(failures) : undefined,

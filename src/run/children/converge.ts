@@ -2,6 +2,7 @@ import type { Source } from "../../cluster/source.js";
 import type { ChildResult } from "../../definitions/children.js";
 import type { ChildState } from "../../definitions/explanation.js";
 import { messageWithoutValues } from "../../kube/client/sent-values.js";
+import { ApiError } from "../../kube/errors.js";
 import { freeze, type KubeObject, type UntypedObject } from "../../kube/objects.js";
 import { judgeReadiness } from "../readiness/readiness.js";
 import type { Alternatives, Entry, Listing } from "./entries.js";
@@ -53,11 +54,13 @@ export async function converge(
     if (awaitedWave !== undefined) return result("waiting", `wave ${awaitedWave} is not ready`);
     const failed = (error: unknown, message: string): ChildResult => {
       failures.push({ source, object: entry.wanted, verb: "apply", error });
-      return result("failed", message);
+      return { ...result("failed", message), ...(error instanceof ApiError && { error }) };
     };
     let object: KubeObject;
     try {
-      object = freeze(existing?.metadata.deletionTimestamp ? existing : await writer.ensure(entry));
+      object = freeze(
+        existing?.metadata.deletionTimestamp ? existing : await writer.ensure(entry, isListCurrent),
+      );
     } catch (error) {
       return failed(error, messageWithoutValues(error));
     }

@@ -8,6 +8,7 @@ import { labelRequirements, matchesLabels } from "../../kube/selectors.js";
 import { isObjectName } from "../../kube/served.js";
 import type { CachedKinds } from "../reads/cached-kinds.js";
 import { childId } from "../writes/ledger.js";
+import { whyNotReplaceable } from "./replacing.js";
 import { wantedOf } from "./wanted.js";
 
 /** A child as it was listed, checked and with its defaults. */
@@ -22,6 +23,7 @@ export interface Entry {
   readonly ready: Child["ready"];
   readonly keep: boolean;
   readonly adopt: boolean;
+  readonly replace: boolean | "orphan";
 }
 
 /** The entries of an `anyOf`, or one entry alone. */
@@ -46,6 +48,7 @@ const childFields = fields(
     ready: callable,
     keep: boolean,
     adopt: boolean,
+    replace: must('true, false or "orphan"', (value) => typeof value === "boolean" || value === "orphan"),
   },
   ["resource", "object"],
 );
@@ -79,14 +82,17 @@ export function entriesOf(list: unknown, listing: Listing): Alternatives[] {
 }
 
 function entryOf(child: Child, listing: Listing, path: string): Entry {
-  const { wave = 0, ready, keep = false, adopt = false } = child;
+  const { wave = 0, ready, keep = false, adopt = false, replace = false } = child;
   const source = sourceOf(child.resource, listing.kinds, path);
   const namespace = namespaceOf(child.object.metadata, source, listing.owner, path);
   const wanted = wantedOf(child, namespace, listing);
-  const problem = whyNotOwnable(wanted, listing.owner) ?? whyNotCached(wanted, source);
+  const problem =
+    whyNotOwnable(wanted, listing.owner) ??
+    whyNotCached(wanted, source) ??
+    whyNotReplaceable(source.resource.name, child);
   if (problem) throw new InputError(`${path} ${problem}`);
   const availability = listing.kinds.availability(source.resource);
-  return { id: childId(source, wanted), source, availability, wanted, wave, ready, keep, adopt };
+  return { id: childId(source, wanted), source, availability, wanted, wave, ready, keep, adopt, replace };
 }
 
 function sourceOf(ref: ResourceRef, kinds: CachedKinds, path: string): Source {

@@ -1,5 +1,5 @@
+import { createHash } from "node:crypto";
 import type { Child } from "../../definitions/children.js";
-import { digestOf } from "../../input/digest.js";
 import { throughJson } from "../../input/json.js";
 import { isRecord } from "../../input/validation.js";
 import { KEPT_FOR, keeperName, MARK_PREFIX } from "../../kube/child-marks.js";
@@ -21,15 +21,37 @@ export function wantedOf(
   namespace: string | undefined,
   { controller, owner }: { readonly controller: string; readonly owner: KubeObject },
 ): KubeObject {
-  const { metadata, ...content } = throughJson(object) as UntypedObject;
+  const { metadata, ...content } = jsonCopy(object) as UntypedObject;
   const labels = withoutMarks(metadata.labels);
   const annotations = withoutMarks(metadata.annotations);
   labels[MARK_PREFIX + controller] = keep ? "kept" : "owned";
   if (keep) annotations[KEPT_FOR] = keeperNameOf(owner);
   return {
-    ...(toResource(resource).name === "secrets" ? withoutStringData(content) : content),
+    ...asApplied(toResource(resource).name, content),
     metadata: { ...metadata, ...SERVERS_OWN, namespace, labels, annotations },
   };
+}
+
+/** `throughJson`, but several times as fast for the plain values that nearly all entries consist of. */
+function jsonCopy(value: unknown, depth = 0): unknown {
+  if (typeof value === "string" || typeof value === "boolean" || value === undefined) return value;
+  if (value === null || Number.isSafeInteger(value)) return value;
+  // What is deeper may be a cycle, which JSON reports.
+  const isShallow = depth < 100;
+  if (isShallow && Array.isArray(value))
+    return Array.from(value, (item) => jsonCopy(item, depth + 1) ?? null);
+  if (!(isShallow && isPlainRecord(value))) return throughJson({ value }).value;
+  const result: Record<string, unknown> = {};
+  for (const key in value) {
+    const field = jsonCopy(value[key], depth + 1);
+    if (field !== undefined) result[key] = field;
+  }
+  return result;
+}
+
+function isPlainRecord(value: unknown): value is Record<string, unknown> {
+  if (!isRecord(value) || Object.getPrototypeOf(value) !== Object.prototype) return false;
+  return !("toJSON" in value || Object.hasOwn(value, "__proto__"));
 }
 
 export function keeperNameOf({ apiVersion = "", kind = "", metadata: { name } }: KubeObject): string {
@@ -56,14 +78,23 @@ export function shapeDigest(wanted: KubeObject): string {
   return shortDigest(wanted, (value) => (value === null || value === undefined ? value : 0));
 }
 
+/** Children carry it, so the text must stay as it is. Each call of `ctx.children` makes it for each entry. */
 function shortDigest(wanted: KubeObject, leafOf: (value: unknown) => unknown): string {
-  function canonical(value: unknown): unknown {
-    if (Array.isArray(value)) return value.map(canonical);
-    if (!isRecord(value)) return leafOf(value);
+  function canonical(value: unknown): string {
+    if (Array.isArray(value)) return `[${value.map(canonical).join()}]`;
+    if (!isRecord(value)) {
+      const leaf = leafOf(value);
+      return typeof leaf === "string" ? JSON.stringify(leaf) : String(leaf);
+    }
     const keys = Object.keys(value).filter((key) => value[key] !== undefined);
-    return { keys: keys.sort(), values: keys.map((key) => canonical(value[key])) };
+    keys.sort();
+    return `{"keys":${JSON.stringify(keys)},"values":[${keys.map((key) => canonical(value[key])).join()}]}`;
   }
-  return Buffer.from(digestOf(canonical(wanted)), "base64").toString("base64url", 0, 9);
+  // 12 letters are 72 bits.
+  return createHash("sha256")
+    .update(`[${canonical(wanted)}]`)
+    .digest("base64url")
+    .slice(0, 12);
 }
 
 /** An owner that is itself a child has marks, and its labels and annotations are often passed on whole. */
@@ -71,6 +102,14 @@ function withoutMarks(given: Record<string, string> | undefined): Record<string,
   return Object.fromEntries(
     Object.entries(given ?? {}).filter(([key]) => !key.startsWith(MARK_PREFIX) && key !== KEPT_FOR),
   );
+}
+
+function asApplied(resource: string, content: Record<string, unknown>): object {
+  if (resource === "secrets") return withoutStringData(content);
+  // A listed Job that went when it had finished would be made again, and so run again.
+  if (resource === "jobs.batch" && isRecord(content.spec))
+    return { ...content, spec: { ...content.spec, ttlSecondsAfterFinished: undefined } };
+  return content;
 }
 
 /** The server would record `stringData` as ours and store `data`, so neither drift nor a removed key would show. */

@@ -1,17 +1,8 @@
-import type { RecentMap } from "../../async/recent-map.js";
 import { byOwner } from "../../cache/store.js";
 import type { Source } from "../../cluster/source.js";
-import {
-  type Applied,
-  appliedTo,
-  formatApplied,
-  MARK_PREFIX,
-  ownedFieldsOf,
-} from "../../kube/child-marks.js";
-import { applyChild } from "../../kube/client/apply.js";
 import { type Preconditions, writeConditionally } from "../../kube/client/conditional.js";
 import { remove } from "../../kube/client/delete.js";
-import { endpointOf, MERGE_PATCH } from "../../kube/client/endpoint.js";
+import { type Endpoint, endpointOf, MERGE_PATCH, unlessNotFound } from "../../kube/client/endpoint.js";
 import type { ClientOptions } from "../../kube/client/options.js";
 import { Owner } from "../../kube/client/owner.js";
 import { hasCode } from "../../kube/errors.js";
@@ -19,10 +10,9 @@ import { idOf, type KubeObject } from "../../kube/objects.js";
 import { childId, type Ledger } from "../writes/ledger.js";
 import type { Entry } from "./entries.js";
 import { isSettled, tieOf } from "./plan.js";
-import { contentsOf, shapeDigest } from "./wanted.js";
-
-/** For each resource and shape of entry, how many fields applying it has given. */
-export type FieldCounts = RecentMap<string, number>;
+import { errorFor } from "./replacing.js";
+import { type FieldCounts, Update } from "./update.js";
+import { contentsOf } from "./wanted.js";
 
 /** Reads and writes single children of one owner. */
 export class ChildWriter {
@@ -54,22 +44,26 @@ export class ChildWriter {
   }
 
   /** Applies an entry unless its object is settled, and resolves with that object. */
-  async ensure(entry: Entry): Promise<KubeObject> {
+  async ensure(entry: Entry, isListCurrent: () => Promise<boolean>): Promise<KubeObject> {
     const existing = this.existing(entry);
     const contents = contentsOf(entry.wanted, entry.source.resource);
     const { fieldManager } = this.#client;
     const object =
       existing && isSettled(existing, contents, fieldManager)
         ? existing
-        : await this.#write(entry, contents.digest, existing && appliedTo(existing, fieldManager));
+        : await this.#write(entry, contents.digest, existing, isListCurrent);
     return entry.keep ? this.#release(entry, object) : object;
   }
 
   /** One that has changed since it was judged stays. The event of that change brings another call. */
-  async delete(source: Source, object: KubeObject): Promise<void> {
+  async delete(
+    source: Source,
+    object: KubeObject,
+    propagation: "Background" | "Orphan" = "Background",
+  ): Promise<void> {
     try {
       await this.#ledger.writeChild(this.#ownerId, source, object, "delete", async () => {
-        await remove(this.#client, source.resource, object.metadata, { ifUnchanged: true });
+        await remove(this.#client, source.resource, object.metadata, { ifUnchanged: true, propagation });
         return object;
       });
     } catch (error) {
@@ -77,34 +71,42 @@ export class ChildWriter {
     }
   }
 
-  /** The count of fields goes into the write that it describes. Only the server knows it, as it depends on the schema. */
-  async #write(entry: Entry, content: string, last: Applied | undefined): Promise<KubeObject> {
+  async #write(
+    entry: Entry,
+    content: string,
+    existing: KubeObject | undefined,
+    isListCurrent: () => Promise<boolean>,
+  ): Promise<KubeObject> {
     const { source, wanted } = entry;
-    const { fieldManager } = this.#client;
-    const shape = shapeDigest(wanted);
-    const known = `${source.resource.name} ${shape}`;
-    const send = (fields: number, dryRun = false): Promise<KubeObject> =>
-      this.#apply(entry, { name: wanted.metadata.name, shape, content, fields }, dryRun);
-    const expected =
-      (last?.shape === shape && last.fields >= 0 ? last.fields : this.#counts.get(known)) ??
-      ownedFieldsOf(await send(0, true), fieldManager);
-    const object = await send(expected);
-    const fields = ownedFieldsOf(object, fieldManager);
-    this.#counts.set(known, fields);
-    return fields === expected ? object : send(fields);
+    const at = await endpointOf(this.#client, source.resource);
+    const update = new Update({
+      at,
+      entry,
+      content,
+      owner: new Owner(this.#owner, this.#client),
+      counts: this.#counts,
+      record: (write) => this.#ledger.writeChild(this.#ownerId, source, wanted, "write", write),
+    });
+    const id = idOf(wanted.metadata);
+    const outcome = await update.run(existing ?? source.get(id) ?? source.stubOf(id));
+    if ("object" in outcome) return outcome.object;
+    // As with pruning, nothing is deleted for a copy of the owner that is out of date.
+    if (!(entry.replace && (await isListCurrent())))
+      throw errorFor(outcome.impasse, source.resource.name, entry);
+    return (await this.#clearAway(at, entry, outcome.impasse.child)) ?? update.apply();
   }
 
-  async #apply(
-    { source, wanted, adopt, keep }: Entry,
-    applied: Applied,
-    dryRun: boolean,
-  ): Promise<KubeObject> {
-    const at = await endpointOf(this.#client, source.resource, { dryRun });
-    const mark = { [MARK_PREFIX + this.#client.fieldManager]: formatApplied(applied) };
-    const metadata = { ...wanted.metadata, annotations: { ...wanted.metadata.annotations, ...mark } };
-    const owner = new Owner(this.#owner, this.#client);
-    const send = () => applyChild(at, { ...wanted, metadata }, owner, { adopt, keep, force: true });
-    return dryRun ? send() : this.#ledger.writeChild(this.#ownerId, source, wanted, "write", send);
+  /** Deletes a child that is to be replaced. Resolves with it if finalizers keep it: its end brings another call. */
+  async #clearAway(
+    at: Endpoint,
+    { source, replace }: Entry,
+    child: KubeObject,
+  ): Promise<KubeObject | undefined> {
+    await this.delete(source, child, replace === "orphan" ? "Orphan" : "Background");
+    const left = await at.read(child.metadata).catch(unlessNotFound);
+    if (!left || (left.metadata.deletionTimestamp && tieOf(left, this.#owner))) return left;
+    const cause = left.metadata.deletionTimestamp ? "is still being deleted" : "has changed meanwhile";
+    throw at.conflict(at.pathOf(child.metadata), { message: `it is to be replaced, but ${cause}` });
   }
 
   /** An apply removes an owner reference only if no other field manager has set it too. */

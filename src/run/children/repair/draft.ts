@@ -1,0 +1,70 @@
+// What a repair would make of one version of a child. It sends no request.
+import { isDeepStrictEqual } from "node:util";
+import { isRecord } from "../../../input/validation.js";
+import type { KubeObject, UntypedObject } from "../../../kube/objects.js";
+import { type Fate, type FateFacts, fateOf } from "./fates.js";
+import { valueAt } from "./field-sets.js";
+import type { Holders } from "./managers.js";
+import { type Extra, merge } from "./merge.js";
+
+export interface DraftFacts extends FateFacts {
+  readonly child: KubeObject;
+  readonly holders: Holders;
+  readonly wanted: KubeObject;
+}
+
+export class Draft {
+  readonly #facts: DraftFacts;
+  readonly extras: Extra[] = [];
+
+  constructor(facts: DraftFacts) {
+    this.#facts = facts;
+    this.#merge((extra) => {
+      this.extras.push(extra);
+      return true;
+    });
+  }
+
+  withFate(fate: Fate): Extra[] {
+    return this.extras.filter((extra) => fateOf(extra, this.#facts) === fate);
+  }
+
+  /** The content that the child is to have, if these extras go too. */
+  contentWithout(dropped: readonly Extra[]): Record<string, unknown> {
+    const going = new Set([...this.withFate("goes"), ...dropped].map(({ path }) => path.join("\n")));
+    return this.#merge(({ path }) => !going.has(path.join("\n")));
+  }
+
+  /** What was to go, and is still there in the server's answer. */
+  stuckIn(result: KubeObject): Extra[] {
+    return this.withFate("goes").filter(({ path, value }) => isDeepStrictEqual(valueAt(result, path), value));
+  }
+
+  #merge(keeps: (extra: Extra) => boolean): Record<string, unknown> {
+    const { child, wanted, holders } = this.#facts;
+    return merge(contentOf(child), contentOf(wanted), holders, keeps);
+  }
+}
+
+/** All that a repair may change. Metadata and status are left to the apply that follows it. */
+export function contentOf(object: KubeObject): Record<string, unknown> {
+  const {
+    apiVersion: _version,
+    kind: _kind,
+    metadata: _meta,
+    status: _,
+    ...content
+  } = object as UntypedObject;
+  return content;
+}
+
+/** A merge patch. It has the values that stay too, so that a refusal which quotes one can be redacted. */
+export function patchBetween(from: Record<string, unknown>, to: Record<string, unknown>): object {
+  const changes = Object.keys({ ...from, ...to }).map((key) => {
+    const [before, after = null] = [from, to].map((record) => valueAt(record, [`f:${key}`]));
+    if (isRecord(before) && isRecord(after)) return [key, patchBetween(before, after)];
+    // A null that is stored would be removed by one that is sent.
+    return [key, before === null && after === null ? undefined : after];
+  });
+  return Object.fromEntries(changes);
+}

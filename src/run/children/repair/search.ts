@@ -1,0 +1,71 @@
+// Finds out by dry runs which extras of a child have to go. The server is the judge, so this knows no kind's rules.
+import type { ApiError } from "../../../kube/errors.js";
+import type { KubeObject } from "../../../kube/objects.js";
+import { nameOf } from "./field-sets.js";
+import type { Extra } from "./merge.js";
+
+/** Of each of the two sorts of extras, at most this many are tried one by one. */
+const MOST_TRIED = 16;
+
+/** `stuck`: what has left the entry, and was put back by the server. */
+export type Answer =
+  | { readonly refusal: ApiError }
+  | { readonly refusal?: undefined; readonly result: KubeObject; readonly stuck: readonly Extra[] };
+
+export type Trial = Answer & { readonly dropped: readonly Extra[] };
+
+/** The best trial. Of `staying`, it drops only those whose absence mended a fault. */
+export async function search(
+  leftovers: readonly Extra[],
+  staying: readonly Extra[],
+  ask: (dropped: readonly Extra[]) => Promise<Answer>,
+): Promise<Trial> {
+  const attempt = async (dropped: readonly Extra[]): Promise<Trial> => ({ ...(await ask(dropped)), dropped });
+  let best = await attempt(leftovers);
+  if (best.refusal && leftovers.length > 0) {
+    const cautious = await attempt([]);
+    if (isBetter(cautious, best)) {
+      best = cautious;
+      for (const extra of leftovers.length > 1 ? leftovers.slice(0, MOST_TRIED) : []) {
+        const next = await attempt([...best.dropped, extra]);
+        if (!isBetter(best, next)) best = next;
+      }
+    }
+  }
+  const untried = new Set(staying);
+  for (let tries = 0; tries < MOST_TRIED; tries++) {
+    const suspect = nearest([...untried], faultsOf(best));
+    if (!suspect) break;
+    untried.delete(suspect);
+    const next = await attempt([...best.dropped, suspect]);
+    if (isBetter(next, best)) best = next;
+  }
+  return best;
+}
+
+/** The fields at fault, each as often as it is blamed. One that is not named is "". */
+export function faultsOf(answer: Answer): string[] {
+  if (!answer.refusal) return answer.stuck.map(({ path }) => nameOf(path));
+  const { causes } = (answer.refusal.details ?? {}) as { causes?: { field?: string }[] };
+  return causes?.length ? causes.map(({ field = "" }) => field) : [""];
+}
+
+/** A policy's denial ranks last, as it hides whatever else is wrong. */
+function isBetter(a: Answer, b: Answer): boolean {
+  const rankOf = ({ refusal }: Answer): number => (refusal ? (refusal.code === 422 ? 1 : 2) : 0);
+  return (rankOf(a) - rankOf(b) || faultsOf(a).length - faultsOf(b).length) < 0;
+}
+
+/** The extra whose path has most in common with that of a fault. Of several, the first. */
+function nearest(extras: readonly Extra[], faults: readonly string[]): Extra | undefined {
+  if (faults.length === 0) return undefined;
+  const partsOf = (field: string): string[] => field.replace(/\[[^\]]*\]/g, "").split(".");
+  function closeness({ path }: Extra): number {
+    const own = partsOf(nameOf(path));
+    const shared = faults
+      .map(partsOf)
+      .map((parts) => [...parts, ""].findIndex((part, at) => part !== own[at]));
+    return Math.max(...shared);
+  }
+  return extras.toSorted((a, b) => closeness(b) - closeness(a))[0];
+}
