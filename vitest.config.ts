@@ -21,9 +21,9 @@ function needsOwnProcess(path: string): boolean {
   return path.includes("/model/") || PROCESS_WIDE.some((sign) => sign.test(text));
 }
 
-/** `npm test` leaves out the random searches with their planted bugs, and the folders that go through many slow cases. */
+/** `npm test` leaves out the random searches with their planted bugs, the differential test, and the folders that go through many slow cases. */
 const isLong = (path: string): boolean =>
-  /\/(model|planted|search)\.test\.ts$|^e2e\/(faults|build|connecting|shards)\//.test(path);
+  /\/(model|planted|search|differential)\.test\.ts$|^e2e\/(faults|build|connecting|shards)\//.test(path);
 
 const files = FOLDERS.flatMap((folder) =>
   readdirSync(source(folder), { recursive: true, encoding: "utf8" }).map((path) => `${folder}/${path}`),
