@@ -16,6 +16,7 @@ export type {
 export { type CustomObject, defineCRD } from "./definitions/crd/define.js";
 export { defineController, defineGroup, defineTask, generationChanged, watch } from "./definitions/define.js";
 export type { ExplainedObject, ExplainQuery, Explanation, ObjectCounts } from "./definitions/explanation.js";
+export type { NeedOptions, ReadListOptions } from "./definitions/reads.js";
 export type { Reason, Report, State, StopReason } from "./definitions/report.js";
 export type { AdmissionContext, ResourceWebhook } from "./definitions/resource-webhook.js";
 export { TerminalError } from "./definitions/terminal-error.js";

@@ -6,7 +6,7 @@ import { eventually, gate, outcome, startSuite } from "./support.js";
 
 const { test } = await startSuite();
 
-const NONE = { failing: 0, stuck: 0, looping: 0 };
+const NONE = { waiting: 0, failing: 0, stuck: 0, looping: 0 };
 const of = (run, name) => run.manager.explain({ name }).objects[0];
 /** An object's entry once it is at rest, after at least this many reconciles. */
 const rested = (run, name, count = 1) =>

@@ -30,6 +30,7 @@ test("/statusz/objects lists the objects in trouble, and gives any by its name",
   expect((await json("/statusz")).controllers[0].objects).toEqual({
     total: 2,
     queued: 0,
+    waiting: 0,
     failing: 1,
     stuck: 0,
     looping: 0,

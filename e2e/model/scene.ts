@@ -1,4 +1,5 @@
 import type { Context } from "../../src/definitions/context.js";
+import { idOf } from "../../src/kube/objects.js";
 import type { ResourceRef } from "../../src/kube/resource.js";
 import { revisionIn } from "../support/revisions.js";
 import type { Actor } from "./cast.js";
@@ -22,13 +23,24 @@ export function turnsOf(
     !context.stopping.aborted && canRead(context, context.resource)
       ? (context.cache.list(context.resource) as Stored[])
       : [];
+  // `ctx.cache` shows an own write before its event, which is what brings the turn.
+  const isDelivered = ({ metadata }: Stored): boolean =>
+    world.cluster.cache.informers.some(
+      ({ spec, users, views }) =>
+        spec.served.name === resource &&
+        users.some(({ name }) => name === actor.role.name) &&
+        [...views.all].some(
+          ({ store }) =>
+            store.objects.get(idOf(metadata))?.metadata.resourceVersion === metadata.resourceVersion,
+        ),
+    );
   const isReady = ({ metadata: { name, resourceVersion } }: Stored): boolean =>
     objects.get(name)?.metadata.resourceVersion === resourceVersion &&
     ![...calls].some(({ key }) => key === name);
   return new Turns(actor.id, cached(), {
     check,
     hasOtherKinds: !actor.instance && actor.role.for.length > 1,
-    ready: () => cached().filter(isReady),
+    ready: () => cached().filter(isReady).filter(isDelivered),
     revisionsOf: (name) =>
       past.flatMap(({ current }) =>
         current?.metadata.name === name ? [revisionIn(current.metadata.resourceVersion)] : [],

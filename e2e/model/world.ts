@@ -6,6 +6,7 @@ import type { Informer } from "../../src/cache/informer.js";
 import { Cluster } from "../../src/cluster/cluster.js";
 import type { Controller, Group } from "../../src/definitions/types.js";
 import { HistoryBudget } from "../../src/run/explain/history-budget.js";
+import { NeedGraph } from "../../src/run/reads/need-graph.js";
 import { Allocator, type Leadership } from "../../src/supervisor/allocator.js";
 import { Board } from "../../src/supervisor/board.js";
 import type { Environment } from "../../src/supervisor/environment.js";
@@ -99,6 +100,7 @@ export class World implements Truth {
       slice: new TimeSlice(),
       // So small that records lose their histories all the time.
       historyBudget: new HistoryBudget(4),
+      needGraph: new NeedGraph(),
       tracing: undefined,
       disabled: new Set(),
       onAbandoned: ({ log }, work) => log.warn(`abandoned ${work}`),

@@ -50,7 +50,7 @@ export function operatorProgram(modules: Modules): Command {
   program
     .command("explain")
     .description("show why an object was reconciled or was not, what was written, and what comes next")
-    .argument("[object]", "NAME or NAMESPACE/NAME; with none, list the objects that have a problem")
+    .argument("[object]", "NAME or NAMESPACE/NAME; with none, list the objects that have a problem or wait")
     .argument("[url]", `the process's --health-probe-bind-address (default: "${DEFAULT_PROBE_URL}")`)
     .option("--controller <name>", "ask only this controller")
     .option("--instance <crd>", "ask only the instance for this CRD")

@@ -115,6 +115,18 @@ export class Source {
     return this.listed && this.#views.every((view) => !view.division?.localShards || view.stores(shard));
   }
 
+  /** Whether it has the shard of a key's object, if it is divided by keys. */
+  covers(id: string): boolean {
+    const localShards = this.division?.localShards;
+    const shard = localShards?.of(id);
+    return shard ? this.stores(shard) : !localShards;
+  }
+
+  /** Whether it holds every object whole. */
+  get holdsAll(): boolean {
+    return !this.division && !this.#options.deletingOnly;
+  }
+
   /** Whether each object that exists is either held or has a stub. A sharded controller's reconciled kind has none. */
   get knowsAll(): boolean {
     return this.division?.knowsOthers ?? !this.#options.deletingOnly;
@@ -203,7 +215,10 @@ export class Source {
   }
 
   dropIndex(indexer: Indexer): void {
-    for (const { store } of this.#views) store.dropIndex(indexer);
+    for (const { store, stubs } of this.#views) {
+      store.dropIndex(indexer);
+      stubs?.store.dropIndex(indexer);
+    }
   }
 
   #follow(entry: Entry, signal: AbortSignal): void {

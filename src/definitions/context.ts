@@ -6,6 +6,7 @@ import type { Logger } from "../telemetry/logger.js";
 import type { Availability } from "./availability.js";
 import type { ChildList, ChildrenResult } from "./children.js";
 import type { NewCondition } from "./conditions.js";
+import type { Reads } from "./reads.js";
 import type { Report } from "./report.js";
 
 export interface CacheListOptions extends ListOptions {
@@ -68,7 +69,7 @@ interface Lifetime {
 }
 
 /** What a controller's hooks are given. */
-export interface Context<T = KubeObject, State = unknown> extends MapContext, Lifetime {
+export interface Context<T = KubeObject, State = unknown> extends MapContext, Reads, Lifetime {
   readonly client: Client;
   /** The reconciled resource, as the cluster serves it. */
   readonly resource: ResolvedResource<T>;

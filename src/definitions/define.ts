@@ -154,6 +154,7 @@ const controllerFields = fields(
     owns: listOf(checkResourceRef),
     reads: listOf(checkResourceRef),
     watches: listOf(fields({ resource: checkResourceRef, map: callable }, ["resource"])),
+    condition: matching('the type of a condition, such as "Ready"', isQualifiedName),
     indexes: recordOf(callable),
     when: callable,
     filter: callable,

@@ -2,7 +2,7 @@ export const OBJECT_PROBLEMS = ["failing", "stuck", "looping"] as const;
 
 /**
  * - `failing`: its last call threw or timed out.
- * - `stuck`: a call has run for `stuckAfterMs`, or its deletion has waited that long outside the selector.
+ * - `stuck`: a call has run for `stuckAfterMs`, or its deletion has waited that long, in `finalize` or outside the selector.
  * - `looping`: 50 calls in a row were caused by nothing but the controller's own writes, or by others' reactions to them.
  */
 export type ObjectProblem = (typeof OBJECT_PROBLEMS)[number];
@@ -13,6 +13,8 @@ export interface ObjectCounts extends Readonly<Record<ObjectProblem, number>> {
   readonly total: number;
   /** Those that wait for a worker. */
   readonly queued: number;
+  /** Those whose last call ended in `ctx.wait` or an unmet `ctx.need`, and that have no problem. */
+  readonly waiting: number;
 }
 
 export type CauseType =
@@ -22,6 +24,7 @@ export type CauseType =
   | "deleted"
   | "owned"
   | "watched"
+  | "read"
   | "requeue"
   | "retry"
   | "resync"
@@ -31,16 +34,35 @@ export type CauseType =
 /** One reason for a reconcile. Past the limit of causes, one has nothing but its type. */
 export interface ExplainedCause {
   readonly type: CauseType;
-  /** For `owned` and `watched`, with `namespace` and `name`: the other object. For `kind`: what came or went. */
+  /** For `owned`, `watched` and `read`, with `namespace` and `name`: the other object. For `kind`: what came or went. */
   readonly resource?: string;
   readonly namespace?: string;
   readonly name?: string;
-  /** For `owned` and `watched`: what happened to the other object. */
+  /** For `owned`, `watched` and `read`: what happened to the other object. */
   readonly event?: "created" | "changed" | "deleted";
   /** The paths of the fields that changed, such as `spec.replicas`. A last entry of `…` stands for more. */
   readonly fields?: readonly string[];
   /** For an object's event: whether this controller's own write caused it. */
   readonly own?: boolean;
+}
+
+/** One call of `ctx.get`, `ctx.list` or `ctx.need`. */
+export interface ExplainedRead {
+  readonly verb: "get" | "list" | "need";
+  readonly resource: string;
+  readonly namespace?: string;
+  readonly name?: string;
+  /** For a list: the keys of its labels and the paths of its fields, without their values. */
+  readonly by?: readonly string[];
+  /** How many objects it found. Unset if it failed, or is under way. */
+  readonly found?: number;
+}
+
+/** What an object waits for. */
+export interface ExplainedWait {
+  /** `ReferenceNotFound`, `ReferenceNotReady`, or the reason that was given to `ctx.wait`. */
+  readonly reason: string;
+  readonly message: string;
 }
 
 export interface ExplainedWrite {
@@ -84,8 +106,13 @@ export interface ExplainedReconcile extends ExplainedError {
   /** So far, while it is `running`. */
   readonly durationMs: number;
   readonly step: "reconcile" | "finalize" | "deleted" | "addFinalizer";
-  readonly outcome: "success" | "requeue" | "error" | "timeout" | "running";
+  readonly outcome: "success" | "requeue" | "waiting" | "error" | "timeout" | "running";
   readonly causes: readonly ExplainedCause[];
+  /** Set if its outcome is `waiting`. */
+  readonly wait?: ExplainedWait;
+  readonly reads?: readonly ExplainedRead[];
+  /** How many further reads it made. */
+  readonly omittedReads?: number;
   readonly writes: readonly ExplainedWrite[];
   /** How many further writes it made. */
   readonly omittedWrites?: number;
@@ -128,14 +155,25 @@ export interface ExplainedObject extends ExplainedError {
   /**
    * - `working`: a worker has it. `queued`: it waits for one, or for the cache to show its last write.
    * - `delayed`: it waits for `nextAt`. `idle`: it waits for a change.
+   * - `waiting`: its last call said what it waits for.
    * - `leftBehind`: its deletion waits for the controller's finalizer, but it is outside the selector.
    * - `notCached`: the controller runs, and has no such object. `notRunning`: the controller does not run here,
    *   or another replica holds the object.
    */
-  readonly state: "working" | "queued" | "delayed" | "idle" | "leftBehind" | "notCached" | "notRunning";
+  readonly state:
+    | "working"
+    | "queued"
+    | "delayed"
+    | "idle"
+    | "waiting"
+    | "leftBehind"
+    | "notCached"
+    | "notRunning";
   /** The state as a sentence, with its reason. */
   readonly message: string;
   readonly problem?: ObjectProblem;
+  /** What its last call waits for. */
+  readonly wait?: ExplainedWait;
   /** Of its calls in a row. */
   readonly failures?: number;
   /** What keeps a looping object going. */
@@ -161,7 +199,7 @@ export interface Explanation {
   readonly partial?: true;
 }
 
-/** Which objects to explain. With no `name`: those that have a problem. */
+/** Which objects to explain. With no `name`: those that have a problem, and then those that wait. */
 export interface ExplainQuery {
   readonly name?: string | undefined;
   /** Default: any. */

@@ -54,6 +54,8 @@ export interface ControllerBehaviour<T, State> {
   readonly owns?: readonly ResourceRef[];
   /** Further resources that its hooks read with `ctx.get`, `ctx.list` and `ctx.need`. A CRD among them may be absent. */
   readonly reads?: readonly ResourceRef[];
+  /** The type of a condition that oncrd keeps on each object, usually `Ready`. It says how the last call ended. */
+  readonly condition?: string;
   /** Look-ups for `cache.list(resource, { index })` on the reconciled resource. */
   readonly indexes?: Readonly<Record<string, IndexFunction<T>>>;
   /** Any further condition for running. */

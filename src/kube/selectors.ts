@@ -133,6 +133,28 @@ export function parseFieldSelector(selector: string): string[] {
   );
 }
 
+/** Takes each field for a path, as the server does with nearly all. A missing one counts as empty, 0 or false. */
+export function matchesFields(selector: string, object: object): boolean {
+  return parseFieldSelector(selector).every((term) => {
+    const [, field = "", operator, escaped = ""] = /^\s*([^=!]+)(==|!=|=)(.*)$/s.exec(term) ?? [];
+    const wanted = escaped.replace(/\\(.)/g, "$1");
+    const [actual] = valuesAt(object, field.split("."));
+    const isEqual = actual === undefined ? ["", "0", "false"].includes(wanted) : actual === wanted;
+    return isEqual === (operator !== "!=");
+  });
+}
+
+/** The strings, numbers and booleans at a path, as text. A list on the way stands for each of its items. */
+export function valuesAt(value: unknown, path: readonly string[], depth = 0): string[] {
+  if (Array.isArray(value)) return value.flatMap((item) => valuesAt(item, path, depth));
+  if (value === null || value === undefined) return [];
+  const step = path[depth];
+  if (typeof value !== "object") return step === undefined ? [String(value)] : [];
+  return step !== undefined && Object.hasOwn(value, step)
+    ? valuesAt(Reflect.get(value, step), path, depth + 1)
+    : [];
+}
+
 /** The field selector for one object's name. */
 export function selectName(name: string): string {
   return `metadata.name=${name.replace(/[\\,=]/g, "\\$&")}`;

@@ -7,6 +7,7 @@ import type { Task } from "../definitions/types.js";
 import { isInPod } from "../kube/credentials/host.js";
 import { HistoryBudget } from "../run/explain/history-budget.js";
 import type { Term } from "../run/lifetime.js";
+import { NeedGraph } from "../run/reads/need-graph.js";
 import { type Handler, listenReadOnly, type Serving } from "../servers/http-server.js";
 import type { Leadership } from "../supervisor/allocator.js";
 import type { Row } from "../supervisor/board.js";
@@ -133,6 +134,7 @@ async function start(parts: Parts, routes: Routes, stages: Stages, limits: Limit
     stuckAfterMs: settings.stuckAfterMs,
     slice: new TimeSlice(),
     historyBudget: new HistoryBudget(),
+    needGraph: new NeedGraph(),
     tracing,
     disabled,
     namespace,

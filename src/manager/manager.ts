@@ -170,7 +170,7 @@ export class Manager {
 
   /**
    * The document of `/statusz/objects`: why an object was reconciled, how that went and what comes next.
-   * With no name, the objects that have a problem.
+   * With no name, the objects that have a problem or wait.
    */
   explain(key: ExplainQuery | { readonly metadata: Key } = {}): Explanation {
     const { items, board, allocator, leadership$ } = this.#parts;

@@ -50,6 +50,8 @@ export const METRICS: readonly Metric<Parts>[] = [
   ["oncrd_controller_starts_total", "counter", "Entries into running.", perRow(({ status }, labels) => [[labels, status.starts]])],
   ["oncrd_controller_start_seconds", "histogram", "From the event that allowed a start to running.", perController((stats) => stats.startTime)],
   ["oncrd_objects_in_trouble", "gauge", "Objects that are failing, stuck or looping.", perRow(problemsOf)],
+  ["oncrd_objects_waiting", "gauge", "Objects whose last call ended as waiting.", perRow(({ stats, inspector }, labels) =>
+    stats ? [[labels, inspector?.counts.waiting ?? 0]] : [])],
   ["oncrd_unhandled_rejections_total", "counter", "Promises that rejected with no handler.", ({ strays }) => ifSet(strays && (strays.rejections?.count ?? 0))],
   ["oncrd_cached_objects", "gauge", "Objects in the shared cache.", (parts) =>
     parts.clusters.informers.map(({ status: { resource, version, cluster }, views }) => [{ resource, version, cluster }, views.size])],

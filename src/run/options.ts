@@ -7,7 +7,8 @@ import type { WorkStats } from "../telemetry/work-stats.js";
 import type { HistoryBudget } from "./explain/history-budget.js";
 import type { Limits } from "./lifetime.js";
 import type { CachedKinds } from "./reads/cached-kinds.js";
-import type { OwnWrite } from "./writes/own-write.js";
+import type { NeedGraph } from "./reads/need-graph.js";
+import type { UnshownWrites } from "./writes/own-write.js";
 
 /** What is the same for every run in one cluster. */
 export interface CommonOptions {
@@ -18,6 +19,7 @@ export interface CommonOptions {
   readonly stuckAfterMs: number;
   readonly slice: TimeSlice;
   readonly historyBudget: HistoryBudget;
+  readonly needGraph: NeedGraph;
   readonly tracing: Tracing | undefined;
 }
 
@@ -27,8 +29,8 @@ export interface RunOptions extends CommonOptions, Limits {
   /** Synced already. */
   readonly kinds: CachedKinds;
   readonly finalizeOnly: boolean;
-  /** What the last run wrote and the cache had yet to show, by key. The run leaves its own here. */
-  readonly unshownWrites: Map<string, OwnWrite>;
+  /** The last run may have left some. */
+  readonly unshownWrites: UnshownWrites;
   readonly stats: WorkStats;
   readonly log: Log;
 }

@@ -30,7 +30,7 @@ export async function runController(
   run: RunOptions,
   onRunning: (inspector: Inspector) => void,
 ): Promise<string | undefined> {
-  const { controller, unshownWrites, stats, log, stopping } = run;
+  const { controller, stats, log, stopping } = run;
   const open = childOf(stopping);
   const parts = createParts(run, open.signal);
   const { queue, keys, ledger, activeShards, finalizer } = parts;
@@ -67,7 +67,7 @@ export async function runController(
     await Promise.all([
       // Each call of `deleted` that is still owed at a stop is made once.
       workers.run({ keys: () => keys.owedDeleted, timeUp: signal }),
-      lookForLostWrites(run, ledger, shared.client),
+      lookForLostWrites(ledger, shared.client, stopping),
       finalizer?.findsStrays && lookForStrays(run, keys, finalizer, activeShards),
     ]);
     await callOnStop();
@@ -103,8 +103,7 @@ export async function runController(
   } finally {
     release(open);
     stats.current = undefined;
-    unshownWrites.clear();
-    for (const [id, write] of ledger.settle()) unshownWrites.set(id, write);
+    ledger.settle();
   }
 }
 

@@ -248,7 +248,7 @@ class ControllerLoop {
     const own = {
       controller,
       kinds,
-      unshownWrites: this.#unshownWrites.of(kinds.pins.primary.served),
+      unshownWrites: this.#unshownWrites,
       stats: this.#stats,
       log: row.log,
       term,

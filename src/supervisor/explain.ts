@@ -11,7 +11,7 @@ const MOST_OBJECTS = 100;
 /** One object of one row, not yet explained. */
 type Subject = readonly [Row, Key];
 
-/** What the rows of these controllers know of an object or, with no name, of those that have a problem. */
+/** What the rows of these controllers know of an object or, with no name, of those that have a problem or wait. */
 export function explain(
   rows: readonly Row[],
   controllers: ReadonlyMap<string, Controller>,
@@ -24,7 +24,10 @@ export function explain(
       (instance ?? id.instance) === id.instance &&
       (cluster ?? id.cluster ?? "host") === (id.cluster ?? "host"),
   );
-  const subjects = name === undefined ? troubled(chosen, namespace) : named(chosen, { namespace, name });
+  const subjects =
+    name === undefined
+      ? [...listed(chosen, "troubled", namespace), ...listed(chosen, "waiting", namespace)]
+      : named(chosen, { namespace, name });
   const objects = subjects.slice(0, MOST_OBJECTS).map(([row, key]): ExplainedObject => {
     const { name: controller, instance, cluster } = row.id;
     const { primary } = declarationsOf(controllers.get(controller) as Controller);
@@ -36,10 +39,14 @@ export function explain(
 }
 
 /** The rows take turns, so that one with many cannot crowd out the others. */
-function troubled(rows: readonly Row[], namespace: string | undefined): Subject[] {
+function listed(
+  rows: readonly Row[],
+  which: "troubled" | "waiting",
+  namespace: string | undefined,
+): Subject[] {
   return rows
     .flatMap((row) =>
-      (row.inspector?.troubled ?? [])
+      (row.inspector?.[which] ?? [])
         .filter((key) => (namespace ?? key.namespace) === key.namespace)
         .map((key, place) => ({ row, key, place })),
     )

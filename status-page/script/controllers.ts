@@ -1,4 +1,4 @@
-import { describeMissing, describeTrouble } from "../../src/cli/wording/rows.js";
+import { describeMissing, describeTrouble, describeWaiting } from "../../src/cli/wording/rows.js";
 import { formatCount, joined } from "../../src/cli/wording/text.js";
 import { ageOf, formatAge } from "../../src/cli/wording/time.js";
 import { fill, find, isSelected, showEach } from "./dom.js";
@@ -49,6 +49,7 @@ function showSummary(summary: HTMLElement, row: Row, axis: Axis): void {
     ".missing": describeMissing(row),
     ".total": objects && formatCount(objects.total),
     ".queued": objects?.queued ? `${formatCount(objects.queued)} queued` : "",
+    ".waiting": describeWaiting(row),
     ".age": ageOf(row.since, axis.now),
     ".starts": row.starts,
   });

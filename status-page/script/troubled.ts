@@ -6,7 +6,7 @@ import { fill, find } from "./dom.js";
 import type { Explain } from "./requests.js";
 import { beingReadIn, showObjects } from "./stories.js";
 
-/** Fills an open row with its objects that have a problem. */
+/** Fills an open row with its objects that have a problem or wait. */
 export async function showTroubled({ node, row }: OpenRow, explain: Explain): Promise<void> {
   const section = find(node, ".troubled");
   section.hidden = !row.objects;

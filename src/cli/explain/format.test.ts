@@ -167,7 +167,7 @@ test("a list that is cut says so", () => {
     "CONTROLLER   OBJECT     PROBLEM   DETAIL",
     "webapp       shop/web   failing   no database",
     "",
-    "The list is cut: these are 1 of 10,000 objects that have a problem.",
+    "The list is cut: these are 1 of 10,000 objects that have a problem or wait.",
   ]);
   expect(stories(objects, 1200)).toContain("1,200 more are left out");
 });

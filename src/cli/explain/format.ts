@@ -40,14 +40,16 @@ export function formatProblems(
   const rows = objects.map((object) => [
     controllerOf(object),
     objectName(object),
-    { text: object.problem ?? "-", color: "red" as const },
+    { text: object.problem ?? "waiting", color: object.problem ? ("red" as const) : undefined },
     gistOf(object),
   ]);
   const total = counted(objects.length + (omitted ?? 0), "object");
   return [
     ...formatColumns([["CONTROLLER", "OBJECT", "PROBLEM", "DETAIL"], ...rows], display),
     "",
-    ...(omitted ? [`The list is cut: these are ${objects.length} of ${total} that have a problem.`] : []),
+    ...(omitted
+      ? [`The list is cut: these are ${objects.length} of ${total} that have a problem or wait.`]
+      : []),
     ...scope,
     '"oncrd explain OBJECT" shows what happened to one.',
   ].join("\n");

@@ -6,6 +6,7 @@ import {
   describeOutage,
   describeRejections,
   describeTrouble,
+  describeWaiting,
   isFailed,
   MESSAGES_WITHHELD,
   problemsOf,
@@ -43,6 +44,7 @@ export function formatStatus(
   notes.push(...describeRole(leader, shards));
   if (controllers.some((row) => problemsOf(row).length > 0))
     notes.push('"oncrd explain" lists the objects that have a problem.');
+  else if (controllers.some(describeWaiting)) notes.push('"oncrd explain" lists the objects that wait.');
   if (messagesWithheld) notes.push(MESSAGES_WITHHELD);
   return [...table, ...(notes.length > 0 ? ["", ...notes] : [])].join("\n");
 }
@@ -69,6 +71,6 @@ function cellsOf(row: ControllerStatus, now: number): Cell[] {
     `${row.starts}`,
     `${row.objects?.total ?? "-"}`,
     `${row.objects?.queued ?? "-"}`,
-    joined("; ", trouble, row.message, describeMissing(row)),
+    joined("; ", trouble, describeWaiting(row), row.message, describeMissing(row)),
   ];
 }

@@ -1,5 +1,10 @@
-import type { ExplainedCause, ExplainedLoop, ExplainedWrite } from "../../definitions/explanation.js";
-import { joined } from "./text.js";
+import type {
+  ExplainedCause,
+  ExplainedLoop,
+  ExplainedRead,
+  ExplainedWrite,
+} from "../../definitions/explanation.js";
+import { counted, joined } from "./text.js";
 
 const ANSWERS: Readonly<Record<number, string>> = {
   200: "OK",
@@ -21,12 +26,12 @@ export function objectName({ namespace, name }: Pick<ExplainedCause, "namespace"
   return joined("/", namespace, name);
 }
 
-/** Clauses that can follow "because". An object that is both owned and watched is named once. */
+/** Clauses that can follow "because". An object that is owned, and also watched or read, is named once. */
 export function describeCauses(causes: readonly ExplainedCause[]): string[] {
   const eventOf = ({ resource, namespace, name, event }: ExplainedCause): string =>
     [resource, namespace, name, event].join(" ");
   const owned = new Set(causes.filter(({ type, name }) => type === "owned" && name).map(eventOf));
-  return causes.filter((cause) => cause.type !== "watched" || !owned.has(eventOf(cause))).map(describeCause);
+  return causes.filter((cause) => cause.type === "owned" || !owned.has(eventOf(cause))).map(describeCause);
 }
 
 function describeCause(cause: ExplainedCause): string {
@@ -46,6 +51,9 @@ function describeCause(cause: ExplainedCause): string {
         resource ? joined(" ", `the ${type}`, resource, objectName(cause)) : `another ${type} object`,
         event,
       );
+    case "read":
+      if (!cause.name) return "something that it had read may have changed";
+      return happened(`the ${resource} ${objectName(cause)} that it reads`, event);
     case "listed":
       return "it was there when the controller started";
     case "requeue":
@@ -74,6 +82,16 @@ export function describeLoopWriter({ changedBy, manager }: ExplainedLoop): strin
   if (changedBy === "admission") return ", which a mutating webhook or the API server sets";
   if (changedBy !== "writer") return "";
   return `, which ${manager ? `the field manager ${JSON.stringify(manager)}` : "another writer"} changes again`;
+}
+
+/** As in `need secrets shop/admin: not found`, or `list roles.example.com in shop by spec.server: 2 objects`. */
+export function describeRead({ verb, resource, namespace, name, by, found }: ExplainedRead): string {
+  if (verb !== "list") {
+    const answer = found === undefined ? "no answer" : found > 0 ? "found" : "not found";
+    return `${verb} ${resource} ${objectName({ namespace, name })}: ${answer}`;
+  }
+  const request = joined(" ", "list", resource, namespace && `in ${namespace}`, by && `by ${by.join(", ")}`);
+  return `${request}: ${found === undefined ? "no answer" : counted(found, "object")}`;
 }
 
 export function describeWrite(write: ExplainedWrite): string {

@@ -33,6 +33,11 @@ export function describeProblems(row: Counted): string {
     .join(", ");
 }
 
+/** As in `3 waiting`. Empty if no object waits. */
+export function describeWaiting({ objects }: Counted): string {
+  return objects?.waiting ? `${formatCount(objects.waiting)} waiting` : "";
+}
+
 /** As in `stalled for 5m, 3 failing`. Empty if it is not stalled and no object has a problem. */
 export function describeTrouble(row: ControllerStatus, now: number): string {
   return joined(

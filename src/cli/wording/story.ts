@@ -1,5 +1,12 @@
 import type { ExplainedError, ExplainedObject, ExplainedReconcile } from "../../definitions/explanation.js";
-import { describeCauses, describeLoopWriter, describeRequest, describeWrite, objectName } from "./causes.js";
+import {
+  describeCauses,
+  describeLoopWriter,
+  describeRead,
+  describeRequest,
+  describeWrite,
+  objectName,
+} from "./causes.js";
 import { rowName } from "./rows.js";
 import { counted, joined } from "./text.js";
 import { ageOf, formatAge, formatDuration } from "./time.js";
@@ -32,6 +39,7 @@ const STEPS = {
 const ENDINGS = {
   success: "succeeded in",
   requeue: "asked for a requeue after",
+  waiting: "ended as waiting after",
   error: "failed after",
   timeout: "timed out after",
 };
@@ -76,8 +84,12 @@ export function titleOf(object: ExplainedObject): string {
 
 /** What is wrong, in one line for a list. */
 export function gistOf(object: ExplainedObject): string {
-  if (object.state === "leftBehind" && object.problem === "stuck") return object.message;
+  if (isHangingDeletion(object)) return object.message;
   return (object.problem === "failing" && object.error) || describeProblem(object) || object.message;
+}
+
+function isHangingDeletion({ problem, state, wait }: ExplainedObject): boolean {
+  return problem === "stuck" && (state === "leftBehind" || (wait !== undefined && state !== "working"));
 }
 
 export function storyOf(object: ExplainedObject, now: number): Story {
@@ -109,15 +121,11 @@ function describeNoHistory({ nextCauses }: ExplainedObject): string {
     : "none is kept, as there is room only for the latest reconciles of all objects";
 }
 
-function describeProblem({
-  problem,
-  state,
-  failures = 1,
-  loop,
-  reconciles: [latest],
-}: ExplainedObject): string {
+function describeProblem(object: ExplainedObject): string {
+  const { problem, failures = 1, loop, reconciles } = object;
+  const [latest] = reconciles;
   if (problem === "failing") return `its last ${failures === 1 ? "call" : counted(failures, "call")} failed`;
-  if (problem === "stuck" && state === "leftBehind") return "its deletion hangs";
+  if (isHangingDeletion(object)) return "its deletion hangs";
   if (problem === "stuck")
     return joined(" after ", "a call has not returned", latest && formatDuration(latest.durationMs));
   if (problem !== "looping") return "";
@@ -140,8 +148,17 @@ type Alike = [ExplainedReconcile, ...ExplainedReconcile[]];
 
 /** A loop or a run of retries would otherwise fill the screen with copies. */
 function groupAlike(reconciles: readonly ExplainedReconcile[]): Alike[] {
-  const courseOf = ({ step, outcome, causes, writes, omittedWrites, error }: ExplainedReconcile): string =>
-    JSON.stringify([step, outcome, causes, writes, omittedWrites, error]);
+  const courseOf = ({
+    step,
+    outcome,
+    causes,
+    reads,
+    wait,
+    writes,
+    omittedWrites,
+    error,
+  }: ExplainedReconcile): string =>
+    JSON.stringify([step, outcome, causes, reads, wait, writes, omittedWrites, error]);
   const groups: Alike[] = [];
   for (const reconcile of reconciles) {
     const group = groups.at(-1);
@@ -153,6 +170,7 @@ function groupAlike(reconciles: readonly ExplainedReconcile[]): Alike[] {
 
 function episodeOf([latest, ...earlier]: Alike, object: ExplainedObject, now: number): Episode {
   const { id, at, step, outcome, durationMs, causes, writes, omittedWrites, error, traceId } = latest;
+  const { reads = [], omittedReads, wait } = latest;
   const ending =
     outcome === "running"
       ? "began, and has not ended"
@@ -164,6 +182,9 @@ function episodeOf([latest, ...earlier]: Alike, object: ExplainedObject, now: nu
     failed: outcome === "error" || outcome === "timeout",
     facts: present([
       ...describeCauses(causes).map((cause): Fact => ["because", cause]),
+      ...reads.map((read): Fact => ["read", describeRead(read)]),
+      ["read", omittedReads ? `and ${counted(omittedReads, "more time")}` : ""],
+      ["waits", joined(": ", wait?.reason, wait?.message)],
       ...writes.map((write): Fact => ["wrote", describeWrite(write)]),
       ["wrote", omittedWrites ? `and ${counted(omittedWrites, "more time")}` : ""],
       ["wrote", writes.length === 0 && outcome !== "running" ? "nothing" : ""],

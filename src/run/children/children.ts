@@ -78,7 +78,7 @@ export class Children {
     const { resourceVersion } = live;
     this.#read.set(metadata.uid, { resourceVersion });
     if (!isNewer(live, metadata)) return true;
-    this.#parts.ledger.expect({ metadata: { ...metadata, resourceVersion } }, false, owner);
+    this.#parts.ledger.expect({ metadata: { ...metadata, resourceVersion } }, false);
     this.#parts.keys.enqueue(idOf(metadata), "changed");
     return false;
   }

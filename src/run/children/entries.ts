@@ -7,7 +7,7 @@ import { checkResourceRef, type ResourceRef, toResource } from "../../kube/resou
 import { labelRequirements, matchesLabels } from "../../kube/selectors.js";
 import { isObjectName } from "../../kube/served.js";
 import type { CachedKinds } from "../reads/cached-kinds.js";
-import { childId } from "../writes/ledger.js";
+import { childId } from "./child-id.js";
 import { whyNotReplaceable } from "./replacing.js";
 import { wantedOf } from "./wanted.js";
 

@@ -8,9 +8,9 @@ export interface Matched {
 
 type State =
   | { readonly name: "open" | "unused" }
-  | { readonly name: "used"; readonly failure: Promise<Error | undefined> };
+  | { readonly name: "used"; readonly matched: Promise<Matched | undefined> };
 
-/** Lets one call of `ctx.children` through in one reconcile, and keeps its failure for that reconcile's end. */
+/** Lets one call of `ctx.children` through in one reconcile, and keeps what it came to for that reconcile's end. */
 export class ChildrenGate {
   #state: State = { name: "open" };
 
@@ -19,17 +19,13 @@ export class ChildrenGate {
   }
 
   async pass(matched: Promise<Matched>): Promise<ChildrenResult> {
-    const failure = matched.then(
-      ({ error }) => error,
-      () => undefined,
-    );
-    this.#state = { name: "used", failure };
+    this.#state = { name: "used", matched: matched.catch(() => undefined) };
     return (await matched).result;
   }
 
-  /** If a call has passed, resolves once that is over, with the error that the reconcile is to fail with. Never rejects. */
-  close(): Promise<Error | undefined> | undefined {
-    if (this.#state.name === "used") return this.#state.failure;
+  /** If a call has passed, resolves once that is over, with nothing if it threw. Never rejects. */
+  close(): Promise<Matched | undefined> | undefined {
+    if (this.#state.name === "used") return this.#state.matched;
     this.#state = { name: "unused" };
     return undefined;
   }

@@ -4,7 +4,7 @@ import type { Source } from "../../cluster/source.js";
 import { keeperOf } from "../../kube/child-marks.js";
 import { controllerOf, type KubeObject, keyOf } from "../../kube/objects.js";
 import type { Keys } from "../keys/keys.js";
-import { childId } from "../writes/ledger.js";
+import { childId } from "./child-id.js";
 
 /** Past this many, an owner learns only by its next retry that a name has become free. */
 const MOST_NAMES = 1000;

@@ -27,8 +27,6 @@ export interface UpdateOptions {
   readonly content: string;
   readonly owner: Owner;
   readonly counts: FieldCounts;
-  /** Each write that is no dry run goes through it. */
-  record(write: () => Promise<KubeObject>): Promise<KubeObject>;
 }
 
 type Outcome = { readonly object: KubeObject } | { readonly impasse: Impasse };
@@ -42,7 +40,7 @@ export class Update {
   #fields: number | undefined;
 
   constructor(options: UpdateOptions) {
-    const { at, entry, owner, counts, record } = options;
+    const { at, entry, owner, counts } = options;
     this.#options = options;
     this.#controller = at.options.fieldManager;
     this.#shape = shapeDigest(entry.wanted);
@@ -52,7 +50,6 @@ export class Update {
       wanted: entry.wanted,
       shape: this.#shape,
       owner: entry.keep ? undefined : owner.reference,
-      record,
       checkOwnership: (child) => checkOwnership(at, child, owner, entry),
     });
   }
@@ -113,7 +110,7 @@ export class Update {
   }
 
   #send(fields: number): Promise<KubeObject> {
-    return this.#options.record(() => this.#applyAt(this.#options.at, fields));
+    return this.#applyAt(this.#options.at, fields);
   }
 
   #applyAt(at: Endpoint, fields: number): Promise<KubeObject> {

@@ -7,7 +7,9 @@ import type { ClientOptions } from "../../kube/client/options.js";
 import { Owner } from "../../kube/client/owner.js";
 import { hasCode } from "../../kube/errors.js";
 import { idOf, type KubeObject } from "../../kube/objects.js";
-import { childId, type Ledger } from "../writes/ledger.js";
+import { newestOf, overlaid, viewsOf } from "../reads/overlay.js";
+import type { Ledger } from "../writes/ledger.js";
+import { childId } from "./child-id.js";
 import type { Entry } from "./entries.js";
 import { isSettled, tieOf } from "./plan.js";
 import { errorFor } from "./replacing.js";
@@ -18,29 +20,28 @@ import { contentsOf } from "./wanted.js";
 export class ChildWriter {
   readonly #client: ClientOptions;
   readonly #owner: KubeObject;
-  readonly #ownerId: string;
   readonly #ledger: Ledger;
   readonly #counts: FieldCounts;
 
   constructor(client: ClientOptions, owner: KubeObject, ledger: Ledger, counts: FieldCounts) {
     this.#client = client;
     this.#owner = owner;
-    this.#ownerId = idOf(owner.metadata);
     this.#ledger = ledger;
     this.#counts = counts;
   }
 
   /** The entry's object, if it exists and is this owner's. */
-  existing({ id, source, wanted }: Entry): KubeObject | undefined {
-    const object = this.#ledger.unshownChild(this.#ownerId, id) ?? source.get(idOf(wanted.metadata));
+  existing({ source, wanted }: Entry): KubeObject | undefined {
+    const object = newestOf(this.#ledger, source, idOf(wanted.metadata));
     return object && tieOf(object, this.#owner) ? object : undefined;
   }
 
   /** The objects of one kind that may be this owner's, under their ids. */
   candidates(source: Source): Map<string, KubeObject> {
-    const cached = source.lookUp(byOwner, this.#owner.metadata.uid ?? "");
-    const written = this.#ledger.unshownChildren(this.#ownerId, source);
-    return new Map([...cached, ...written].map((object) => [childId(source, object), object]));
+    const { uid = "" } = this.#owner.metadata;
+    const isOwned = (object: KubeObject): boolean => byOwner(object).includes(uid);
+    const objects = overlaid(source.lookUp(byOwner, uid), viewsOf(this.#ledger, source), isOwned);
+    return new Map(objects.map((object) => [childId(source, object), object]));
   }
 
   /** Applies an entry unless its object is settled, and resolves with that object. */
@@ -62,10 +63,7 @@ export class ChildWriter {
     propagation: "Background" | "Orphan" = "Background",
   ): Promise<void> {
     try {
-      await this.#ledger.writeChild(this.#ownerId, source, object, "delete", async () => {
-        await remove(this.#client, source.resource, object.metadata, { ifUnchanged: true, propagation });
-        return object;
-      });
+      await remove(this.#client, source.resource, object.metadata, { ifUnchanged: true, propagation });
     } catch (error) {
       if (!hasCode(error, 409)) throw error;
     }
@@ -85,7 +83,6 @@ export class ChildWriter {
       content,
       owner: new Owner(this.#owner, this.#client),
       counts: this.#counts,
-      record: (write) => this.#ledger.writeChild(this.#ownerId, source, wanted, "write", write),
     });
     const id = idOf(wanted.metadata);
     const outcome = await update.run(existing ?? source.get(id) ?? source.stubOf(id));
@@ -120,8 +117,7 @@ export class ChildWriter {
       );
       if (others.length === ownerReferences.length || !tieOf(current, this.#owner)) return current;
       const body = { metadata: { ...preconditions, ownerReferences: others } };
-      const send = () => at.write({ method: "PATCH", path, body }, MERGE_PATCH);
-      return this.#ledger.writeChild(this.#ownerId, source, current, "write", send);
+      return at.write({ method: "PATCH", path, body }, MERGE_PATCH);
     };
     const read = (): Promise<KubeObject> => at.reread(child.metadata, path);
     return writeConditionally({ seen: child, read, write, signal: this.#client.signal });

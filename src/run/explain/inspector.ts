@@ -40,15 +40,14 @@ export class Inspector {
 
   /** Whether the cache would have this key's object, as far as shards go. */
   covers(id: string): boolean {
-    const { primary } = this.#run.kinds;
-    const shard = primary.division?.localShards?.of(id);
-    return shard ? primary.stores(shard) : !primary.division;
+    return this.#run.kinds.primary.covers(id);
   }
 
   get counts(): ObjectCounts {
     const counts = {
       total: this.#run.kinds.primary.size,
       queued: this.#parts.queue.depth,
+      waiting: this.#waitingIds.length,
       failing: 0,
       stuck: 0,
       looping: 0,
@@ -63,6 +62,11 @@ export class Inspector {
     for (const [id, problem] of this.#problems())
       ranks[problem === "stuck" ? 0 : this.#parts.histories.lastTurnOf(id) ? 1 : 2]?.push(id);
     return ranks.flat().map(parseId);
+  }
+
+  /** The keys that wait, and have no problem. */
+  get waiting(): Key[] {
+    return this.#waitingIds.map(parseId);
   }
 
   /** A key that is being worked on, waits for that, or has a delay that ends by this time of `Date.now()`. */
@@ -109,6 +113,7 @@ export class Inspector {
       name: key.name,
       ...this.#situationOf(key, record),
       problem: this.#problemOf(record) ?? (this.#isLeftBehind(id) ? "stuck" : undefined),
+      wait: record.waiting?.wait,
       ...failure?.error,
       failures: failure?.count,
       loop: trouble?.type === "looping" ? explainLoop(trouble) : undefined,
@@ -130,6 +135,13 @@ export class Inspector {
     for (const id of leftBehind) yield [id, "stuck"];
   }
 
+  get #waitingIds(): string[] {
+    const ids: string[] = [];
+    for (const [id, record] of this.#parts.keys.records)
+      if (record.waiting && !this.#problemOf(record)) ids.push(id);
+    return ids;
+  }
+
   get #idsLeftBehind(): string[] {
     return this.#leftBehind?.ids.filter((id) => this.covers(id)) ?? [];
   }
@@ -139,13 +151,16 @@ export class Inspector {
     return this.#leftBehind?.has(id) === true && this.covers(id);
   }
 
-  #problemOf({ turn, trouble }: Readonly<KeyRecord>): ObjectProblem | undefined {
-    return turn && performance.now() - turn.startedAt >= this.#run.stuckAfterMs ? "stuck" : trouble?.type;
+  #problemOf({ turn, trouble, waiting }: Readonly<KeyRecord>): ObjectProblem | undefined {
+    const since = waiting?.isDeletion ? waiting.since : turn?.startedAt;
+    return since !== undefined && performance.now() - since >= this.#run.stuckAfterMs
+      ? "stuck"
+      : trouble?.type;
   }
 
   #situationOf(key: Key, record: Readonly<KeyRecord>): Situation {
     const id = idOf(key);
-    const { turn, delay, causes } = record;
+    const { turn, delay, causes, waiting } = record;
     const isQueued = this.#parts.queue.has(id);
     const next = [...(isQueued ? this.#parts.keys.causesOf(id) : causes), ...(turn?.heard ?? [])];
     const nextCauses = next.length > 0 ? next.map(explainCause) : undefined;
@@ -167,14 +182,19 @@ export class Inspector {
         message: "it waits for the cache to show the controller's last write to it",
         nextCauses,
       };
+    // A delay can be infinite.
+    const nextAt = delay && !Number.isNaN(new Date(delay.dueAt).getTime()) ? timeOf(delay.dueAt) : undefined;
+    if (waiting) {
+      const { reason, message } = waiting.wait;
+      const what = waiting.isDeletion ? "its deletion" : "it";
+      return { state: "waiting", message: `${what} waits (${reason})${message && `: ${message}`}`, nextAt };
+    }
     if (delay) {
       const isOverdue = delay.dueAt < Date.now();
       const retry = isOverdue
         ? "its retry is due, and waits under the limit on all of the controller's retries"
         : "it waits to be retried";
       const message = delay.cause === "retry" ? retry : "it waits out the requeueAfterMs of its last call";
-      // A delay can be infinite.
-      const nextAt = Number.isNaN(new Date(delay.dueAt).getTime()) ? undefined : timeOf(delay.dueAt);
       return { state: "delayed", message, nextAt, nextCauses: [{ type: delay.cause }] };
     }
     if (this.#leftBehind && this.#isLeftBehind(id))
@@ -239,6 +259,9 @@ function explainTurn(turn: Turn): ExplainedReconcile[] {
       outcome,
       ...turn.error,
       causes: turn.causes.map(explainCause),
+      wait: turn.wait,
+      reads: turn.reads,
+      omittedReads: turn.omittedReads || undefined,
       writes: turn.writes ?? [],
       omittedWrites: turn.omittedWrites || undefined,
       children: turn.children,

@@ -2,7 +2,9 @@ import { randomUUID } from "node:crypto";
 import type {
   ExplainedChild,
   ExplainedError,
+  ExplainedRead,
   ExplainedReconcile,
+  ExplainedWait,
   ExplainedWrite,
 } from "../../definitions/explanation.js";
 import { type Cause, NO_CAUSES } from "../keys/causes.js";
@@ -10,6 +12,7 @@ import { ownInARow } from "../keys/loops.js";
 import type { HistoryEntry } from "./history-budget.js";
 
 const MOST_WRITES = 16;
+const MOST_READS = 16;
 
 /** One worker's time with one key. It stays in the key's history, so it holds no object and no error. */
 export class Turn implements HistoryEntry {
@@ -22,6 +25,9 @@ export class Turn implements HistoryEntry {
   outcome: ExplainedReconcile["outcome"] = "running";
   durationMs = 0;
   error: ExplainedError | undefined = undefined;
+  wait: ExplainedWait | undefined = undefined;
+  reads: ExplainedRead[] | undefined = undefined;
+  omittedReads = 0;
   writes: ExplainedWrite[] | undefined = undefined;
   omittedWrites = 0;
   children: readonly ExplainedChild[] | undefined = undefined;
@@ -53,15 +59,20 @@ export class Turn implements HistoryEntry {
     return this.#reconcileId;
   }
 
-  /** Past the limit the newest takes the last place, as it is the likeliest to have failed. */
+  read(read: ExplainedRead): void {
+    this.reads ??= [];
+    this.omittedReads += addWithin(MOST_READS, this.reads, read);
+  }
+
   wrote(write: ExplainedWrite): void {
     this.writes ??= [];
-    if (this.writes.length === MOST_WRITES) {
-      this.writes.pop();
-      this.omittedWrites++;
-    }
-    this.writes.push(write);
+    this.omittedWrites += addWithin(MOST_WRITES, this.writes, write);
   }
+}
+
+/** Past the limit the newest takes the last place, as it is the likeliest to have ended the call. Returns how many gave way. */
+function addWithin<T>(most: number, items: T[], item: T): number {
+  return items.splice(most - 1, 1, item).length;
 }
 
 /** A change that the controller's `filter` dropped. */

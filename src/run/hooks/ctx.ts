@@ -1,7 +1,9 @@
 import { subscribe } from "../../async/signals.js";
 import type { Cluster } from "../../cluster/cluster.js";
 import type { ChildrenResult } from "../../definitions/children.js";
+import type { NewCondition } from "../../definitions/conditions.js";
 import type { Cache, Context } from "../../definitions/context.js";
+import type { Reads } from "../../definitions/reads.js";
 import { InputError } from "../../input/validation.js";
 import { createClient } from "../../kube/client/client.js";
 import type { ClientOptions } from "../../kube/client/options.js";
@@ -16,8 +18,12 @@ import type { ChildrenGate } from "../children/gate.js";
 import type { Turn } from "../explain/turn.js";
 import type { RunOptions } from "../options.js";
 import type { RunParts } from "../parts.js";
-import { createCacheReader, idIn, type Reach } from "../reads/cache-reader.js";
+import { type CacheCall, createCacheReader, idIn } from "../reads/cache-reader.js";
+import { CallReads, type Hook, type ReadParts } from "../reads/call-reads.js";
+import { newestOf } from "../reads/overlay.js";
+import { Reader } from "../reads/reader.js";
 import { ShardReach } from "../reads/shard-reach.js";
+import type { Ledger } from "../writes/ledger.js";
 import { type Audience, observeRequest } from "../writes/requests.js";
 import { refuseSetStatus, StatusWriter } from "../writes/set-status.js";
 import { Recorder } from "./events.js";
@@ -29,6 +35,8 @@ export interface HookCall {
   readonly turn: Turn;
   /** Only a reconcile has one. */
   readonly children: ChildrenGate | undefined;
+  /** Only a reconcile and a finalize have their own. */
+  readonly reads: CallReads | undefined;
   readonly span: Span | undefined;
   /** Whether the hook is `finalize`. */
   readonly finalizing: boolean;
@@ -40,6 +48,9 @@ export interface HookCall {
   readonly signal: AbortSignal;
 }
 
+/** What a client needs to know of its call. */
+type Writing = Pick<HookCall, "turn" | "span" | "object"> & Partial<Pick<HookCall, "reads" | "finalizing">>;
+
 /** Makes the `ctx` of each hook in one run. */
 export class ContextFactory {
   /** For `onStart` and `onStop`. It is kept up to date, as they may hold on to it. */
@@ -48,7 +59,8 @@ export class ContextFactory {
   readonly #run: RunOptions;
   readonly #parts: RunParts;
   readonly #common: ClientOptions;
-  readonly #cacheWithin: (reach?: Reach) => Cache;
+  readonly #readParts: ReadParts;
+  readonly #cacheWithin: (call?: CacheCall) => Cache;
   /** Loaded by the first call of `ctx.children`. */
   #children: Promise<Children> | undefined;
 
@@ -57,12 +69,15 @@ export class ContextFactory {
     const { primary } = kinds;
     this.#run = run;
     this.#parts = parts;
-    this.#common = commonOptions(run, signal);
-    this.#cacheWithin = createCacheReader(kinds, controller, log, signal);
+    this.#common = commonOptions(run, parts.ledger, signal);
+    this.#cacheWithin = createCacheReader(kinds, parts.ledger, controller, log, signal);
     const clients = this.#clients(signal);
+    const { ledger, subscriptions } = parts;
+    this.#readParts = { kinds, subscriptions, reader: new Reader(ledger, clients.client) };
     this.recorder = new Recorder(clients.client, controller.name, log, signal);
     this.shared = {
       ...clients,
+      ...methodsOf(this.readsFor("other", undefined, signal)),
       cache: this.#cacheWithin(),
       has: (resource) => kinds.has(resource),
       availability: (resource) => kinds.availability(resource),
@@ -81,56 +96,94 @@ export class ContextFactory {
     });
   }
 
+  readsFor(hook: Hook, turn: Turn | undefined, signal: AbortSignal): CallReads {
+    return new CallReads(this.#readParts, hook, turn, signal);
+  }
+
   forCall(call: HookCall): Context {
-    const { log, stopping, signal } = call;
-    const { client, host, setStatus, children } = this.#clients(signal, call);
-    const context = { ...this.shared, log, stopping, signal, client, host, setStatus, children };
+    const { turn, log, stopping, signal } = call;
     const { kinds } = this.#run;
     const localShards = kinds.primary.division?.localShards;
-    if (!localShards) return context;
-    const reach = new ShardReach(kinds, localShards, call.turn.id, call.object);
-    context.cache = this.#cacheWithin(reach);
-    context.enqueue = (key) =>
-      this.#parts.keys.enqueue(reach.checkEnqueue(idIn(kinds.primary, key)), "enqueued");
+    const reach = localShards && new ShardReach(kinds, localShards, turn.id, call.object);
+    const cacheCall: CacheCall = { reach, beganAt: turn.startedAt, resourcesRead: undefined };
+    const cache = this.#cacheWithin(cacheCall);
+    const { client, host, setStatus, children } = this.#clients(signal, call, cacheCall);
+    const { get, list, need, wait } = methodsOf(call.reads ?? this.readsFor("other", turn, signal));
+    // biome-ignore format: one line
+    const context = { ...this.shared, log, stopping, signal, cache, client, host, setStatus, children, get, list, need, wait };
+    if (reach)
+      context.enqueue = (key) =>
+        this.#parts.keys.enqueue(reach.checkEnqueue(idIn(kinds.primary, key)), "enqueued");
     return context;
+  }
+
+  /** Writes the controller's `condition` after a call. Its echo is no news to anyone. */
+  setCondition(
+    call: Writing & { readonly object: KubeObject; readonly signal: AbortSignal },
+    condition: NewCondition,
+  ): Promise<void> {
+    const options = this.#optionsOf(call.signal, call, () => true);
+    const status = new StatusWriter(
+      options,
+      this.#run.kinds.primary,
+      call.object,
+      call.turn,
+      this.#parts.ledger,
+    );
+    return status.set(undefined, { conditions: [condition] });
   }
 
   /** All that writes to a cluster for one hook. */
   #clients(
     signal: AbortSignal,
     call?: HookCall,
+    cacheCall?: CacheCall,
   ): Pick<Context, "client" | "host" | "setStatus" | "children"> {
-    const { cluster, host, kinds } = this.#run;
+    const { controller, cluster, host, kinds } = this.#run;
+    const options = this.#optionsOf(signal, call);
+    const status =
+      call?.object && new StatusWriter(options, kinds.primary, call.object, call.turn, this.#parts.ledger);
+    const client = createClient(options);
+    return {
+      client,
+      host: host === cluster ? client : hostClient(host, options, call),
+      setStatus: status ? status.set.bind(status, controller.condition) : refuseSetStatus,
+      children: this.#listChildren.bind(this, signal, call, cacheCall),
+    };
+  }
+
+  #optionsOf(
+    signal: AbortSignal,
+    call: Writing | undefined,
+    isAccountedFor?: Audience["isAccountedFor"],
+  ): ClientOptions {
     const { ledger } = this.#parts;
-    const audience = { turn: call?.turn, span: call?.span, ledger, handed: call?.object };
-    const options: ClientOptions = {
+    const audience = { turn: call?.turn, span: call?.span, ledger, handed: call?.object, isAccountedFor };
+    return {
       ...this.#common,
       signal,
+      guard: guardRequest.bind(undefined, this.#run.term, call?.reads),
       finalizing: call?.finalizing,
       subject: call?.object,
       observe: observeRequest.bind(undefined, audience),
     };
-    const status = call?.object && new StatusWriter(options, kinds.primary, call.object, call.turn, ledger);
-    const client = createClient(options);
-    return {
-      client,
-      host: host === cluster ? client : hostClient(host, options, audience),
-      setStatus: status ? (fields) => status.set(fields) : refuseSetStatus,
-      children: this.#listChildren.bind(this, options, call),
-    };
   }
 
   async #listChildren(
-    client: ClientOptions,
+    signal: AbortSignal,
     call: HookCall | undefined,
+    cacheCall: CacheCall | undefined,
     list: unknown,
   ): Promise<ChildrenResult> {
-    const { subject: owner, signal } = client;
+    const owner = call?.object;
     if (signal.aborted) throw abortError(signal);
+    if (call?.reads?.unmet) throw call.reads.unmet;
     if (!owner || !call?.children?.isOpen)
       throw new InputError(
         "ctx.children can be called only during reconcile, and only once. Give it the whole list.",
       );
+    // What `ctx.get` and `ctx.list` have read brings a call of its own.
+    const client = this.#optionsOf(signal, call, (resource) => !cacheCall?.resourcesRead?.has(resource));
     this.#children ??= import("../children/children.js").then(
       ({ Children }) => new Children(this.#run, this.#parts),
     );
@@ -140,21 +193,44 @@ export class ContextFactory {
   }
 }
 
+function methodsOf(reads: CallReads): Reads {
+  const methods = {
+    get: reads.get.bind(reads),
+    list: reads.list.bind(reads),
+    need: reads.need.bind(reads),
+    wait: reads.waitFor.bind(reads),
+  };
+  return methods as Reads;
+}
+
+function guardRequest(term: RunOptions["term"], reads: CallReads | undefined, method: string): void {
+  // Prevents: a write without a look at the lease.
+  term.check();
+  if (reads?.unmet && method !== "GET") throw reads.unmet;
+}
+
 /** What all clients of a run share. Each call's own fields are here too, as a copy that adds none is far cheaper. */
 function commonOptions(
-  { controller, cluster, kinds, term, slice }: RunOptions,
+  { controller, cluster, kinds, slice }: RunOptions,
+  ledger: Ledger,
   signal: AbortSignal,
 ): ClientOptions {
   const common = cluster.clientOptions({ fieldManager: controller.name, signal });
   return {
     ...common,
-    // Prevents: a write without a look at the lease.
-    guard: () => term.check(),
+    guard: undefined,
     untilResume: () => slice.untilResume(),
     resolve: (resource, within, live) =>
       (!live && kinds.resolve(resource)) || common.resolve(resource, within, live),
     cachesMetadataOf: (name) => kinds.cachesMetadataOf(name),
-    sources: [kinds.primary, ...kinds.secondary.map(({ source }) => source)],
+    sources: kinds.sources.map((source) => ({
+      resource: source.resource,
+      get served() {
+        return source.served;
+      },
+      get: (id) => newestOf(ledger, source, id),
+      offer: (object) => source.offer(object),
+    })),
     finalizing: undefined,
     subject: undefined,
     observe: undefined,
@@ -162,9 +238,9 @@ function commonOptions(
 }
 
 /** For a call in a member cluster. The run caches nothing of the host, so its ledger is not told. */
-function hostClient(host: Cluster, member: ClientOptions, audience: Audience): Client {
+function hostClient(host: Cluster, member: ClientOptions, call: HookCall | undefined): Client {
   const { fieldManager, signal, guard, untilResume, finalizing } = member;
-  const observe: ClientOptions["observe"] = (...sent) =>
-    observeRequest({ ...audience, ledger: undefined }, ...sent);
+  const audience = { turn: call?.turn, span: call?.span, ledger: undefined, handed: undefined };
+  const observe = observeRequest.bind(undefined, audience);
   return host.client({ fieldManager, signal, guard, untilResume, finalizing, observe });
 }

@@ -2,6 +2,7 @@ import { unlessAborted } from "../../async/signals.js";
 import type { Context } from "../../definitions/context.js";
 import { TerminalError } from "../../definitions/terminal-error.js";
 import type { Result } from "../../definitions/types.js";
+import { isObjectNotFound } from "../../kube/errors.js";
 import { copy, type KubeObject, parseId } from "../../kube/objects.js";
 import { splitName } from "../../kube/resource.js";
 import type { Log } from "../../telemetry/logger.js";
@@ -17,8 +18,10 @@ import { nextStep, type Step } from "../keys/step.js";
 import { judgeFailure } from "../keys/verdict.js";
 import type { RunOptions } from "../options.js";
 import type { RunParts } from "../parts.js";
+import type { CallReads } from "../reads/call-reads.js";
 import type { ContextFactory } from "./ctx.js";
 import { FailureLog } from "./failure-log.js";
+import { conditionAfter, type Ending } from "./own-condition.js";
 import { TimeoutError, withTimeout } from "./timeout.js";
 
 const DONE: Outcome = { type: "done" };
@@ -28,11 +31,17 @@ const AFTER_CONFLICT: Outcome = { type: "done", requeueAfterMs: 5000 };
 /** How far a turn has come. If it fails within `reconcile` or `finalize`, `onError` is told of that `object`. */
 type Stage =
   | { readonly name: "outsideHook"; readonly step: Step }
-  | { readonly name: "inFinalize"; readonly step: Step; readonly object: KubeObject }
+  | {
+      readonly name: "inFinalize";
+      readonly step: Step;
+      readonly object: KubeObject;
+      readonly reads: CallReads;
+    }
   | {
       readonly name: "inReconcile";
       readonly step: "reconcile";
       readonly object: KubeObject;
+      readonly reads: CallReads;
       readonly children: ChildrenGate;
     };
 
@@ -90,23 +99,28 @@ export class Reconciler {
     const log = this.#run.log.lazyChild(() => logFieldsOf(turn, work.span));
     const isLast = bounds.stopping.aborted;
     const work: Work = { turn, record, log, bounds, isLast, stage: BEGUN, span: undefined };
+    const { failures } = record;
     let outcome = DONE;
+    let thrown: unknown;
     try {
       outcome = await this.#timed(signal, (limit) => this.#takeSteps(work, limit));
     } catch (error) {
       // Its pruning must not run into the next turn.
       if (work.stage.name === "inReconcile") await work.stage.children.close();
       if (!signal.aborted) {
+        if (work.stage.name !== "outsideHook") work.stage.reads.end(true);
+        thrown = error;
         outcome = this.#failed(work, error);
         await this.#callOnError(work, error);
       }
     }
+    if (this.#run.controller.condition && !signal.aborted)
+      outcome = await this.#keepCondition(work, { outcome, error: thrown, failures });
     // Abandoned work leaves no trace but its span.
     if (signal.aborted) return work.span?.end({}, "abandoned");
     keys.end(turn, outcome);
     // The cache may have caught up meanwhile.
-    if (outcome.type === "awaitsWrite" && !ledger.unshownWriteTo(id)) keys.resume(id);
-    ledger.settleChildren(id);
+    if (outcome.type === "awaitsWrite" && !ledger.unshownWrite(this.#run.kinds.primary, id)) keys.resume(id);
     histories.turnEnded(turn);
     reportTurn(this.#run, turn, work.span, log);
   }
@@ -118,7 +132,7 @@ export class Reconciler {
     while (!signal.aborted) {
       const object = kinds.primary.get(turn.id);
       const mode = bounds.stopping.aborted ? "stopping" : bounds.mode;
-      const step = nextStep(record, object, this.#parts.ledger.unshownWriteTo(turn.id), {
+      const step = nextStep(record, object, this.#parts.ledger.unshownWrite(kinds.primary, turn.id), {
         finalizer: controller.finalizer,
         mode,
       });
@@ -131,7 +145,7 @@ export class Reconciler {
         const kept = await this.#finalizeStray(work, signal);
         if (!kept) continue;
         record.mayBeStray = true;
-        return outcomeOf(kept);
+        return kept;
       }
       if (step === "deleted") {
         record.owedDeleted = false;
@@ -141,7 +155,7 @@ export class Reconciler {
         continue;
       }
       if (!object) break;
-      if (step === "finalize") return outcomeOf(await this.#finalize(work, object, signal));
+      if (step === "finalize") return (await this.#finalize(work, object, signal)) ?? DONE;
       if (step === "addFinalizer") {
         const added = await this.#call(work, step, object, signal, ({ client }) =>
           this.#parts.finalizer?.add(client, object),
@@ -149,37 +163,76 @@ export class Reconciler {
         // The event of this write brings the key back.
         return added ? DONE : AFTER_CONFLICT;
       }
-      const children = new ChildrenGate();
-      work.stage = { name: "inReconcile", step, object, children };
-      const result = await this.#call(work, step, object, signal, (context) =>
-        controller.reconcile(copy(object), context),
-      );
-      const listing = children.close();
-      const failure = listing && (await listing);
-      if (failure) throw failure;
-      return outcomeOf(result);
+      return await this.#reconcile(work, object, signal);
     }
+    if (!signal.aborted) this.#parts.subscriptions.forget(turn.id);
     return DONE;
   }
 
-  async #finalizeStray(work: Work, signal: AbortSignal): Promise<Result> {
+  async #reconcile(work: Work, object: KubeObject, signal: AbortSignal): Promise<Outcome> {
+    const children = new ChildrenGate();
+    const reads = this.#contexts.readsFor("reconcile", work.turn, signal);
+    work.stage = { name: "inReconcile", step: "reconcile", object, reads, children };
+    let result: Result;
+    try {
+      result = await this.#call(work, "reconcile", object, signal, (context) =>
+        this.#run.controller.reconcile(copy(object), context),
+      );
+    } catch (error) {
+      if (!reads.unmet) throw error;
+    }
+    const listing = children.close();
+    const failure = listing && (await listing)?.error;
+    if (failure && !reads.unmet) throw failure;
+    const outcome = outcomeOf(reads.unmet ? undefined : result, reads);
+    if (!signal.aborted) reads.end(false);
+    return outcome;
+  }
+
+  async #finalizeStray(work: Work, signal: AbortSignal): Promise<Outcome | undefined> {
     const stray = await this.#parts.finalizer?.strayAt(this.#contexts.shared.client, parseId(work.turn.id));
     if (!stray || signal.aborted) return;
-    return work.bounds.stopping.aborted ? { requeueAfterMs: 0 } : this.#finalize(work, stray, signal);
+    return work.bounds.stopping.aborted
+      ? { type: "done", requeueAfterMs: 0 }
+      : this.#finalize(work, stray, signal);
   }
 
   /** Resolves with nothing once the finalizer is off. */
-  #finalize(work: Work, object: KubeObject, signal: AbortSignal): Promise<Result> {
+  #finalize(work: Work, object: KubeObject, signal: AbortSignal): Promise<Outcome | undefined> {
+    const { step } = work.stage;
+    const reads = this.#contexts.readsFor("finalize", work.turn, signal);
+    work.stage = { name: "inFinalize", step, object, reads };
     return this.#call(work, "finalize", object, signal, async (context) => {
       const { client } = context;
-      const { step } = work.stage;
-      work.stage = { name: "inFinalize", step, object };
-      const result = await this.#run.controller.finalize?.(copy(object), context);
+      const outcome = outcomeOf(await this.#run.controller.finalize?.(copy(object), context), reads);
       if (signal.aborted) return;
-      if (result?.requeueAfterMs !== undefined) return result;
+      reads.end(false);
+      if (outcome !== DONE) return outcome;
       work.stage = { name: "outsideHook", step };
       if (await this.#parts.finalizer?.remove(client, object)) this.#parts.ledger.expect(object, true);
     });
+  }
+
+  /** Never rejects. Resolves with the turn's outcome, which is a failure if the condition cannot be written. */
+  async #keepCondition(work: Work, ending: Omit<Ending, "hook" | "children">): Promise<Outcome> {
+    const { stage, turn, span, log, bounds } = work;
+    const { outcome } = ending;
+    const type = this.#run.controller.condition;
+    if (!type || stage.name === "outsideHook") return outcome;
+    const hook = stage.name === "inReconcile" ? "reconcile" : "finalize";
+    const matched = stage.name === "inReconcile" ? await stage.children.close() : undefined;
+    const stated = conditionAfter({ ...ending, hook, children: matched?.result.condition });
+    if (!stated) return outcome;
+    try {
+      await this.#timed(bounds.signal, (signal) =>
+        this.#contexts.setCondition({ turn, span, signal, object: stage.object }, { type, ...stated }),
+      );
+    } catch (error) {
+      if (bounds.signal.aborted || isObjectNotFound(error)) return outcome;
+      if (outcome.type !== "failed") return this.#failed(work, error);
+      this.#failures.add(log, parseId(turn.id), `setting the condition ${type} failed`, error);
+    }
+    return outcome;
   }
 
   /** Never rejects. It has a time limit of its own, as the hook may have used up the turn's. */
@@ -217,6 +270,7 @@ export class Reconciler {
     const context = this.#contexts.forCall({
       turn,
       children: stage.name === "inReconcile" ? stage.children : undefined,
+      reads: stage.name !== "outsideHook" && stage.reads.isOpen ? stage.reads : undefined,
       span,
       finalizing: step === "finalize",
       object,
@@ -265,10 +319,10 @@ export class Reconciler {
 }
 
 /** A hook's result is either nothing or a valid delay. */
-function outcomeOf(result: Result): Outcome {
-  const requeueAfterMs = result?.requeueAfterMs;
-  if (requeueAfterMs === undefined) return DONE;
-  if (typeof requeueAfterMs === "number" && !Number.isNaN(requeueAfterMs))
-    return { type: "done", requeueAfterMs };
+function outcomeOf(result: Result, { wait, requeueAfterMs: ofWait }: CallReads): Outcome {
+  const { requeueAfterMs = ofWait } = result ?? {};
+  if (requeueAfterMs === undefined && !wait) return DONE;
+  if (requeueAfterMs === undefined || (typeof requeueAfterMs === "number" && !Number.isNaN(requeueAfterMs)))
+    return { type: "done", requeueAfterMs, wait };
   throw new TypeError(`requeueAfterMs must be a number, not ${requeueAfterMs}`);
 }

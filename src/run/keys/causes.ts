@@ -13,6 +13,7 @@ const PRIORITIES: Record<CauseType, Priority> = {
   deleted: "fresh",
   owned: "fresh",
   watched: "fresh",
+  read: "fresh",
   enqueued: "fresh",
   // Prevents: changes that queue behind requeues.
   requeue: "due",
@@ -56,6 +57,8 @@ export interface Origin {
   readonly ownInARow: number;
   /** When it was answered. */
   readonly at: number;
+  /** Whether that turn went on from the write's answer, and so has nothing to learn from its event. */
+  readonly isAccountedFor: boolean;
 }
 
 export const NO_CAUSES: readonly Cause[] = [];
@@ -100,6 +103,11 @@ export function priorityOf(causes: readonly Cause[]): Priority {
   let priority: Priority = "backlog";
   for (const { type } of causes) if (outranks(PRIORITIES[type], priority)) priority = PRIORITIES[type];
   return priority;
+}
+
+/** Whether a cause tells a key only what its own turn has acted on. A call that had read the object has not. */
+export function isNoNews(id: string, { type, origin }: Cause): boolean {
+  return type !== "read" && origin?.id === id && origin.isAccountedFor;
 }
 
 /** The own write that a cause is the event of, or a reaction to. */

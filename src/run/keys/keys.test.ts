@@ -5,6 +5,7 @@ import { WorkQueue } from "../../async/work-queue.js";
 import { Histories } from "../explain/histories.js";
 import { HistoryBudget } from "../explain/history-budget.js";
 import { Ledger } from "../writes/ledger.js";
+import { UnshownWrites } from "../writes/own-write.js";
 import { Keys } from "./keys.js";
 import { nextStep } from "./step.js";
 
@@ -17,18 +18,24 @@ const FAILED = { type: "failed", error: { error: "no" }, givesUp: false };
 const DONE = { type: "done" };
 const at = (resourceVersion, uid = "first") => ({ metadata: { name: "a", uid, resourceVersion } });
 
-function open(unshownWrites = new Map(), budget = new HistoryBudget()) {
+function open(unshownWrites = new UnshownWrites(), budget = new HistoryBudget()) {
   const stop = new AbortController();
   const queue = new WorkQueue(stop.signal);
   const cache = new Map();
   const primary = {
-    served: { namespaced: false },
+    resource: {},
+    served: { namespaced: false, incarnation: "1" },
+    stubOf() {},
     revision: 0,
     get: (id) => cache.get(id),
     informerFor: () => primary,
   };
   const keys = new Keys(queue, primary);
-  const ledger = new Ledger({ primary }, keys, unshownWrites);
+  const ledger = new Ledger(
+    { primary, owned: [], sources: [primary], sourcesOf: () => [primary] },
+    keys,
+    unshownWrites,
+  );
   const histories = new Histories(keys, budget);
   const begin = (id) => keys.begin(id, histories.lastTurnOf(id));
   function end(working, outcome) {
@@ -40,7 +47,7 @@ function open(unshownWrites = new Map(), budget = new HistoryBudget()) {
     const id = queue.take();
     if (!id) return undefined;
     const record = begin(id);
-    const step = nextStep(record, cache.get(id), ledger.unshownWriteTo(id), { mode: "running" });
+    const step = nextStep(record, cache.get(id), ledger.unshownWrite(primary, id), { mode: "running" });
     if (step !== "awaitWrite") record.turn.step = "reconcile";
     end(record.turn, step === "awaitWrite" ? { type: "awaitsWrite" } : outcome);
     queue.done(id);
@@ -183,7 +190,7 @@ test("a loop is over 5 s after its last turn, but not while the key waits for a 
 });
 
 test("keys that loop are found although there is no room for their histories", () => {
-  const opened = open(new Map(), new HistoryBudget(2));
+  const opened = open(undefined, new HistoryBudget(2));
   for (let n = 0; n < 20; n++) opened.keys.enqueue(`o${n}`, "created");
   expect(chain(opened, 20 * 51, (id) => id)).toHaveLength(20);
 });
@@ -225,7 +232,7 @@ test("a key that only ever follows another's occasional write does not loop", ()
 const historiesIn = ({ entries }) => Object.fromEntries([...entries].map(([id, { length }]) => [id, length]));
 
 test("a key keeps 10 turns and 3 dropped changes, and a busy one pushes out no other's", () => {
-  const { keys, histories, turn } = open(new Map(), new HistoryBudget(14));
+  const { keys, histories, turn } = open(undefined, new HistoryBudget(14));
   keys.enqueue("quiet", "created");
   turn();
   for (let n = 0; n < 100; n++) {
@@ -258,7 +265,7 @@ test("a deletion during a stop is the cause of its call", () => {
 
 test("all runs share one bound, under which keys in trouble keep their histories longest", () => {
   const budget = new HistoryBudget(3);
-  const [first, second] = [open(new Map(), budget), open(new Map(), budget)];
+  const [first, second] = [open(undefined, budget), open(undefined, budget)];
   const play = ({ keys, turn }, ids, outcome) => {
     for (const id of ids) {
       keys.enqueue(id, "created");
@@ -291,7 +298,7 @@ test("the newest 1,900 entries are always kept, and never more than 2,000", () =
 
 test("a run that has ended leaves nothing under that bound", () => {
   const budget = new HistoryBudget(1);
-  const [ended, next] = [open(new Map(), budget), open(new Map(), budget)];
+  const [ended, next] = [open(undefined, budget), open(undefined, budget)];
   const forget = vi.spyOn(ended.histories, "forget");
   for (const { keys, turn, stop } of [ended, next]) {
     keys.enqueue("a", "created");
@@ -302,13 +309,13 @@ test("a run that has ended leaves nothing under that bound", () => {
 });
 
 test("a key whose write was lost has another turn, and waits only for what the server has", () => {
-  const { ledger, cache, turn } = open();
+  const { ledger, cache, primary, turn } = open();
   cache.set("a", at("9"));
   ledger.expect(at("600"), false);
-  ledger.lost("a", at("10"));
+  ledger.lost(ledger.settle()[0], at("10"));
   expect([turn(), turn()]).toEqual(["a waits", undefined]);
   cache.set("a", at("10"));
-  ledger.cacheChanged("a");
+  ledger.cacheChanged(primary, "a");
   expect(turn()).toBe("a");
 });
 
@@ -339,7 +346,7 @@ test.for([
 });
 
 test("the newest write counts when answers arrive out of order, and is awaited once", () => {
-  const { keys, ledger, cache, turn } = open();
+  const { keys, ledger, cache, primary, turn } = open();
   cache.set("a", at("9"));
   for (const version of ["12", "10"]) ledger.expect(at(version), false);
   cache.set("a", at("10"));
@@ -347,7 +354,7 @@ test("the newest write counts when answers arrive out of order, and is awaited o
   expect(turn()).toBe("a waits");
   const turns = ["11", "12", "13"].map((version) => {
     cache.set("a", at(version));
-    ledger.cacheChanged("a");
+    ledger.cacheChanged(primary, "a");
     return turn();
   });
   expect(turns).toEqual([undefined, "a", undefined]);
@@ -419,7 +426,7 @@ test("retries that wait for the limit leave no timer at a stop", () => {
 });
 
 test("a long pass keeps only the turns that have something to tell, and its last ones", () => {
-  const { keys, histories, primary, turn } = open(new Map(), new HistoryBudget(4));
+  const { keys, histories, primary, turn } = open(undefined, new HistoryBudget(4));
   const withHistory = () => [...histories.entries].flatMap(([id, history]) => history.map(() => id)).join("");
   primary.ids = () => [..."abcdefgh"];
   keys.enqueue("b", "changed");

@@ -3,9 +3,9 @@ import { onAbort } from "../../async/signals.js";
 import { after, type Backoff, backoffMs } from "../../async/time.js";
 import type { WorkQueue } from "../../async/work-queue.js";
 import type { Source } from "../../cluster/source.js";
-import type { CauseType, ExplainedError } from "../../definitions/explanation.js";
+import type { CauseType, ExplainedError, ExplainedWait } from "../../definitions/explanation.js";
 import { Turn } from "../explain/turn.js";
-import { type Cause, NO_CAUSES, priorityOf, withCause } from "./causes.js";
+import { type Cause, isNoNews, NO_CAUSES, priorityOf, withCause } from "./causes.js";
 import {
   continuesLoop,
   LOOP_DELAY_MS,
@@ -26,7 +26,11 @@ const MOST_HEARD = 100;
 
 /** How a turn ended. */
 export type Outcome =
-  | { readonly type: "done"; readonly requeueAfterMs?: number | undefined }
+  | {
+      readonly type: "done";
+      readonly requeueAfterMs?: number | undefined;
+      readonly wait?: ExplainedWait | undefined;
+    }
   | { readonly type: "awaitsWrite" }
   | {
       readonly type: "failed";
@@ -94,11 +98,11 @@ export class Keys {
     else this.#queue.add(id, priorityOf(record.causes));
   }
 
-  /** Queues a key for a change, unless it made that change itself while failing. */
+  /** Queues a key for a change, unless that is no news, or it made the change itself while failing. */
   changed(id: string, cause: Cause): void {
     const record = this.#records.get(id);
     if (record?.turn) record.turn.heard = withCause(record.turn.heard, cause, MOST_HEARD);
-    else if (!record?.madeWhileFailing(id, cause)) this.enqueue(id, cause);
+    else if (!isNoNews(id, cause) && !record?.madeWhileFailing(id, cause)) this.enqueue(id, cause);
   }
 
   /** Whether new work for a key is this run's to do. */
@@ -169,7 +173,8 @@ export class Keys {
 
   /** Notes how a turn ended, and sees to the next if one is needed. */
   end(turn: Turn, outcome: Outcome): void {
-    const { id, heard } = turn;
+    const { id } = turn;
+    const heard = turn.heard.filter((cause) => !isNoNews(id, cause));
     const record = this.#recordOf(id);
     record.turn = undefined;
     turn.heard = NO_CAUSES;
@@ -177,7 +182,7 @@ export class Keys {
     // A turn that has to wait is no success, so the failures stand.
     if (outcome.type === "awaitsWrite") this.#keepCauses(turn, record);
     else if (outcome.type === "failed") this.#fail(turn, record, outcome);
-    else this.#succeed(turn, record, outcome.requeueAfterMs);
+    else this.#succeed(turn, record, outcome);
     if (heard.some((cause) => !record.madeWhileFailing(id, cause)))
       for (const cause of heard) this.enqueue(id, cause);
     if (record.isEmpty) this.#records.delete(id);
@@ -195,14 +200,17 @@ export class Keys {
       priorityOf(turn.causes) === "fresh" ? URGENT_RETRIES : (record.failure?.urgentRetries ?? 0) - 1;
     turn.outcome = timedOut ? "timeout" : "error";
     turn.error = error;
+    record.waiting = undefined;
     const since = record.failure?.since ?? turn.startedAt;
     record.trouble = { type: "failing", error, since, count: earlier + 1, gaveUp: givesUp, urgentRetries };
     if (!givesUp) this.#delay(turn.id, record, "retry", backoffMs(RETRY, earlier));
   }
 
-  #succeed(turn: Turn, record: KeyRecord, requeueAfterMs: number | undefined): void {
+  #succeed(turn: Turn, record: KeyRecord, { requeueAfterMs, wait }: Outcome & { type: "done" }): void {
     if (record.failure) this.#retries.recovered();
-    turn.outcome = requeueAfterMs === undefined ? "success" : "requeue";
+    turn.outcome = wait ? "waiting" : requeueAfterMs === undefined ? "success" : "requeue";
+    turn.wait = wait;
+    record.waitFor(wait, turn);
     record.trouble = turn.ownInARow >= LOOP_TURNS ? this.#loop(turn, record) : undefined;
     if (requeueAfterMs !== undefined) this.#delay(turn.id, record, "requeue", requeueAfterMs);
     // It had given way to a namesake's `finalize`.

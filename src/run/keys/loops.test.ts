@@ -1,6 +1,7 @@
 import { beforeEach, expect, test, vi } from "vitest";
 import { WorkQueue } from "../../async/work-queue.js";
 import { Ledger } from "../writes/ledger.js";
+import { UnshownWrites } from "../writes/own-write.js";
 import { Keys } from "./keys.js";
 import { ownInARow } from "./loops.js";
 
@@ -31,9 +32,19 @@ function inLoop(outcome = { type: "done" }) {
   const stop = new AbortController();
   const queue = new WorkQueue(stop.signal);
   const cache = new Map();
-  const primary = { get: (id) => cache.get(id), informerFor: () => ({ revision: 0n }) };
+  const primary = {
+    resource: {},
+    served: { incarnation: "1" },
+    stubOf() {},
+    get: (id) => cache.get(id),
+    informerFor: () => ({ revision: 0n }),
+  };
   const keys = new Keys(queue, primary);
-  const ledger = new Ledger({ primary }, keys, new Map());
+  const ledger = new Ledger(
+    { primary, owned: [], sources: [primary], sourcesOf: () => [primary] },
+    keys,
+    new UnshownWrites(),
+  );
   keys.enqueue("a", overwrite(49));
   keys.end(keys.begin(queue.take()).turn, outcome);
   queue.done("a");
@@ -43,7 +54,7 @@ function inLoop(outcome = { type: "done" }) {
     while (queue.depth === 0 && vi.getTimerCount() > 0) vi.advanceTimersToNextTimer();
     return performance.now() - from;
   }
-  return { stop, queue, cache, keys, ledger, waitMs };
+  return { stop, queue, cache, primary, keys, ledger, waitMs };
 }
 
 test.for([
@@ -72,12 +83,12 @@ test("many children do not crowd out what tells that the loop goes on", () => {
 });
 
 test("a requeue does not cut the wait short, and nor does the cache showing a write", () => {
-  const { keys, ledger, cache, waitMs } = inLoop({ type: "done", requeueAfterMs: 100 });
+  const { keys, ledger, cache, primary, waitMs } = inLoop({ type: "done", requeueAfterMs: 100 });
   const object = { metadata: { name: "a", resourceVersion: "2" } };
   keys.changed("a", echo(50));
   ledger.expect(object, false);
   cache.set("a", object);
-  ledger.cacheChanged("a");
+  ledger.cacheChanged(primary, "a");
   expect(waitMs()).toBe(2000);
 });
 

@@ -1,4 +1,4 @@
-import type { ExplainedError } from "../../definitions/explanation.js";
+import type { ExplainedError, ExplainedWait } from "../../definitions/explanation.js";
 import type { Turn } from "../explain/turn.js";
 import { type Cause, NO_CAUSES } from "./causes.js";
 import type { Loop } from "./loops.js";
@@ -13,6 +13,15 @@ export interface Failure {
   readonly gaveUp: boolean;
   /** How many more of its retries are urgent, as they follow a fresh change. */
   readonly urgentRetries: number;
+}
+
+/** Why the last call ended as waiting. */
+export interface Waiting {
+  readonly wait: ExplainedWait;
+  /** Whether the hook was `finalize`. */
+  readonly isDeletion: boolean;
+  /** When the first of that hook's turns that have waited in a row began. */
+  readonly since: number;
 }
 
 export interface Delay {
@@ -33,6 +42,7 @@ export class KeyRecord {
   mayBeStray = false;
   /** What was wrong with its last turn. */
   trouble: Failure | Loop | undefined = undefined;
+  waiting: Waiting | undefined = undefined;
   /** Set while it waits for a requeue or a retry, or is slowed. */
   delay: Delay | undefined = undefined;
   /** Set while a worker has it. */
@@ -48,8 +58,8 @@ export class KeyRecord {
   }
 
   get isEmpty(): boolean {
-    const { causes, owedDeleted, mayBeStray, trouble, delay, turn } = this;
-    return causes.length === 0 && !(owedDeleted || mayBeStray || trouble || delay || turn);
+    const { causes, owedDeleted, mayBeStray, trouble, waiting, delay, turn } = this;
+    return causes.length === 0 && !(owedDeleted || mayBeStray || trouble || waiting || delay || turn);
   }
 
   /** Whether the key's failing turns brought this about. An earlier write's event may be just what they lack. */
@@ -58,6 +68,13 @@ export class KeyRecord {
     // Prevents: a failing key woken by its own write.
     // Prevents: a failing key deaf to the changes of others.
     return origin?.id === id && origin.at >= this.failure.since;
+  }
+
+  /** Notes what a turn has come to wait for, or that it waits for nothing. */
+  waitFor(wait: ExplainedWait | undefined, { step, startedAt }: Turn): void {
+    const isDeletion = step === "finalize";
+    const since = this.waiting?.isDeletion === isDeletion ? this.waiting.since : startedAt;
+    this.waiting = wait && { wait, isDeletion, since };
   }
 
   cancelTimers(): void {

@@ -13,14 +13,16 @@ import type { RunParts } from "../parts.js";
 import { idIn } from "../reads/cache-reader.js";
 import type { Cause } from "./causes.js";
 import { changeOf, differencesToShow } from "./changes.js";
+import { startReadTriggers } from "./read-triggers.js";
 
 /** Queues every object now, and from then on the keys that each change concerns. */
 export function startTriggers(
   run: RunOptions,
-  { keys, ledger, histories, finalizer }: RunParts,
+  parts: RunParts,
   { cache, has, availability, log, signal }: MapContext & { signal: AbortSignal },
 ): void {
   const { controller, kinds, stopping, finalizeOnly, resyncPeriodMs } = run;
+  const { keys, ledger, histories, finalizer } = parts;
   const { primary } = kinds;
   const { filter } = controller;
 
@@ -40,7 +42,7 @@ export function startTriggers(
   function causeOf(
     previous: KubeObject | undefined,
     current: KubeObject | undefined,
-    other?: { type: "owned" | "watched"; source: Source },
+    other?: { type: "owned" | "watched" | "read"; source: Source },
   ): Cause {
     const change = changeOf(previous, current);
     const cause: Cause = {
@@ -57,7 +59,6 @@ export function startTriggers(
   }
 
   const onPrimary: OnChange = (id, previous, current) => {
-    ledger.cacheChanged(id);
     if (!current && controller.deleted && !finalizeOnly) keys.owe(id, "owedDeleted");
     if (!current && finalizer?.findsStrays) keys.owe(id, "mayBeStray");
     const cause = causeOf(previous, current);
@@ -79,6 +80,11 @@ export function startTriggers(
     return ids;
   }
 
+  for (const source of kinds.sources) {
+    const onChange: OnChange = (id) => ledger.cacheChanged(source, id);
+    source.listen(onChange, signal);
+    source.listenToLeftOut(onChange, signal);
+  }
   // It outlasts `stopping`, as objects that go during a stop are still owed their `deleted`.
   primary.listen(onPrimary, signal);
   for (const { source, via } of kinds.secondary) {
@@ -96,6 +102,10 @@ export function startTriggers(
       for (const id of ids) keys.changed(id, cause);
     }, stopping);
   }
+
+  startReadTriggers(run, parts, (previous, current, source) =>
+    causeOf(previous, current, { type: "read", source }),
+  );
 
   subscribe(kinds.changed$, signal, () => ledger.kindsChanged());
   subscribe(kinds.news$, stopping, (resource) => {

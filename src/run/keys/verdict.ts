@@ -4,7 +4,7 @@ import type { Key } from "../../kube/objects.js";
 import type { Step } from "./step.js";
 
 /** With backoff, this many take about five seconds. */
-const QUIET_RETRIES = 10;
+export const QUICK_RETRIES = 10;
 
 export interface FailedStep {
   readonly step: Step;
@@ -50,7 +50,7 @@ export function judgeFailure(failed: FailedStep): FailureVerdict {
     givesUp,
     expected:
       isEarly ||
-      errors.every((each) => isDoomed(each) || (isPassing(each) && !givesUp && failures < QUIET_RETRIES)),
+      errors.every((each) => isDoomed(each) || (isPassing(each) && !givesUp && failures < QUICK_RETRIES)),
     message: `${what} failed${givesUp ? ", and will not be retried" : ""}`,
   };
 }

@@ -29,7 +29,8 @@ test.for([[{ namespace: "n7" }], [{ owner: { metadata: { uid: "u7" } } }], [{ in
     };
     const indexes = { name: ({ metadata }) => [metadata.name] };
     const cache = createCacheReader(
-      { primary, secondary: [], find: () => primary },
+      { primary, owned: [], sources: [primary], find: () => primary },
+      { unshownWrites: () => [] },
       { indexes },
       console,
       new AbortController().signal,

@@ -5,12 +5,14 @@ import type { Source } from "../../cluster/source.js";
 import type { Cache, CacheListOptions } from "../../definitions/context.js";
 import type { Controller } from "../../definitions/types.js";
 import { InputError } from "../../input/validation.js";
-import { ResourceUnavailableError } from "../../kube/errors.js";
+import { ResourcePendingError, ResourceUnavailableError } from "../../kube/errors.js";
 import { freeze, idOf, type KeyLike, type KubeObject, keyOf } from "../../kube/objects.js";
 import { type ResourceRef, toResource } from "../../kube/resource.js";
 import { labelRequirements, matchesLabels } from "../../kube/selectors.js";
 import type { Logger } from "../../telemetry/logger.js";
+import type { Ledger } from "../writes/ledger.js";
 import { type CachedKinds, isSameDeclaration } from "./cached-kinds.js";
+import { overlaid, type View, viewOf, viewsOf } from "./overlay.js";
 
 /** Reads for one call of a sharded controller, and throws if the answer could be incomplete. */
 export interface Reach {
@@ -18,28 +20,38 @@ export interface Reach {
   list(source: Source, options: CacheListOptions, read: (source: Source) => KubeObject[]): KubeObject[];
 }
 
+/** One call of a hook about one key, as its `ctx.cache` knows it. */
+export interface CacheCall {
+  readonly reach: Reach | undefined;
+  /** A time of `performance.now()`. */
+  readonly beganAt: number;
+  /** The owned kinds that it has read. */
+  resourcesRead: Set<string> | undefined;
+}
+
 /** Makes each `ctx.cache` of one run, which ends when `signal` fires. */
 export function createCacheReader(
   kinds: CachedKinds,
+  ledger: Ledger,
   { indexes = {} }: Controller,
   log: Logger,
   signal: AbortSignal,
-): (reach?: Reach) => Cache {
+): (call?: CacheCall) => Cache {
   const indexers = new Map(Object.entries(indexes).map(([name, index]) => [name, guarded(name, index, log)]));
   // A sharded controller that watches its own kind has that twice.
-  const indexed = [kinds.primary, ...kinds.secondary.map(({ source }) => source)].filter(({ resource }) =>
-    isSameDeclaration(resource, kinds.primary.resource),
-  );
+  const indexed = kinds.sources.filter(({ resource }) => isSameDeclaration(resource, kinds.primary.resource));
   onAbort(signal, () => {
     for (const indexer of indexers.values()) for (const source of indexed) source.dropIndex(indexer);
   });
 
-  function sourceOf(ref: ResourceRef): Source {
+  function sourceOf(ref: ResourceRef, call: CacheCall | undefined): Source {
     const { name } = toResource(ref);
     // The store may have been emptied, which must not read as objects that are missing.
     if (signal.aborted)
       throw new ResourceUnavailableError(name, `${name} is not cached: the controller has stopped`);
     const source = kinds.find(ref);
+    if (call && kinds.owned.some(({ resource }) => resource.name === name))
+      call.resourcesRead = (call.resourcesRead ?? new Set<string>()).add(name);
     if (source?.available) return source;
     const served = kinds.resolve(toResource(ref));
     if (source || (served && "message" in served)) throw kinds.unavailable(ref);
@@ -58,38 +70,58 @@ export function createCacheReader(
     return namespace && source.served?.namespaced ? source.lookUp(byNamespace, namespace) : source.all();
   }
 
-  const cacheWithin = (reach?: Reach) => ({
-    get(ref: ResourceRef, like: KeyLike) {
-      const source = sourceOf(ref);
-      const id = idIn(source, like);
-      checkNamespace(source, keyOf(like).namespace);
-      const found = reach ? reach.get(source, id) : source.get(id);
-      if (!found && source.leavesOut(id)) throw notHeld(source, id, "get");
-      return freeze(found);
-    },
-    list(ref: ResourceRef, options: CacheListOptions = {}) {
-      const source = sourceOf(ref);
-      const { owner, labels } = options;
-      const namespace = source.served?.namespaced ? options.namespace : undefined;
-      // The objects that a namespaced owner owns are all in its namespace.
-      checkNamespace(source, namespace || owner?.metadata.namespace);
-      const requirements = labels ? labelRequirements(labels) : [];
-      const matches = ({ metadata }: KubeObject): boolean =>
-        (!namespace || metadata.namespace === namespace) &&
-        (!owner || (metadata.ownerReferences ?? []).some(({ uid }) => uid === owner.metadata.uid)) &&
-        matchesLabels(requirements, metadata.labels);
-      const read = (from: Source): KubeObject[] => candidates(from, options).filter(matches);
-      const found = reach ? reach.list(source, options, read) : read(source);
-      // A reach has already refused what its shards could lack.
-      if (source.division && !(reach && source.division.localShards)) {
-        const stubs = owner ? source.lookUpStubs(byOwner, owner.metadata.uid ?? "") : source.stubs(namespace);
-        const lacking = stubs.find(matches);
-        if (lacking) throw notHeld(source, idOf(lacking.metadata), "list");
-      }
-      return found.map(freeze);
-    },
-  });
-  return cacheWithin as (reach?: Reach) => Cache;
+  /** Throws if a write from before the call has left an object that only the server knows. */
+  function checkKnown(source: Source, id: string, { isExact }: View, call: CacheCall | undefined): void {
+    const write = isExact ? undefined : ledger.unshownWrite(source, id);
+    if (!call || !write?.answer || write.at > call.beganAt) return;
+    const { name } = source.resource;
+    throw new ResourcePendingError(
+      name,
+      `the cache has yet to show this controller's write to ${name} "${id}"`,
+    );
+  }
+
+  function get(call: CacheCall | undefined, ref: ResourceRef, like: KeyLike): KubeObject | undefined {
+    const source = sourceOf(ref, call);
+    const id = idIn(source, like);
+    checkNamespace(source, keyOf(like).namespace);
+    const found = call?.reach ? call.reach.get(source, id) : source.get(id);
+    const write = ledger.unshownWrite(source, id);
+    const view = write && viewOf(source, id, write);
+    if (view?.isExact) return freeze(view.object);
+    if (view) checkKnown(source, id, view, call);
+    if (!found && source.leavesOut(id)) throw notHeld(source, id, "get");
+    return freeze(found);
+  }
+
+  function list(call: CacheCall | undefined, ref: ResourceRef, options: CacheListOptions = {}): KubeObject[] {
+    const source = sourceOf(ref, call);
+    const { owner, labels, index } = options;
+    const namespace = source.served?.namespaced ? options.namespace : undefined;
+    // The objects that a namespaced owner owns are all in its namespace.
+    checkNamespace(source, namespace || owner?.metadata.namespace);
+    const requirements = labels ? labelRequirements(labels) : [];
+    const matches = ({ metadata }: KubeObject): boolean =>
+      (!namespace || metadata.namespace === namespace) &&
+      (!owner || (metadata.ownerReferences ?? []).some(({ uid }) => uid === owner.metadata.uid)) &&
+      matchesLabels(requirements, metadata.labels);
+    const read = (from: Source): KubeObject[] => candidates(from, options).filter(matches);
+    const found = call?.reach ? call.reach.list(source, options, read) : read(source);
+    const views = viewsOf(ledger, source);
+    for (const [id, view] of views)
+      if (view.object && matches(view.object)) checkKnown(source, id, view, call);
+    // A reach has already refused what its shards could lack.
+    if (source.division && !(call?.reach && source.division.localShards)) {
+      const stubs = owner ? source.lookUpStubs(byOwner, owner.metadata.uid ?? "") : source.stubs(namespace);
+      const lacking = stubs.find((stub) => matches(stub) && !views.get(idOf(stub.metadata))?.isExact);
+      if (lacking) throw notHeld(source, idOf(lacking.metadata), "list");
+    }
+    const isFiled = (object: KubeObject): boolean =>
+      !index || (indexers.get(index[0])?.(object).includes(index[1]) ?? false);
+    return overlaid(found, views, (object) => matches(object) && isFiled(object)).map(freeze);
+  }
+
+  return (call) => ({ get: get.bind(undefined, call), list: list.bind(undefined, call) }) as Cache;
 }
 
 /** The place of a key in a source's store. */
@@ -114,7 +146,7 @@ function notHeld({ resource, division }: Source, id: string, verb: "get" | "list
 }
 
 /** Nothing is known of a namespace that is not cached, which must not read as objects that are missing. */
-function checkNamespace(source: Source, namespace: string | undefined): void {
+export function checkNamespace(source: Source, namespace: string | undefined): void {
   if (!namespace || source.informerFor(namespace)) return;
   throw new InputError(
     `cannot read ${source.resource.name} in ${JSON.stringify(namespace)} from the cache: --namespace leaves it out. Add it there, use the client, or check ctx.namespaces first.`,

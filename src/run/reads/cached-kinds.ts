@@ -171,14 +171,13 @@ export class CachedKinds {
     return this.#all.some(({ resource }) => resource.name === name);
   }
 
-  /** Whether each of its caches of a resource has this very version of an object. */
-  holds(name: string, { metadata }: KubeObject): boolean {
-    const id = idOf(metadata);
-    return this.#all.every(
-      (source) =>
-        source.resource.name !== name ||
-        (source.get(id) ?? source.stubOf(id))?.metadata.resourceVersion === metadata.resourceVersion,
-    );
+  get sources(): readonly Source[] {
+    return this.#all;
+  }
+
+  /** One kind can be cached in several ways, such as with different selectors. */
+  sourcesOf(name: string): Source[] {
+    return this.#all.filter(({ resource }) => resource.name === name);
   }
 
   /** Whether any of its objects of this resource lack all but their metadata. */
@@ -213,7 +212,7 @@ export class CachedKinds {
     const found = this.resolve(toResource(ref));
     if (found) return availabilityOf(found);
     throw new InputError(
-      `${toResource(ref).name} is not declared. Add it to "requiresCRD", "owns" or "watches".`,
+      `${toResource(ref).name} is not declared. Add it to "requiresCRD", "owns", "reads" or "watches".`,
     );
   }
 

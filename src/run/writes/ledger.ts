@@ -1,20 +1,33 @@
+import { Subject } from "rxjs";
 import { onAbort } from "../../async/signals.js";
+import { dropManagedFields } from "../../cache/managed-fields.js";
 import type { Source } from "../../cluster/source.js";
-import { idOf, type KubeObject } from "../../kube/objects.js";
+import { copy, idOf, type KubeObject, parseId } from "../../kube/objects.js";
 import type { Cause } from "../keys/causes.js";
 import type { Change } from "../keys/changes.js";
 import type { Keys } from "../keys/keys.js";
 import type { CachedKinds } from "../reads/cached-kinds.js";
 import { Echoes, type Sent } from "./echoes.js";
-import { isShown, latestWrite, type OwnWrite } from "./own-write.js";
+import {
+  type Answer,
+  isListedSince,
+  isShown,
+  knownTo,
+  latestWrite,
+  type OwnWrite,
+  type UnshownWrites,
+  type Written,
+} from "./own-write.js";
 import { StoredForms } from "./stored-forms.js";
 
-/** Until the cache shows it, its answer takes the place of what the cache has. */
-interface ChildWrite extends OwnWrite {
+/** A delete has no revision. So if the cache has not had its object, nothing tells whether that is yet to come. */
+const UNSEEN_DELETE_MS = 20_000;
+
+/** A write to the object of an id, as one cache sees it. */
+export interface PlacedWrite {
   readonly source: Source;
-  readonly object: KubeObject;
-  /** A new list may lack the child without an event to say so: it went meanwhile, or etcd was restored. */
-  isRelisted(): boolean;
+  readonly id: string;
+  readonly write: OwnWrite;
 }
 
 /**
@@ -24,25 +37,19 @@ interface ChildWrite extends OwnWrite {
 export class Ledger {
   /** What the server made of the values that were sent. */
   storedForms = new StoredForms();
+  /** Emits a write that is no longer so, although no event says that: a new list skipped it, or a restore undid it. */
+  readonly undone$ = new Subject<PlacedWrite>();
   readonly #kinds: CachedKinds;
   readonly #keys: Keys;
   readonly #echoes = new Echoes();
-  /** The last write to each reconciled object, until the cache shows it. */
-  readonly #unshown: Map<string, OwnWrite>;
-  /** The same for children, under each owner's key and then the child's resource and key. */
-  readonly #children = new Map<string, Map<string, ChildWrite>>();
+  readonly #unshown: UnshownWrites;
   #onUnshown: (() => void) | undefined;
 
-  /** `unshown` is what the controller's last run has left. */
-  constructor(kinds: CachedKinds, keys: Keys, unshown: ReadonlyMap<string, OwnWrite>) {
+  constructor(kinds: CachedKinds, keys: Keys, unshown: UnshownWrites) {
     this.#kinds = kinds;
     this.#keys = keys;
-    this.#unshown = new Map(unshown);
+    this.#unshown = unshown;
     onAbort(keys.closed, () => this.#onUnshown?.());
-    keys.forgotten$.subscribe((isMeant) => {
-      for (const writes of [this.#unshown, this.#children])
-        for (const id of writes.keys()) if (isMeant(id)) writes.delete(id);
-    });
   }
 
   /** A write is about to be sent. If this returns a number, the kind is cached and `ended` must follow. */
@@ -55,11 +62,28 @@ export class Ledger {
   }
 
   /** The server has stored a write. `handed` is what the hook that made it was called with. */
-  stored(resource: string, sent: Omit<Sent, "isCached">, handed: KubeObject | undefined): void {
+  stored(
+    resource: string,
+    sent: Omit<Sent, "isCached">,
+    tells: Answer["tells"],
+    handed: KubeObject | undefined,
+  ): void {
     const { object, gone, body, origin, since } = sent;
-    const isCached = !gone && this.#kinds.holds(resource, object);
+    const sources = this.#kinds.sourcesOf(resource);
+    const [source] = sources as [Source];
+    const id = idOf(source.served?.namespaced ? object.metadata : { name: object.metadata.name });
+    const { uid, resourceVersion } = object.metadata;
+    const isCached =
+      !gone && sources.every((each) => knownTo(each, id)?.metadata.resourceVersion === resourceVersion);
     this.#echoes.sent({ object, gone, body, origin, since, isCached });
-    if (resource === this.#kinds.primary.resource.name) this.expect(object, gone, handed);
+    const hasEnded = gone || (tells !== "nothing" && isLetGo(object, source.get(id)));
+    if (isCached && !hasEnded) return;
+    const hasHad = (each: Source): boolean =>
+      (each === this.#kinds.primary && handed?.metadata.uid === uid) ||
+      knownTo(each, id)?.metadata.uid === uid;
+    const before = this.#writesTo(source)?.get(id)?.answer?.object ?? knownTo(source, id);
+    const answer = hasEnded ? undefined : answerOf(object, tells, before, sources);
+    this.#note(source, id, { object, gone: hasEnded, wasCached: sources.every(hasHad), answer });
   }
 
   /** Gives an event's cause its `origin` if it is a write's echo, now or when that write's answer comes. */
@@ -67,32 +91,40 @@ export class Ledger {
     this.#echoes.hear(change, cause);
   }
 
-  /** Keeps a reconciled object from its hooks until the cache has this version or, with `gone`, has lost it. */
-  expect(object: KubeObject, gone: boolean, handed?: KubeObject): void {
-    const { primary } = this.#kinds;
-    const id = idOf(primary.served?.namespaced ? object.metadata : { name: object.metadata.name });
-    const wasCached = [handed, primary.get(id)].some((each) => each?.metadata.uid === object.metadata.uid);
-    this.#unshown.set(id, latestWrite(this.#unshown.get(id), object, gone, wasCached));
-    this.cacheChanged(id);
-    if (this.#unshown.has(id)) this.#onUnshown?.();
+  /** Keeps a reconciled object that the cache has had from its hooks, until that has this version or has lost it. */
+  expect(object: KubeObject, gone: boolean): void {
+    this.#note(this.#kinds.primary, idOf(object.metadata), { object, gone, wasCached: true });
   }
 
-  unshownWriteTo(id: string): OwnWrite | undefined {
-    return this.#unshown.get(id);
+  /** The last write to an object, if this cache has yet to show it. */
+  unshownWrite(source: Source, id: string): OwnWrite | undefined {
+    const write = this.#writesTo(source)?.get(id);
+    return write && !isPassed(source, id, write) ? write : undefined;
   }
 
-  /** Forgets a key's write if the cache now shows it, and queues the turn that has waited for that. */
-  cacheChanged(id: string): void {
-    const write = this.#unshown.get(id);
-    if (!write || !isShown(this.#kinds.primary, id, write)) return;
-    this.#unshown.delete(id);
-    this.#keys.resume(id);
+  /** All of those, each with its id. */
+  unshownWrites(source: Source): [string, OwnWrite][] {
+    return [...(this.#writesTo(source) ?? [])].filter(([id, write]) => !isPassed(source, id, write));
   }
 
-  /** Forgets each write that the cache has passed, and returns the rest. */
-  settle(): [string, OwnWrite][] {
-    for (const id of this.#unshown.keys()) this.cacheChanged(id);
-    return [...this.#unshown];
+  /** An event has come. Forgets the object's write if the caches now show it, and queues the turn that waited for that. */
+  cacheChanged(source: Source, id: string): void {
+    const writes = this.#writesTo(source);
+    const write = writes?.get(id);
+    if (!writes || !write || !isPassed(source, id, write)) return;
+    const sources = this.#kinds.sourcesOf(source.resource.name);
+    if (!mayHideLater(write) && sources.every((each) => each === source || isPassed(each, id, write)))
+      writes.delete(id);
+    if (source === this.#kinds.primary) this.#keys.resume(id);
+  }
+
+  /** Forgets each write that the caches have passed, and returns the rest. */
+  settle(): PlacedWrite[] {
+    const all = this.#kinds.sources.flatMap((source) =>
+      [...(this.#writesTo(source) ?? [])].map(([id, write]) => ({ source, id, write })),
+    );
+    for (const placed of all) this.#review(placed);
+    return all.filter(({ source, id, write }) => this.#writesTo(source)?.get(id) === write);
   }
 
   /** Resolves once there is a write that the cache has yet to show, or the queue has closed. */
@@ -104,70 +136,82 @@ export class Ledger {
     this.#onUnshown = undefined;
   }
 
-  /** The server has `stored`, and will never show the write that was awaited. So it must be made again. */
-  lost(id: string, stored: KubeObject): void {
-    this.#unshown.set(id, latestWrite(undefined, stored, false));
-    this.#keys.enqueue(id, "changed");
-    this.cacheChanged(id);
-  }
-
-  /** Makes a write to a child. For a delete, whose answer has no revision, `write` gives the version that it deleted. */
-  async writeChild(
-    owner: string,
-    source: Source,
-    { metadata }: KubeObject,
-    verb: "write" | "delete",
-    write: () => Promise<KubeObject>,
-  ): Promise<KubeObject> {
-    const informerNow = () => source.informerFor(metadata.namespace);
-    const [informer, lists] = [informerNow(), informerNow()?.lists];
-    const answer = await write();
-    const deleting = verb === "delete" && { ...answer.metadata, deletionTimestamp: new Date().toISOString() };
-    const writes = this.#children.get(owner) ?? new Map<string, ChildWrite>();
-    this.#children.set(owner, writes);
-    writes.set(childId(source, answer), {
-      ...latestWrite(undefined, answer, false),
-      deletedUid: deleting ? answer.metadata.uid : undefined,
-      source,
-      object: deleting ? { ...answer, metadata: deleting } : answer,
-      isRelisted: () => informerNow() !== informer || informer?.lists !== lists,
-    });
-    return answer;
-  }
-
-  /** A child as its owner's last write left it, if the cache has yet to show that. */
-  unshownChild(owner: string, id: string): KubeObject | undefined {
-    const write = this.#children.get(owner)?.get(id);
-    return write && isAwaited(write) ? write.object : undefined;
-  }
-
-  /** All of those of one kind. */
-  unshownChildren(owner: string, source: Source): KubeObject[] {
-    const writes = [...(this.#children.get(owner)?.values() ?? [])];
-    return writes.filter((write) => write.source === source && isAwaited(write)).map(({ object }) => object);
-  }
-
-  /** Forgets the writes to an owner's children that are over. One that may be lost gives the owner another turn. */
-  settleChildren(owner: string): void {
-    const writes = this.#children.get(owner);
-    if (!writes) return;
-    if ([...writes.values()].some((write) => write.isRelisted())) this.#keys.enqueue(owner, "owned");
-    for (const [id, write] of writes) if (!isAwaited(write)) writes.delete(id);
-    if (writes.size === 0) this.#children.delete(owner);
+  /** The server has `stored`, or no such object, and will never show the write that was awaited. */
+  lost({ source, id, write }: PlacedWrite, stored: KubeObject | undefined): void {
+    const object = stored ?? write.answer?.object;
+    if (!object) return;
+    // Its revision may never come again, so an absence hides that one object, and no namesake.
+    const written = { object, gone: !stored, wasCached: !stored };
+    this.#writesTo(source)?.set(id, latestWrite(undefined, written));
+    this.#undo({ source, id, write });
+    this.cacheChanged(source, id);
   }
 
   /** A kind may have been listed anew. So it is after an edit of its schema, which changes what the server keeps. */
   kindsChanged(): void {
     this.storedForms = new StoredForms();
-    for (const owner of this.#children.keys()) this.settleChildren(owner);
+    this.settle();
+  }
+
+  #note(source: Source, id: string, written: Written): void {
+    const writes = this.#writesTo(source);
+    if (!writes) return;
+    const write = latestWrite(writes.get(id), written);
+    writes.set(id, write);
+    for (const each of this.#kinds.sourcesOf(source.resource.name)) this.#review({ source: each, id, write });
+    if (writes.has(id)) this.#onUnshown?.();
+  }
+
+  /** As `cacheChanged`, where no event has come. */
+  #review(placed: PlacedWrite): void {
+    const { source, id, write } = placed;
+    if (!isPassed(source, id, write)) return;
+    const isSkipped = write.answer && !knownTo(source, id) && source.informerFor(parseId(id).namespace);
+    this.cacheChanged(source, id);
+    if (isSkipped || !isShown(source, id, write)) this.#undo(placed);
+  }
+
+  /** What was undone must be made again. */
+  #undo(placed: PlacedWrite): void {
+    const { source, id, write } = placed;
+    const { primary, owned, owners } = this.#kinds;
+    if (source === primary && primary.get(id)) this.#keys.enqueue(id, "changed");
+    const child = owned.includes(source) ? (write.answer?.object ?? source.get(id)) : undefined;
+    const owner = child && owners.of(child);
+    if (owner) this.#keys.enqueue(owner, "owned");
+    this.undone$.next(placed);
+  }
+
+  #writesTo({ served }: Source): Map<string, OwnWrite> | undefined {
+    return served && this.#unshown.of(served);
   }
 }
 
-/** Tells a child from all others, of any kind. */
-export function childId({ resource }: Source, { metadata }: KubeObject): string {
-  return `${resource.name} ${idOf(metadata)}`;
+function isPassed(source: Source, id: string, write: OwnWrite): boolean {
+  return isShown(source, id, write) || isListedSince(source, id, write);
 }
 
-function isAwaited(write: ChildWrite): boolean {
-  return !write.isRelisted() && !isShown(write.source, idOf(write.object.metadata), write);
+function mayHideLater({ endedUid, cachedUid, at }: OwnWrite): boolean {
+  return endedUid !== undefined && cachedUid === undefined && performance.now() - at < UNSEEN_DELETE_MS;
+}
+
+/** A write that takes off the last finalizer stores no new version, and is answered with the old one's number. */
+function isLetGo({ metadata }: KubeObject, cached: KubeObject | undefined): boolean {
+  if (!metadata.deletionTimestamp || metadata.finalizers?.length) return false;
+  return (
+    cached?.metadata.resourceVersion === metadata.resourceVersion && !!cached?.metadata.finalizers?.length
+  );
+}
+
+/** The writer's caller may change its copy. `before` is the object as it was last known. */
+function answerOf(
+  written: KubeObject,
+  tells: Answer["tells"],
+  before: KubeObject | undefined,
+  sources: readonly Source[],
+): Answer | undefined {
+  if (tells === "nothing") return before && { object: before, tells };
+  const object = { ...written };
+  if (!sources.some(({ resource }) => resource.keepManagedFields)) dropManagedFields(object);
+  return { object: Object.assign(object, copy(object)), tells };
 }

@@ -1,11 +1,11 @@
 import { unlessAborted } from "../../async/signals.js";
-import { type Backoff, backoffMs, sleep } from "../../async/time.js";
+import { type Backoff, BackoffCounter, sleep } from "../../async/time.js";
 import type { Client } from "../../kube/client/types.js";
 import { parseId } from "../../kube/objects.js";
-import type { RunOptions } from "../options.js";
+import { viewOf } from "../reads/overlay.js";
 import { readSelected } from "../reads/selected.js";
-import type { Ledger } from "./ledger.js";
-import { isBehind } from "./own-write.js";
+import type { Ledger, PlacedWrite } from "./ledger.js";
+import { isBehind, knownTo } from "./own-write.js";
 
 /** It slows down, since a watch that is only late is the likelier cause. */
 const BETWEEN_LOOKS: Backoff = { firstMs: 5000, longestMs: 20_000 };
@@ -15,27 +15,43 @@ const BETWEEN_LOOKS: Backoff = { firstMs: 5000, longestMs: 20_000 };
  * of etcd has undone has no event, so its key would wait for good, or the write never made again.
  */
 export async function lookForLostWrites(
-  { kinds: { primary }, stopping }: RunOptions,
   ledger: Ledger,
   client: Client,
+  stopping: AbortSignal,
 ): Promise<void> {
+  const isAwaited = ({ source, id, write }: PlacedWrite): boolean =>
+    ledger.unshownWrite(source, id) === write;
+
+  async function lookFor(placed: PlacedWrite): Promise<void> {
+    const { source, id, write } = placed;
+    const stored = await readSelected(client, source.resource, parseId(id));
+    if (stopping.aborted || !isAwaited(placed)) return;
+    // Prevents: a wait for a write that a restore has undone.
+    if (stored ? isBehind(stored, write) : !knownTo(source, id)) ledger.lost(placed, stored);
+  }
+
+  const backoff = new BackoffCounter(BETWEEN_LOOKS);
   // The last run may have left some.
   let since = performance.now() - BETWEEN_LOOKS.firstMs;
-  for (let looks = 0; !stopping.aborted; ) {
-    const doubtful = ledger.settle().filter(([id, { at }]) => at <= since && primary.get(id));
-    looks = doubtful.length > 0 ? looks + 1 : 0;
-    for (const [id, write] of doubtful) {
+  while (!stopping.aborted) {
+    const doubtful = ledger.settle().filter((placed) => placed.write.at <= since && matters(placed));
+    if (doubtful.length === 0) backoff.reset();
+    for (const placed of doubtful) {
       if (stopping.aborted) return;
-      const isAwaited = (): boolean => ledger.unshownWriteTo(id) === write;
-      if (!isAwaited()) continue;
       // The informer reports a server that does not answer, and there will be another look.
-      const reading = readSelected(client, primary.resource, parseId(id)).catch(() => undefined);
-      const stored = await unlessAborted(reading, stopping);
-      // Prevents: a wait for a write that a restore has undone.
-      if (stored && isBehind(stored, write) && isAwaited()) ledger.lost(id, stored);
+      if (isAwaited(placed))
+        await unlessAborted(
+          lookFor(placed).catch(() => {}),
+          stopping,
+        );
     }
     await ledger.untilUnshown();
     since = performance.now();
-    await sleep(backoffMs(BETWEEN_LOOKS, looks), stopping);
+    await sleep(backoff.nextMs(), stopping);
   }
+}
+
+/** Whether anyone is shown or denied an object because of it. */
+function matters({ source, id, write }: PlacedWrite): boolean {
+  return Boolean(knownTo(source, id) ?? viewOf(source, id, write).object);
 }

@@ -1,5 +1,6 @@
 import type { Source } from "../../cluster/source.js";
 import { type KubeObject, parseId, type Revision, revisionOf } from "../../kube/objects.js";
+import { hasSelector } from "../../kube/resource.js";
 import type { Served } from "../../kube/served.js";
 
 /** A controller's last write to one object. */
@@ -7,54 +8,83 @@ export interface OwnWrite {
   readonly revision: Revision;
   /** Set if the write ended the object with this UID. Such a write has no revision of its own. */
   readonly endedUid: string | undefined;
-  /** Set if the write asked for the deletion of the object with this UID, which finalizers may yet keep. */
-  readonly deletedUid?: string | undefined;
   /** The object's UID, if the cache has had that very object. Any other that it shows is then a successor. */
   readonly cachedUid: string | undefined;
+  /** What it left of an object that lives on, if the server said. */
+  readonly answer: Answer | undefined;
   /** When it was answered. */
   readonly at: number;
 }
 
-/** The write to wait for once the server has answered with `object`. Answers can arrive out of order. */
+/** A written object, which no user holds any part of. */
+export interface Answer {
+  readonly object: KubeObject;
+  /** How much of `object` is as the write left it. A write to a subresource may tell `nothing` but its version. */
+  readonly tells: "all" | "metadata" | "nothing";
+}
+
+/** What one answer of the server says of an object. */
+export interface Written {
+  readonly object: KubeObject;
+  readonly gone: boolean;
+  readonly wasCached?: boolean;
+  readonly answer?: Answer | undefined;
+}
+
+/** The write to wait for once the server has answered. Answers can arrive out of order. */
 export function latestWrite(
   earlier: OwnWrite | undefined,
-  { metadata }: KubeObject,
-  gone: boolean,
-  wasCached = false,
+  { object: { metadata }, gone, wasCached, answer = earlier?.answer }: Written,
 ): OwnWrite {
   const at = performance.now();
   // Prevents: a wait for a write to an object that has been replaced.
   const cachedUid = wasCached ? metadata.uid : undefined;
-  if (gone) return { revision: earlier?.revision ?? 0n, endedUid: metadata.uid, cachedUid, at };
+  if (gone)
+    return { revision: earlier?.revision ?? 0n, endedUid: metadata.uid, cachedUid, answer: undefined, at };
   const revision = revisionOf(metadata.resourceVersion);
-  return earlier && revision < earlier.revision ? earlier : { revision, endedUid: undefined, cachedUid, at };
+  if (earlier && (revision < earlier.revision || (earlier.endedUid && earlier.endedUid === metadata.uid)))
+    return earlier;
+  return { revision, endedUid: undefined, cachedUid, answer, at };
 }
 
 /** Whether this copy of the object is from before the write. */
 export function isBehind({ metadata }: KubeObject, write: OwnWrite): boolean {
-  const { uid, resourceVersion, deletionTimestamp } = metadata;
+  const { uid, resourceVersion } = metadata;
   // Its revision does not tell, as a restore of etcd can make it lower.
   if (write.cachedUid !== undefined && uid !== write.cachedUid) return false;
   if (revisionOf(resourceVersion) < write.revision) return true;
-  return uid !== undefined && (uid === write.endedUid || (uid === write.deletedUid && !deletionTimestamp));
+  return uid !== undefined && uid === write.endedUid;
+}
+
+/** What a cache has under an id, whole or not. */
+export function knownTo(source: Source, id: string): KubeObject | undefined {
+  return source.get(id) ?? source.stubOf(id);
 }
 
 /** Whether a cache has caught up with the write. An object outside its selector has no event, but is passed by others. */
 export function isShown(source: Source, id: string, write: OwnWrite): boolean {
-  const cached = source.get(id);
+  const cached = knownTo(source, id);
   if (cached) return !isBehind(cached, write);
+  // It has had the object, and with no selector only a deletion takes that away.
+  if (write.cachedUid !== undefined && !hasSelector(source.resource)) return true;
   return !((source.informerFor(parseId(id).namespace)?.revision ?? Number.NaN) < write.revision);
 }
 
-/** Carries a controller's writes from one run to the next. They say nothing of another kind, or another CRD. */
+/** A list that began after the write has the last word, even if it lacks the write: etcd was then restored. */
+export function isListedSince(source: Source, id: string, write: OwnWrite): boolean {
+  return (source.informerFor(parseId(id).namespace)?.listedAfter ?? 0) > write.at;
+}
+
+/** A controller's writes that its caches have yet to show, from one run to the next. */
 export class UnshownWrites {
   readonly #byKind = new Map<string, { incarnation: string; writes: Map<string, OwnWrite> }>();
 
+  /** Under each object's id. They say nothing of another kind, or another CRD. */
   of({ name, incarnation }: Served): Map<string, OwnWrite> {
     const known = this.#byKind.get(name);
     // Prevents: one map of unshown writes for all kinds.
     const writes = known?.incarnation === incarnation ? known.writes : new Map<string, OwnWrite>();
-    this.#byKind.set(name, { incarnation, writes });
+    if (writes !== known?.writes) this.#byKind.set(name, { incarnation, writes });
     return writes;
   }
 }

@@ -16,11 +16,13 @@ export interface Audience {
   readonly ledger: Ledger | undefined;
   /** What the hook that has the client was called with. */
   readonly handed: KubeObject | undefined;
+  /** Whether the turn has taken account of what it writes to this resource, so that the echo needs no further turn. */
+  readonly isAccountedFor?: ((resource: string) => boolean) | undefined;
 }
 
 /** Gives a request its span, and puts a write in its turn's history and in the ledger. */
 export function observeRequest(
-  { turn, span, ledger, handed }: Audience,
+  { turn, span, ledger, handed, isAccountedFor }: Audience,
   served: Served,
   request: ClientRequest,
 ): RequestObserver | undefined {
@@ -57,9 +59,18 @@ export function observeRequest(
       // With generateName, only the answer tells.
       write.name ??= object.metadata.name;
       if (since === undefined) return;
-      const origin = { write, id: turn?.id, ownInARow: turn?.ownInARow ?? 0, at: performance.now() };
-      const body = request.method === "DELETE" ? undefined : request.body;
-      ledger?.stored(resource, { object, gone, body, origin, since }, handed);
+      const isDelete = request.method === "DELETE";
+      const origin = {
+        write,
+        id: turn?.id,
+        ownInARow: turn?.ownInARow ?? 0,
+        at: performance.now(),
+        // What a deletion leads to is known only from its events.
+        isAccountedFor: !isDelete && (isAccountedFor?.(resource) ?? false),
+      };
+      const tells = object.kind !== served.kind ? "nothing" : request.headers?.accept ? "metadata" : "all";
+      const body = isDelete ? undefined : request.body;
+      ledger?.stored(resource, { object, gone, body, origin, since }, tells, handed);
     },
   };
 }

@@ -1,10 +1,11 @@
+import type { Source } from "../../cluster/source.js";
 import { definitionOf } from "../../definitions/crd/definition.js";
 import { throughJson } from "../../input/json.js";
 import { InputError, isRecord } from "../../input/validation.js";
 import { type Preconditions, writeConditionally } from "../../kube/client/conditional.js";
 import { type Endpoint, endpointOf, MERGE_PATCH } from "../../kube/client/endpoint.js";
 import { conditionsIn, isPassedOn, statusOf } from "../../kube/client/merge-conditions.js";
-import type { CachedKind, ClientOptions } from "../../kube/client/options.js";
+import type { ClientOptions } from "../../kube/client/options.js";
 import { idOf, isNewer, type KubeObject } from "../../kube/objects.js";
 import type { Turn } from "../explain/turn.js";
 import type { Ledger } from "./ledger.js";
@@ -14,7 +15,7 @@ import { changesOf, partOf, patchOf } from "./status-changes.js";
 /** `ctx.setStatus` for one call of a hook. */
 export class StatusWriter {
   readonly #options: ClientOptions;
-  readonly #primary: CachedKind;
+  readonly #primary: Source;
   readonly #handed: KubeObject;
   readonly #turn: Turn;
   readonly #ledger: Ledger;
@@ -24,7 +25,7 @@ export class StatusWriter {
   #ownConditions: Set<string> | undefined;
   #last: Promise<unknown> | undefined;
 
-  constructor(options: ClientOptions, primary: CachedKind, handed: KubeObject, turn: Turn, ledger: Ledger) {
+  constructor(options: ClientOptions, primary: Source, handed: KubeObject, turn: Turn, ledger: Ledger) {
     this.#options = options;
     this.#primary = primary;
     this.#handed = handed;
@@ -32,9 +33,14 @@ export class StatusWriter {
     this.#ledger = ledger;
   }
 
-  /** Calls take effect in the order in which they are made. */
-  async set(fields: unknown): Promise<void> {
+  /** Calls take effect in the order in which they are made. `reserved` is the controller's `condition`. */
+  async set(reserved: string | undefined, fields: unknown): Promise<void> {
     const wanted = this.#withoutPassedOn(checked(fields));
+    if (reserved && conditionsIn(wanted)?.some(({ type }) => type === reserved))
+      throw new InputError(
+        `ctx.setStatus: oncrd keeps the condition "${reserved}", as the controller's "condition" says. ` +
+          "Leave it out, and use ctx.wait to make it false.",
+      );
     const write = (): Promise<void> => this.#write(wanted);
     const done = this.#last?.then(write, write) ?? write();
     this.#last = done;
@@ -100,8 +106,13 @@ export class StatusWriter {
     let newest = this.#answered ?? (resource.metadataOnly ? undefined : this.#handed);
     if (newest && cached && isNewer(cached.metadata, newest.metadata))
       newest = resource.metadataOnly ? undefined : cached;
-    const write = this.#ledger.unshownWriteTo(id);
-    if (write) return newest && !isBehind(newest, write) ? newest : undefined;
+    const write = this.#ledger.unshownWrite(this.#primary, id);
+    if (write && newest && !isBehind(newest, write)) return newest;
+    if (write) {
+      const { object, tells } = write.answer ?? {};
+      const isUsable = tells === "all" && object?.metadata.uid === this.#handed.metadata.uid;
+      return isUsable && object?.apiVersion === this.#handed.apiVersion ? object : undefined;
+    }
     // A write that has taken the object out of the selector is in neither the ledger nor the cache.
     return cached || !this.#turn.writes ? newest : undefined;
   }

@@ -29,13 +29,13 @@ export function troublesOf({ id, status, inspector }: Row): Trouble[] {
   const name = rowName(id.name, id);
   if (isFailed(status)) return [{ isLoop: false, message: `${name} has failed: ${status.message}` }];
   return (inspector?.troubled ?? []).flatMap((key) => {
-    const { problem, error, errorCauses = [], loop } = (inspector as Inspector).explain(key);
+    const { problem, error, errorCauses = [], loop, wait } = (inspector as Inspector).explain(key);
     const subject = `${name}: ${objectName(inspector as Inspector, key)} is ${problem}`;
     const why = loop
       ? [
           `its own write (${describeRequest(loop.write)}) keeps changing ${loop.fields.join(", ") || "an object"}${describeLoopWriter(loop)}`,
         ]
-      : [error, ...errorCauses];
+      : [error ?? wait?.reason, ...errorCauses];
     return { isLoop: problem === "looping", message: [subject, ...why].filter(Boolean).join(": ") };
   });
 }

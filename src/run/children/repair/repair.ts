@@ -20,8 +20,6 @@ export interface RepairOptions {
   readonly owner: OwnerReference | undefined;
   /** Throws unless the owner may write to this object. */
   checkOwnership(child: KubeObject): Promise<void>;
-  /** Each write that is no dry run goes through it. */
-  record(write: () => Promise<KubeObject>): Promise<KubeObject>;
 }
 
 /** The entry is valid, but this version of the child cannot be changed into it. */
@@ -162,11 +160,9 @@ export class Repair {
   }
 
   #send(body: object): Promise<KubeObject> {
-    const { at, wanted, record } = this.#options;
+    const { at, wanted } = this.#options;
     const query = { fieldManager: REPAIRER };
-    return record(() =>
-      at.write({ method: "PATCH", path: at.pathOf(wanted.metadata), query, body }, MERGE_PATCH),
-    );
+    return at.write({ method: "PATCH", path: at.pathOf(wanted.metadata), query, body }, MERGE_PATCH);
   }
 
   /** Nothing if the child has gone or is going. */

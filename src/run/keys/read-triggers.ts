@@ -1,0 +1,60 @@
+import { onAbort, subscribe } from "../../async/signals.js";
+import type { OnChange } from "../../cache/informer.js";
+import type { Source } from "../../cluster/source.js";
+import { type KubeObject, parseId } from "../../kube/objects.js";
+import type { RunOptions } from "../options.js";
+import type { RunParts } from "../parts.js";
+import type { Topic } from "../reads/topics.js";
+import type { Cause } from "./causes.js";
+
+type CauseOf = (previous: KubeObject | undefined, current: KubeObject | undefined, source: Source) => Cause;
+
+/** Queues the keys that have read what changes. */
+export function startReadTriggers(
+  { kinds, stopping }: RunOptions,
+  { keys, ledger, subscriptions }: RunParts,
+  causeOf: CauseOf,
+): void {
+  function wake(topics: Iterable<Topic>, makeCause: () => Cause): void {
+    let cause: Cause | undefined;
+    for (const topic of topics) {
+      topic.fetched = undefined;
+      cause ??= makeCause();
+      for (const reader of topic.readers) keys.changed(reader, cause);
+    }
+  }
+
+  for (const source of kinds.sources) {
+    const onChange: OnChange = (id, previous, current) => {
+      const topics = subscriptions.kinds.get(source);
+      if (!topics || topics.isEmpty) return;
+      const versions = [previous, current].filter((each) => each !== undefined);
+      wake(topics.concerned(id, versions), () => causeOf(previous, current, source));
+    };
+    source.listen(onChange, stopping);
+    source.listenToLeftOut(onChange, stopping);
+  }
+
+  subscribe(ledger.undone$, stopping, ({ source, id, write }) => {
+    const versions = [write.answer?.object, source.get(id)].filter((each) => each !== undefined);
+    const cause: Cause = { type: "read", resource: source.resource.name, object: parseId(id) };
+    wake(subscriptions.kinds.get(source)?.concerned(id, versions) ?? [], () => cause);
+  });
+
+  // A new list does not tell what has become of the objects that a source knows nothing of.
+  const lists = new Map(kinds.sources.map((source) => [source, source.lists]));
+  subscribe(kinds.changed$, stopping, () => {
+    for (const [source, before] of lists) {
+      if (source.lists === before || source.holdsAll) continue;
+      lists.set(source, source.lists);
+      const fetched = subscriptions.kinds.get(source)?.all.filter((topic) => topic.fetched) ?? [];
+      if (source.knowsAll) for (const topic of fetched) topic.fetched = undefined;
+      else wake(fetched, () => ({ type: "read", resource: source.resource.name }));
+    }
+  });
+
+  onAbort(stopping, () => {
+    for (const { source, indexers } of subscriptions.kinds.values())
+      for (const indexer of indexers.all) source.dropIndex(indexer);
+  });
+}

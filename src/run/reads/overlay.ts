@@ -1,0 +1,55 @@
+// Until a cache shows one of the controller's own writes, the write's answer takes the place of what the cache has.
+import type { Source } from "../../cluster/source.js";
+import { idOf, type KubeObject } from "../../kube/objects.js";
+import { labelRequirements, matchesFields, matchesLabels } from "../../kube/selectors.js";
+import type { Ledger } from "../writes/ledger.js";
+import type { OwnWrite } from "../writes/own-write.js";
+
+/** What a cache will have under an id once it shows a write. */
+export interface View {
+  readonly object: KubeObject | undefined;
+  /** If not, `object` is no more than a hint: the answer was a Scale, or metadata alone, or in another version. */
+  readonly isExact: boolean;
+}
+
+const ABSENT: View = { object: undefined, isExact: true };
+
+export function viewOf(source: Source, id: string, { endedUid, answer }: OwnWrite): View {
+  if (endedUid) return ABSENT;
+  if (!answer) return { object: source.get(id), isExact: !source.leavesOut(id) };
+  const { object, tells } = answer;
+  const { labelSelector, fieldSelector, metadataOnly } = source.resource;
+  const { apiVersion, kind } = source.served ?? object;
+  if (labelSelector && !matchesLabels(labelRequirements(labelSelector), object.metadata.labels))
+    return ABSENT;
+  const isWhole = tells === "all" && object.apiVersion === apiVersion;
+  if (isWhole && fieldSelector && !matchesFields(fieldSelector, object)) return ABSENT;
+  if (!metadataOnly) return { object, isExact: isWhole };
+  if (tells === "metadata" && object.apiVersion === apiVersion) return { object, isExact: true };
+  return { object: { apiVersion, kind, metadata: object.metadata }, isExact: tells !== "nothing" };
+}
+
+/** The view of each unshown write to a kind, under its object's id. */
+export function viewsOf(ledger: Ledger, source: Source): Map<string, View> {
+  return new Map(ledger.unshownWrites(source).map(([id, write]) => [id, viewOf(source, id, write)]));
+}
+
+/** A list with the exact views in place of what was found. */
+export function overlaid(
+  found: readonly KubeObject[],
+  views: ReadonlyMap<string, View>,
+  matches: (object: KubeObject) => boolean,
+): KubeObject[] {
+  if (views.size === 0) return [...found];
+  const written = [...views.values()].flatMap(({ object, isExact }) =>
+    object && isExact && matches(object) ? object : [],
+  );
+  return [...found.filter(({ metadata }) => !views.get(idOf(metadata))?.isExact), ...written];
+}
+
+/** The newest copy of an object that is known with no request. */
+export function newestOf(ledger: Ledger, source: Source, id: string): KubeObject | undefined {
+  const write = ledger.unshownWrite(source, id);
+  const view = write && viewOf(source, id, write);
+  return view?.isExact ? view.object : source.get(id);
+}
