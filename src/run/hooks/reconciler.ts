@@ -1,69 +1,31 @@
 import { unlessAborted } from "../../async/signals.js";
-import type { Context } from "../../definitions/context.js";
 import { TerminalError } from "../../definitions/terminal-error.js";
-import type { Result } from "../../definitions/types.js";
 import { isObjectNotFound } from "../../kube/errors.js";
-import { copy, type KubeObject, parseId } from "../../kube/objects.js";
+import { parseId } from "../../kube/objects.js";
 import { splitName } from "../../kube/resource.js";
-import type { Log } from "../../telemetry/logger.js";
-import type { Span } from "../../telemetry/tracing.js";
-import { ChildrenGate } from "../children/gate.js";
 import { explainError } from "../explain/error-text.js";
-import type { Turn } from "../explain/turn.js";
-import { logFieldsOf, reportTurn, startSpan } from "../explain/turn-report.js";
+import { logFieldsOf, reportTurn } from "../explain/turn-report.js";
 import type { ActiveShards, Bounds } from "../keys/active-shards.js";
-import type { Outcome } from "../keys/keys.js";
-import type { KeyRecord } from "../keys/record.js";
-import { nextStep, type Step } from "../keys/step.js";
+import { DONE, type Outcome } from "../keys/keys.js";
+import { nextStep } from "../keys/step.js";
 import { judgeFailure } from "../keys/verdict.js";
 import type { RunOptions } from "../options.js";
 import type { RunParts } from "../parts.js";
-import type { CallReads } from "../reads/call-reads.js";
 import type { ContextFactory } from "./ctx.js";
 import { FailureLog } from "./failure-log.js";
-import { conditionAfter, type Ending } from "./own-condition.js";
-import { TimeoutError, withTimeout } from "./timeout.js";
+import { BEGUN, HookCaller, type Work } from "./hook-caller.js";
+import type { Ending } from "./own-condition.js";
+import { TimeoutError } from "./timeout.js";
 
-const DONE: Outcome = { type: "done" };
 /** The event of a conflict normally comes at once, but a restore of etcd can undo it. */
 const AFTER_CONFLICT: Outcome = { type: "done", requeueAfterMs: 5000 };
-
-/** How far a turn has come. If it fails within `reconcile` or `finalize`, `onError` is told of that `object`. */
-type Stage =
-  | { readonly name: "outsideHook"; readonly step: Step }
-  | {
-      readonly name: "inFinalize";
-      readonly step: Step;
-      readonly object: KubeObject;
-      readonly reads: CallReads;
-    }
-  | {
-      readonly name: "inReconcile";
-      readonly step: "reconcile";
-      readonly object: KubeObject;
-      readonly reads: CallReads;
-      readonly children: ChildrenGate;
-    };
-
-const BEGUN: Stage = { name: "outsideHook", step: "nothing" };
-
-/** What a turn needs only while it lasts. */
-interface Work {
-  readonly turn: Turn;
-  readonly record: KeyRecord;
-  readonly log: Log;
-  readonly bounds: Bounds;
-  /** It began during the stop, so no retry can follow. */
-  readonly isLast: boolean;
-  stage: Stage;
-  span: Span | undefined;
-}
 
 /** Takes the steps that a key needs, and tells its record how they ended. */
 export class Reconciler {
   readonly #run: RunOptions;
   readonly #parts: RunParts;
   readonly #contexts: ContextFactory;
+  readonly #hooks: HookCaller;
   readonly #failures: FailureLog;
   readonly #bounds: Bounds;
 
@@ -71,6 +33,7 @@ export class Reconciler {
     this.#run = run;
     this.#parts = parts;
     this.#contexts = contexts;
+    this.#hooks = new HookCaller(run, parts, contexts);
     const { stopping, signal } = contexts.shared;
     this.#failures = new FailureLog(run.log, signal);
     this.#bounds = { stopping, signal, mode: run.finalizeOnly ? "finalizing" : "running" };
@@ -103,19 +66,18 @@ export class Reconciler {
     let outcome = DONE;
     let thrown: unknown;
     try {
-      outcome = await this.#timed(signal, (limit) => this.#takeSteps(work, limit));
+      outcome = await this.#hooks.timed(signal, (limit) => this.#takeSteps(work, limit));
     } catch (error) {
-      // Its pruning must not run into the next turn.
-      if (work.stage.name === "inReconcile") await work.stage.children.close();
+      await this.#hooks.breakOff(work);
       if (!signal.aborted) {
-        if (work.stage.name !== "outsideHook") work.stage.reads.end(true);
         thrown = error;
         outcome = this.#failed(work, error);
-        await this.#callOnError(work, error);
+        await this.#hooks.onError(work, error).catch((own) => this.#complain(work, "onError failed", own));
       }
     }
-    if (this.#run.controller.condition && !signal.aborted)
-      outcome = await this.#keepCondition(work, { outcome, error: thrown, failures });
+    const { condition } = this.#run.controller;
+    if (condition && !signal.aborted)
+      outcome = await this.#keepCondition(work, condition, { outcome, error: thrown, failures });
     // Abandoned work leaves no trace but its span.
     if (signal.aborted) return work.span?.end({}, "abandoned");
     keys.end(turn, outcome);
@@ -138,7 +100,7 @@ export class Reconciler {
       });
       if (step === "nothing") break;
       if (step === "awaitWrite") return { type: "awaitsWrite" };
-      work.stage = { name: "outsideHook", step };
+      this.#hooks.begin(work, step);
       // A debt is struck out first, so that a namesake that goes during the step leaves one of its own.
       if (step === "finalizeStray") {
         record.mayBeStray = false;
@@ -149,44 +111,24 @@ export class Reconciler {
       }
       if (step === "deleted") {
         record.owedDeleted = false;
-        await this.#call(work, step, undefined, signal, (context) =>
+        await this.#hooks.call(work, step, undefined, signal, (context) =>
           controller.deleted?.(parseId(turn.id), context),
         );
         continue;
       }
       if (!object) break;
-      if (step === "finalize") return (await this.#finalize(work, object, signal)) ?? DONE;
+      if (step === "finalize") return (await this.#hooks.finalize(work, object, signal)) ?? DONE;
       if (step === "addFinalizer") {
-        const added = await this.#call(work, step, object, signal, ({ client }) =>
+        const added = await this.#hooks.call(work, step, object, signal, ({ client }) =>
           this.#parts.finalizer?.add(client, object),
         );
         // The event of this write brings the key back.
         return added ? DONE : AFTER_CONFLICT;
       }
-      return await this.#reconcile(work, object, signal);
+      return await this.#hooks.reconcile(work, object, signal);
     }
     if (!signal.aborted) this.#parts.subscriptions.forget(turn.id);
     return DONE;
-  }
-
-  async #reconcile(work: Work, object: KubeObject, signal: AbortSignal): Promise<Outcome> {
-    const children = new ChildrenGate();
-    const reads = this.#contexts.readsFor("reconcile", work.turn, signal);
-    work.stage = { name: "inReconcile", step: "reconcile", object, reads, children };
-    let result: Result;
-    try {
-      result = await this.#call(work, "reconcile", object, signal, (context) =>
-        this.#run.controller.reconcile(copy(object), context),
-      );
-    } catch (error) {
-      if (!reads.unmet) throw error;
-    }
-    const listing = children.close();
-    const failure = listing && (await listing)?.error;
-    if (failure && !reads.unmet) throw failure;
-    const outcome = outcomeOf(reads.unmet ? undefined : result, reads);
-    if (!signal.aborted) reads.end(false);
-    return outcome;
   }
 
   async #finalizeStray(work: Work, signal: AbortSignal): Promise<Outcome | undefined> {
@@ -194,97 +136,28 @@ export class Reconciler {
     if (!stray || signal.aborted) return;
     return work.bounds.stopping.aborted
       ? { type: "done", requeueAfterMs: 0 }
-      : this.#finalize(work, stray, signal);
-  }
-
-  /** Resolves with nothing once the finalizer is off. */
-  #finalize(work: Work, object: KubeObject, signal: AbortSignal): Promise<Outcome | undefined> {
-    const { step } = work.stage;
-    const reads = this.#contexts.readsFor("finalize", work.turn, signal);
-    work.stage = { name: "inFinalize", step, object, reads };
-    return this.#call(work, "finalize", object, signal, async (context) => {
-      const { client } = context;
-      const outcome = outcomeOf(await this.#run.controller.finalize?.(copy(object), context), reads);
-      if (signal.aborted) return;
-      reads.end(false);
-      if (outcome !== DONE) return outcome;
-      work.stage = { name: "outsideHook", step };
-      if (await this.#parts.finalizer?.remove(client, object)) this.#parts.ledger.expect(object, true);
-    });
+      : this.#hooks.finalize(work, stray, signal);
   }
 
   /** Never rejects. Resolves with the turn's outcome, which is a failure if the condition cannot be written. */
-  async #keepCondition(work: Work, ending: Omit<Ending, "hook" | "children">): Promise<Outcome> {
-    const { stage, turn, span, log, bounds } = work;
-    const { outcome } = ending;
-    const type = this.#run.controller.condition;
-    if (!type || stage.name === "outsideHook") return outcome;
-    const hook = stage.name === "inReconcile" ? "reconcile" : "finalize";
-    const matched = stage.name === "inReconcile" ? await stage.children.close() : undefined;
-    const stated = conditionAfter({ ...ending, hook, children: matched?.result.condition });
-    if (!stated) return outcome;
-    try {
-      await this.#timed(bounds.signal, (signal) =>
-        this.#contexts.setCondition({ turn, span, signal, object: stage.object }, { type, ...stated }),
-      );
-    } catch (error) {
-      if (bounds.signal.aborted || isObjectNotFound(error)) return outcome;
-      if (outcome.type !== "failed") return this.#failed(work, error);
-      this.#failures.add(log, parseId(turn.id), `setting the condition ${type} failed`, error);
-    }
-    return outcome;
-  }
-
-  /** Never rejects. It has a time limit of its own, as the hook may have used up the turn's. */
-  async #callOnError(work: Work, error: unknown): Promise<void> {
-    const { controller } = this.#run;
-    const { stage, turn, log, bounds } = work;
-    if (!controller.onError || stage.name === "outsideHook") return;
-    const { object } = stage;
-    try {
-      await this.#timed(bounds.signal, async (signal) =>
-        this.#call(work, turn.step, object, signal, (context) =>
-          controller.onError?.(copy(object), error, context),
-        ),
-      );
-    } catch (own) {
-      if (!bounds.signal.aborted) this.#failures.add(log, parseId(turn.id), "onError failed", own);
-    }
-  }
-
-  /** Does one step's work with a `ctx` of its own, within the turn's span. */
-  #call<T>(
+  async #keepCondition(
     work: Work,
-    step: Turn["step"],
-    object: KubeObject | undefined,
-    signal: AbortSignal,
-    body: (context: Context) => T,
-  ): T {
-    // A process that was frozen runs its overdue requeues before the timer that ends its term.
-    this.#run.term.check();
-    const { turn, log, stage } = work;
-    turn.step = step;
-    work.span ??= startSpan(this.#run, turn);
-    const { span } = work;
-    turn.traceId = span?.traceId;
-    const context = this.#contexts.forCall({
-      turn,
-      children: stage.name === "inReconcile" ? stage.children : undefined,
-      reads: stage.name !== "outsideHook" && stage.reads.isOpen ? stage.reads : undefined,
-      span,
-      finalizing: step === "finalize",
-      object,
-      log,
-      stopping: work.bounds.stopping,
-      signal,
-    });
-    return span ? span.within(() => body(context)) : body(context);
+    type: string,
+    ending: Omit<Ending, "hook" | "children">,
+  ): Promise<Outcome> {
+    try {
+      await this.#hooks.keepCondition(work, type, ending);
+    } catch (error) {
+      if (work.bounds.signal.aborted || isObjectNotFound(error)) return ending.outcome;
+      if (ending.outcome.type !== "failed") return this.#failed(work, error);
+      this.#complain(work, `setting the condition ${type} failed`, error);
+    }
+    return ending.outcome;
   }
 
-  /** The signal fires at `timeoutMs`, or with the one that is given. */
-  #timed<T>(signal: AbortSignal, body: (signal: AbortSignal) => Promise<T>): Promise<T> {
-    const { timeoutMs } = this.#run.controller;
-    return timeoutMs === undefined ? body(signal) : withTimeout(timeoutMs, signal, body);
+  /** Logs an error that changes nothing about the turn's outcome. */
+  #complain({ turn, log, bounds }: Work, message: string, error: unknown): void {
+    if (!bounds.signal.aborted) this.#failures.add(log, parseId(turn.id), message, error);
   }
 
   #failed({ turn, record, stage: { step }, log, isLast }: Work, error: unknown): Outcome {
@@ -316,13 +189,4 @@ export class Reconciler {
     else this.#failures.add(log, key, message, error);
     return { type: "failed", error: explainError(error), givesUp, timedOut };
   }
-}
-
-/** A hook's result is either nothing or a valid delay. */
-function outcomeOf(result: Result, { wait, requeueAfterMs: ofWait }: CallReads): Outcome {
-  const { requeueAfterMs = ofWait } = result ?? {};
-  if (requeueAfterMs === undefined && !wait) return DONE;
-  if (requeueAfterMs === undefined || (typeof requeueAfterMs === "number" && !Number.isNaN(requeueAfterMs)))
-    return { type: "done", requeueAfterMs, wait };
-  throw new TypeError(`requeueAfterMs must be a number, not ${requeueAfterMs}`);
 }

@@ -39,6 +39,8 @@ export type Outcome =
       readonly timedOut?: boolean;
     };
 
+export const DONE: Outcome = { type: "done" };
+
 /** The records of one run's keys. Every key enters the queue through here. */
 export class Keys {
   /** Emits a loop that has just been slowed, with its key, if it is not known who keeps it going. */
