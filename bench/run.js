@@ -1,14 +1,15 @@
-// npm run bench -- [--tiny] [--rounds N] [--only CONTENDER,...] [MEASURE...]
+// npm run bench -- [--tiny] [--rounds N] [--only CONTENDER,...] [--profile DIR] [MEASURE...]
 // It prints figures, and fails only if it cannot take them.
 import { mkdtempSync, rmSync } from "node:fs";
 import { availableParallelism, cpus, tmpdir } from "node:os";
-import { join } from "node:path";
+import { join, resolve } from "node:path";
 import { parseArgs } from "node:util";
 import { startCluster } from "oncrd/testing";
 import { ALL, buildContenders, VARIANTS } from "./lineup.js";
-import { children } from "./measures/children.js";
+import { children, crowded } from "./measures/children.js";
 import { controllers, events, idle, objects, start, unrelated, writes } from "./measures/cost.js";
 import { following, handover, neighbour } from "./measures/latency.js";
+import { reads } from "./measures/reads.js";
 import { shards } from "./measures/shards.js";
 import { Results } from "./results.js";
 import { createStage, now } from "./stage.js";
@@ -22,9 +23,11 @@ const MEASURES = {
   writes: [writes, 7],
   events: [events, 5],
   children: [children, 3],
+  reads: [reads, 3],
   objects: [objects, 5],
   neighbour: [neighbour, 3],
   shards: [shards, 1],
+  crowded: [crowded, 3],
   unrelated: [unrelated, 5],
   controllers: [controllers, 3],
 };
@@ -34,8 +37,10 @@ const SHORT_LEASE = { "lease-duration": 1000, "renew-deadline": 900, "retry-peri
 // biome-ignore format: side by side
 const SIZES = {
   full: { cycles: 6, few: 3000, many: 30_000, controllers: 1000, crds: 200, owners: 1000, settleMs: 3000, pauseMs: 300,
+    strangers: 10_000, readers: 10_000,
     replicas: 5, held: 256, watchers: 64, watcherPairs: 5, departures: 4, lease: DEFAULT_LEASE },
   tiny: { cycles: 1, few: 30, many: 300, controllers: 10, crds: 2, owners: 10, settleMs: 200, pauseMs: 100,
+    strangers: 20, readers: 100,
     replicas: 2, held: 32, watchers: 4, watcherPairs: 1, departures: 2, lease: SHORT_LEASE },
 };
 /** The most rounds for those that take long and decide little. */
@@ -44,12 +49,18 @@ const FEWER_ROUNDS = { contenders: ["fluent-client", ...VARIANTS], rounds: 3 };
 const TINY_WITH_PEERS = ["writes", "children"];
 
 const { values, positionals } = parseArgs({
-  options: { tiny: { type: "boolean" }, rounds: { type: "string" }, only: { type: "string" } },
+  options: {
+    tiny: { type: "boolean" },
+    rounds: { type: "string" },
+    only: { type: "string" },
+    profile: { type: "string" },
+  },
   allowPositionals: true,
 });
 const names = Object.keys(MEASURES);
 const known = [...ALL, ...VARIANTS];
 const only = values.only?.split(",");
+const profiles = values.profile && resolve(values.profile);
 const givenRounds = values.rounds ?? (values.tiny ? "1" : undefined);
 
 function demand(condition, message) {
@@ -72,9 +83,9 @@ const folder = mkdtempSync(join(tmpdir(), "oncrd-bench-"));
 process.on("exit", () => rmSync(folder, { recursive: true }));
 const [cluster, commandOf] = await Promise.all([
   startCluster({ useExistingCluster: false }),
-  buildContenders(folder),
+  buildContenders(folder, profiles),
 ]);
-const stage = await createStage(cluster, commandOf);
+const stage = await createStage(cluster, commandOf, profiles);
 const results = new Results();
 
 function contendersFor(name) {

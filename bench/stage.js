@@ -18,7 +18,8 @@ const AS_IN_A_POD = `mount -t tmpfs tmpfs /var/run && mkdir -p /var/run/secrets/
 
 export const now = () => Number(process.hrtime.bigint()) / 1e6;
 
-export async function createStage(cluster, commandOf) {
+/** With `profiles`, each contender leaves a CPU profile in that folder. */
+export async function createStage(cluster, commandOf, profiles) {
   const kubeconfig = await cluster.kubeconfigFor({
     rules: [{ apiGroups: ["*"], resources: ["*"], verbs: ["*"] }],
   });
@@ -32,6 +33,12 @@ export async function createStage(cluster, commandOf) {
   }
   const { hostname, port } = new URL(cluster.server);
   const running = new Set();
+  let serial = 0;
+
+  function profileFlags(contender, { title, work = "count" }) {
+    const name = `${++serial} ${contender} ${title ?? work}`.replace(/[^\w-]+/g, "-");
+    return ["--cpu-prof", `--cpu-prof-dir=${profiles}`, `--cpu-prof-name=${name}.cpuprofile`];
+  }
 
   return {
     cluster,
@@ -42,10 +49,11 @@ export async function createStage(cluster, commandOf) {
         NODE_ENV: "production",
         KUBERNETES_SERVICE_HOST: hostname,
         KUBERNETES_SERVICE_PORT: port,
-        BENCH_JOB: JSON.stringify(job),
+        BENCH_JOB: JSON.stringify({ ...job, isProfiled: Boolean(profiles) }),
       };
       const isolation = process.getuid() === 0 ? ["--mount"] : ["--mount", "--map-root-user"];
-      const command = ["sh", "-c", AS_IN_A_POD, account, process.execPath, ...commandOf(contender), ...flags];
+      const node = [process.execPath, ...(profiles ? profileFlags(contender, job) : [])];
+      const command = ["sh", "-c", AS_IN_A_POD, account, ...node, ...commandOf(contender), ...flags];
       const started = new Contender(spawn("unshare", [...isolation, ...command], { env }));
       running.add(started);
       return started;
@@ -66,7 +74,7 @@ export async function createStage(cluster, commandOf) {
     },
 
     async stopAll() {
-      await Promise.all([...running].map((each) => each.stop("SIGKILL")));
+      await Promise.all([...running].map((each) => each.stop(profiles ? "SIGALRM" : "SIGKILL")));
       running.clear();
     },
   };
@@ -133,9 +141,26 @@ class Contender {
     }
   }
 
+  /** Its `reconciles` by then, and its `cpuMs` more finely than /proc has it. */
+  async tallyAtRest(quietMs) {
+    await this.cpuMsAtRest(quietMs);
+    return this.#ask("SIGUSR2", "tally");
+  }
+
+  /** In bytes, after a garbage collection. */
+  async liveHeap() {
+    return (await this.#ask("SIGURG", "heap")).bytes;
+  }
+
   stop(signal = "SIGKILL") {
     this.child.kill(signal);
     return this.#ended;
+  }
+
+  #ask(signal, event) {
+    const earlier = this.reports.filter((each) => each.event === event).length;
+    this.child.kill(signal);
+    return this.report(event, earlier + 1);
   }
 
   async #until(check) {

@@ -1,6 +1,8 @@
 // @kubernetes/client-node. It cannot follow a CRD, so that must be there already.
 import { Agent } from "node:https";
 import {
+  AppsV1Api,
+  CoreV1Api,
   CustomObjectsApi,
   KubeConfig,
   KubernetesObjectApi,
@@ -8,7 +10,8 @@ import {
   PatchStrategy,
   setHeaderOptions,
 } from "@kubernetes/client-node";
-import { childrenOf, count, countTurn, GROUP, job, newStatus, pool, report } from "./job.js";
+import { operatorOn, SELECTOR } from "./by-hash.js";
+import { answerSignals, CHILD_APIS, count, GROUP, job, newStatus, pool, report } from "./job.js";
 
 const config = new KubeConfig();
 config.loadFromCluster();
@@ -31,34 +34,40 @@ const write = pool(async (object) => {
   count(object);
 });
 
-/** The least that an operator can do: it applies each child, and watches none. */
-const applyChildren = pool(async (owner) => {
-  const { apiVersion, kind, status } = owner;
-  const { namespace, name, uid, generation } = owner.metadata;
-  const ownerReferences = [{ apiVersion, kind, name, uid, controller: true }];
-  for (const { object } of childrenOf(owner)) {
-    const child = { ...object, metadata: { ...object.metadata, namespace, ownerReferences } };
-    await anyKind.patch(child, undefined, undefined, "bench", true, PatchStrategy.ServerSideApply);
-  }
-  if (status?.observedGeneration !== generation) await patchStatus(owner, { observedGeneration: generation });
-  countTurn(owner);
-});
+async function inform(path, list, handlers, labelSelector) {
+  const informer = makeInformer(config, path, list, labelSelector);
+  for (const [event, handler] of Object.entries(handlers)) informer.on(event, handler);
+  informer.on("error", (error) => {
+    throw error;
+  });
+  await informer.start();
+}
 
-const handlers = {
-  count: { add: count, update: count },
-  write: { add: write },
-  children: {
-    add: applyChildren,
-    update: (owner) => owner.status?.observedGeneration === owner.metadata.generation || applyChildren(owner),
-  },
-};
+const follow = (handlers) =>
+  inform(`/apis/${GROUP}/v1/${job.plural}`, () => api.listClusterCustomObject(resource), handlers);
 
-const informer = makeInformer(config, `/apis/${GROUP}/v1/${job.plural}`, () =>
-  api.listClusterCustomObject(resource),
-);
-for (const [event, handler] of Object.entries(handlers[job.work ?? "count"])) informer.on(event, handler);
-informer.on("error", (error) => {
-  throw error;
-});
-await informer.start();
+async function keepChildren() {
+  const apply = (_, child) =>
+    anyKind.patch(child, undefined, undefined, "bench", true, PatchStrategy.ServerSideApply);
+  const { onOwner, onChild, start } = operatorOn({ apply, patchStatus });
+  const [apps, core] = [AppsV1Api, CoreV1Api].map((each) => config.makeApiClient(each));
+  const lists = {
+    deployments: () => apps.listDeploymentForAllNamespaces({ labelSelector: SELECTOR }),
+    configmaps: () => core.listConfigMapForAllNamespaces({ labelSelector: SELECTOR }),
+    secrets: () => core.listSecretForAllNamespaces({ labelSelector: SELECTOR }),
+  };
+  answerSignals();
+  await Promise.all([
+    follow({ add: onOwner, update: onOwner }),
+    ...Object.entries(lists).map(([plural, list]) => {
+      const store = (child) => onChild(plural, child);
+      const handlers = { add: store, update: store, delete: (child) => onChild(plural, child, true) };
+      return inform(`${CHILD_APIS[plural]}/${plural}`, list, handlers, SELECTOR);
+    }),
+  ]);
+  start();
+}
+
+if (job.work === "children") await keepChildren();
+else await follow(job.work === "write" ? { add: write } : { add: count, update: count });
 report("running");

@@ -1,6 +1,16 @@
 // A module for `oncrd build`, written as a user would.
 import { defineController, defineTask, generationChanged, resource } from "oncrd";
-import { childrenOf, count, countTurn, GROUP, job, newStatus, report, WORKERS } from "./job.js";
+import {
+  answerSignals,
+  childrenOf,
+  count,
+  countTurn,
+  GROUP,
+  job,
+  newStatus,
+  report,
+  WORKERS,
+} from "./job.js";
 import { replica } from "./replica.js";
 
 const common = {
@@ -38,11 +48,23 @@ const items = {
   children: () =>
     defineController({
       ...common,
-      owns: ["deployments.apps", "services", "configmaps"],
+      owns: ["deployments.apps", "configmaps", "secrets"],
       async reconcile(owner, { children, setStatus }) {
         const { condition } = await children(childrenOf(owner));
         await setStatus({ conditions: [condition] });
         if (condition.reason !== "ChildFailed") countTurn(owner);
+      },
+    }),
+  reads: () =>
+    defineController({
+      ...common,
+      async reconcile(object, { get }) {
+        const index = Number(object.metadata.name.split("-")[1]);
+        for (let step = 1; step <= job.reads; step++) {
+          const other = await get(common.requiresCRD, `object-${(index + step) % job.count}`);
+          if (!other.spec.image) throw new Error("what it has read is not whole");
+        }
+        countTurn(object);
       },
     }),
   replica: () => defineController({ ...common, ...replica() }),
@@ -51,6 +73,8 @@ const items = {
       defineController({ ...common, name: `bench-${index}`, requiresCRD: `${job.plural}${index}.${GROUP}` }),
     ),
 };
+
+if (job.work === "children" || job.work === "reads") answerSignals();
 
 export default [
   items[job.work ?? "count"](),

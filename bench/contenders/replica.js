@@ -1,21 +1,14 @@
 // One replica of the measure `shards`. The job says whether it is `sharded`, and which `call` it makes.
 import { subscribe } from "node:diagnostics_channel";
 import { setTimeout as sleep } from "node:timers/promises";
-import { setFlagsFromString } from "node:v8";
-import { runInNewContext } from "node:vm";
-import { job, report, WORKERS } from "./job.js";
+import { answerSignals, job, report, WORKERS } from "./job.js";
 
 const CALL_MS = 50;
 
 /** What the controller has beside the usual. On SIGUSR2 it reports what it has done, and on SIGURG its live heap. */
 export function replica() {
   const done = { names: [], requests: [] };
-  process.on("SIGUSR2", () => report("tally", done));
-  process.on("SIGURG", () => {
-    setFlagsFromString("--expose-gc");
-    runInNewContext("gc()");
-    report("heap", { bytes: process.memoryUsage().heapUsed });
-  });
+  answerSignals(() => done);
   subscribe("http.client.request.start", ({ request }) => {
     const { pathname, searchParams } = new URL(request.path, "https://server");
     done.requests.push(request.path);

@@ -1,6 +1,6 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import { CRDS, changeObjects, crdOf, forEachIndex, largeCrdOf, range, seed } from "../fixtures.js";
-import { ALL, VARIANTS } from "../lineup.js";
+import { ALL, PEER_VARIANTS } from "../lineup.js";
 import { digits } from "../results.js";
 
 async function startIdle(stage, contender) {
@@ -20,7 +20,7 @@ export async function start({ stage, interleave, record }) {
 }
 
 export async function idle({ stage, size, together, record }) {
-  await together([...ALL, ...VARIANTS], async (contenders) => {
+  await together([...ALL, ...PEER_VARIANTS], async (contenders) => {
     const readings = [];
     for (const contender of contenders) {
       const process = await startIdle(stage, contender);
@@ -46,11 +46,11 @@ async function onePass({ stage, interleave, record }, contenders, count, what, w
 
 export async function objects(tools) {
   await onePass(tools, ["oncrd"], tools.size.few, "objects");
-  await onePass(tools, [...ALL, ...VARIANTS], tools.size.many, "objects");
+  await onePass(tools, [...ALL, ...PEER_VARIANTS], tools.size.many, "objects");
 }
 
 export const writes = (tools) =>
-  onePass(tools, [...ALL, ...VARIANTS], tools.size.few, "status writes", "write");
+  onePass(tools, [...ALL, ...PEER_VARIANTS], tools.size.few, "status writes", "write");
 
 /** All see the same events. Each object is changed twice, and the first time warms the compiler. */
 export async function events({ stage, size: { few }, together, record }) {

@@ -157,9 +157,7 @@ async function memory({ size: { many, replicas, held, settleMs, lease }, startFl
     await sleep(settleMs);
     const { cached, replica } = parts.reduce((a, b) => (b.cached > a.cached ? b : a));
     record(`${who}: RSS, MiB`, replica.mib("VmRSS"));
-    replica.child.kill("SIGURG");
-    const { bytes } = await replica.report("heap");
-    return { fleet, cached, bytes };
+    return { fleet, cached, bytes: await replica.liveHeap() };
   }
   const one = await fullestOf(1, `${digits(many)} objects, 1 replica`);
   await one.fleet.end();
