@@ -4,18 +4,17 @@ import { type Backoff, BackoffCounter, jittered, sleep } from "../async/time.js"
 import { isBuiltIn } from "../kube/built-in.js";
 import { hasCode } from "../kube/errors.js";
 import { idOf, type KubeObject, type Revision, revisionOf } from "../kube/objects.js";
-import { listPages, type Page } from "../kube/pages.js";
-import { retryingLaterPages } from "../kube/retries.js";
-import { acceptHeader, collectionPath, selectorQuery, withKind } from "../kube/served.js";
-import type { ApiRequest, Transport } from "../kube/transport.js";
+import { acceptHeader, collectionPath, selectorQuery } from "../kube/served.js";
+import type { Transport } from "../kube/transport.js";
 import type { WarningLog } from "../kube/warnings.js";
 import { type Logger, messageOf } from "../telemetry/logger.js";
 import { Contents } from "./contents.js";
 import type { Feed, InformerSpec, InformerUser, Problem } from "./feed.js";
+import { fetchList } from "./fetch-list.js";
 import type { HeapWatch } from "./heap-watch.js";
 import { type Failure, listAndWatch, type WatchEvent } from "./list-watch.js";
 import { Listing } from "./listing.js";
-import { dropManagedFields } from "./managed-fields.js";
+import { trimmed } from "./managed-fields.js";
 import type { View } from "./view.js";
 import { Views } from "./views.js";
 
@@ -83,14 +82,15 @@ export class Informer implements Feed {
       for (const { name } of this.users)
         logs?.warnings.add(name, { verb, resource: served.name, namespace }, text);
     };
-    const list = { ...target, headers: acceptHeader(followed, "List"), onWarning: warnOf("list") };
+    const request = { ...target, headers: acceptHeader(followed, "List"), onWarning: warnOf("list") };
+    const contents = byMetadata ? new Contents(transport, this, this.views) : undefined;
     const fetch: Fetch = (listing) =>
-      this.#fetch(transport, { ...list, signal: listing.stop.signal }, listing, logs?.heap);
+      fetchList({ transport, spec: this.spec, request, contents, heap: logs?.heap }, listing);
     this.fresh = false;
     this.#problem = undefined;
-    this.#contents = byMetadata ? new Contents(transport, this, this.views) : undefined;
+    this.#contents = contents;
     const watching = listAndWatch<KubeObject>(
-      this.#contents?.transport ?? transport,
+      contents?.transport ?? transport,
       {
         list: () => this.#listWhole(fetch, signal),
         log: logs?.log,
@@ -110,40 +110,6 @@ export class Informer implements Feed {
       signal,
     );
     await Promise.all([watching, this.#listGains(fetch, signal)]);
-  }
-
-  async #fetch(
-    transport: Transport,
-    request: ApiRequest,
-    listing: Listing,
-    heap?: HeapWatch,
-  ): Promise<string> {
-    const lacking = this.#contents?.lacking();
-    const take = (id: string, object: KubeObject): void => listing.takeWhole(id, this.#trimmed(object));
-    let listed = 0;
-    const onPage = ({ items }: Page): void => {
-      listing.hasPage = true;
-      listed += items?.length ?? 0;
-      for (const item of items ?? []) {
-        const id = idOf(item.metadata);
-        listing.takeStub(id, item);
-        if (!listing.wantsWhole(item)) continue;
-        if (lacking) lacking.add(id, item);
-        else take(id, item);
-      }
-      heap?.check();
-    };
-    const version = await listPages(
-      retryingLaterPages(transport),
-      request,
-      onPage,
-      () => listing.wantsNothing,
-    );
-    await lacking?.fetch(listed, version, request.signal, (id, object) => {
-      take(id, object);
-      heap?.grewByOne();
-    });
-    return version;
   }
 
   #listWhole(fetch: Fetch, signal: AbortSignal): Promise<string> {
@@ -225,18 +191,13 @@ export class Informer implements Feed {
   #apply({ type, object }: WatchEvent): void {
     const id = idOf(object.metadata);
     const exists = type !== "DELETED";
-    this.#trimmed(object);
+    trimmed(object, this.spec);
     this.listing?.hear(id, object, exists, this.revision);
     this.views.apply(id, object, exists);
   }
 
   #announceHealth(): void {
     for (const view of [...this.views.all]) view.announceHealth();
-  }
-
-  #trimmed(object: KubeObject): KubeObject {
-    if (!this.spec.resource.keepManagedFields) dropManagedFields(object);
-    return withKind(object, this.spec.served);
   }
 }
 
