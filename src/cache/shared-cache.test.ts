@@ -152,6 +152,17 @@ test("users that come before the first page share the first list, whatever they 
   expect(transport.all.map(({ verb }) => verb)).toEqual(["get", "watch"]);
 });
 
+test("a user that comes during a new list gets what that finds, and not what was held before", async () => {
+  const { transport, acquire } = start();
+  acquire();
+  await transport.only("get").answer(list("a"));
+  await transport.only("watch").fail(410);
+  await transport.untilNextRequest();
+  const { view } = acquire({ division: only("b") });
+  await transport.only("get").answer(list("b"));
+  expect([namesIn(view), namesIn(view.stubs)]).toEqual([["b"], ["b"]]);
+});
+
 test("a stale informer lists once more for its next user, and the others keep their objects meanwhile", async () => {
   const { transport, cache, acquire } = start();
   const { informer, view } = acquire();
