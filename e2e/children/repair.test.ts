@@ -1,4 +1,4 @@
-import { resource } from "oncrd";
+import { defineWebhook, resource } from "oncrd";
 import { Deployments, Services } from "oncrd/kinds";
 import { expect } from "vitest";
 import { planRules } from "../../src/cli/rbac/plan.js";
@@ -116,6 +116,45 @@ test("what others write during a repair stays, and an object that changes hands 
   expect(await deployments.get("web")).toEqual(released);
 });
 
+test("a repair keeps the sidecar that a webhook has added once, and a new child would lack", async ({
+  scope,
+}) => {
+  const deployments = objectsIn(cluster, scope, "deployments");
+  const webhook = defineWebhook({
+    name: scope.namespace,
+    for: Deployments,
+    namespaceSelector: { matchLabels: { "kubernetes.io/metadata.name": scope.namespace } },
+    mutate({ metadata: { annotations }, spec }) {
+      if (annotations?.sidecar !== "wanted") return;
+      annotations.sidecar = "added";
+      spec.template.spec.containers.push({ name: "proxy", image: "proxy:1" });
+    },
+  });
+  await (await scope.run(webhook)).settled();
+  const operator = await operatorIn(scope, { owns: [Deployments] });
+  await operator.settle([deployment()]);
+  const { spec } = await deployments.patch("web", { metadata: { annotations: { sidecar: "wanted" } } });
+  expect(spec.template.spec.containers).toHaveLength(2);
+  await operator.settle([deployment(RECREATE)]);
+  expect((await deployments.get("web")).spec).toEqual({ ...spec, ...RECREATE });
+});
+
+test("a repair that a change of status overtakes is not decided again", async ({ scope }) => {
+  const deployments = objectsIn(cluster, scope, "deployments");
+  const operator = await operatorIn(scope, { owns: [Deployments] });
+  await operator.settle([deployment()]);
+  await deployments.patch("web/status", { status: { replicas: 1 } });
+  const held = operator.proxy.inject(isRepair, faults.hold());
+  await operator.list([deployment(RECREATE)]);
+  await eventually(() => expect(held.hits).toHaveLength(1));
+  await deployments.patch("web/status", { status: { replicas: 2 } });
+  operator.requests();
+  held.remove();
+  await operator.settled();
+  expect(operator.requests()).toEqual(["GET web", "PATCH web", "PATCH web", "try web", "PATCH web"]);
+  expect(await deployments.get("web")).toMatchObject({ spec: RECREATE, status: { replicas: 2 } });
+});
+
 test("a repair needs no room in a quota", async ({ scope }) => {
   const operator = await operatorIn(scope, { owns: [Deployments] });
   await operator.settle([deployment({}, ADMIN)]);
@@ -146,7 +185,7 @@ test.for([
     const deployments = objectsIn(cluster, scope, "deployments");
     const operator = await operatorIn(scope, { owns: [Deployments] });
     await operator.settle([deployment({ replicas })]);
-    for (const spec of [{}, RECREATE]) {
+    for (const spec of [{}, RECREATE, { replicas: null }]) {
       await operator.settle([deployment(spec)]);
       const web = await deployments.get("web");
       expect(web.spec.replicas).toBe(expected);
@@ -184,6 +223,7 @@ test("a claim stays bound when its entry stops naming the volume", async ({ scop
 /** Makes an object again as a backup tool would. With `isTracked`, the server gives all its fields to that tool. */
 async function restore(objects, name, isTracked) {
   const { metadata, ...content } = await objects.get(name);
+  await objects.patch(name, { metadata: { finalizers: null } });
   await objects.delete(name);
   await objects.post({
     ...content,
@@ -237,6 +277,29 @@ test.for([true, false])(
     expect(JSON.stringify(after)).not.toMatch(/admin|livenessProbe|rollingUpdate/);
   },
 );
+
+test("a restored claim stays bound, and a restored Service keeps its ports, when their entries have changed", async ({
+  scope,
+}) => {
+  const [claims, services] = ["persistentvolumeclaims", "services"].map((each) =>
+    objectsIn(cluster, scope, each),
+  );
+  const operator = await operatorIn(scope, { owns: ["persistentvolumeclaims", Services] });
+  const spec = { accessModes: ["ReadWriteOnce"], resources: { requests: { storage: "1Gi" } } };
+  const list = (metadata, more) => [
+    child("persistentvolumeclaims", "data", { metadata, spec }, { adopt: true }),
+    { ...service({ type: "NodePort", ...more }), adopt: true },
+  ];
+  await operator.settle(list({ labels: { a: "1" } }, { publishNotReadyAddresses: true }));
+  const claim = await claims.patch("data", { spec: { volumeName: "disk", storageClassName: "fast" } });
+  const { publishNotReadyAddresses: _, ...expected } = (await services.get("web")).spec;
+  await operator.restart(async () => {
+    await restore(claims, "data", false);
+    await restore(services, "web", false);
+    await operator.list(list({}, {}));
+  });
+  expect([(await claims.get("data")).spec, (await services.get("web")).spec]).toEqual([claim.spec, expected]);
+});
 
 async function dropAlphas({ group, namespace }, widgets) {
   const crd = `/apis/apiextensions.k8s.io/v1/customresourcedefinitions/${widgets.name}`;
@@ -294,7 +357,7 @@ test("a child that uses a field which its CRD lacks is tried again once the CRD 
   const operator = await operatorIn(scope, { owns: [widgets.name], options: { maxRetries: 0 } });
   await operator.list([child(widgets, "w", { spec: { b: "1" } })]);
   await failing(operator, "field not declared in schema");
-  await eventually(() => expect(operator.explain().state).not.toMatch(/queued|reconciling|running/));
+  await eventually(() => expect(operator.explain().state).toBe("idle"));
   await widgets.install({ schema: schemaOf({ b: { type: "string" } }) });
   await eventually(async () => expect((await widgets.get("w"))?.spec).toEqual({ b: "1" }));
 });

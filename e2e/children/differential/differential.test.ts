@@ -6,6 +6,7 @@
 // - `onPurpose` has the ways in which a child differs from a new one. Each edits the expected object.
 // - `edits` are made by kubectl to a child of the first entry, or of `from`. `adds` puts in what is to survive.
 import { isDeepStrictEqual } from "node:util";
+import { vi } from "vitest";
 import { eventually, startSuite } from "../../authoring/support.js";
 import { child, operatorIn } from "../support.js";
 import { kubectlOn } from "./kubectl.js";
@@ -13,6 +14,8 @@ import { CUSTOM, OTHERS } from "./others.js";
 import { WORKLOADS } from "./workloads.js";
 
 const { cluster, test } = await startSuite();
+// One kind's cases already keep the server busy, and more kinds at once would only make each wait longer.
+vi.setConfig({ maxConcurrency: 2 });
 
 const VERSIONS = { autoscaling: "v2" };
 const TABLES = Object.entries({ ...WORKLOADS, ...OTHERS, custom: CUSTOM });
@@ -127,7 +130,11 @@ async function rigFor({ scope, expect }, kind, table) {
           each.story,
         )
         .toEqual([["app", "Apply"]]);
-      Object.assign(each, { entry, object });
+      // Each change of the spec may restart pods. A Deployment's generation counts its annotations too.
+      const { generation = 0 } = object.metadata;
+      if (last && object.kind !== "Deployment")
+        expect.soft(generation - each.generation, each.story).toBeLessThanOrEqual(1);
+      Object.assign(each, { entry, object, generation });
     }
   }
 
@@ -188,6 +195,7 @@ test.for(TABLES)(
         );
         for (const [index, edited] of (await rig.read(group)).entries()) {
           expect(contentOf(edited), edit).not.toEqual(contentOf(group[index].object));
+          group[index].generation = edited.metadata.generation ?? 0;
           group[index].adds = (expected) => adds?.(expected, edited);
         }
       }

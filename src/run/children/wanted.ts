@@ -2,6 +2,7 @@ import { createHash } from "node:crypto";
 import type { Child } from "../../definitions/children.js";
 import { throughJson } from "../../input/json.js";
 import { isRecord } from "../../input/validation.js";
+import { isBuiltIn } from "../../kube/built-in.js";
 import { KEPT_FOR, keeperName, MARK_PREFIX } from "../../kube/child-marks.js";
 import type { KubeObject, UntypedObject } from "../../kube/objects.js";
 import { type Resource, toResource } from "../../kube/resource.js";
@@ -106,10 +107,14 @@ function withoutMarks(given: Record<string, string> | undefined): Record<string,
 
 function asApplied(resource: string, content: Record<string, unknown>): object {
   if (resource === "secrets") return withoutStringData(content);
+  const { spec } = content;
+  if (!isRecord(spec)) return content;
   // A listed Job that went when it had finished would be made again, and so run again.
-  if (resource === "jobs.batch" && isRecord(content.spec))
-    return { ...content, spec: { ...content.spec, ttlSecondsAfterFinished: undefined } };
-  return content;
+  if (resource === "jobs.batch") return { ...content, spec: { ...spec, ttlSecondsAfterFinished: undefined } };
+  // A null would take the count from an autoscaler, and set the default.
+  return spec.replicas === null && isBuiltIn(resource)
+    ? { ...content, spec: { ...spec, replicas: undefined } }
+    : content;
 }
 
 /** The server would record `stringData` as ours and store `data`, so neither drift nor a removed key would show. */

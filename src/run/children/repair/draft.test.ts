@@ -42,6 +42,8 @@ test.for([
   ["a default that a new child lacks goes", { a: 1 }, [], {}, {}],
   ["a default keeps its value", { a: 1 }, [], {}, { a: 1 }, { a: 2 }],
   ["a webhook's item stays", items("a", "sidecar"), [ours("list.NAME=a")], items("a"), items("a", "sidecar")],
+  ["also in a list that the entry has empty", items("sidecar"), [], items(), items("sidecar")],
+  ["or has just gained", items("sidecar"), [], items("a"), items("sidecar", "a"), childOf({}, [updated("list.NAME=a")])],
   ["a template's annotations stay", { t: { metadata: { a: 1 } } }, [ours("t.x")], { t: {} }, { t: { metadata: { a: 1 } } }],
   ["a Secret's applied stringData stays", { data: { a: 1, b: 2 } }, [ours("data.a"), applied("stringData.b")], { data: { a: 1 } }, { data: { a: 1, b: 2 } }],
   ["what may be another's in another version stays", { renamed: 1 }, [{ ...updated("old"), apiVersion: "v0" }], {}, { renamed: 1 }],
@@ -49,7 +51,7 @@ test.for([
   const child = childOf(content, managedFields);
   const managers = new Managers(child, "app");
   const facts = { holders: managers.holders("shape"), knowsHolders: managers.areInOneVersion, served: { name: "things" } };
-  const draft = new Draft({ ...facts, child, wanted: childOf(listed), fresh });
+  const draft = new Draft({ ...facts, child, wanted: childOf(listed), fresh: { metadata: {}, ...fresh } });
   expect(draft.contentWithout(draft.withFate("leftover"))).toEqual(expected);
 });
 

@@ -3,7 +3,7 @@ import { isDeepStrictEqual } from "node:util";
 import { isRecord } from "../../../input/validation.js";
 import type { KubeObject, UntypedObject } from "../../../kube/objects.js";
 import { type Fate, type FateFacts, fateOf } from "./fates.js";
-import { valueAt } from "./field-sets.js";
+import { type FieldSet, valueAt } from "./field-sets.js";
 import type { Holders } from "./managers.js";
 import { type Extra, merge } from "./merge.js";
 
@@ -41,8 +41,9 @@ export class Draft {
   }
 
   #merge(keeps: (extra: Extra) => boolean): Record<string, unknown> {
-    const { child, wanted, holders } = this.#facts;
-    return merge(contentOf(child), contentOf(wanted), holders, keeps);
+    const { child, wanted, holders, fresh } = this.#facts;
+    const sets = { ...holders, fresh: fresh?.metadata.managedFields?.[0]?.fieldsV1 as FieldSet | undefined };
+    return merge(contentOf(child), contentOf(wanted), sets, keeps);
   }
 }
 

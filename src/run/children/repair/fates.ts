@@ -1,5 +1,6 @@
 // What is to become of each thing that a child has and its entry lacks.
 import { isDeepStrictEqual } from "node:util";
+import type { KubeObject } from "../../../kube/objects.js";
 import type { Served } from "../../../kube/served.js";
 import { isAllocated, isNeverAssigned, isRunningCount } from "./assigned.js";
 import { nameOf, valueAt } from "./field-sets.js";
@@ -16,7 +17,7 @@ export type Fate = "goes" | "leftover" | "stays" | "fixed";
 export interface FateFacts {
   readonly served: Pick<Served, "name" | "replicasPath">;
   /** What a new child would be, if the server has told. */
-  readonly fresh: object | undefined;
+  readonly fresh: KubeObject | undefined;
   /** Whether a field that no manager holds is certainly nobody's. */
   readonly knowsHolders: boolean;
 }

@@ -1,6 +1,6 @@
 // An entry merged into its child as an apply would do it, but with a choice about each thing that the entry lacks.
 import { isRecord } from "../../../input/validation.js";
-import { isLeaf, type Step, stepsOf, stepTo, valueAt } from "./field-sets.js";
+import { type FieldSet, isLeaf, type Step, stepsOf, stepTo, valueAt } from "./field-sets.js";
 import type { Holders } from "./managers.js";
 
 /** A field or an item that the child has and its entry lacks, with all that is below it. */
@@ -15,11 +15,18 @@ type Keeps = (extra: Extra) => boolean;
 
 interface Place extends Holders {
   readonly path: readonly Step[];
+  /** The fields of a new child. They tell the keys of a list that no manager holds yet. */
+  readonly fresh: FieldSet | undefined;
 }
 
 /** `keeps` is asked about each extra, and about a mixed one after its parts. */
-export function merge(live: object, wanted: object, holders: Holders, keeps: Keeps): Record<string, unknown> {
-  return mergeRecords(live, wanted, { ...holders, path: [] }, keeps);
+export function merge(
+  live: object,
+  wanted: object,
+  sets: Omit<Place, "path">,
+  keeps: Keeps,
+): Record<string, unknown> {
+  return mergeRecords(live, wanted, { ...sets, path: [] }, keeps);
 }
 
 function mergeValues(live: unknown, wanted: unknown, place: Place, keeps: Keeps): unknown {
@@ -31,12 +38,16 @@ function mergeValues(live: unknown, wanted: unknown, place: Place, keeps: Keeps)
 
 /** Nothing if the value is atomic. The managers' sets tell that, so no schema is needed. */
 function mergeParts(live: unknown, wanted: unknown, place: Place, keeps: Keeps): object | undefined {
-  const [step, ...steps] = [...stepsOf(place.ours), ...stepsOf(place.others), ...stepsOf(place.restored)];
-  if (Array.isArray(live) && Array.isArray(wanted))
-    return step ? mergeLists(live, wanted, [step, ...steps], place, keeps) : undefined;
+  const held = [place.ours, place.others, place.restored].flatMap(stepsOf);
+  if (Array.isArray(live) && Array.isArray(wanted)) {
+    const [step, ...steps] = [...held, ...stepsOf(place.fresh)];
+    if (step) return mergeLists(live, wanted, [step, ...steps], place, keeps);
+    // Applying `[]` to a list with keys removes nothing that a webhook has put there.
+    return wanted.length === 0 && !(place.ours || place.others || place.restored) ? live : undefined;
+  }
   if (!(isRecord(live) && isRecord(wanted))) return undefined;
   // Applying `{}` gives the same set as an atomic record has.
-  const isAtomic = !step && (place.others || (place.ours && Object.keys(wanted).length > 0));
+  const isAtomic = held.length === 0 && (place.others || (place.ours && Object.keys(wanted).length > 0));
   return isAtomic ? undefined : mergeRecords(live, wanted, place, keeps);
 }
 
@@ -85,12 +96,13 @@ function mergeLists(
   return [...front, ...groups.flatMap(({ items }) => items)];
 }
 
-function into({ path, ours, others, insisted, restored }: Place, step: Step): Place {
+function into({ path, ours, others, insisted, restored, fresh }: Place, step: Step): Place {
   return {
     path: [...path, step],
     ours: ours?.[step],
     others: others?.[step],
     insisted: insisted?.[step],
     restored: restored?.[step],
+    fresh: fresh?.[step],
   };
 }
