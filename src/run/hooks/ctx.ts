@@ -229,6 +229,7 @@ function commonOptions(
         return source.served;
       },
       get: (id) => newestOf(ledger, source, id),
+      leavesOut: (id) => source.leavesOut(id) && !newestOf(ledger, source, id),
       offer: (object) => source.offer(object),
     })),
     finalizing: undefined,
