@@ -43,13 +43,18 @@ test("it finds subresources, verbs and the preferred version", async () => {
   const versions = [{ version: "v1" }, { version: "v2" }];
   const discovery = await serving({
     "/apis": { groups: [{ name: "a.io", versions, preferredVersion: versions[1] }] },
-    "/apis/a.io/v2": { resources: [{ name: "ants", verbs: ["get", "list"] }] },
+    "/apis/a.io/v2": { resources: [{ name: "ants", verbs: ["get", "list"] }, { name: "ants/scale" }] },
   }).refresh();
   expect(discovery.entries).toMatchObject([
     ["pods", { kind: "Kind", namespaced: true, versions: [{ name: "v1", hasStatusSubresource: true }] }],
     [
       "ants.a.io",
-      { versions: [{ name: "v2", listOnly: true, hasStatusSubresource: false }, { name: "v1" }] },
+      {
+        versions: [
+          { name: "v2", listOnly: true, hasStatusSubresource: false, isScalable: true },
+          { name: "v1" },
+        ],
+      },
     ],
   ]);
 });

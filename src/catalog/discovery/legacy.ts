@@ -143,6 +143,8 @@ function resourcesIn({ resources }: ResourceList): Reading["resources"] {
       scope: namespaced ? "Namespaced" : "Cluster",
       responseKind: { kind },
       verbs,
-      subresources: names.has(`${name}/status`) ? [{ subresource: "status" }] : [],
+      subresources: ["status", "scale"]
+        .filter((each) => names.has(`${name}/${each}`))
+        .map((subresource) => ({ subresource })),
     }));
 }
