@@ -49,9 +49,9 @@ const items = {
     defineController({
       ...common,
       owns: ["deployments.apps", "configmaps", "secrets"],
-      async reconcile(owner, { children, setStatus }) {
+      condition: "Ready",
+      async reconcile(owner, { children }) {
         const { condition } = await children(childrenOf(owner));
-        await setStatus({ conditions: [condition] });
         if (condition.reason !== "ChildFailed") countTurn(owner);
       },
     }),

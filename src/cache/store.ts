@@ -44,7 +44,9 @@ export class Store {
       for (const [id, object] of this.#objects) file(index, id, indexer(object));
       this.#indexes.set(indexer, index);
     }
-    return [...(index.get(value) ?? [])].flatMap((id) => this.#objects.get(id) ?? []);
+    const found: KubeObject[] = [];
+    for (const id of index.get(value) ?? []) found.push(this.#objects.get(id) as KubeObject);
+    return found;
   }
 
   dropIndex(indexer: Indexer): void {

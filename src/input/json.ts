@@ -2,6 +2,7 @@
 // read as a bigint, and a bigint is written as an integer. Node 20's JSON can do neither, so on their way
 // through it the digits are a string that begins with a random mark.
 import { randomBytes } from "node:crypto";
+import { unlessThrows } from "./unless-throws.js";
 
 /** 2^53 has 16 digits. V8 finds them ten times as fast when they are spelled out, and most texts have none. */
 const SIXTEEN_DIGITS = new RegExp("\\d".repeat(16));
@@ -23,9 +24,15 @@ export function fromJson(text: string): unknown {
 
 /** `JSON.stringify`, which writes a bigint as an integer. */
 export function toJson(value: unknown): string {
+  // Some programs give every bigint a `toJSON` that makes it a string. Without one, a bigint throws.
+  const plain = "toJSON" in BigInt.prototype ? undefined : unlessThrows(() => JSON.stringify(value));
+  return plain ?? withBigints(value);
+}
+
+/** Several times slower than `JSON.stringify` alone. */
+function withBigints(value: unknown): string {
   let mark: string | undefined;
   const text = JSON.stringify(value, function (this: Record<string, unknown>, key, converted: unknown) {
-    // The field itself, as some programs give every bigint a `toJSON` that makes it a string.
     if (typeof this[key] !== "bigint") return converted;
     mark ??= newMark();
     return `${mark}${this[key]}`;

@@ -74,19 +74,20 @@ export function parsedBy(parse: (source: string) => unknown): Check {
 
 /** An object with these fields and no others. A `path` that ends in a colon is the subject of the message. */
 export function fields(checks: Record<string, Check>, required: readonly string[] = []): Check {
+  const known = Object.keys(checks);
   return (value, path) => {
-    const subject = path.replace(/:$/, "");
+    const subject = path.endsWith(":") ? path.slice(0, -1) : path;
     record(value, subject);
     const given = value as Record<string, unknown>;
-    const known = Object.keys(checks);
     for (const field of Object.keys(given)) {
       if (known.includes(field)) continue;
       const meant = closest(field, known);
       const fix = meant ? `Did you mean "${meant}"?` : `The fields are ${known.join(", ")}.`;
       throw new InputError(`${subject}: unknown field ${JSON.stringify(field)}. ${fix}`);
     }
-    for (const [field, check] of Object.entries(checks)) {
-      if (given[field] !== undefined) check(given[field], `${path}${path === subject ? "." : " "}${field}`);
+    for (const field of known) {
+      if (given[field] !== undefined)
+        checks[field]?.(given[field], `${path}${path === subject ? "." : " "}${field}`);
       else if (required.includes(field)) throw new InputError(`${subject}: "${field}" is required`);
     }
   };

@@ -97,6 +97,6 @@ function countsOf(
 /** Each member of a field set is an empty object. */
 function membersOf(set: object): number {
   let count = 0;
-  for (const inner of Object.values(set)) count += membersOf(inner);
+  for (const step in set) count += membersOf(set[step as keyof object]);
   return count || 1;
 }

@@ -5,6 +5,7 @@ import { messageWithoutValues } from "../../kube/client/sent-values.js";
 import { ApiError } from "../../kube/errors.js";
 import { freeze, type KubeObject, type UntypedObject } from "../../kube/objects.js";
 import { judgeReadiness } from "../readiness/readiness.js";
+import { childId } from "./child-id.js";
 import type { Alternatives, Entry, Listing } from "./entries.js";
 import { type Choice, choose, isDone, isPrunable, isSkipped, mayPrune } from "./plan.js";
 import type { Failure } from "./report.js";
@@ -35,7 +36,7 @@ export async function converge(
   const choices = list.map(choose);
   const stateOf = (entry: Entry): ChildState => (results.get(entry) as ChildResult).state;
   const hasSameAvailability = ({ source, availability }: Entry): boolean =>
-    kinds.availability(source.resource) === availability;
+    kinds.availabilityIn(source) === availability;
   // What is made now would hold up a foreground deletion, and what an orphaning one has let go is not ours.
   const isOwnerGoing = Boolean(owner.metadata.deletionTimestamp);
 
@@ -93,13 +94,14 @@ export async function converge(
     const listed = new Set(list.flat().map(({ id }) => id));
     for (const { chosen, replaced } of choices)
       if (confirmed.has(chosen)) for (const { id, keep } of replaced) if (!keep) listed.delete(id);
-    return kinds.owned
-      .filter(({ resource }) => kinds.availability(resource) === "available")
-      .flatMap((source) =>
-        [...writer.candidates(source)]
-          .filter(([id, object]) => !listed.has(id) && isPrunable(object, owner, controller))
-          .map(([, object]): [Source, KubeObject] => [source, object]),
-      );
+    const found: [Source, KubeObject][] = [];
+    for (const source of kinds.owned) {
+      if (kinds.availabilityIn(source) !== "available") continue;
+      for (const object of writer.candidates(source))
+        if (!listed.has(childId(source, object)) && isPrunable(object, owner, controller))
+          found.push([source, object]);
+    }
+    return found;
   }
 
   async function prune(): Promise<void> {
@@ -142,10 +144,11 @@ function resultOf(
 }
 
 /** `work` must not reject. */
-async function forEach<T>(items: readonly T[], work: (item: T) => Promise<void>): Promise<void> {
+function forEach<T>(items: readonly T[], work: (item: T) => Promise<void>): Promise<unknown> {
+  if (items.length <= AT_ONCE) return Promise.all(items.map(work));
   const rest = items.values();
   async function worker(): Promise<void> {
     for (const item of rest) await work(item);
   }
-  await Promise.all(Array.from({ length: Math.min(AT_ONCE, items.length) }, worker));
+  return Promise.all(Array.from({ length: AT_ONCE }, worker));
 }

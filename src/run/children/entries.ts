@@ -91,7 +91,7 @@ function entryOf(child: Child, listing: Listing, path: string): Entry {
     whyNotCached(wanted, source) ??
     whyNotReplaceable(source.resource.name, child);
   if (problem) throw new InputError(`${path} ${problem}`);
-  const availability = listing.kinds.availability(source.resource);
+  const availability = listing.kinds.availabilityIn(source);
   return { id: childId(source, wanted), source, availability, wanted, wave, ready, keep, adopt, replace };
 }
 

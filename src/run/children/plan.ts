@@ -51,8 +51,14 @@ export function isSettled(object: KubeObject, { digest, secrets }: Contents, con
   // Prevents: drift that goes unseen.
   if (last.fields !== ownedFieldsOf(object, controller)) return false;
   const { data } = object as { data?: Record<string, unknown> };
+  for (const key in secrets) if (!isSameBytes(secrets[key], data?.[key])) return false;
+  return true;
+}
+
+/** The server stores base64 in one form, and takes several. */
+function isSameBytes(one: unknown, other: unknown): boolean {
   const bytesOf = (value: unknown): Buffer => Buffer.from(String(value ?? ""), "base64");
-  return Object.entries(secrets).every(([key, value]) => bytesOf(value).equals(bytesOf(data?.[key])));
+  return one === other || bytesOf(one).equals(bytesOf(other));
 }
 
 /** Whether an object is to be deleted once it is not listed. */

@@ -1,6 +1,6 @@
-import { createHash } from "node:crypto";
+import { hash } from "node:crypto";
 import type { Child } from "../../definitions/children.js";
-import { throughJson } from "../../input/json.js";
+import { throughJson, toJson } from "../../input/json.js";
 import { isRecord } from "../../input/validation.js";
 import { isBuiltIn } from "../../kube/built-in.js";
 import { KEPT_FOR, keeperName, MARK_PREFIX } from "../../kube/child-marks.js";
@@ -22,7 +22,7 @@ export function wantedOf(
   namespace: string | undefined,
   { controller, owner }: { readonly controller: string; readonly owner: KubeObject },
 ): KubeObject {
-  const { metadata, ...content } = jsonCopy(object) as UntypedObject;
+  const { metadata, ...content } = throughJson(object) as UntypedObject;
   const labels = withoutMarks(metadata.labels);
   const annotations = withoutMarks(metadata.annotations);
   labels[MARK_PREFIX + controller] = keep ? "kept" : "owned";
@@ -31,28 +31,6 @@ export function wantedOf(
     ...asApplied(toResource(resource).name, content),
     metadata: { ...metadata, ...SERVERS_OWN, namespace, labels, annotations },
   };
-}
-
-/** `throughJson`, but several times as fast for the plain values that nearly all entries consist of. */
-function jsonCopy(value: unknown, depth = 0): unknown {
-  if (typeof value === "string" || typeof value === "boolean" || value === undefined) return value;
-  if (value === null || Number.isSafeInteger(value)) return value;
-  // What is deeper may be a cycle, which JSON reports.
-  const isShallow = depth < 100;
-  if (isShallow && Array.isArray(value))
-    return Array.from(value, (item) => jsonCopy(item, depth + 1) ?? null);
-  if (!(isShallow && isPlainRecord(value))) return throughJson({ value }).value;
-  const result: Record<string, unknown> = {};
-  for (const key in value) {
-    const field = jsonCopy(value[key], depth + 1);
-    if (field !== undefined) result[key] = field;
-  }
-  return result;
-}
-
-function isPlainRecord(value: unknown): value is Record<string, unknown> {
-  if (!isRecord(value) || Object.getPrototypeOf(value) !== Object.prototype) return false;
-  return !("toJSON" in value || Object.hasOwn(value, "__proto__"));
 }
 
 export function keeperNameOf({ apiVersion = "", kind = "", metadata: { name } }: KubeObject): string {
@@ -81,21 +59,15 @@ export function shapeDigest(wanted: KubeObject): string {
 
 /** Children carry it, so the text must stay as it is. Each call of `ctx.children` makes it for each entry. */
 function shortDigest(wanted: KubeObject, leafOf: (value: unknown) => unknown): string {
-  function canonical(value: unknown): string {
-    if (Array.isArray(value)) return `[${value.map(canonical).join()}]`;
-    if (!isRecord(value)) {
-      const leaf = leafOf(value);
-      return typeof leaf === "string" ? JSON.stringify(leaf) : String(leaf);
-    }
-    const keys = Object.keys(value).filter((key) => value[key] !== undefined);
-    keys.sort();
-    return `{"keys":${JSON.stringify(keys)},"values":[${keys.map((key) => canonical(value[key])).join()}]}`;
+  function canonical(value: unknown): unknown {
+    if (typeof value !== "object" || value === null) return leafOf(value);
+    if (Array.isArray(value)) return value.map(canonical);
+    const record = value as Record<string, unknown>;
+    const keys = Object.keys(record).filter((key) => record[key] !== undefined);
+    return { keys: keys.sort(), values: keys.map((key) => canonical(record[key])) };
   }
   // 12 letters are 72 bits.
-  return createHash("sha256")
-    .update(`[${canonical(wanted)}]`)
-    .digest("base64url")
-    .slice(0, 12);
+  return hash("sha256", toJson([canonical(wanted)]), "base64url").slice(0, 12);
 }
 
 /** An owner that is itself a child has marks, and its labels and annotations are often passed on whole. */

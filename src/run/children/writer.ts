@@ -9,7 +9,6 @@ import { hasCode } from "../../kube/errors.js";
 import { idOf, type KubeObject } from "../../kube/objects.js";
 import { newestOf, overlaid, viewsOf } from "../reads/overlay.js";
 import type { Ledger } from "../writes/ledger.js";
-import { childId } from "./child-id.js";
 import type { Entry } from "./entries.js";
 import { isSettled, tieOf } from "./plan.js";
 import { errorFor } from "./replacing.js";
@@ -36,12 +35,11 @@ export class ChildWriter {
     return object && tieOf(object, this.#owner) ? object : undefined;
   }
 
-  /** The objects of one kind that may be this owner's, under their ids. */
-  candidates(source: Source): Map<string, KubeObject> {
+  /** The objects of one kind that may be this owner's. */
+  candidates(source: Source): KubeObject[] {
     const { uid = "" } = this.#owner.metadata;
     const isOwned = (object: KubeObject): boolean => byOwner(object).includes(uid);
-    const objects = overlaid(source.lookUp(byOwner, uid), viewsOf(this.#ledger, source), isOwned);
-    return new Map(objects.map((object) => [childId(source, object), object]));
+    return overlaid(source.lookUp(byOwner, uid), viewsOf(this.#ledger, source), isOwned);
   }
 
   /** Applies an entry unless its object is settled, and resolves with that object. */

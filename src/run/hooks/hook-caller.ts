@@ -14,7 +14,7 @@ import type { RunOptions } from "../options.js";
 import type { RunParts } from "../parts.js";
 import type { CallReads } from "../reads/call-reads.js";
 import type { ContextFactory } from "./ctx.js";
-import { conditionAfter, type Ending } from "./own-condition.js";
+import { conditionAfter, type Ending, states } from "./own-condition.js";
 import { withTimeout } from "./timeout.js";
 
 /** How far a turn has come. If it fails within `reconcile` or `finalize`, `onError` is told of that `object`. */
@@ -127,7 +127,8 @@ export class HookCaller {
     const hook = stage.name === "inReconcile" ? "reconcile" : "finalize";
     const matched = stage.name === "inReconcile" ? await stage.children.close() : undefined;
     const stated = conditionAfter({ ...ending, hook, children: matched?.result.condition });
-    if (!stated) return;
+    // A write of the call may have changed it. Anyone else's change brings another call.
+    if (!stated || (!turn.writes && states(stage.object, type, stated))) return;
     await this.timed(bounds.signal, (signal) =>
       this.#contexts.setCondition({ turn, span, signal, object: stage.object }, { type, ...stated }),
     );

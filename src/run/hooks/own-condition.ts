@@ -2,6 +2,8 @@ import type { ChildrenResult } from "../../definitions/children.js";
 import type { NewCondition } from "../../definitions/conditions.js";
 import { TerminalError } from "../../definitions/terminal-error.js";
 import { clip } from "../../input/text.js";
+import { conditionsIn, statusOf } from "../../kube/client/merge-conditions.js";
+import type { KubeObject } from "../../kube/objects.js";
 import type { Outcome } from "../keys/keys.js";
 import { QUICK_RETRIES } from "../keys/verdict.js";
 
@@ -35,6 +37,13 @@ export function conditionAfter({ hook, outcome, error, failures, children }: End
   // More people can read an object than a log, and an error can hold a secret.
   const reason = hook === "reconcile" ? "ReconcileFailed" : "FinalizeFailed";
   return falseFor(reason, `${hook} keeps failing. The error is in the operator's log.`);
+}
+
+/** Whether an object has this condition already, about its present generation. */
+export function states(object: KubeObject, type: string, { status, reason, message }: Stated): boolean {
+  const found = conditionsIn(statusOf(object))?.find((each) => each.type === type);
+  const isSame = found?.status === status && found.reason === reason && (found.message ?? "") === message;
+  return isSame && found.observedGeneration === object.metadata.generation;
 }
 
 function falseFor(reason: string, message: string): Stated {

@@ -140,7 +140,7 @@ export class CachedKinds {
       // The run ends when the reconciled kind changes in any of the other ways.
       if (source === this.primary) return served && rule;
       if (available) return `${served?.incarnation} ${served?.version} ${served?.terminating} ${rule}`;
-      return settled ? this.#availabilityOf(source) : undefined;
+      return settled ? this.availabilityIn(source) : undefined;
     };
     return new Map<Source | Resource, string | undefined>([
       ...this.#all.map((source) => [source, signatureOf(source)] as const),
@@ -208,7 +208,7 @@ export class CachedKinds {
 
   availability(ref: ResourceRef): Availability {
     const source = this.find(ref);
-    if (source) return this.#availabilityOf(source);
+    if (source) return this.availabilityIn(source);
     const found = this.resolve(toResource(ref));
     if (found) return availabilityOf(found);
     throw new InputError(
@@ -216,7 +216,7 @@ export class CachedKinds {
     );
   }
 
-  #availabilityOf({ resource, available, served }: Source): Availability {
+  availabilityIn({ resource, available, served }: Source): Availability {
     if (available && served) return availabilityOf(served);
     const found = this.resolve(resource);
     return found && "absent" in found && found.absent ? "absent" : "unreadable";
