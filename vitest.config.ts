@@ -47,7 +47,7 @@ const resolve = {
 };
 
 const common = {
-  exclude: ["e2e/pod/**", "e2e/package/**"],
+  exclude: ["e2e/pod/**", "e2e/package/**", "e2e/postgres/**"],
   env: {
     // These tests are destructive, so they never run on a developer's own cluster.
     USE_EXISTING_CLUSTER: "false",
