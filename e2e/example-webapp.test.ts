@@ -38,6 +38,21 @@ test("its sample is a WebApp", async () => {
   expect((await cluster.get(Ingresses, { name: "shop" })).spec.rules[0].host).toBe("shop.example.com");
 });
 
+test("a WebApp waits for its ConfigMap, and its pods follow each edit", async () => {
+  const metadata = { name: "configured" };
+  const spec = { image: "a", config: "configured" };
+  const app = await cluster.apply({ apiVersion: "example.com/v1", kind: "WebApp", metadata, spec });
+  await cluster.waitForCondition(app, "Ready", { status: "False", reason: "ReferenceNotFound" });
+  expect(await cluster.get(Deployments, app)).toBeUndefined();
+
+  for (const value of ["red", "blue"]) {
+    await cluster.apply({ apiVersion: "v1", kind: "ConfigMap", metadata, data: { COLOR: value } });
+    await operator.settled();
+    const [container] = (await cluster.get(Deployments, app)).spec.template.spec.containers;
+    expect(container.env).toEqual([{ name: "COLOR", value }]);
+  }
+});
+
 test.for([
   ["stand-in", standIns],
   ["real", REAL_CRDS && real],

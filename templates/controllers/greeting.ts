@@ -21,15 +21,18 @@ export const Greetings = defineCRD({
 const controller = defineController({
   name: "greeting",
   requiresCRD: Greetings,
-  // Only ConfigMaps with this label are watched and cached.
-  owns: [{ ...ConfigMaps, labelSelector: "example.com/greeting" }],
-  async reconcile({ metadata, spec }, { children, setStatus }) {
+  // The kinds that it makes. It can read them too. List any other kind that it reads in `reads`.
+  owns: [ConfigMaps],
+  // Says on each Greeting whether it is done, waits or fails.
+  condition: "Ready",
+  async reconcile({ metadata, spec }, { get, children }) {
+    // A read subscribes: the Greeting is reconciled again when this ConfigMap comes, changes or goes.
+    const style = await get(ConfigMaps, "greeting-style");
     const object = {
-      metadata: { name: `${metadata.name}-greeting`, labels: { "example.com/greeting": "true" } },
-      data: { message: `${spec.word}, ${spec.who}!` },
+      metadata: { name: `${metadata.name}-greeting` },
+      data: { message: `${spec.word}, ${spec.who}${style?.data?.ending ?? "!"}` },
     };
-    const { condition } = await children([{ resource: ConfigMaps, object }]);
-    await setStatus({ conditions: [condition] });
+    await children([{ resource: ConfigMaps, object }]);
   },
 });
 

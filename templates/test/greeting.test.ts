@@ -34,6 +34,20 @@ test("a deleted ConfigMap comes back", async () => {
   expect(await messageOf("lasting-greeting")).toBe("Hello, world!");
 });
 
+test("a Greeting follows the ConfigMap that it reads", async () => {
+  await greet("styled", "world");
+  await operator.settled();
+
+  const style = { apiVersion: "v1", kind: "ConfigMap", metadata: { name: "greeting-style" } };
+  await cluster.apply({ ...style, data: { ending: "?" } });
+  await operator.settled();
+  expect(await messageOf("styled-greeting")).toBe("Hello, world?");
+
+  await cluster.delete(style);
+  await operator.settled();
+  expect(await messageOf("styled-greeting")).toBe("Hello, world!");
+});
+
 test("the webhook refuses to greet nobody", async () => {
   await expect(greet("lonely", "nobody")).rejects.toThrow("spec.who must be somebody");
 });

@@ -11,8 +11,9 @@ const GATEWAY = { namespace: "gateways", name: "public" };
 
 const labels = (app: WebApp): Record<string, string> => ({ "example.com/webapp": app.metadata.name });
 
-export function deployment(app: WebApp): Wanted<typeof Deployments> {
-  const container = { name: "app", image: app.spec.image, ports: [{ containerPort: PORT }] };
+export function deployment(app: WebApp, variables: Record<string, string> = {}): Wanted<typeof Deployments> {
+  const env = Object.entries(variables).map(([name, value]) => ({ name, value }));
+  const container = { name: "app", image: app.spec.image, env, ports: [{ containerPort: PORT }] };
   return {
     metadata: { name: app.metadata.name },
     // With no `replicas` here, an autoscaler or `kubectl scale` can own that field.

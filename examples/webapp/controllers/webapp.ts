@@ -1,5 +1,5 @@
 import { defineController, defineCRD } from "oncrd";
-import { Deployments, Ingresses, Services } from "oncrd/kinds";
+import { ConfigMaps, Deployments, Ingresses, Services } from "oncrd/kinds";
 import { z } from "zod";
 import { HTTPRoutes, ServiceMonitors } from "../types/index.js"; // written by `oncrd types`
 import { deployment, ingress, monitor, route, service } from "./builders.js";
@@ -7,18 +7,23 @@ import { deployment, ingress, monitor, route, service } from "./builders.js";
 export const WebApps = defineCRD({
   group: "example.com",
   kind: "WebApp",
-  versions: { v1: { spec: z.object({ image: z.string(), host: z.string().optional() }) } },
+  versions: {
+    v1: { spec: z.object({ image: z.string(), host: z.string().optional(), config: z.string().optional() }) },
+  },
 });
 
 export default defineController({
   name: "webapp",
   requiresCRD: WebApps,
+  reads: [ConfigMaps],
   owns: [Deployments, Services, Ingresses, HTTPRoutes, ServiceMonitors],
+  condition: "Ready",
   sharded: true,
-  async reconcile(app, { children, setStatus }) {
-    const { host } = app.spec;
-    const { condition } = await children([
-      { resource: Deployments, object: deployment(app) },
+  async reconcile(app, { need, children }) {
+    const { host, config } = app.spec;
+    const env = config ? (await need(ConfigMaps, config)).data : {}; // waits for it, and follows each edit
+    await children([
+      { resource: Deployments, object: deployment(app, env) },
       { resource: Services, object: service(app) },
       { resource: ServiceMonitors, object: monitor(app) }, // made once Prometheus is installed
       host && {
@@ -28,6 +33,5 @@ export default defineController({
         ],
       },
     ]);
-    await setStatus({ conditions: [condition] });
   },
 });
