@@ -171,7 +171,7 @@ test("a mistake in a read is named, and a name from a spec reaches no other name
   await op.apps.create("a");
   await op.settled();
   expect(op.seen.a).toEqual([
-    'pods is not declared with these options. Add it to "reads".',
+    'pods is not declared. Add it to "reads".',
     'secrets is not declared with these options. Add it to "reads".',
     expect.stringContaining("must be a name or { namespace?, name }, not undefined"),
     expect.stringContaining("--namespace leaves it out"),

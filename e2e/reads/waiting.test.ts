@@ -1,4 +1,4 @@
-import { defineController, TerminalError } from "oncrd";
+import { defineController, resource, TerminalError } from "oncrd";
 import { waitFor } from "oncrd/testing";
 import { expect } from "vitest";
 import { complaintOf } from "../../src/cli/status/judge.js";
@@ -49,6 +49,16 @@ test("need waits, quietly, until its object exists and is ready", async ({ scope
   expect(await stated()).toEqual(["False", "ReferenceNotReady", `${subject} is being deleted`, 1]);
   await op.wokenBy(() => op.apps.delete("a"));
   expect([op.row("app").objects.waiting, op.complaints()]).toEqual([0, []]);
+});
+
+test("need names the selector that an object may lack", async ({ scope }) => {
+  await scope.secrets.create("admin");
+  const Admins = resource("secrets", { labelSelector: "admin=true" });
+  const op = await readerIn(scope, { reads: [Admins], reconcile: (_, { need }) => need(Admins, "admin") });
+  await op.wokenBy(() => op.apps.create("a"));
+  expect(op.explain().wait.message).toMatch(/admin" does not exist, or lacks admin=true$/);
+  await op.wokenBy(() => scope.secrets.patch("admin", { metadata: { labels: { admin: "true" } } }));
+  expect(op.seen.a.metadata.name).toBe("admin");
 });
 
 test("need takes a readiness of its own", async ({ scope }) => {

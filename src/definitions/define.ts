@@ -13,6 +13,8 @@ import {
   recordOf,
   wholeNumber,
 } from "../input/validation.js";
+import { isBuiltIn } from "../kube/built-in.js";
+import { WITH_STATUS } from "../kube/built-in-kinds.js";
 import type { KubeObject } from "../kube/objects.js";
 import {
   checkResourceRef,
@@ -95,6 +97,8 @@ function contradictionIn(controller: Controller): string | undefined {
     return '"finalizeOnLeave" needs a "finalizer"';
   const { each, primary } = declarationsOf(controller);
   if (each && controller.for) return '"each" reconciles every match, so leave out "for"';
+  const bare = primary.find(({ name }) => isBuiltIn(name) && !WITH_STATUS.has(name));
+  if (controller.condition && bare) return `${bare.name} have no status, so leave out "condition"`;
   if (controller.finalizer && primary.length > 1) {
     return 'a finalizer cannot go with "anyOf": switching kinds would strand it. Define a controller for each kind.';
   }

@@ -22,9 +22,14 @@ type ValueAt<T, Path> = unknown extends T
         : never
     : never;
 
+/** An error then says what is wrong, where `never` would not. */
+type OrMistake<Value> = [Value] extends [never]
+  ? { readonly error: "no such path to a single value" }
+  : Value;
+
 export interface ReadListOptions<T = unknown, Paths extends string = string> extends ListOptions {
   /** Only objects that have each of these values, as in `{ "spec.server": "main" }`. Not for Secrets and ConfigMaps. */
-  readonly fields?: { readonly [Path in Paths]: ValueAt<T, Path> };
+  readonly fields?: { readonly [Path in Paths]: OrMistake<ValueAt<T, Path>> };
 }
 
 export interface NeedOptions<T> {

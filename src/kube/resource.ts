@@ -27,14 +27,12 @@ export interface ResourceOptions {
   readonly keepManagedFields?: boolean;
 }
 
-declare const objectType: unique symbol;
-
 /** A resource with the type of its objects. Made by {@link resource}. */
 export interface Resource<T = KubeObject> extends ResourceOptions {
   /** `plural.group`, as kubectl names it. */
   readonly name: string;
-  /** Carries the type. Never present. */
-  readonly [objectType]?: T;
+  /** Carries the type. Never present. It is no symbol, as a declaration file could not name that in a narrowed copy. */
+  readonly "~object"?: T;
 }
 
 /** A resource as one cluster serves it now. Usable wherever a resource is taken. */
@@ -179,7 +177,7 @@ const resolvedFields = fields(
     kind: text,
     namespaced: boolean,
     terminating: boolean,
-  } satisfies Record<keyof ResolvedResource & string, Check>,
+  } satisfies Record<Exclude<keyof ResolvedResource, "~object">, Check>,
   ["name", "version"],
 );
 

@@ -7,7 +7,7 @@ export const isPaused = ({ metadata }: DeepReadonly<KubeObject>): boolean =>
   metadata.annotations?.[`${GROUP}/paused`] === "true";
 
 /** Without the label, whoever may write a Server could have any Secret of its namespace sent to any host. */
-export const AdminSecrets: typeof Secrets = { ...Secrets, labelSelector: `${GROUP}/admin=true` };
+export const AdminSecrets = { ...Secrets, labelSelector: `${GROUP}/admin=true` };
 
 const rules = (...list: { rule: string; message: string }[]) => ({ "x-kubernetes-validations": list });
 const immutable = { rule: "self == oldSelf", message: "it cannot be changed" };

@@ -12,6 +12,7 @@ import {
 } from "../../input/validation.js";
 import { freeze, type KeyLike, type KubeObject, parseId } from "../../kube/objects.js";
 import { type ResourceRef, toResource } from "../../kube/resource.js";
+import { allOf } from "../../kube/selectors.js";
 import { isObjectName } from "../../kube/served.js";
 import { abortError } from "../../kube/transport.js";
 import type { Turn } from "../explain/turn.js";
@@ -140,7 +141,12 @@ export class CallReads {
     const { served, resource } = source;
     if (!served) return this.#endAt("ReferenceNotFound", `${resource.name} is not installed`);
     const subject = `the ${served.kind} ${JSON.stringify(id)}`;
-    if (!object) return this.#endAt("ReferenceNotFound", `${subject} does not exist`);
+    const selector = allOf(resource.labelSelector, resource.fieldSelector);
+    if (!object)
+      return this.#endAt(
+        "ReferenceNotFound",
+        `${subject} does not exist${selector && `, or lacks ${selector}`}`,
+      );
     if (!ready && topic && this.#closesCycle(topic))
       return this.#endAt("ReferenceNotReady", `${subject} needs this object in turn`);
     if (object.metadata.deletionTimestamp)
@@ -196,7 +202,9 @@ export class CallReads {
     if (this.#signal.aborted) throw abortError(this.#signal);
     const source = this.#parts.kinds.find(ref);
     if (source) return source;
-    throw new InputError(`${toResource(ref).name} is not declared with these options. Add it to "reads".`);
+    const { name } = toResource(ref);
+    const how = this.#parts.kinds.caches(name) ? " with these options" : "";
+    throw new InputError(`${name} is not declared${how}. Add it to "reads".`);
   }
 
   /** Throws unless the answer is certain. Every object is reconciled when an absent kind arrives. */
