@@ -252,6 +252,20 @@ test("get and list reach the objects of an owned kind that are no children", asy
   expect(await op.wokenBy(() => scope.configMaps.create("unlabelled"))).toEqual([]);
 });
 
+test("a name that can mean two declarations is refused, and does not read as absent", async ({ scope }) => {
+  await scope.secrets.create("admin");
+  const op = await readerIn(scope, {
+    owns: [resource("secrets", { labelSelector: "made=here" })],
+    reads: ["secrets"],
+    reconcile: async (_, { get }) => [
+      await get("secrets", "admin").catch(({ message }) => message),
+      (await get(resource("secrets"), "admin")).metadata.name,
+    ],
+  });
+  await op.wokenBy(() => op.apps.create("a"));
+  expect(op.seen.a).toEqual([expect.stringContaining("declared more than once"), "admin"]);
+});
+
 test("a hook with no object reads too, and cannot wait", async ({ scope }) => {
   await scope.secrets.create("admin", { stringData: { password: "one" } });
   const op = await readerIn(scope, {

@@ -155,7 +155,12 @@ export class CachedKinds {
     if (typeof ref !== "string")
       found = found.filter((source) => narrowingOf(source.resource) === narrowingOf(ref));
     if (found.length <= 1) return found[0];
-    const unsharded = found.filter(({ division }) => !division?.localShards && division !== ONLY_STUBS);
+    // Stubs give way only to a source of the same objects, as one with a selector would hide the rest.
+    const held = found.flatMap((each) => (each.division === ONLY_STUBS ? [] : narrowingOf(each.resource)));
+    found = found.filter(
+      (each) => each.division !== ONLY_STUBS || !held.includes(narrowingOf(each.resource)),
+    );
+    const unsharded = found.filter(({ division }) => !division?.localShards);
     if (unsharded.length > 0) found = unsharded;
     const [one] = found as [Source];
     if (found.every((source) => isSameDeclaration(source.resource, one.resource))) return one;
