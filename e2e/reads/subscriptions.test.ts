@@ -1,3 +1,4 @@
+import { once } from "node:events";
 import { resource } from "oncrd";
 import { waitFor } from "oncrd/testing";
 import { expect } from "vitest";
@@ -264,6 +265,29 @@ test("a name that can mean two declarations is refused, and does not read as abs
   });
   await op.wokenBy(() => op.apps.create("a"));
   expect(op.seen.a).toEqual([expect.stringContaining("declared more than once"), "admin"]);
+});
+
+test("a call that outlasts the start of a stop reads nothing that it has overwritten", async ({ scope }) => {
+  await scope.secrets.create("admin", { stringData: { password: "old" } });
+  const [begun, shown] = [gate(), gate()];
+  const op = await readerIn(scope, {
+    reads: ["secrets"],
+    async reconcile(_, { get, client, stopping }) {
+      const password = async () => (await get("secrets", "admin")).data.password;
+      begun.open();
+      await once(stopping, "abort");
+      const before = await password();
+      await client.patch("secrets", scope.key("admin"), { stringData: { password: "new" } });
+      // Events come in order, so the cache then shows the patch.
+      await scope.secrets.create("later");
+      await waitFor(() => get("secrets", "later"));
+      shown.open([before, await password()]);
+    },
+  });
+  await op.apps.create("a");
+  await begun.opened;
+  await op.stop();
+  expect(await shown.opened).toEqual(["old", "new"].map(encoded));
 });
 
 test("a hook with no object reads too, and cannot wait", async ({ scope }) => {

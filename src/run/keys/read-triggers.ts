@@ -9,11 +9,12 @@ import type { Cause } from "./causes.js";
 
 type CauseOf = (previous: KubeObject | undefined, current: KubeObject | undefined, source: Source) => Cause;
 
-/** Queues the keys that have read what changes. */
+/** Queues the keys that have read what changes. It lasts through a stop, as calls still read what was fetched. */
 export function startReadTriggers(
-  { kinds, stopping }: RunOptions,
+  { kinds }: RunOptions,
   { keys, ledger, subscriptions }: RunParts,
   causeOf: CauseOf,
+  signal: AbortSignal,
 ): void {
   function wake(topics: Iterable<Topic>, makeCause: () => Cause): void {
     let cause: Cause | undefined;
@@ -31,11 +32,11 @@ export function startReadTriggers(
       const versions = [previous, current].filter((each) => each !== undefined);
       wake(topics.concerned(id, versions), () => causeOf(previous, current, source));
     };
-    source.listen(onChange, stopping);
-    source.listenToLeftOut(onChange, stopping);
+    source.listen(onChange, signal);
+    source.listenToLeftOut(onChange, signal);
   }
 
-  subscribe(ledger.undone$, stopping, ({ source, id, write }) => {
+  subscribe(ledger.undone$, signal, ({ source, id, write }) => {
     const versions = [write.answer?.object, source.get(id)].filter((each) => each !== undefined);
     const cause: Cause = { type: "read", resource: source.resource.name, object: parseId(id) };
     wake(subscriptions.kinds.get(source)?.concerned(id, versions) ?? [], () => cause);
@@ -43,7 +44,7 @@ export function startReadTriggers(
 
   // A new list does not tell what has become of the objects that a source knows nothing of.
   const lists = new Map(kinds.sources.map((source) => [source, source.lists]));
-  subscribe(kinds.changed$, stopping, () => {
+  subscribe(kinds.changed$, signal, () => {
     for (const [source, before] of lists) {
       if (source.lists === before || source.holdsAll) continue;
       lists.set(source, source.lists);
@@ -53,7 +54,7 @@ export function startReadTriggers(
     }
   });
 
-  onAbort(stopping, () => {
+  onAbort(signal, () => {
     for (const { source, indexers } of subscriptions.kinds.values())
       for (const indexer of indexers.all) source.dropIndex(indexer);
   });

@@ -103,8 +103,11 @@ export function startTriggers(
     }, stopping);
   }
 
-  startReadTriggers(run, parts, (previous, current, source) =>
-    causeOf(previous, current, { type: "read", source }),
+  startReadTriggers(
+    run,
+    parts,
+    (previous, current, source) => causeOf(previous, current, { type: "read", source }),
+    signal,
   );
 
   subscribe(kinds.changed$, signal, () => ledger.kindsChanged());
