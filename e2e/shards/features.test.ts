@@ -5,7 +5,7 @@ import { of } from "rxjs";
 import { afterAll, describe, expect, test } from "vitest";
 import { configMap, configMapsOf, manage } from "../manager/support.js";
 import { objectOf, standInCRD } from "../support/crds.js";
-import { faults, isListOf } from "../support/proxy.js";
+import { faults, isListOf, isWatchOf } from "../support/proxy.js";
 import { balanced, cached, fleetOf, names, nameThat, ownProxy, secret, secretsOf } from "./support.js";
 
 const cluster = await startCluster();
@@ -106,6 +106,25 @@ describe.concurrent("with two replicas", () => {
     await context.expect.poll(() => b.manager.explain().objects[0]?.error).toContain(having);
     await cluster.apply(secret("freed", "freed"));
     await context.expect.poll(() => cached(b, "secrets")).toBe(1);
+  });
+
+  test("a reader learns from a new list of a change to an object that has moved to another replica", async (context) => {
+    const [reader, moved] = ["stays", "moves"].map((fate) => nameThat(fate, names(9, "apart")));
+    let seen: unknown;
+    async function reconcile({ metadata }, { get }) {
+      if (metadata.name === reader) seen = (await get("configmaps", moved)).data?.size ?? "none";
+    }
+    await cluster.apply([configMap(moved, "apart"), configMap(reader, "apart")]);
+    const proxy = await ownProxy(context, cluster);
+    const fleet = fleetOf(context, cluster, "apart");
+    const a = await fleet.start("a", { reconcile }, { kubeconfig: proxy.kubeconfig });
+    await waitFor(() => seen === "none");
+    await balanced(a, await fleet.start("b", { reconcile }));
+    await waitFor(() => cached(a) === 1);
+
+    proxy.interrupt(isWatchOf("configmaps"), faults.errorEvent(410));
+    await cluster.apply({ ...configMap(moved, "apart"), data: { size: "2" } });
+    await waitFor(() => seen === "2", { description: "the reader to see the change" });
   });
 
   test("a watched object, an index and an outside event reach each key at its holder, once", async (context) => {

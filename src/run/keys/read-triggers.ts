@@ -48,9 +48,10 @@ export function startReadTriggers(
     for (const [source, before] of lists) {
       if (source.lists === before || source.holdsAll) continue;
       lists.set(source, source.lists);
-      const fetched = subscriptions.kinds.get(source)?.all.filter((topic) => topic.fetched) ?? [];
-      if (source.knowsAll) for (const topic of fetched) topic.fetched = undefined;
-      else wake(fetched, () => ({ type: "read", resource: source.resource.name }));
+      const topics = subscriptions.kinds.get(source)?.all ?? [];
+      if (source.knowsAll) for (const topic of topics) topic.fetched = undefined;
+      // Also those that the cache answered, as their shards may have left since.
+      else wake(topics, () => ({ type: "read", resource: source.resource.name }));
     }
   });
 
