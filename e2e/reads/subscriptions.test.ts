@@ -2,7 +2,7 @@ import { once } from "node:events";
 import { resource } from "oncrd";
 import { waitFor } from "oncrd/testing";
 import { expect } from "vitest";
-import { eventually, gate, startSuite } from "../authoring/support.js";
+import { eventually, gate, ownedBy, startSuite } from "../authoring/support.js";
 import { faults, isListOf } from "../support/proxy.js";
 import { encoded, namesIn, readerIn } from "./support.js";
 
@@ -288,6 +288,20 @@ test("a call that outlasts the start of a stop reads nothing that it has overwri
   await begun.opened;
   await op.stop();
   expect(await shown.opened).toEqual(["old", "new"].map(encoded));
+});
+
+test("explain says that a child which is let go or adopted has changed", async ({ scope }) => {
+  const op = await readerIn(scope, { owns: ["secrets"], reconcile() {} });
+  const { metadata } = ownedBy(await op.apps.create("a"));
+  const eventsOf = async (change) => {
+    await op.wokenBy(change);
+    return op.explain().reconciles[0].causes.map(({ event }) => event);
+  };
+  const orphan = () => scope.secrets.patch("child", { metadata: { ownerReferences: null } });
+  expect(await eventsOf(() => scope.secrets.create("child", { metadata }))).toEqual(["created"]);
+  expect(await eventsOf(orphan)).toEqual(["changed"]);
+  expect(await eventsOf(() => scope.secrets.patch("child", { metadata }))).toEqual(["changed"]);
+  expect(await eventsOf(() => scope.secrets.delete("child"))).toEqual(["deleted"]);
 });
 
 test("a hook with no object reads too, and cannot wait", async ({ scope }) => {

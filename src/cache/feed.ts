@@ -20,11 +20,15 @@ export interface Problem {
   readonly message: string;
 }
 
-/** An object came (no `previous`), changed, or went (no `current`). */
+/**
+ * An object came (no `previous`), changed, or went (no `current`). `lasts` is set if one that came or went did so only
+ * for this listener, as a child does that is adopted or let go.
+ */
 export type OnChange = (
   id: string,
   previous: KubeObject | undefined,
   current: KubeObject | undefined,
+  lasts?: boolean,
 ) => void;
 
 /** No callback may throw. The objects of the first list are not announced one by one. */

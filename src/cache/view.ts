@@ -145,27 +145,44 @@ export class View {
   }
 
   /** Tells of the object that was stored under an id, and of the one that now is. */
-  announce(id: string, previous: KubeObject | undefined, current: KubeObject | undefined): void {
+  announce(
+    id: string,
+    previous: KubeObject | undefined,
+    current: KubeObject | undefined,
+    lasts?: boolean,
+  ): void {
     if (previous === current) return;
     // A relist can find a namesake in an object's place.
     const replaced = previous && current && previous.metadata.uid !== current.metadata.uid;
     for (const user of this.users) {
       if (replaced) user.onChange(id, previous, undefined);
-      user.onChange(id, replaced ? undefined : previous, current);
+      user.onChange(id, replaced ? undefined : previous, current, lasts);
     }
   }
 
-  announceLeftOut(id: string, previous: KubeObject | undefined, current: KubeObject | undefined): void {
-    if (previous !== current) for (const user of this.users) user.onLeftOut?.(id, previous, current);
+  announceLeftOut(
+    id: string,
+    previous: KubeObject | undefined,
+    current: KubeObject | undefined,
+    lasts: boolean,
+  ): void {
+    if (previous !== current) for (const user of this.users) user.onLeftOut?.(id, previous, current, lasts);
   }
 
   /** Tells of the differences that a new list has made, to its objects and to the stubs. */
   announceList(previous: Objects, previousStubs: Objects | undefined): void {
     const { objects } = this.store;
-    forEachDifference(previous, objects, (id, before, now) => this.announce(id, before, now));
+    const lasts = (id: string): boolean =>
+      isSameObject(previousStubs?.get(id), this.stubs?.store.objects.get(id));
+    forEachDifference(previous, objects, (id, before, now) => this.announce(id, before, now, lasts(id)));
     if (!this.stubs || !previousStubs) return;
     forEachDifference(previousStubs, this.stubs.store.objects, (id, before, now) =>
-      this.announceLeftOut(id, previous.has(id) ? undefined : before, objects.has(id) ? undefined : now),
+      this.announceLeftOut(
+        id,
+        previous.has(id) ? undefined : before,
+        objects.has(id) ? undefined : now,
+        lasts(id),
+      ),
     );
   }
 
@@ -194,6 +211,10 @@ export class View {
 export function isUnchanged(known: KubeObject, listed: KubeObject): boolean {
   const sameVersion = known.metadata.resourceVersion === listed.metadata.resourceVersion;
   return known === listed || (sameVersion && isDeepStrictEqual(known, listed));
+}
+
+export function isSameObject(before: KubeObject | undefined, now: KubeObject | undefined): boolean {
+  return before !== undefined && now !== undefined && before.metadata.uid === now.metadata.uid;
 }
 
 function forEachDifference(

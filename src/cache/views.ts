@@ -4,7 +4,7 @@ import type { KubeObject, Revision } from "../kube/objects.js";
 import type { Division } from "./division.js";
 import type { Feed, Problem } from "./feed.js";
 import type { Claim, Listing } from "./listing.js";
-import { View } from "./view.js";
+import { isSameObject, View } from "./view.js";
 
 type Wants = Division | "all" | "stubs";
 
@@ -70,16 +70,24 @@ export class Views {
     for (const view of this.all)
       changes.push({ view, previous: view.apply(id, object, exists), current: view.store.objects.get(id) });
     const stubs = changes.find(({ view }) => view.keepsStubs);
+    const lasts = isSameObject(stubs?.previous, stubs?.current);
     for (const { view, previous, current } of changes) {
-      view.announce(id, previous, current);
+      view.announce(id, previous, current, view.stubs && lasts);
       if (view.stubs)
         view.announceLeftOut(
           id,
           previous ? undefined : stubs?.previous,
           current ? undefined : stubs?.current,
+          lasts,
         );
+      // With no stubs, nothing tells a new object from a changed one.
       else if (view.division && !current)
-        view.announceLeftOut(id, exists || previous ? undefined : object, exists ? object : undefined);
+        view.announceLeftOut(
+          id,
+          exists || previous ? undefined : object,
+          exists ? object : undefined,
+          exists,
+        );
     }
   }
 

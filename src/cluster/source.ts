@@ -223,11 +223,11 @@ export class Source {
 
   #follow(entry: Entry, signal: AbortSignal): void {
     const { cluster, user, resource, pinned, namespaces = cluster.namespaces, onHealth } = this.#options;
-    const onChange: OnChange = (id, previous, current) => {
-      for (const listener of this.#listeners) listener(id, previous, current);
+    const onChange: OnChange = (id, previous, current, lasts) => {
+      for (const listener of this.#listeners) listener(id, previous, current, lasts);
     };
-    const onLeftOut: OnChange = (id, previous, current) => {
-      for (const listener of this.#leftOutListeners) listener(id, previous, current);
+    const onLeftOut: OnChange = (id, previous, current, lasts) => {
+      for (const listener of this.#leftOutListeners) listener(id, previous, current, lasts);
     };
     const choice = choose(pinned ? { ...resource, versions: [pinned.version] } : resource, entry);
     const served = "reason" in choice || (pinned && !isSameServed(pinned, choice)) ? undefined : choice;

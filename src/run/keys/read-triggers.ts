@@ -7,7 +7,11 @@ import type { RunParts } from "../parts.js";
 import type { Topic } from "../reads/topics.js";
 import type { Cause } from "./causes.js";
 
-type CauseOf = (previous: KubeObject | undefined, current: KubeObject | undefined, source: Source) => Cause;
+type CauseOf = (
+  previous: KubeObject | undefined,
+  current: KubeObject | undefined,
+  other: { type: "read"; source: Source; lasts: boolean | undefined },
+) => Cause;
 
 /** Queues the keys that have read what changes. It lasts through a stop, as calls still read what was fetched. */
 export function startReadTriggers(
@@ -26,11 +30,11 @@ export function startReadTriggers(
   }
 
   for (const source of kinds.sources) {
-    const onChange: OnChange = (id, previous, current) => {
+    const onChange: OnChange = (id, previous, current, lasts) => {
       const topics = subscriptions.kinds.get(source);
       if (!topics || topics.isEmpty) return;
       const versions = [previous, current].filter((each) => each !== undefined);
-      wake(topics.concerned(id, versions), () => causeOf(previous, current, source));
+      wake(topics.concerned(id, versions), () => causeOf(previous, current, { type: "read", source, lasts }));
     };
     source.listen(onChange, signal);
     source.listenToLeftOut(onChange, signal);

@@ -42,14 +42,14 @@ export function startTriggers(
   function causeOf(
     previous: KubeObject | undefined,
     current: KubeObject | undefined,
-    other?: { type: "owned" | "watched" | "read"; source: Source },
+    other?: { type: "owned" | "watched" | "read"; source: Source; lasts: boolean | undefined },
   ): Cause {
     const change = changeOf(previous, current);
     const cause: Cause = {
       type: other?.type ?? change.event,
       resource: other?.source.resource.name,
       object: other && keyOf((current ?? previous) as KubeObject),
-      event: change.event,
+      event: other?.lasts ? "changed" : change.event,
       differences: change.event === "changed" ? differencesToShow(change) : undefined,
       origin: undefined,
       reaction: undefined,
@@ -95,20 +95,19 @@ export function startTriggers(
       const owner = kinds.owners.of(object);
       return owner ? [owner] : [];
     };
-    source.listen((_, previous, current) => {
+    source.listen((_, previous, current, lasts) => {
       const ids = new Set([...concerned(previous), ...concerned(current)]);
       if (ids.size === 0) return;
-      const cause = causeOf(previous, current, { type: via === "owner" ? "owned" : "watched", source });
+      const cause = causeOf(previous, current, {
+        type: via === "owner" ? "owned" : "watched",
+        source,
+        lasts,
+      });
       for (const id of ids) keys.changed(id, cause);
     }, stopping);
   }
 
-  startReadTriggers(
-    run,
-    parts,
-    (previous, current, source) => causeOf(previous, current, { type: "read", source }),
-    signal,
-  );
+  startReadTriggers(run, parts, causeOf, signal);
 
   subscribe(kinds.changed$, signal, () => ledger.kindsChanged());
   subscribe(kinds.news$, stopping, (resource) => {
