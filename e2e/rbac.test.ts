@@ -214,6 +214,67 @@ test("with --namespace, Roles alone carry finalizers, status, owned objects, a n
   ]);
 });
 
+test("reads, a condition and the children among Secrets need no more than the printed rights", async () => {
+  const cwd = project({
+    "operator.js": `
+      import { defineController, resource } from "oncrd";
+      const Settings = resource("configmaps", { fieldSelector: "metadata.name=settings" });
+      export default defineController({
+        name: "widgets",
+        requiresCRD: "widgets.example.com",
+        owns: ["secrets"],
+        reads: [Settings, "serviceaccounts", "absent.example.com"],
+        condition: "Ready",
+        async reconcile({ metadata: { name } }, { need, get, list, children }) {
+          const { data } = await need("secrets", "admin");
+          const found = [
+            await get(Settings, "settings"),
+            await get(Settings, "other"),
+            ...(await list(Settings)),
+            ...(await list("secrets", { labels: { role: "admin" } })),
+            ...(await list("serviceaccounts", { fields: { "metadata.name": "robot" } })),
+            ...(await list("absent.example.com")),
+          ];
+          const annotations = { found: found.map((each) => each?.metadata.name).join() };
+          await children([{ resource: "secrets", object: { metadata: { name, annotations }, data } }]);
+        },
+      });`,
+  });
+  const inBank = (kind, name, fields) => core(kind, "bank", name, fields);
+  const widget = objectOf(widgets, "first", { metadata: { namespace: "bank" } });
+  await cluster.apply([
+    core("Namespace", undefined, "bank"),
+    inBank("ConfigMap", "settings"),
+    inBank("ConfigMap", "other"),
+    inBank("ServiceAccount", "robot"),
+    widget,
+  ]);
+  const args = ["operator.js", "--namespace", "bank"];
+  const { kubeconfig } = await accountFor("bank", args, cwd);
+  const { stopAndListRefusals } = await run(kubeconfig, args, cwd);
+  await appears(widget, ({ status }) => status?.conditions[0].reason === "ReferenceNotFound");
+
+  const admin = (password) =>
+    inBank("Secret", "admin", { metadata: { labels: { role: "admin" } }, data: { password } });
+  const child = inBank("Secret", "first");
+  const hasCopy = (password) =>
+    appears(
+      child,
+      ({ metadata, data }) =>
+        data.password === password && metadata.annotations.found === "settings,,settings,admin,robot",
+    );
+  await cluster.apply(admin("b25l"));
+  await hasCopy("b25l");
+  await cluster.apply(admin("dHdv"));
+  await hasCopy("dHdv");
+  await cluster.request("PATCH", "/api/v1/namespaces/bank/secrets/first", { data: { password: "b25l" } });
+  await hasCopy("dHdv");
+  await appears(widget, ({ status }) => status.conditions[0].status === "True");
+  expect(await stopAndListRefusals()).toEqual([
+    "GET /apis/apiextensions.k8s.io/v1/customresourcedefinitions",
+  ]);
+});
+
 test("a member controller runs on the rights printed for the host and for the member", async () => {
   const cwd = project({
     "operator.js": `
