@@ -183,6 +183,52 @@ test("an object that fails and recovers shows in --watch, --check and explain", 
   expect((await cli("explain")).stdout).toBe("No object is failing, stuck or looping.\n");
 });
 
+test("objects that wait show in status, explain and the metrics, with what they read, and fail no check", async () => {
+  const bank = troubled(cluster, "bank");
+  await bank.create("vault", { does: "need", secret: "admin" });
+  await bank.create("till", { does: "wait", error: MESSAGE });
+  const running = await cluster.runManager({
+    controllers: [bank.controller],
+    healthProbeBindAddress: "127.0.0.1:0",
+    metricsBindAddress: "127.0.0.1:0",
+  });
+  onTestFinished(running.stop);
+  await running.settled();
+  const addressOf = (name) => running.logs.find(({ server }) => server === name).address;
+  const cli = (...args) => runCli([...args, addressOf("probes")]);
+  const metrics = async () => (await fetch(`http://${addressOf("metrics")}/metrics`)).text();
+
+  const [status, list] = await Promise.all([cli("status", "--check"), cli("explain")]);
+  expect(status).toMatchObject({ code: 0, stderr: "" });
+  expect(status.stdout).toMatch(
+    /^bank +running .* 2 waiting\n.*"oncrd explain" lists the objects that wait/ms,
+  );
+  expect(list.stdout).toMatch(
+    /default\/vault +waiting +ReferenceNotFound: the Secret "default\/admin" does not exist/,
+  );
+  expect(list.stdout).toMatch(/default\/till +waiting +InUse: one\\ntwo \\u001b/);
+  expect(await metrics()).toMatch(/^oncrd_objects_waiting\{controller="bank".*\} 2$/m);
+
+  const secret = { metadata: { name: "admin" }, stringData: { password: "hunter2" } };
+  await cluster.request("POST", "/api/v1/namespaces/default/secrets", secret);
+  await running.settled();
+  const { stdout } = await cli("explain", "vault");
+  const lines = stdout.split("\n").filter((line) => /^ {4}(because|read|waits) /.test(line));
+  expect(lines.map((line) => line.trim().replace(/ +/, " "))).toEqual([
+    "because the secrets default/admin that it reads was created",
+    "read list secrets in default by controller: 0 objects",
+    "read need secrets default/admin: found",
+    "because it was there when the controller started",
+    "read list secrets in default by controller: 0 objects",
+    "read need secrets default/admin: not found",
+    'waits ReferenceNotFound: the Secret "default/admin" does not exist',
+  ]);
+  expect(JSON.stringify([running.logs, running.manager.explain({ name: "vault" })])).not.toMatch(
+    new RegExp(`hunter2|${btoa("hunter2")}`),
+  );
+  expect(await metrics()).toMatch(/^oncrd_objects_waiting\{controller="bank".*\} 1$/m);
+});
+
 describe("explain", () => {
   test("says why no controller has an object", async () => {
     const { code, stdout } = await runCli(["explain", "default/nothing", address]);

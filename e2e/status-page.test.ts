@@ -246,6 +246,38 @@ describe.skipIf(!executablePath)("the status page in Chromium", () => {
     expect(errors).toEqual([]);
   });
 
+  test.for([
+    ["phone", PHONE],
+    ["desktop", DESKTOP],
+  ])(
+    "on a %s, a row counts the objects that wait, and opens to why and to what they read",
+    async ([name, viewport]) => {
+      const bank = troubled(cluster, name);
+      await bank.create(`${name}-vault`, { does: "need", secret: "admin" });
+      await bank.create(`${name}-till`, { does: "wait", error: MARKUP });
+      const { page, row, errors, textOf } = await open([bank.controller], { viewport });
+      await textOf(".summary .waiting").toBe("2 waiting");
+      expect(await isInSight(page.locator(".summary .waiting"))).toBe(true);
+      // On one line, "2" and "2 waiting" must not run together.
+      const before = page
+        .locator(".summary .waiting")
+        .evaluate((node) => getComputedStyle(node, "::before").content);
+      expect(await before).toBe(viewport === PHONE ? '"· "' : "none");
+      await textOf("#informers").toMatch(/secrets.*all, but whole only for children/s);
+      expect(await row(name).locator(".summary .state").getAttribute("data-tone")).not.toBe("danger");
+
+      await row(name).getByRole("button").click();
+      await textOf(".troubled h3").toBe("Objects in trouble or waiting");
+      await textOf(`[data-name=${name}-till] summary`).toContain(`InUse: ${MARKUP}`);
+      await page.locator(`[data-name=${name}-vault] summary`).press("Enter");
+      await textOf(`[data-name=${name}-vault]`).toMatch(
+        /^waiting.*ReferenceNotFound.*ended as waiting.*need secrets default\/admin: not found/s,
+      );
+      expect(await page.evaluate(() => document.documentElement.scrollWidth <= innerWidth)).toBe(true);
+      expect([await page.locator(".markup").count(), errors]).toEqual([0, []]);
+    },
+  );
+
   test("a stalled row comes first with a count of its own, and notices tell of rejections and withheld messages", async () => {
     const waits = defineController({ name: "waits", for: "secrets", when: () => NEVER, reconcile() {} });
     const { running, page, row, textOf } = await open(

@@ -51,7 +51,7 @@ describe("the history of an object", () => {
       namespace,
       name: "a",
       state: "idle",
-      message: "it waits for a change or the next resync",
+      message: "it is idle until a change or the next resync",
       reconciles: [
         {
           ...common,

@@ -3,7 +3,7 @@ import { defineController, resource } from "oncrd";
 
 /**
  * A controller of the ConfigMaps that `create` makes. A ConfigMap's `does` says how its reconcile goes:
- * `fail` with its `error`, `hang`, `loop`, or anything else for a success.
+ * `fail` with its `error`, `hang`, `loop`, `need` the Secret that `secret` names, `wait` with its `error`, or anything else for a success.
  */
 export function troubled(cluster, name) {
   const path = "/api/v1/namespaces/default/configmaps";
@@ -11,10 +11,16 @@ export function troubled(cluster, name) {
     name,
     for: resource("configmaps", { labelSelector: `controller=${name}` }),
     concurrency: 2,
-    async reconcile({ metadata, data }, { client, stopping }) {
+    reads: ["secrets"],
+    async reconcile({ metadata, data }, { client, stopping, need, list, wait }) {
       const { does, error = "no database", round = 0 } = data;
       if (does === "fail") throw new Error(error, { cause: new Error("connection refused") });
       if (does === "hang") await once(stopping, "abort");
+      if (does === "wait") return wait("InUse", error);
+      if (does === "need") {
+        await list("secrets", { namespace: metadata.namespace, labels: { controller: name } });
+        await need("secrets", data.secret);
+      }
       if (does === "loop")
         await client.patch("configmaps", metadata, { data: { round: `${Number(round) + 1}` } });
     },

@@ -7,13 +7,7 @@ export function showInformers(informers: readonly InformerStatus[]): void {
     find(document, "#informers"),
     "informer",
     informers,
-    (informer) => [
-      informer.resource,
-      informer.version,
-      informer.metadataOnly,
-      informer.byMetadata,
-      scopeOf(informer),
-    ],
+    (informer) => [informer.resource, informer.version, informer.metadataOnly, scopeOf(informer)],
     (node, informer) =>
       fill(node, {
         ".name": informer.resource,
@@ -25,7 +19,11 @@ export function showInformers(informers: readonly InformerStatus[]): void {
   );
 }
 
-function scopeOf({ cluster, namespace, labelSelector, fieldSelector, deletingOnly }: InformerStatus): string {
+function scopeOf(informer: InformerStatus): string {
+  const { cluster, namespace, labelSelector, fieldSelector, deletingOnly, byMetadata } = informer;
   const where = [cluster && `cluster ${cluster}`, namespace && `namespace ${namespace}`];
-  return joined(", ", ...where, labelSelector, fieldSelector, deletingOnly && "being deleted") || "all";
+  const scope =
+    joined(", ", ...where, labelSelector, fieldSelector, deletingOnly && "being deleted") || "all";
+  // Its count would otherwise read as that of the whole scope.
+  return byMetadata ? `${scope}, but whole only for children` : scope;
 }

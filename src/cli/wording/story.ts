@@ -1,4 +1,9 @@
-import type { ExplainedError, ExplainedObject, ExplainedReconcile } from "../../definitions/explanation.js";
+import type {
+  ExplainedError,
+  ExplainedObject,
+  ExplainedReconcile,
+  ExplainedWait,
+} from "../../definitions/explanation.js";
 import {
   describeCauses,
   describeLoopWriter,
@@ -85,7 +90,12 @@ export function titleOf(object: ExplainedObject): string {
 /** What is wrong, in one line for a list. */
 export function gistOf(object: ExplainedObject): string {
   if (isHangingDeletion(object)) return object.message;
+  if (!object.problem && object.wait) return describeWait(object.wait);
   return (object.problem === "failing" && object.error) || describeProblem(object) || object.message;
+}
+
+function describeWait({ reason, message }: ExplainedWait): string {
+  return joined(": ", reason, message);
 }
 
 function isHangingDeletion({ problem, state, wait }: ExplainedObject): boolean {
@@ -184,7 +194,7 @@ function episodeOf([latest, ...earlier]: Alike, object: ExplainedObject, now: nu
       ...describeCauses(causes).map((cause): Fact => ["because", cause]),
       ...reads.map((read): Fact => ["read", describeRead(read)]),
       ["read", omittedReads ? `and ${counted(omittedReads, "more time")}` : ""],
-      ["waits", joined(": ", wait?.reason, wait?.message)],
+      ["waits", wait ? describeWait(wait) : ""],
       ...writes.map((write): Fact => ["wrote", describeWrite(write)]),
       ["wrote", omittedWrites ? `and ${counted(omittedWrites, "more time")}` : ""],
       ["wrote", writes.length === 0 && outcome !== "running" ? "nothing" : ""],

@@ -211,9 +211,9 @@ export class Inspector {
     if (excuse) return excuse;
     if (isDeleting && controller.finalizer)
       return "it is being deleted, and the controller's finalizer is off";
-    const waits = `waits for a change${resyncPeriodMs > 0 ? " or the next resync" : ""}`;
-    if (failure) return `it is not retried, and ${waits}`;
-    return this.#parts.histories.lastTurnOf(id) ? `it ${waits}` : `it has been reconciled, and ${waits}`;
+    const idle = `is idle until a change${resyncPeriodMs > 0 ? " or the next resync" : ""}`;
+    if (failure) return `it is not retried, and ${idle}`;
+    return this.#parts.histories.lastTurnOf(id) ? `it ${idle}` : `it has been reconciled, and ${idle}`;
   }
 
   #whyNotCached({ namespace }: Key): string {
