@@ -7,7 +7,7 @@ import type { ClientOptions } from "../../kube/client/options.js";
 import { Owner } from "../../kube/client/owner.js";
 import { hasCode } from "../../kube/errors.js";
 import { idOf, type KubeObject } from "../../kube/objects.js";
-import { newestOf, overlaid, viewsOf } from "../reads/overlay.js";
+import { newestOf, overlaid, previewsOf } from "../reads/overlay.js";
 import type { Ledger } from "../writes/ledger.js";
 import type { Entry } from "./entries.js";
 import { isSettled, tieOf } from "./plan.js";
@@ -39,7 +39,7 @@ export class ChildWriter {
   candidates(source: Source): KubeObject[] {
     const { uid = "" } = this.#owner.metadata;
     const isOwned = (object: KubeObject): boolean => byOwner(object).includes(uid);
-    return overlaid(source.lookUp(byOwner, uid), viewsOf(this.#ledger, source), isOwned);
+    return overlaid(source.lookUp(byOwner, uid), previewsOf(this.#ledger, source), isOwned);
   }
 
   /** Applies an entry unless its object is settled, and resolves with that object. */

@@ -12,7 +12,7 @@ import { labelRequirements, matchesLabels } from "../../kube/selectors.js";
 import type { Logger } from "../../telemetry/logger.js";
 import type { Ledger } from "../writes/ledger.js";
 import { type CachedKinds, isSameDeclaration } from "./cached-kinds.js";
-import { overlaid, type View, viewOf, viewsOf } from "./overlay.js";
+import { overlaid, type Preview, previewOf, previewsOf } from "./overlay.js";
 
 /** Reads for one call of a sharded controller, and throws if the answer could be incomplete. */
 export interface Reach {
@@ -71,7 +71,7 @@ export function createCacheReader(
   }
 
   /** Throws if a write from before the call has left an object that only the server knows. */
-  function checkKnown(source: Source, id: string, { isExact }: View, call: CacheCall | undefined): void {
+  function checkKnown(source: Source, id: string, { isExact }: Preview, call: CacheCall | undefined): void {
     const write = isExact ? undefined : ledger.unshownWrite(source, id);
     if (!call || !write?.answer || write.at > call.beganAt) return;
     const { name } = source.resource;
@@ -87,9 +87,9 @@ export function createCacheReader(
     checkNamespace(source, keyOf(like).namespace);
     const found = call?.reach ? call.reach.get(source, id) : source.get(id);
     const write = ledger.unshownWrite(source, id);
-    const view = write && viewOf(source, id, write);
-    if (view?.isExact) return freeze(view.object);
-    if (view) checkKnown(source, id, view, call);
+    const preview = write && previewOf(source, id, write);
+    if (preview?.isExact) return freeze(preview.object);
+    if (preview) checkKnown(source, id, preview, call);
     if (!found && source.leavesOut(id)) throw notHeld(source, id, "get");
     return freeze(found);
   }
@@ -107,18 +107,18 @@ export function createCacheReader(
       matchesLabels(requirements, metadata.labels);
     const read = (from: Source): KubeObject[] => candidates(from, options).filter(matches);
     const found = call?.reach ? call.reach.list(source, options, read) : read(source);
-    const views = viewsOf(ledger, source);
-    for (const [id, view] of views)
-      if (view.object && matches(view.object)) checkKnown(source, id, view, call);
+    const previews = previewsOf(ledger, source);
+    for (const [id, preview] of previews)
+      if (preview.object && matches(preview.object)) checkKnown(source, id, preview, call);
     // A reach has already refused what its shards could lack.
     if (source.division && !(call?.reach && source.division.localShards)) {
       const stubs = owner ? source.lookUpStubs(byOwner, owner.metadata.uid ?? "") : source.stubs(namespace);
-      const lacking = stubs.find((stub) => matches(stub) && !views.get(idOf(stub.metadata))?.isExact);
+      const lacking = stubs.find((stub) => matches(stub) && !previews.get(idOf(stub.metadata))?.isExact);
       if (lacking) throw notHeld(source, idOf(lacking.metadata), "list");
     }
     const isFiled = (object: KubeObject): boolean =>
       !index || (indexers.get(index[0])?.(object).includes(index[1]) ?? false);
-    return overlaid(found, views, (object) => matches(object) && isFiled(object)).map(freeze);
+    return overlaid(found, previews, (object) => matches(object) && isFiled(object)).map(freeze);
   }
 
   return (call) => ({ get: get.bind(undefined, call), list: list.bind(undefined, call) }) as Cache;

@@ -6,15 +6,15 @@ import type { Ledger } from "../writes/ledger.js";
 import type { OwnWrite } from "../writes/own-write.js";
 
 /** What a cache will have under an id once it shows a write. */
-export interface View {
+export interface Preview {
   readonly object: KubeObject | undefined;
   /** If not, `object` is no more than a hint: the answer was a Scale, or metadata alone, or in another version. */
   readonly isExact: boolean;
 }
 
-const ABSENT: View = { object: undefined, isExact: true };
+const ABSENT: Preview = { object: undefined, isExact: true };
 
-export function viewOf(source: Source, id: string, { endedUid, answer }: OwnWrite): View {
+export function previewOf(source: Source, id: string, { endedUid, answer }: OwnWrite): Preview {
   if (endedUid) return ABSENT;
   if (!answer) return { object: source.get(id), isExact: !source.leavesOut(id) };
   const { object, tells } = answer;
@@ -29,27 +29,27 @@ export function viewOf(source: Source, id: string, { endedUid, answer }: OwnWrit
   return { object: { apiVersion, kind, metadata: object.metadata }, isExact: tells !== "nothing" };
 }
 
-/** The view of each unshown write to a kind, under its object's id. */
-export function viewsOf(ledger: Ledger, source: Source): Map<string, View> {
-  return new Map(ledger.unshownWrites(source).map(([id, write]) => [id, viewOf(source, id, write)]));
+/** The preview of each unshown write to a kind, under its object's id. */
+export function previewsOf(ledger: Ledger, source: Source): Map<string, Preview> {
+  return new Map(ledger.unshownWrites(source).map(([id, write]) => [id, previewOf(source, id, write)]));
 }
 
-/** A list with the exact views in place of what was found. */
+/** A list with the exact previews in place of what was found. */
 export function overlaid(
   found: readonly KubeObject[],
-  views: ReadonlyMap<string, View>,
+  previews: ReadonlyMap<string, Preview>,
   matches: (object: KubeObject) => boolean,
 ): KubeObject[] {
-  if (views.size === 0) return [...found];
-  const written = [...views.values()].flatMap(({ object, isExact }) =>
+  if (previews.size === 0) return [...found];
+  const written = [...previews.values()].flatMap(({ object, isExact }) =>
     object && isExact && matches(object) ? object : [],
   );
-  return [...found.filter(({ metadata }) => !views.get(idOf(metadata))?.isExact), ...written];
+  return [...found.filter(({ metadata }) => !previews.get(idOf(metadata))?.isExact), ...written];
 }
 
 /** The newest copy of an object that is known with no request. */
 export function newestOf(ledger: Ledger, source: Source, id: string): KubeObject | undefined {
   const write = ledger.unshownWrite(source, id);
-  const view = write && viewOf(source, id, write);
-  return view?.isExact ? view.object : source.get(id);
+  const preview = write && previewOf(source, id, write);
+  return preview?.isExact ? preview.object : source.get(id);
 }

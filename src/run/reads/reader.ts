@@ -6,7 +6,7 @@ import { type KubeObject, parseId } from "../../kube/objects.js";
 import { hasSelector, type Resource } from "../../kube/resource.js";
 import { formatLabelSelector } from "../../kube/selectors.js";
 import type { Ledger } from "../writes/ledger.js";
-import { overlaid, type View, viewOf, viewsOf } from "./overlay.js";
+import { overlaid, type Preview, previewOf, previewsOf } from "./overlay.js";
 import { matches, matchesMetadata, type Query } from "./query.js";
 import { keepFetched, type Topic, type Topics } from "./topics.js";
 
@@ -26,11 +26,11 @@ export class Reader {
 
   async get(source: Source, id: string, topic: Topic | undefined): Promise<KubeObject | undefined> {
     const write = this.#ledger.unshownWrite(source, id);
-    const view = write && viewOf(source, id, write);
-    if (view?.isExact) return view.object;
-    const cached = view ? undefined : source.get(id);
-    if (cached || !(view || mayLack(source, id))) return cached;
-    const [fetched] = await this.#fetch(source, view ? undefined : topic, async (resource) => {
+    const preview = write && previewOf(source, id, write);
+    if (preview?.isExact) return preview.object;
+    const cached = preview ? undefined : source.get(id);
+    if (cached || !(preview || mayLack(source, id))) return cached;
+    const [fetched] = await this.#fetch(source, preview ? undefined : topic, async (resource) => {
       const key = parseId(id);
       const asking = hasSelector(resource)
         ? getSelected(this.#client, resource, key)
@@ -43,11 +43,11 @@ export class Reader {
   async list(topics: Topics, query: Query, topic: Topic | undefined): Promise<KubeObject[]> {
     const { source } = topics;
     // Taken first, as the cache may show a write while an older answer is on its way.
-    const views = viewsOf(this.#ledger, source);
+    const previews = previewsOf(this.#ledger, source);
     const isMatch = (object: KubeObject): boolean => matches(query, object);
-    const isUnknown = ({ object, isExact }: View): boolean =>
+    const isUnknown = ({ object, isExact }: Preview): boolean =>
       !isExact && (!object || !query.namespace || object.metadata.namespace === query.namespace);
-    const mustAsk = [...views.values()].some(isUnknown);
+    const mustAsk = [...previews.values()].some(isUnknown);
     const found =
       (mustAsk ? undefined : cachedMatches(topics, query)) ??
       (await this.#fetch(source, mustAsk ? undefined : topic, async (resource) => {
@@ -56,7 +56,7 @@ export class Reader {
           isMatch,
         );
       }));
-    return overlaid(found, views, isMatch).sort(byKey);
+    return overlaid(found, previews, isMatch).sort(byKey);
   }
 
   #fetch(
