@@ -256,6 +256,53 @@ test.for([true, false])(
 );
 
 test.for([true, false])(
+  "a restored Secret whose entry has changed loses only the keys that the entry had (with a manager: %s)",
+  async (isTracked, { scope }) => {
+    const secrets = objectsIn(cluster, scope, "secrets");
+    const operator = await operatorIn(scope, { owns: ["secrets"] });
+    const changes = { gains: ["a", "b", "c", "d"], loses: ["a"], both: ["a", "b", "d"] };
+    const secret = (name, keys) =>
+      child(
+        "secrets",
+        name,
+        { stringData: Object.fromEntries(keys.map((key) => [key, "1"])) },
+        { adopt: true },
+      );
+    const names = Object.keys(changes);
+    await operator.settle(names.map((name) => secret(name, ["a", "b", "c"])));
+    await operator.restart(async () => {
+      for (const name of names) {
+        await secrets.patch(name, { stringData: { theirs: "2" } });
+        await restore(secrets, name, isTracked);
+      }
+      await operator.list(names.map((name) => secret(name, changes[name])));
+    });
+    for (const name of names)
+      expect(Object.keys((await secrets.get(name)).data)).toEqual([...changes[name], "theirs"]);
+  },
+);
+
+test("a restored Deployment loses the account that has left its entry, and keeps what others have added", async ({
+  scope,
+}) => {
+  const deployments = objectsIn(cluster, scope, "deployments");
+  const operator = await operatorIn(scope, { owns: [Deployments] });
+  const containers = (...names) => [{ name: "web", image: "web:1", env: names.map((name) => ({ name })) }];
+  const list = (pod) => [{ ...deployment({}, pod), adopt: true }];
+  await operator.settle(list({ ...ADMIN, containers: containers("A", "B") }));
+  const { spec } = await deployments.patch("web", {
+    spec: { template: { spec: { hostname: "mine", containers: containers("A", "THEIRS", "B") } } },
+  });
+  await operator.restart(async () => {
+    await restore(deployments, "web", false);
+    await operator.list(list({ containers: containers("A") }));
+  });
+  // The mark tells that one variable has left, but not which.
+  const { serviceAccount: _, serviceAccountName: __, ...expected } = spec.template.spec;
+  expect((await deployments.get("web")).spec.template.spec).toEqual(expected);
+});
+
+test.for([true, false])(
   "adopting a restored Deployment restarts no pod (with a manager: %s)",
   async (isTracked, { scope }) => {
     const deployments = objectsIn(cluster, scope, "deployments");

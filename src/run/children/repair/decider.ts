@@ -1,6 +1,6 @@
 // Whether a child needs a repair, and which. Nothing here changes the cluster.
 import { isDeepStrictEqual } from "node:util";
-import { MARK_PREFIX, unfinishedMark } from "../../../kube/child-marks.js";
+import { appliedTo, MARK_PREFIX, unfinishedMark } from "../../../kube/child-marks.js";
 import type { Preconditions } from "../../../kube/client/conditional.js";
 import type { Endpoint } from "../../../kube/client/endpoint.js";
 import { ApiError, hasCode } from "../../../kube/errors.js";
@@ -98,7 +98,8 @@ export class Decider {
     const { at, wanted, shape } = this.#options;
     const managers = new Managers(child, this.#controller);
     const [holders, knowsHolders] = [managers.holders(shape), managers.areInOneVersion];
-    return new Draft({ child, holders, wanted, served: at.served, fresh, knowsHolders });
+    const markedShape = appliedTo(child, this.#controller)?.shape;
+    return new Draft({ child, holders, wanted, markedShape, served: at.served, fresh, knowsHolders });
   }
 
   #freshBeside(child: KubeObject): Promise<KubeObject | undefined> {

@@ -6,23 +6,29 @@ import { type Fate, type FateFacts, fateOf } from "./fates.js";
 import { type FieldSet, valueAt } from "./field-sets.js";
 import type { Holders } from "./managers.js";
 import { type Extra, merge } from "./merge.js";
+import { lostSinceBackup } from "./restored.js";
 
 export interface DraftFacts extends FateFacts {
   readonly child: KubeObject;
   readonly holders: Holders;
   readonly wanted: KubeObject;
+  /** The shape of the entry that was applied last. */
+  readonly markedShape: string | undefined;
 }
 
 export class Draft {
   readonly #facts: DraftFacts;
-  readonly extras: Extra[] = [];
+  readonly extras: readonly Extra[];
 
   constructor(facts: DraftFacts) {
     this.#facts = facts;
+    const extras: Extra[] = [];
     this.#merge((extra) => {
-      this.extras.push(extra);
+      extras.push(extra);
       return true;
     });
+    const lost = this.#lostAmong(extras);
+    this.extras = extras.map((extra) => (lost.includes(extra) ? { ...extra, holder: "us" } : extra));
   }
 
   withFate(fate: Fate): Extra[] {
@@ -31,8 +37,8 @@ export class Draft {
 
   /** The content that the child is to have, if these extras go too. */
   contentWithout(dropped: readonly Extra[]): Record<string, unknown> {
-    const going = new Set([...this.withFate("goes"), ...dropped].map(({ path }) => path.join("\n")));
-    return this.#merge(({ path }) => !going.has(path.join("\n")));
+    const isGoing = isAmong([...this.withFate("goes"), ...dropped]);
+    return this.#merge((extra) => !isGoing(extra));
   }
 
   /** What was to go, and is still there in the server's answer. */
@@ -40,11 +46,28 @@ export class Draft {
     return this.withFate("goes").filter(({ path, value }) => isDeepStrictEqual(valueAt(result, path), value));
   }
 
+  #lostAmong(extras: readonly Extra[]): readonly Extra[] {
+    const { child, wanted, fresh, markedShape } = this.#facts;
+    const inDoubt = extras.filter(
+      ({ holder, path, value }) => holder === "restore" && !isDeepStrictEqual(valueAt(fresh, path), value),
+    );
+    if (inDoubt.length === 0) return [];
+    return lostSinceBackup(child, markedShape, inDoubt, (kept) => ({
+      ...wanted,
+      ...this.#merge(isAmong(kept)),
+    }));
+  }
+
   #merge(keeps: (extra: Extra) => boolean): Record<string, unknown> {
     const { child, wanted, holders, fresh } = this.#facts;
     const sets = { ...holders, fresh: fresh?.metadata.managedFields?.[0]?.fieldsV1 as FieldSet | undefined };
     return merge(contentOf(child), contentOf(wanted), sets, keeps);
   }
+}
+
+function isAmong(extras: readonly Extra[]): (extra: Extra) => boolean {
+  const paths = new Set(extras.map(({ path }) => path.join("\n")));
+  return ({ path }) => paths.has(path.join("\n"));
 }
 
 /** All that a repair may change. Metadata and status are left to the apply that follows it. */

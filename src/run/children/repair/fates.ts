@@ -29,9 +29,10 @@ export function fateOf({ path, value, holder }: Extra, { served, fresh, knowsHol
   if (holder === "mixed") return served.replicasPath?.startsWith(`${field}.`) ? "fixed" : "stays";
   if (holder === "others" || isAllocated(served, field, value)) return "stays";
   if (holder === "us" || isNeverAssigned(served, field, value)) return "goes";
+  if (holder === "restore") return "stays";
   // A default keeps its value, and a template its labels and annotations, as a change would restart pods.
   if (!fresh || !knowsHolders || anew !== undefined || path.includes("f:metadata")) return "stays";
   // What a webhook adds has no manager either. An item of a list, such as a sidecar, is not taken for a default.
   const isOfList = Array.isArray(value) || field.endsWith("[]");
-  return holder === "nobody" && isOfList ? "stays" : "leftover";
+  return isOfList ? "stays" : "leftover";
 }
