@@ -168,6 +168,22 @@ test("a repair needs no room in a quota", async ({ scope }) => {
   expect(full.hits).not.toEqual([]);
 });
 
+test("a repair keeps the key of a Secret that no manager holds", async ({ scope }) => {
+  const secrets = objectsIn(cluster, scope, "secrets");
+  const operator = await operatorIn(scope, { owns: ["secrets"] });
+  await operator.settle([child("secrets", "login", { stringData: { a: "1" } })]);
+  // The server notes `stringData` as theirs, so nobody holds the key once they apply another.
+  for (const key of ["first", "second"])
+    await cluster.request(
+      "PATCH",
+      `/api/v1/namespaces/${scope.namespace}/secrets/login?fieldManager=tool`,
+      { apiVersion: "v1", kind: "Secret", metadata: { name: "login" }, stringData: { [key]: "2" } },
+      "application/apply-patch+yaml",
+    );
+  await operator.settle([child("secrets", "login", { stringData: { b: "1" } })]);
+  expect(Object.keys((await secrets.get("login")).data)).toEqual(["b", "first", "second"]);
+});
+
 test("a field that leaves with no trace costs one write", async ({ scope }) => {
   const operator = await operatorIn(scope, { owns: [Deployments] });
   await operator.settle([deployment({ minReadySeconds: 5, revisionHistoryLimit: 2 })]);

@@ -33,6 +33,7 @@ export function fateOf({ path, value, holder }: Extra, { served, fresh, knowsHol
   // A default keeps its value, and a template its labels and annotations, as a change would restart pods.
   if (!fresh || !knowsHolders || anew !== undefined || path.includes("f:metadata")) return "stays";
   // What a webhook adds has no manager either. An item of a list, such as a sidecar, is not taken for a default.
-  const isOfList = Array.isArray(value) || field.endsWith("[]");
-  return isOfList ? "stays" : "leftover";
+  if (Array.isArray(value) || field.endsWith("[]")) return "stays";
+  // Data has no defaults. A key that was applied as `stringData` is nobody's after its writer's next apply.
+  return path[0] === "f:data" || path[0] === "f:binaryData" ? "stays" : "leftover";
 }
