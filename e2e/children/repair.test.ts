@@ -184,6 +184,28 @@ test("a repair keeps the key of a Secret that no manager holds", async ({ scope 
   expect(Object.keys((await secrets.get("login")).data)).toEqual(["b", "first", "second"]);
 });
 
+test("a Job that drops its service account fails even while a quota is full, and one that drops a default does not", async ({
+  scope,
+}) => {
+  const job = (spec, pod) =>
+    child("jobs.batch", "once", {
+      spec: {
+        ...spec,
+        template: { spec: { restartPolicy: "Never", containers: [{ name: "a", image: "a:1" }], ...pod } },
+      },
+    });
+  const operator = await operatorIn(scope, { owns: ["jobs.batch"] });
+  await operator.settle([job({ backoffLimit: 6 }, ADMIN)]);
+  operator.proxy.inject(
+    ({ method, path }) => method === "POST" && path.endsWith("/jobs"),
+    faults.status(403),
+  );
+  await operator.settle([job({}, ADMIN)]);
+  expect(operator.states()).toEqual(["once progressing"]);
+  await operator.list([job({}, {})]);
+  await failing(operator, "keeps the old value of spec.template.spec.serviceAccountName");
+});
+
 test("a field that leaves with no trace costs one write", async ({ scope }) => {
   const operator = await operatorIn(scope, { owns: [Deployments] });
   await operator.settle([deployment({ minReadySeconds: 5, revisionHistoryLimit: 2 })]);

@@ -19,6 +19,11 @@ export function isNeverAssigned({ name }: Kind, field: string, value: unknown): 
   return name === "services" && field === "spec.clusterIP" && value === "None";
 }
 
+/** Of a value that the server has put back. A template's account has two fields, and each restores the other. */
+export function isNoDefault(kind: Kind, field: string, value: unknown): boolean {
+  return isNeverAssigned(kind, field, value) || /\.template\.spec\.serviceAccount(Name)?$/.test(field);
+}
+
 /** An autoscaler goes on from the count that it finds. It would not raise zero. */
 export function isRunningCount({ replicasPath }: Kind, field: string, value: unknown): boolean {
   return field === replicasPath && Number(value) > 0;

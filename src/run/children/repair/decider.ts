@@ -5,7 +5,7 @@ import type { Preconditions } from "../../../kube/client/conditional.js";
 import type { Endpoint } from "../../../kube/client/endpoint.js";
 import { ApiError, hasCode } from "../../../kube/errors.js";
 import type { KubeObject, OwnerReference } from "../../../kube/objects.js";
-import { countOf, isNeverAssigned } from "./assigned.js";
+import { countOf, isNoDefault } from "./assigned.js";
 import { contentOf, Draft, patchBetween } from "./draft.js";
 import { nameOf } from "./field-sets.js";
 import { Managers } from "./managers.js";
@@ -78,7 +78,7 @@ export class Decider {
     }
     // Without a new child to compare with, what has come back may be a default.
     const stuck = best.stuck.filter(
-      ({ path, value }) => fresh || isNeverAssigned(at.served, nameOf(path), value),
+      ({ path, value }) => fresh || isNoDefault(at.served, nameOf(path), value),
     );
     if (stuck.length > 0) {
       const fields = stuck.map(({ path }) => nameOf(path));
