@@ -340,6 +340,41 @@ test("a restored Deployment loses the account that has left its entry, and keeps
   expect((await deployments.get("web")).spec.template.spec).toEqual(expected);
 });
 
+test("a policy that denies a restored Secret shows no value, and does not block an entry that it allows", async ({
+  scope,
+}) => {
+  const secrets = objectsIn(cluster, scope, "secrets");
+  const operator = await operatorIn(scope, { owns: ["secrets"] });
+  const list = (password) => [child("secrets", "login", { stringData: { password } }, { adopt: true })];
+  await operator.settle(list("swordfish"));
+  await operator.run.stop();
+  await restore(secrets, "login", false);
+  const [root, metadata] = ["/apis/admissionregistration.k8s.io/v1", { name: scope.namespace }];
+  const weak = btoa("swordfish");
+  await cluster.request("POST", `${root}/validatingadmissionpolicies`, {
+    metadata,
+    spec: {
+      matchConstraints: {
+        namespaceSelector: { matchLabels: { "kubernetes.io/metadata.name": scope.namespace } },
+        resourceRules: [
+          { apiGroups: [""], apiVersions: ["v1"], operations: ["UPDATE"], resources: ["secrets"] },
+        ],
+      },
+      validations: [{ expression: `object.data.password != "${weak}"`, message: "swordfish is weak" }],
+    },
+  });
+  await cluster.request("POST", `${root}/validatingadmissionpolicybindings`, {
+    metadata,
+    spec: { policyName: metadata.name, validationActions: ["Deny"] },
+  });
+  await eventually(() => expect(secrets.patch("login", {})).rejects.toMatchObject({ code: 422 }));
+  await operator.start();
+  await failing(operator, "is weak");
+  expect(operator.result().condition.message).not.toContain("swordfish");
+  await operator.list(list("marzipan"));
+  await eventually(async () => expect((await secrets.get("login")).data.password).toBe(btoa("marzipan")));
+});
+
 test.for([true, false])(
   "adopting a restored Deployment restarts no pod (with a manager: %s)",
   async (isTracked, { scope }) => {

@@ -34,10 +34,14 @@ export class Trials {
     const { name, namespace } = this.#wanted.metadata;
     const child = await at.readToPatch({ name, namespace }).catch(unlessNotFound);
     if (!child || child.metadata.managedFields) return child;
-    const body = at.typed<KubeObject>({ metadata: { name, namespace, uid: child.metadata.uid } });
-    const request = { method: "PATCH", path: at.pathOf(child.metadata), body } as const;
-    const tracked = await at.write({ ...request, query: { fieldManager: REPAIRER } }, APPLY_PATCH);
-    return { ...child, metadata: { ...child.metadata, managedFields: tracked.metadata.managedFields } };
+    const metadata = { name, namespace, uid: child.metadata.uid };
+    // A policy may deny the child as it is. Its answer to the entry may be yes, and if not, can be redacted.
+    const tracked = await this.#apply({ metadata }).catch((error: unknown) => {
+      if (!hasCode(error, ...REFUSALS)) throw error;
+      return this.#apply({ ...this.#wanted, metadata: { ...this.#wanted.metadata, ...metadata } });
+    });
+    const managedFields = tracked.metadata.managedFields?.filter(({ manager }) => manager !== REPAIRER);
+    return { ...child, metadata: { ...child.metadata, managedFields } };
   }
 
   /** What a new child would be. Nothing if none can be made under another name, as when a quota is used up. */
@@ -71,6 +75,15 @@ export class Trials {
       if (hasCode(answer, 422)) fields.push(`spec.${key}`);
     }
     return fields.length > 0 ? fields : [fault];
+  }
+
+  #apply(object: KubeObject): Promise<KubeObject> {
+    const at = this.#at;
+    const query = { fieldManager: REPAIRER, force: "true" };
+    return at.write(
+      { method: "PATCH", path: at.pathOf(object.metadata), query, body: at.typed(object) },
+      APPLY_PATCH,
+    );
   }
 
   #create(child: KubeObject, name: string): Promise<KubeObject | ApiError> {
