@@ -116,7 +116,7 @@ test("what others write during a repair stays, and an object that changes hands 
   expect(await deployments.get("web")).toEqual(released);
 });
 
-test("a repair keeps the sidecar that a webhook has added once, and a new child would lack", async ({
+test("a repair keeps what a webhook has put in a template once, and a new child would lack", async ({
   scope,
 }) => {
   const deployments = objectsIn(cluster, scope, "deployments");
@@ -128,6 +128,7 @@ test("a repair keeps the sidecar that a webhook has added once, and a new child 
       if (annotations?.sidecar !== "wanted") return;
       annotations.sidecar = "added";
       spec.template.spec.containers.push({ name: "proxy", image: "proxy:1" });
+      spec.template.spec.shareProcessNamespace = true;
     },
   });
   await (await scope.run(webhook)).settled();
@@ -137,6 +138,9 @@ test("a repair keeps the sidecar that a webhook has added once, and a new child 
   expect(spec.template.spec.containers).toHaveLength(2);
   await operator.settle([deployment(RECREATE)]);
   expect((await deployments.get("web")).spec).toEqual({ ...spec, ...RECREATE });
+  await operator.settle([deployment(RECREATE, { hostname: "new" })]);
+  const { containers, shareProcessNamespace } = (await deployments.get("web")).spec.template.spec;
+  expect([containers, shareProcessNamespace]).toEqual([spec.template.spec.containers, undefined]);
 });
 
 test("a repair that a change of status overtakes is not decided again", async ({ scope }) => {

@@ -9,7 +9,7 @@ import { countOf, isNoDefault } from "./assigned.js";
 import { contentOf, Draft, patchBetween } from "./draft.js";
 import { nameOf } from "./field-sets.js";
 import { Managers } from "./managers.js";
-import { faultsOf, search } from "./search.js";
+import { faultsOf, searchSparingPods } from "./search.js";
 import { Trials } from "./trials.js";
 
 export interface Subject {
@@ -60,7 +60,7 @@ export class Decider {
     const fresh = await this.#freshBeside(child);
     const draft = this.#draft(child, fresh);
     const patchOf = (content: Record<string, unknown>): object => patchBetween(contentOf(child), content);
-    const best = await search(draft.withFate("leftover"), draft.withFate("stays"), async (dropped) => {
+    const best = await searchSparingPods(child, draft, async (dropped) => {
       const patch = patchOf(draft.contentWithout(dropped));
       const answer = await trials.patch({ ...patch, metadata: this.metadataFor(child) });
       return answer instanceof ApiError

@@ -1,7 +1,9 @@
 // Finds out by dry runs which extras of a child have to go. The server is the judge, so this knows no kind's rules.
+import { isDeepStrictEqual } from "node:util";
 import type { ApiError } from "../../../kube/errors.js";
 import type { KubeObject } from "../../../kube/objects.js";
-import { nameOf } from "./field-sets.js";
+import type { Draft } from "./draft.js";
+import { nameOf, valueAt } from "./field-sets.js";
 import type { Extra } from "./merge.js";
 
 /** Of each of the two sorts of extras, at most this many are tried one by one. */
@@ -14,12 +16,25 @@ export type Answer =
 
 export type Trial = Answer & { readonly dropped: readonly Extra[] };
 
+type Ask = (dropped: readonly Extra[]) => Promise<Answer>;
+
+const TEMPLATE = ["f:spec", "f:template"];
+const isInTemplate = ({ path }: Extra): boolean => TEMPLATE.every((step, at) => path[at] === step);
+
+/** A leftover is not worth a restart of pods, so it leaves a template only when that changes anyway. */
+export async function searchSparingPods(child: KubeObject, draft: Draft, ask: Ask): Promise<Trial> {
+  const [leftovers, staying] = [draft.withFate("leftover"), draft.withFate("stays")];
+  if (leftovers.some(isInTemplate) && !draft.withFate("goes").some(isInTemplate)) {
+    const outside = leftovers.filter((extra) => !isInTemplate(extra));
+    const best = await search(outside, staying, ask);
+    if (!best.refusal && isDeepStrictEqual(valueAt(best.result, TEMPLATE), valueAt(child, TEMPLATE)))
+      return best;
+  }
+  return search(leftovers, staying, ask);
+}
+
 /** The best trial. Of `staying`, it drops only those whose absence mended a fault. */
-export async function search(
-  leftovers: readonly Extra[],
-  staying: readonly Extra[],
-  ask: (dropped: readonly Extra[]) => Promise<Answer>,
-): Promise<Trial> {
+async function search(leftovers: readonly Extra[], staying: readonly Extra[], ask: Ask): Promise<Trial> {
   const attempt = async (dropped: readonly Extra[]): Promise<Trial> => ({ ...(await ask(dropped)), dropped });
   let best = await attempt(leftovers);
   if (best.refusal && leftovers.length > 0) {
