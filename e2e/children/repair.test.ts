@@ -210,6 +210,16 @@ test("a Job that drops its service account fails even while a quota is full, and
   await failing(operator, "keeps the old value of spec.template.spec.serviceAccountName");
 });
 
+test("nothing of others' is removed to make room for an entry", async ({ scope }) => {
+  const maps = objectsIn(cluster, scope, "configmaps");
+  const operator = await operatorIn(scope, { owns: ["configmaps"], options: { maxRetries: 0 } });
+  await operator.settle([map("full")]);
+  await maps.patch("full", { data: { theirs: "x".repeat(2 ** 20 - 100) } });
+  await operator.list([map("full", { a: "y".repeat(200) }, { replace: true })]);
+  await failing(operator, "Too long");
+  expect(Object.keys((await maps.get("full")).data)).toEqual(["a", "theirs"]);
+});
+
 test("a field that leaves with no trace costs one write", async ({ scope }) => {
   const operator = await operatorIn(scope, { owns: [Deployments] });
   await operator.settle([deployment({ minReadySeconds: 5, revisionHistoryLimit: 2 })]);

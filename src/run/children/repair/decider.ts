@@ -9,7 +9,7 @@ import { countOf, isNoDefault } from "./assigned.js";
 import { contentOf, Draft, patchBetween } from "./draft.js";
 import { nameOf } from "./field-sets.js";
 import { Managers } from "./managers.js";
-import { faultsOf, searchSparingPods } from "./search.js";
+import { faultsOf, isForSize, searchSparingPods } from "./search.js";
 import { Trials } from "./trials.js";
 
 export interface Subject {
@@ -56,7 +56,7 @@ export class Decider {
     const { at, wanted } = this.#options;
     const isRefused = applied instanceof ApiError;
     // Nothing of others' is put in question for an entry that is at fault itself.
-    if (isRefused && hasCode(await trials.whyNotCreatable(child), 422)) throw applied;
+    if (isRefused && (isForSize(applied) || hasCode(await trials.whyNotCreatable(child), 422))) throw applied;
     const fresh = await this.#freshBeside(child);
     const draft = this.#draft(child, fresh);
     const patchOf = (content: Record<string, unknown>): object => patchBetween(contentOf(child), content);

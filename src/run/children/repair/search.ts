@@ -16,6 +16,11 @@ export type Answer =
 
 export type Trial = Answer & { readonly dropped: readonly Extra[] };
 
+interface Cause {
+  readonly field?: string;
+  readonly reason?: string;
+}
+
 type Ask = (dropped: readonly Extra[]) => Promise<Answer>;
 
 const TEMPLATE = ["f:spec", "f:template"];
@@ -61,8 +66,19 @@ async function search(leftovers: readonly Extra[], staying: readonly Extra[], as
 /** The fields at fault, each as often as it is blamed. One that is not named is "". */
 export function faultsOf(answer: Answer): string[] {
   if (!answer.refusal) return answer.stuck.map(({ path }) => nameOf(path));
-  const { causes } = (answer.refusal.details ?? {}) as { causes?: { field?: string }[] };
-  return causes?.length ? causes.map(({ field = "" }) => field) : [""];
+  const causes = causesOf(answer.refusal);
+  return causes.length > 0 ? causes.map(({ field = "" }) => field) : [""];
+}
+
+/** Leaving out anything of others' could mend such a refusal, although none of it conflicts with the entry. */
+export function isForSize(refusal: ApiError): boolean {
+  return causesOf(refusal).some(
+    ({ reason }) => reason === "FieldValueTooLong" || reason === "FieldValueTooMany",
+  );
+}
+
+function causesOf({ details }: ApiError): readonly Cause[] {
+  return (details as { causes?: Cause[] } | undefined)?.causes ?? [];
 }
 
 /** A policy's denial ranks last, as it hides whatever else is wrong. */
