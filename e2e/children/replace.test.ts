@@ -124,6 +124,23 @@ test("replace deletes nothing for an entry that is invalid, or that a repair can
   expect([operator.states(), deletions(operator)]).toEqual([["one failed", "web progressing"], []]);
 });
 
+test("a child whose replacement would be refused stays, and its message has both causes", async ({
+  scope,
+}) => {
+  const operator = await operatorIn(scope, { owns: ["jobs.batch"], options: { maxRetries: 0 } });
+  await operator.settle([job("a")]);
+  operator.proxy.inject(
+    ({ method, path }) => method === "POST" && path.endsWith("/jobs"),
+    faults.status(403),
+  );
+  await operator.list([job("b", REPLACE)]);
+  await failing(operator, "a new one would be refused");
+  expect([operator.result().children[0].message, deletions(operator)]).toEqual([
+    expect.stringContaining("spec.template"),
+    [],
+  ]);
+});
+
 test("a replacement waits for the old child's finalizers", async ({ scope }) => {
   const operator = await operatorIn(scope, { owns: ["configmaps"] });
   await operator.settle([sealed("1")]);

@@ -3,6 +3,7 @@ import { isDeepStrictEqual } from "node:util";
 import { appliedTo, MARK_PREFIX, unfinishedMark } from "../../../kube/child-marks.js";
 import type { Preconditions } from "../../../kube/client/conditional.js";
 import type { Endpoint } from "../../../kube/client/endpoint.js";
+import { messageWithoutValues, withPreface } from "../../../kube/client/sent-values.js";
 import { ApiError, hasCode } from "../../../kube/errors.js";
 import type { KubeObject, OwnerReference } from "../../../kube/objects.js";
 import { countOf, isNoDefault } from "./assigned.js";
@@ -70,7 +71,8 @@ export class Decider {
     const content = draft.contentWithout(best.dropped);
     if (best.refusal) {
       const isForTheEntry = best.refusal.code === 422 && (isRefused || draft.withFate("goes").length > 0);
-      if (!isForTheEntry || (await trials.whyNotCreatable(child))) throw best.refusal;
+      if (!isForTheEntry) throw best.refusal;
+      await this.#requireCreatable(child, best.refusal);
       const fields: string[] = [];
       for (const fault of new Set(faultsOf(best)))
         fields.push(...(await trials.narrow(fault, child, content)));
@@ -84,7 +86,7 @@ export class Decider {
       const fields = stuck.map(({ path }) => nameOf(path));
       const message = `the server keeps the old value of ${fields.join(" and ")}, which a new object would not have`;
       const error = new ApiError({ code: 422, reason: "Invalid", message });
-      if (await trials.whyNotCreatable(child)) throw error;
+      await this.#requireCreatable(child, error);
       return { action: "replace", fields, error };
     }
     const isApplyEnough =
@@ -92,6 +94,14 @@ export class Decider {
       isDeepStrictEqual(contentOf(applied), contentOf(best.result)) &&
       !new Managers(applied, this.#controller).sharesFieldsOf(wanted);
     return isApplyEnough ? { action: "apply" } : { action: "patch", patch: patchOf(content) };
+  }
+
+  /** Without both causes, a child that says `replace` would seem to fail for no reason. */
+  async #requireCreatable(child: KubeObject, refusal: ApiError): Promise<void> {
+    const obstacle = await this.trials.whyNotCreatable(child);
+    if (!obstacle) return;
+    const preface = `it cannot be changed, and a new one would be refused (${messageWithoutValues(obstacle)}). The change: `;
+    throw withPreface(refusal, preface);
   }
 
   #draft(child: KubeObject, fresh: KubeObject | undefined): Draft {
