@@ -60,6 +60,8 @@ test.for([
   ["statefulsets.apps", { ...counts, readyReplicas: 0 }, "0 of 3 pods are ready", onDelete],
   ["statefulsets.apps", { ...counts, updatedReplicas: 0, currentRevision: "a", updateRevision: "b" }, undefined, onDelete],
   ["daemonsets.apps", daemons, undefined],
+  ["daemonsets.apps", { ...daemons, updatedNumberScheduled: 0 }, undefined, onDelete],
+  ["daemonsets.apps", { ...daemons, numberAvailable: 1 }, "1 of 2 pods are available", onDelete],
   ["daemonsets.apps", { ...daemons, observedGeneration: 1 }, UNSEEN],
   ["daemonsets.apps", { desiredNumberScheduled: 0 }, UNSEEN],
   ["daemonsets.apps", { ...daemons, numberAvailable: 1 }, "1 of 2 pods are available"],

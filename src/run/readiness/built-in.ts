@@ -73,8 +73,7 @@ const statefulSet: Rule = (object) =>
 
 const statefulRollout: Rule = (object) => {
   const { replicas = 1, updateStrategy } = object.spec ?? {};
-  // Its pods are replaced by hand.
-  if (updateStrategy?.type === "OnDelete") return undefined;
+  if (isUpdatedByHand(object)) return undefined;
   const partition = updateStrategy?.rollingUpdate?.partition;
   const isRolledOut =
     partition !== undefined || object.status?.currentRevision === object.status?.updateRevision;
@@ -88,7 +87,7 @@ const daemonSet: Rule = (object) => {
   const wanted = object.status?.desiredNumberScheduled ?? 0;
   return (
     unseen(object) ??
-    tooFew(object, "updatedNumberScheduled", "updated", wanted) ??
+    (isUpdatedByHand(object) ? undefined : tooFew(object, "updatedNumberScheduled", "updated", wanted)) ??
     tooFew(object, "numberAvailable", "available", wanted) ??
     tooFew(object, "numberReady", "ready", wanted)
   );
@@ -127,6 +126,10 @@ export function whyBuiltInNotReady(resource: string, object: Judged): string | u
   return isStale(object, object.status?.observedGeneration)
     ? UNSEEN
     : (RULES.get(resource) ?? anyOther)(object);
+}
+
+function isUpdatedByHand({ spec }: Judged): boolean {
+  return spec?.updateStrategy?.type === "OnDelete";
 }
 
 function isStale({ metadata }: Judged, observed: number | undefined): boolean {
