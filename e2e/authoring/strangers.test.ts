@@ -84,27 +84,32 @@ test("only children's contents are fetched, and not those that the controller ha
   expect(informersOf(second, "secrets")).toMatchObject([{ byMetadata: true, objects: 21 }]);
 });
 
-test("a child wakes its owner only with its contents, also after a request for them has failed", async ({
-  scope,
-}) => {
-  const widgets = await scope.installed("widgets");
-  const widget = await widgets.create("w");
-  await scope.secrets.create("child", { ...ownedBy(widget), data: { key: btoa("first") } });
-  const proxy = await scope.proxy();
-  const seen = [];
-  const reconcile = (_, { cache }) => void seen.push(atob(cache.get("secrets", scope.key("child")).data.key));
-  const run = await start(
-    scope,
-    { for: widgets.name, owns: ["secrets"], reconcile },
-    { kubeconfig: proxy.kubeconfig },
-  );
-  await run.settled();
+test.for([
+  ["has failed", 500],
+  ["was for a compacted version", 410],
+])(
+  "a child wakes its owner only with its contents, also after a request for them %s",
+  async ([, code], { scope }) => {
+    const widgets = await scope.installed("widgets");
+    const widget = await widgets.create("w");
+    await scope.secrets.create("child", { ...ownedBy(widget), data: { key: btoa("first") } });
+    const proxy = await scope.proxy();
+    const seen = [];
+    const reconcile = (_, { cache }) =>
+      void seen.push(atob(cache.get("secrets", scope.key("child")).data.key));
+    const run = await start(
+      scope,
+      { for: widgets.name, owns: ["secrets"], reconcile },
+      { kubeconfig: proxy.kubeconfig },
+    );
+    await run.settled();
 
-  proxy.inject(isForContents, faults.status(500), { times: 1 });
-  await scope.secrets.patch("child", { data: { key: btoa("second") } });
-  await waitFor(() => seen.length > 1);
-  expect(seen).toEqual(["first", "second"]);
-});
+    proxy.inject(isForContents, faults.status(code), { times: 1 });
+    await scope.secrets.patch("child", { data: { key: btoa("second") } });
+    await waitFor(() => seen.length > 1);
+    expect(seen).toEqual(["first", "second"]);
+  },
+);
 
 test("controllers share an informer whether or not they are sharded, and it leaves with the last", async ({
   scope,
