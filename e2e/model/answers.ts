@@ -1,6 +1,6 @@
 import { ApiError } from "../../src/kube/errors.js";
 import type { ApiRequest } from "../../src/kube/transport.js";
-import { resourceVersionOf } from "../support/revisions.js";
+import { resourceVersionOf, revisionIn } from "../support/revisions.js";
 import { type Change, CRDS, DEFINITIONS, isSelected, RESOURCES, type State, type Stored } from "./state.js";
 
 /** What a path names. */
@@ -23,34 +23,61 @@ export function checkServed(state: State, { resource, version }: Target): void {
 }
 
 /** What a healthy API server answers now. */
-export function answer(state: State, { method, path, query = {}, body }: ApiRequest): unknown {
+export function answer(state: State, request: ApiRequest): unknown {
+  const { method, path, body } = request;
   const target = targetOf(path);
   if (!target) return path === "/readyz" ? "ok" : discovery(state, path);
   checkServed(state, target);
   const { resource, name } = target;
   const { objects } = state.of(resource);
-  if (!name) {
-    const items = [...objects.values()].filter((each) =>
-      isSelected(each, query.labelSelector, query.fieldSelector),
-    );
-    if (query.limit === 1) return table(items.slice(0, 1), state.revision);
-    return resource === DEFINITIONS
-      ? table(items, state.revision)
-      : { metadata: { resourceVersion: resourceVersionOf(state.revision) }, items };
-  }
+  if (method === "POST") return shaped(request, create(state, resource, body as Stored));
+  if (!name) return list(state, resource, request);
   const object = objects.get(name);
   if (!object) throw new ApiError({ code: 404, reason: "NotFound", details: { name } });
-  if (method !== "PATCH") return resource === DEFINITIONS ? definition(object) : object;
+  if (method === "DELETE") {
+    state.delete(resource, name);
+    return objects.get(name) ?? { kind: "Status", metadata: {}, details: { name, uid: object.metadata.uid } };
+  }
+  if (method !== "PATCH") return resource === DEFINITIONS ? definition(object) : shaped(request, object);
   const patch = body as Stored;
   const { uid = object.metadata.uid, resourceVersion = object.metadata.resourceVersion } =
     patch.metadata ?? {};
   if (uid !== object.metadata.uid || resourceVersion !== object.metadata.resourceVersion)
     throw new ApiError({ code: 409, reason: "Conflict" });
-  return state.put(resource, name, patch);
+  return shaped(request, state.put(resource, name, patch));
+}
+
+function create(state: State, resource: string, object: Stored): Stored {
+  const { name } = object.metadata;
+  if (state.of(resource).objects.has(name)) throw new ApiError({ code: 409, reason: "AlreadyExists" });
+  return state.put(resource, name, object);
+}
+
+function list(state: State, resource: string, request: ApiRequest): object {
+  const { query = {} } = request;
+  const collection = state.of(resource);
+  const revision =
+    query.resourceVersionMatch === "Exact" ? revisionIn(query.resourceVersion) : state.revision;
+  if (revision < collection.oldest) throw new ApiError({ code: 410, reason: "Expired" });
+  if (revision > state.revision)
+    throw new ApiError({ code: 504, reason: "Timeout", message: "Too large resource version" });
+  const items = [...collection.at(revision).values()].filter((each) =>
+    isSelected(each, query.labelSelector, query.fieldSelector),
+  );
+  if (query.limit === 1) return table(items.slice(0, 1), revision);
+  if (resource === DEFINITIONS) return table(items, revision);
+  const metadata = { resourceVersion: resourceVersionOf(revision) };
+  return { metadata, items: items.map((each) => shaped(request, each)) };
+}
+
+/** An object whole, or its metadata alone if the request asks for that. */
+function shaped({ headers }: ApiRequest, object: Stored): Stored {
+  return headers?.accept?.includes("PartialObjectMetadata") ? { metadata: object.metadata } : object;
 }
 
 /** A change as a watch with these selectors shows it, if it does. */
-export function eventOf(resource: string, { query = {} }: ApiRequest, change: Change): object | undefined {
+export function eventOf(resource: string, request: ApiRequest, change: Change): object | undefined {
+  const { query = {} } = request;
   const [was, is] = [change.previous, change.current].map((object) =>
     isSelected(object, query.labelSelector, query.fieldSelector),
   );
@@ -59,7 +86,8 @@ export function eventOf(resource: string, { query = {} }: ApiRequest, change: Ch
   const metadata = { ...object.metadata, resourceVersion: resourceVersionOf(change.revision) };
   return {
     type: was && is ? "MODIFIED" : is ? "ADDED" : "DELETED",
-    object: resource === DEFINITIONS ? table([object], change.revision) : { ...object, metadata },
+    object:
+      resource === DEFINITIONS ? table([object], change.revision) : shaped(request, { ...object, metadata }),
   };
 }
 

@@ -10,6 +10,7 @@ const BUSY_REVISIONS = 1_000_000;
 export class Backup {
   readonly #state: State;
   #snapshot: { revision: number; objects: Map<string, Map<string, Stored>> } | undefined;
+  restoredAt: number | undefined;
   #lost: { from: number; to: number } | undefined;
 
   constructor(state: State) {
@@ -44,6 +45,7 @@ export class Backup {
     if (!this.#snapshot) return;
     const state = this.#state;
     const { revision, objects } = this.#snapshot;
+    this.restoredAt = performance.now();
     this.#lost = { from: revision + BUSY_REVISIONS, to: state.revision };
     state.revision = caughtUp ? state.revision + 1 : revision;
     for (const [name, saved] of objects) state.of(name).revert(saved, revision);

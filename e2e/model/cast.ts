@@ -12,6 +12,12 @@ export interface Role {
   /** A second kind that it requires and watches. */
   readonly needs?: string;
   readonly optional?: string;
+  /** A role with either of these follows each key's plan. */
+  readonly reads?: readonly string[];
+  readonly owns?: readonly string[];
+  /** The label selector of those kinds. */
+  readonly within?: string;
+  readonly condition?: string;
   /** `switch` is a value that steps set. `observe` holds while the ConfigMap `a` exists. */
   readonly when?: "switch" | "observe";
   readonly finalizer?: boolean;
@@ -45,11 +51,19 @@ export const ROLES: readonly Role[] = [
   { name: "busy", for: [WIDGETS], labelSelector: "chosen=yes", writes: true, takesMs: 100, concurrency: 2 },
   { name: "mover", for: [GIZMOS, GADGETS], versions: ["v2"], writes: true, takesMs: 100 },
   { name: "sharer", for: [WIDGETS], labelSelector: "chosen=yes", finalizer: true },
+  { name: "reader", for: [WIDGETS], reads: [GADGETS, CONFIGMAPS], condition: "Ready", concurrency: 2 },
+  { name: "owner", for: [WIDGETS], owns: [GADGETS, CONFIGMAPS], concurrency: 2 },
+  { name: "picky", for: [WIDGETS], reads: [GADGETS], owns: [CONFIGMAPS], within: "chosen=yes" },
 ];
+
+/** The kinds that a role has in `reads` or `owns`. */
+export const readKindsOf = ({ reads = [], owns = [] }: Role): string[] => [...reads, ...owns];
+export const followsPlans = (role: Role): boolean => readKindsOf(role).length > 0;
 
 export const itemOf = (role: Role): string => role.group ?? role.name;
 /** What can be added and removed. */
-export const ITEMS = [...new Set(ROLES.map(itemOf))];
+export const ITEMS = [...new Set(ROLES.filter((role) => !followsPlans(role)).map(itemOf))];
+export const READERS = ROLES.filter(followsPlans).map(itemOf);
 export const finalizerOf = (role: Role): string => `example.com/${role.name}`;
 
 /** A controller, or one instance of it. */

@@ -5,6 +5,7 @@ import type { Condition, Controller, Group } from "../../src/definitions/types.j
 import type { Key } from "../../src/kube/objects.js";
 import type { Resource } from "../../src/kube/resource.js";
 import { finalizerOf, itemOf, ROLES, type Role } from "./cast.js";
+import { resourceOf } from "./plans.js";
 import { CONFIGMAPS, type Stored } from "./state.js";
 import type { Witness } from "./witness.js";
 
@@ -32,6 +33,9 @@ function defineRole(role: Role, witness: Witness, switch$: Observable<boolean>):
     watches: [needs ?? optional ?? []]
       .flat()
       .map((resource) => ({ resource, map: (object: Stored) => [object] })),
+    reads: role.reads?.map((kind) => resourceOf(role, kind)),
+    owns: role.owns?.map((kind) => resourceOf(role, kind)),
+    condition: role.condition,
     onStart: (context: Context) => witness.onStart(role, context),
     onStop: (context: Context) => witness.onStop(context),
     reconcile: (object: Stored, context: Context) => witness.reconcile(object, context),

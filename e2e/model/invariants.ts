@@ -1,7 +1,8 @@
 import { getEventListeners } from "node:events";
 import { vi } from "vitest";
 import { targetOf } from "./answers.js";
-import { ACTORS, type Actor, finalizerOf, GRACE_MS, itemOf, STUCK_MS } from "./cast.js";
+import { ACTORS, type Actor, finalizerOf, followsPlans, GRACE_MS, itemOf, STUCK_MS } from "./cast.js";
+import { checkHeld } from "./held.js";
 import { type Expected, expectedOf, firstServed, kindsOf, mayTouch } from "./oracle.js";
 import { freeWorkers, liveCalls, type Run, viewOf } from "./run.js";
 import { DEFINITIONS, isSelected, type Stored } from "./state.js";
@@ -11,6 +12,7 @@ import type { World } from "./world.js";
 /** Checks all that must hold between steps. Returns the actors that had some excuse for being behind. */
 export function checkStep(world: World): Actor[] {
   checkInformers(world);
+  checkHeld(world);
   for (const run of world.witness.runs) checkRun(world, run);
   for (const run of world.witness.runs) if (hasFreeWorker(world, run)) run.turns?.checkNoneIsOwed();
   return ACTORS.filter((actor) => !checkActor(world, actor));
@@ -111,7 +113,9 @@ function checkActor(world: World, actor: Actor): boolean {
     mode === "running" ? 1 : 4,
     `${id} is ${state}, not ${wanted}`,
   );
-  if (run && state === wanted) checkObjects(world, run, expected);
+  if (!run || state !== wanted) return true;
+  if (followsPlans(actor.role)) return world.readers.checkAtRest(run);
+  checkObjects(world, run, expected);
   return true;
 }
 

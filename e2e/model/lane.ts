@@ -19,6 +19,8 @@ export class Lane {
   fault: Fault | undefined;
   /** Answers and events that are on their way, the oldest first. */
   held: { readonly to: object; deliver(): void }[] = [];
+  /** When a watch last delivered an event. */
+  lastEventAt = Number.NEGATIVE_INFINITY;
   #retriedBy = 0;
   /** After a restore, any trouble may have kept it from being noticed. */
   #leastMs = 0;

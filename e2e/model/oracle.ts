@@ -1,4 +1,4 @@
-import { type Actor, itemOf, ROLES, type Role } from "./cast.js";
+import { type Actor, itemOf, ROLES, type Role, readKindsOf } from "./cast.js";
 import { CONFIGMAPS, isSelected, type State, type Stored } from "./state.js";
 
 /** All that decides what should run. */
@@ -58,7 +58,7 @@ export function firstServed(
 export function kindsOf({ role }: Actor, { primary }: Expected): string[] {
   const bound = ROLES.filter((other) => itemOf(other) === itemOf(role));
   const others = bound.flatMap((each) => [...(each === role ? [] : each.for), each.needs, each.optional]);
-  return [primary.resource, ...others].filter((kind) => kind !== undefined);
+  return [primary.resource, ...others, ...readKindsOf(role)].filter((kind) => kind !== undefined);
 }
 
 /** It concerns finalizers. A write that a hook makes may well land just after its object has left. */

@@ -1,10 +1,11 @@
 import fc from "fast-check";
 import { HOOKS, itemOf, ROLES } from "./cast.js";
 import { FAULTS, type Fault } from "./lane.js";
+import { plansOver } from "./plans.js";
 import { RESTARTS } from "./server.js";
 import { CRDS, DEFINITIONS } from "./state.js";
 import type { Step } from "./steps.js";
-import { type Sort, THEMES, type Theme } from "./themes.js";
+import { READ_THEMES, type Sort, THEMES, type Theme } from "./themes.js";
 
 export interface Scenario {
   /** Registered from the beginning. */
@@ -29,7 +30,7 @@ function step(weight: number, action: Step[0], ...rest: fc.Arbitrary<unknown>[])
 }
 
 export function scenariosOf(theme: Theme): fc.Arbitrary<Scenario> {
-  const { items, kinds, lanes, faults = ANY_FAULT, crowd = [], mix } = theme;
+  const { items, kinds, lanes, faults = ANY_FAULT, crowd = [], planned, mix } = theme;
   const crds = CRDS.filter((each) => kinds.includes(each));
   const controllers = ROLES.filter((role) => items.includes(itemOf(role))).map((role) => role.name);
   // Only a reconcile that takes time can be repeated without end, and still let the clock move.
@@ -82,6 +83,15 @@ export function scenariosOf(theme: Theme): fc.Arbitrary<Scenario> {
           step(1, "mendHooks"),
         ]
       : [],
+    plans: planned
+      ? [
+          step(4, "setPlan", name, plansOver(planned, names)),
+          step(1, "setOwner", one(planned), name, name),
+          step(1, "setOwner", one(planned), name),
+          step(2, "vanish", one(planned), name),
+          { ...breakLane, weight: 2 },
+        ]
+      : [],
     restores: [step(1, "snapshot"), step(1, "restore", one(RESTARTS))],
   };
   const changes = fc.oneof(
@@ -108,14 +118,21 @@ export function scenariosOf(theme: Theme): fc.Arbitrary<Scenario> {
   );
   const most = (all: readonly string[]) =>
     fc.oneof({ weight: 1, arbitrary: fc.subarray([...all]) }, { weight: 2, arbitrary: fc.constant(all) });
+  const firstFault = fc.array(breakLane.arbitrary, { maxLength: 1 });
+  const firstPlans = planned
+    ? names.map((each) => step(1, "setPlan", one([each]), plansOver(planned, names)))
+    : [];
   return fc.record({
     items: most(items),
     crds: most(crds),
     crowd: fc.constant(crowd),
-    before: fc.array(breakLane.arbitrary, { maxLength: 1 }),
+    before: fc
+      .tuple(firstFault, ...firstPlans.map(({ arbitrary }) => arbitrary))
+      .map(([faults, ...plans]) => [...faults, ...plans]),
     steps: fc.array(steps, { maxLength: 80, size: "max" }),
     abrupt: one([false, false, false, true]),
   });
 }
 
 export const scenarios: fc.Arbitrary<Scenario> = fc.oneof(...THEMES.map(scenariosOf));
+export const readScenarios: fc.Arbitrary<Scenario> = fc.oneof(...READ_THEMES.map(scenariosOf));

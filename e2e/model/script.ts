@@ -1,5 +1,6 @@
 import type { Context } from "../../src/definitions/context.js";
 import type { Behaviour, Hook, Role } from "./cast.js";
+import type { Plan } from "./plans.js";
 import { freeWorkers, liveCalls, type Run } from "./run.js";
 import { deferred } from "./server.js";
 import { GIVE_WAY_MS } from "./turns.js";
@@ -9,6 +10,8 @@ import type { World } from "./world.js";
 export class Script {
   /** Under `controller hook`, or `controller hook key`. A hook with no entry succeeds. */
   readonly behaviours = new Map<string, Behaviour>();
+  /** What the roles that read do for each key. */
+  readonly plans = new Map<string, Plan>();
   /** Lets each hanging call go on, the oldest first. */
   readonly hanging: (() => void)[] = [];
   readonly #world: World;
@@ -44,7 +47,7 @@ export class Script {
         this.hanging.push(resolve);
         await promise;
       }
-      if (takesMs && !context.signal.aborted) await pass(takesMs, context.signal);
+      if (takesMs) await pass(takesMs, context.signal);
       if (behaviour === "throw") throw new Error(`${hook} was told to throw`);
       if (context.signal.aborted)
         await context.client
@@ -72,7 +75,8 @@ export class Script {
 }
 
 /** Takes this long on the fake clock, unless the call is abandoned first. */
-async function pass(ms: number, signal: AbortSignal): Promise<void> {
+export async function pass(ms: number, signal: AbortSignal): Promise<void> {
+  if (signal.aborted) return;
   const { promise, resolve } = deferred();
   const timer = setTimeout(resolve, ms);
   signal.addEventListener("abort", resolve);

@@ -101,6 +101,7 @@ export class Server implements Transport {
     const onAbort = (): void => watch.end(abortError(request.signal));
     const send = (event: object): void => {
       const deliver = (): void => {
+        lane.lastEventAt = performance.now();
         try {
           if (this.watches.has(watch)) onEvent(JSON.parse(JSON.stringify(event)));
         } catch (error) {

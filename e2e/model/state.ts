@@ -10,6 +10,8 @@ export const DEFINITIONS = "customresourcedefinitions";
 
 export interface Stored extends KubeObject {
   value?: number;
+  /** Of `value`, for a list by fields. */
+  parity?: number;
   status?: Record<string, number | undefined>;
   /** A CRD's served versions, the storage version first. */
   versions?: readonly string[];
@@ -29,10 +31,20 @@ export class Collection {
   readonly objects = new Map<string, Stored>();
   readonly history: Change[] = [];
   /** Every change, with those that a restore undid and those by which it did. */
-  readonly past: Omit<Change, "revision">[] = [];
+  readonly past: Partial<Change>[] = [];
   readonly listeners = new Set<(change: Change) => void>();
   /** A watch from before this revision gets 410. */
   oldest = 0;
+
+  /** The objects as they were at a revision, which must not be before `oldest`. */
+  at(revision: number): Map<string, Stored> {
+    const objects = new Map(this.objects);
+    for (const { previous, current } of this.history.filter((each) => each.revision > revision).reverse()) {
+      if (previous) objects.set(previous.metadata.name, previous);
+      else objects.delete((current as Stored).metadata.name);
+    }
+    return objects;
+  }
 
   /** Goes back to a snapshot, and tells nobody. */
   revert(saved: ReadonlyMap<string, Stored>, revision: number): void {
@@ -119,16 +131,28 @@ export class State {
   }
 }
 
-/** The model's selectors are all `key=value`. */
+/** What a write gives an object. The annotation stands for the copy that `kubectl apply` leaves. */
+export function contentsOf(value: number, chosen: boolean): Edit {
+  const metadata = { labels: { chosen: chosen ? "yes" : "no" }, annotations: { copy: `${value}` } };
+  return { value, parity: value % 2, metadata };
+}
+
+/** The metadata of a widget's child. */
+export function ownedBy(name: string): Partial<ObjectMeta> {
+  const owner = { apiVersion: "example.com/v2", kind: WIDGETS, name, uid: name, controller: true };
+  return { ownerReferences: [owner] };
+}
+
+/** The model's selectors are all made of `key=value`. */
 export function isSelected(
   object: Stored | undefined,
   labelSelector?: unknown,
   fieldSelector?: unknown,
 ): boolean {
   if (!object) return false;
-  const [key = "", value] = `${labelSelector}`.split("=");
+  const terms = `${labelSelector}`.split(",").map((term) => term.split("="));
   return (
-    (!labelSelector || object.metadata.labels?.[key] === value) &&
+    (!labelSelector || terms.every(([key = "", value]) => object.metadata.labels?.[key] === value)) &&
     (!fieldSelector || fieldSelector === `metadata.name=${object.metadata.name}`)
   );
 }

@@ -1,8 +1,9 @@
 import { vi } from "vitest";
 import type { Behaviour, Hook } from "./cast.js";
-import type { Fault } from "./lane.js";
+import { type Fault, RETRY_MS } from "./lane.js";
+import type { Plan } from "./plans.js";
 import type { Restart } from "./server.js";
-import { DEFINITIONS } from "./state.js";
+import { contentsOf, DEFINITIONS, ownedBy, WIDGETS } from "./state.js";
 import type { World } from "./world.js";
 
 const CHURN_MS = 90;
@@ -42,9 +43,27 @@ const STEPS = {
   putObject({ state }: World, resource: string, name: string, chosen: boolean) {
     const refused = state.crd(resource)?.metadata.deletionTimestamp && !state.of(resource).objects.has(name);
     if (state.versionsOf(resource).length > 0 && !refused)
-      state.put(resource, name, { value: state.revision, metadata: labelled(chosen) });
+      state.put(resource, name, contentsOf(state.revision, chosen));
   },
   deleteObject: ({ state }: World, resource: string, name: string) => state.delete(resource, name),
+  /** It goes with no event, nor any for what the watches had yet to deliver. Then the lane heals, and a new list tells. */
+  async vanish(world: World, resource: string, name: string) {
+    world.server.cut(resource);
+    world.state.delete(resource, name);
+    world.state.compact(resource);
+    world.server.lane(resource).heal();
+    await vi.advanceTimersByTimeAsync(RETRY_MS);
+  },
+  /** Makes an object a widget's child, or with no `owner` a stranger. */
+  setOwner({ state }: World, resource: string, name: string, owner?: string) {
+    if (state.of(resource).objects.has(name))
+      state.put(resource, name, { metadata: owner ? ownedBy(owner) : { ownerReferences: [] } });
+  },
+  /** As an edit of a widget's spec would. The plan outlasts the widget. */
+  setPlan(world: World, name: string, plan: Plan) {
+    world.script.plans.set(name, structuredClone(plan));
+    STEPS.putObject(world, WIDGETS, name, true);
+  },
   /** These objects change faster than they can be reconciled, for a while. */
   async churn(world: World, resource: string, names: readonly string[], forMs: number) {
     for (let ms = 0; ms < forMs; ms += CHURN_MS) {
@@ -113,5 +132,6 @@ export async function take(world: World, step: Step): Promise<void> {
   }
   const [name, ...rest] = step;
   world.note(step.join(" "));
+  if (name !== "wait") world.readers.noteStep();
   await (STEPS[name] as (world: World, ...rest: unknown[]) => unknown)(world, ...rest);
 }

@@ -1,8 +1,9 @@
-import { ITEMS } from "./cast.js";
-import { type Fault, LANES } from "./lane.js";
+import { ITEMS, READERS } from "./cast.js";
+import { FAULTS, type Fault, LANES } from "./lane.js";
 import { CONFIGMAPS, DEFINITIONS, GADGETS, GIZMOS, RESOURCES, WIDGETS } from "./state.js";
 
-export type Sort = "crds" | "versions" | "objects" | "lanes" | "manager" | "hooks" | "keys" | "restores";
+export type Sort =
+  "crds" | "versions" | "objects" | "lanes" | "manager" | "hooks" | "keys" | "restores" | "plans";
 
 /** What a scenario dwells on. Steps race only when they meet, which is rare if each can be about anything. */
 export interface Theme {
@@ -12,6 +13,8 @@ export interface Theme {
   readonly faults?: readonly Fault[];
   /** More objects than `a` and `b`, so that there is a queue. */
   readonly crowd?: readonly string[];
+  /** The kinds that the keys' plans read and write. */
+  readonly planned?: readonly string[];
   /** How often each sort of step comes. */
   readonly mix: Readonly<Partial<Record<Sort, number>>>;
 }
@@ -100,4 +103,37 @@ export const THEMES: readonly Theme[] = [
     mix: { ...CACHE_RACES, keys: 2, restores: 2 },
   },
   EVERYTHING,
+];
+
+const READ_RACES = { objects: 5, lanes: 6, plans: 4, manager: 1 };
+
+/** Every read and write is of one kind, whose watch is late. */
+export const readsOf = (kind: string, faults: readonly Fault[] = ["slow", "lagging"]): Theme => ({
+  items: READERS,
+  kinds: [...new Set([WIDGETS, kind])],
+  lanes: [kind],
+  faults,
+  planned: [kind],
+  mix: READ_RACES,
+});
+
+/** Little else happens, so that a write's event is still on its way when a new list takes its place. */
+export const UNSHOWN_WRITES: Theme = {
+  ...readsOf(GADGETS, ["lagging"]),
+  mix: { plans: 1 },
+};
+
+const ALL_READS = { items: READERS, kinds: [...BOTH, CONFIGMAPS], planned: [...BOTH, CONFIGMAPS] };
+
+export const READ_THEMES: readonly Theme[] = [
+  readsOf(GADGETS),
+  readsOf(CONFIGMAPS),
+  readsOf(WIDGETS),
+  UNSHOWN_WRITES,
+  readsOf(CONFIGMAPS, FAULTS),
+  { ...readsOf(GADGETS), mix: { ...READ_RACES, restores: 2 } },
+  { ...readsOf(CONFIGMAPS), mix: { ...READ_RACES, restores: 2 } },
+  { ...readsOf(GADGETS, FAULTS), lanes: [GADGETS, ...CATALOG], mix: { ...READ_RACES, crds: 3, versions: 1 } },
+  { ...readsOf(GADGETS), items: [...READERS, "plain", "labelled"], mix: { ...READ_RACES, manager: 4 } },
+  { ...ALL_READS, lanes: [...ALL_READS.kinds, ...CATALOG], mix: { ...EVEN, plans: 3, restores: 1 } },
 ];

@@ -39,8 +39,8 @@ interface Account {
 }
 
 /** Whether nothing but an object's own changes and delays gives a role's keys their turns. */
-export const hasPlainTurns = ({ needs, optional, finalizer, timeoutMs }: Role): boolean =>
-  !(needs || optional || finalizer || timeoutMs);
+export const hasPlainTurns = ({ needs, optional, reads, owns, finalizer, timeoutMs }: Role): boolean =>
+  !(needs || optional || reads || owns || finalizer || timeoutMs);
 
 /** Keeps account of which keys of one run are owed a turn, and checks who gets the next. */
 export class Turns {

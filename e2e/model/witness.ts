@@ -3,7 +3,16 @@ import type { Result } from "../../src/definitions/types.js";
 import type { Key } from "../../src/kube/objects.js";
 import type { ApiRequest } from "../../src/kube/transport.js";
 import { revisionIn } from "../support/revisions.js";
-import { ACTORS, type Actor, finalizerOf, GRACE_MS, POLL_MS, ROLES, type Role } from "./cast.js";
+import {
+  ACTORS,
+  type Actor,
+  finalizerOf,
+  followsPlans,
+  GRACE_MS,
+  POLL_MS,
+  ROLES,
+  type Role,
+} from "./cast.js";
 import { mayTouch } from "./oracle.js";
 import { type Call, liveCalls, type Run, viewOf } from "./run.js";
 import { canRead, turnsOf } from "./scene.js";
@@ -92,6 +101,7 @@ export class Witness {
       4,
       `${id} reconciled before its finalizer`,
     );
+    if (followsPlans(role)) return this.#world.readers.reconcile(run, object, context);
     const written = run.written.get(name) ?? 0;
     check(
       revisionIn(resourceVersion) >= written || server.backup.hasLost(written),
@@ -155,8 +165,13 @@ export class Witness {
   }
 
   /** Called as a write reaches the server. */
-  onWrite({ query, body }: ApiRequest, object: Stored | undefined): void {
-    const { check, leads } = this.#world;
+  onWrite({ method, query, body }: ApiRequest, object: Stored | undefined): void {
+    const { check, leads, readers } = this.#world;
+    if (method === "DELETE") {
+      check(leads, 10, "an object was deleted without the lease");
+      readers.writes.onDelete(body, object);
+      return;
+    }
     const role = ROLES.find(({ name }) => name === query?.fieldManager) as Role;
     const { metadata, tooLate } = body as Partial<Stored> & { tooLate?: true };
     check(leads, 10, `${role.name} wrote without the lease`);

@@ -16,6 +16,7 @@ import { Log } from "../../src/telemetry/logger.js";
 import { ACTORS, type Actor, GRACE_MS, itemOf, STUCK_MS } from "./cast.js";
 import { defineItem } from "./controllers.js";
 import { expectedOf, type Truth } from "./oracle.js";
+import { Readers } from "./readers.js";
 import type { Run } from "./run.js";
 import { Script } from "./script.js";
 import { Server } from "./server.js";
@@ -28,6 +29,7 @@ export class World implements Truth {
   readonly state = this.server.state;
   readonly script: Script = new Script(this);
   readonly witness: Witness = new Witness(this);
+  readonly readers: Readers = new Readers(this);
   readonly violations: string[] = [];
   /** Steps and log lines, to explain a violation. */
   readonly trace: string[] = [];
@@ -172,6 +174,7 @@ export class World implements Truth {
     const items = new Map(this.items$.value);
     if (wanted) items.set(name, defineItem(name, this.witness, this.switch$));
     else items.delete(name);
+    this.readers.writes.forget(name);
     this.registered[wanted ? "add" : "delete"](name);
     for (const run of this.witness.runs) run.removed ||= itemOf(run.actor.role) === name;
     this.noteTruth();
