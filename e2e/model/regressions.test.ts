@@ -1,6 +1,6 @@
 import { test } from "vitest";
 import { play } from "./play.js";
-import { DEFINITIONS, GADGETS, WIDGETS } from "./state.js";
+import { CONFIGMAPS, DEFINITIONS, GADGETS, WIDGETS } from "./state.js";
 
 // Interleavings that once broke a guarantee. `play` throws if one does again.
 const CASES = {
@@ -114,6 +114,12 @@ const CASES = {
       ["restore", "closed"],
       ["wait", 61_000],
     ],
+  },
+  "an event that waits for its contents leaves no timer after a stop": {
+    items: ["owner"],
+    crds: [WIDGETS],
+    steps: [["setOwner", CONFIGMAPS, "a", "b"]],
+    abrupt: true,
   },
 };
 

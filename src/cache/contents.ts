@@ -1,5 +1,5 @@
 import { childOf, release } from "../async/signals.js";
-import { after } from "../async/time.js";
+import { sleep } from "../async/time.js";
 import { copy, isNewer, type KubeObject, revisionOf } from "../kube/objects.js";
 import type { ApiRequest, Transport } from "../kube/transport.js";
 import type { Feed } from "./feed.js";
@@ -119,7 +119,7 @@ export class Contents {
   async #supply(queue: readonly Queued[], signal: AbortSignal): Promise<void> {
     const due = performance.now() - GRACE_MS;
     const waitMs = (queue[0]?.at ?? due) - due;
-    if (waitMs > 0) return this.#untilOffer(waitMs);
+    if (waitMs > 0) return this.#untilOffer(waitMs, signal);
     const objects: KubeObject[] = [];
     for (const { event, at } of queue) {
       if (at > due || objects.length === AT_ONCE) break;
@@ -133,13 +133,10 @@ export class Contents {
     await Promise.all(objects.map(fetch));
   }
 
-  #untilOffer(mostMs: number): Promise<void> {
-    return new Promise((resolve) => {
-      const cancel = after(mostMs, resolve);
-      this.#onOffer = () => {
-        cancel();
-        resolve();
-      };
-    });
+  async #untilOffer(mostMs: number, signal: AbortSignal): Promise<void> {
+    const waiting = childOf(signal);
+    this.#onOffer = () => release(waiting);
+    await sleep(mostMs, waiting.signal);
+    release(waiting);
   }
 }
