@@ -121,6 +121,15 @@ const CASES = {
     steps: [["setOwner", CONFIGMAPS, "a", "b"]],
     abrupt: true,
   },
+  "a list from the cache lacks what a write by metadata has taken out of it": {
+    items: ["reader"],
+    crds: [WIDGETS, GADGETS],
+    steps: [
+      ["breakLane", GADGETS, "lagging"],
+      ["setPlan", "a", [["patchMetadata", GADGETS, "a", false]]],
+      ["setPlan", "b", [["cache.list", GADGETS, "labels"]]],
+    ],
+  },
 };
 
 for (const [name, scenario] of Object.entries(CASES)) test(name, () => play(scenario));

@@ -108,8 +108,10 @@ export function createCacheReader(
     const read = (from: Source): KubeObject[] => candidates(from, options).filter(matches);
     const found = call?.reach ? call.reach.list(source, options, read) : read(source);
     const previews = previewsOf(ledger, source);
-    for (const [id, preview] of previews)
-      if (preview.object && matches(preview.object)) checkKnown(source, id, preview, call);
+    // A write can take an object out of the list, as well as put it in.
+    const isInList = (id: string, { object }: Preview): boolean =>
+      [object, source.get(id)].some((each) => each && matches(each));
+    for (const [id, preview] of previews) if (isInList(id, preview)) checkKnown(source, id, preview, call);
     // A reach has already refused what its shards could lack.
     if (source.division && !(call?.reach && source.division.localShards)) {
       const stubs = owner ? source.lookUpStubs(byOwner, owner.metadata.uid ?? "") : source.stubs(namespace);
