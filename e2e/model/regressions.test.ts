@@ -130,6 +130,50 @@ const CASES = {
       ["setPlan", "b", [["cache.list", GADGETS, "labels"]]],
     ],
   },
+  "a delete hides the earlier namesake that the cache still has": {
+    items: ["reader"],
+    crds: [WIDGETS, GADGETS],
+    steps: [
+      ["breakLane", GADGETS, "lagging"],
+      ["deleteObject", GADGETS, "a"],
+      ["putObject", GADGETS, "a", true],
+      [
+        "setPlan",
+        "a",
+        [
+          ["delete", GADGETS, "a"],
+          ["get", GADGETS, "a"],
+          ["list", GADGETS, "all"],
+        ],
+      ],
+      [
+        "setPlan",
+        "b",
+        [
+          ["cache.get", GADGETS, "a"],
+          ["cache.list", GADGETS, "all"],
+        ],
+      ],
+    ],
+  },
+  "a delete of an object that the cache has yet to show hides it, however late the watch is": {
+    items: ["reader"],
+    crds: [WIDGETS, GADGETS],
+    steps: [
+      ["breakLane", GADGETS, "lagging"],
+      ["putObject", GADGETS, "b", true],
+      [
+        "setPlan",
+        "a",
+        [
+          ["delete", GADGETS, "b"],
+          ["get", GADGETS, "b"],
+        ],
+      ],
+      ["wait", 61_000],
+      ["deliver", GADGETS, 0],
+    ],
+  },
 };
 
 for (const [name, scenario] of Object.entries(CASES)) test(name, () => play(scenario));

@@ -81,7 +81,10 @@ export function startTriggers(
   }
 
   for (const source of kinds.sources) {
-    const onChange: OnChange = (id) => ledger.cacheChanged(source, id);
+    const onChange: OnChange = (id, previous, current) => {
+      if (previous && !current) ledger.departed(source, id, previous);
+      ledger.cacheChanged(source, id);
+    };
     source.listen(onChange, signal);
     source.listenToLeftOut(onChange, signal);
   }

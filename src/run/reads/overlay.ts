@@ -3,18 +3,20 @@ import type { Source } from "../../cluster/source.js";
 import { idOf, type KubeObject } from "../../kube/objects.js";
 import { labelRequirements, matchesFields, matchesLabels } from "../../kube/selectors.js";
 import type { Ledger } from "../writes/ledger.js";
-import type { OwnWrite } from "../writes/own-write.js";
+import { knownTo, type OwnWrite } from "../writes/own-write.js";
 
 /** What a cache will have under an id once it shows a write. */
 export interface Preview {
   readonly object: KubeObject | undefined;
-  /** If not, `object` is no more than a hint: the answer was a Scale, or metadata alone, or in another version. */
+  /** If not, `object` is no more than a hint: the answer was a Scale, metadata alone, in another version, or a delete's. */
   readonly isExact: boolean;
 }
 
 const ABSENT: Preview = { object: undefined, isExact: true };
 
-export function previewOf(source: Source, id: string, { endedUid, answer }: OwnWrite): Preview {
+export function previewOf(source: Source, id: string, { endedUid, isUnseen, answer }: OwnWrite): Preview {
+  const namesake = isUnseen ? knownTo(source, id) : undefined;
+  if (namesake && namesake.metadata.uid !== endedUid) return { object: namesake, isExact: false };
   if (endedUid) return ABSENT;
   if (!answer) return { object: source.get(id), isExact: !source.leavesOut(id) };
   const { object, tells } = answer;

@@ -1,8 +1,10 @@
 import { Subject } from "rxjs";
+import { RecentMap } from "../../async/recent-map.js";
 import { onAbort } from "../../async/signals.js";
 import { dropManagedFields } from "../../cache/managed-fields.js";
 import type { Source } from "../../cluster/source.js";
 import { copy, idOf, type KubeObject, parseId } from "../../kube/objects.js";
+import { hasSelector } from "../../kube/resource.js";
 import type { Cause } from "../keys/causes.js";
 import type { Change } from "../keys/changes.js";
 import type { Keys } from "../keys/keys.js";
@@ -20,8 +22,10 @@ import {
 } from "./own-write.js";
 import { StoredForms } from "./stored-forms.js";
 
-/** A delete has no revision. So if the cache has not had its object, nothing tells whether that is yet to come. */
+/** A delete has no revision. So if a cache with a selector has not had its object, nothing tells whether that is yet to come. */
 const UNSEEN_DELETE_MS = 20_000;
+/** A delete's event can overtake its answer. Past this many such events, the server is asked about a namesake. */
+const REMEMBERED_DEPARTURES = 1000;
 
 /** A write to the object of an id, as one cache sees it. */
 export interface PlacedWrite {
@@ -42,6 +46,8 @@ export class Ledger {
   readonly #kinds: CachedKinds;
   readonly #keys: Keys;
   readonly #echoes = new Echoes();
+  /** The UIDs of the objects that have lately left a cache. */
+  readonly #departed = new RecentMap<string, true>(REMEMBERED_DEPARTURES);
   readonly #unshown: UnshownWrites;
   #onUnshown: (() => void) | undefined;
 
@@ -83,7 +89,13 @@ export class Ledger {
       knownTo(each, id)?.metadata.uid === uid;
     const before = this.#writesTo(source)?.get(id)?.answer?.object ?? knownTo(source, id);
     const answer = hasEnded ? undefined : answerOf(object, tells, before, sources);
-    this.#note(source, id, { object, gone: hasEnded, wasCached: sources.every(hasHad), answer });
+    const isUnseen =
+      gone &&
+      uid !== undefined &&
+      before?.metadata.uid !== uid &&
+      !sources.some(hasHad) &&
+      !this.#departed.get(uid);
+    this.#note(source, id, { object, gone: hasEnded, wasCached: sources.every(hasHad), isUnseen, answer });
   }
 
   /** Gives an event's cause its `origin` if it is a write's echo, now or when that write's answer comes. */
@@ -107,14 +119,23 @@ export class Ledger {
     return [...(this.#writesTo(source) ?? [])].filter(([id, write]) => !isPassed(source, id, write));
   }
 
+  /** An object has left a cache, so whatever takes its name there is newer. */
+  departed(source: Source, id: string, { metadata: { uid } }: KubeObject): void {
+    if (uid === undefined) return;
+    this.#departed.set(uid, true);
+    const writes = this.#writesTo(source);
+    const write = writes?.get(id);
+    if (write?.isUnseen && write.endedUid === uid) writes?.set(id, { ...write, isUnseen: false });
+  }
+
   /** An event has come. Forgets the object's write if the caches now show it, and queues the turn that waited for that. */
   cacheChanged(source: Source, id: string): void {
     const writes = this.#writesTo(source);
     const write = writes?.get(id);
     if (!writes || !write || !isPassed(source, id, write)) return;
     const sources = this.#kinds.sourcesOf(source.resource.name);
-    if (!mayHideLater(write) && sources.every((each) => each === source || isPassed(each, id, write)))
-      writes.delete(id);
+    const isOver = (each: Source): boolean => isPassed(each, id, write) && !mayHideLater(each, id, write);
+    if (sources.every(isOver)) writes.delete(id);
     if (source === this.#kinds.primary) this.#keys.resume(id);
   }
 
@@ -141,7 +162,13 @@ export class Ledger {
     const object = stored ?? write.answer?.object;
     if (!object) return;
     // Its revision may never come again, so an absence hides that one object, and no namesake.
-    const written = { object, gone: !stored, wasCached: !stored };
+    const written: Written = {
+      object,
+      gone: !stored,
+      wasCached: !stored,
+      // The cache may still have a namesake from before the delete, which must not be read meanwhile.
+      answer: write.isUnseen ? { object, tells: "metadata" } : undefined,
+    };
     this.#writesTo(source)?.set(id, latestWrite(undefined, written));
     this.#undo({ source, id, write });
     this.cacheChanged(source, id);
@@ -191,7 +218,10 @@ function isPassed(source: Source, id: string, write: OwnWrite): boolean {
   return isShown(source, id, write) || isListedSince(source, id, write);
 }
 
-function mayHideLater({ endedUid, cachedUid, at }: OwnWrite): boolean {
+function mayHideLater(source: Source, id: string, write: OwnWrite): boolean {
+  const { endedUid, cachedUid, isUnseen, at } = write;
+  const hearsOfIt = !hasSelector(source.resource) && source.informerFor(parseId(id).namespace);
+  if (isUnseen && hearsOfIt && !isListedSince(source, id, write)) return true;
   return endedUid !== undefined && cachedUid === undefined && performance.now() - at < UNSEEN_DELETE_MS;
 }
 

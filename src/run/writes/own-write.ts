@@ -10,6 +10,8 @@ export interface OwnWrite {
   readonly endedUid: string | undefined;
   /** The object's UID, if the cache has had that very object. Any other that it shows is then a successor. */
   readonly cachedUid: string | undefined;
+  /** Set for a delete of an object that has yet to pass through the cache. Any other that it shows may be older. */
+  readonly isUnseen?: boolean | undefined;
   /** What it left of an object that lives on, if the server said. */
   readonly answer: Answer | undefined;
   /** When it was answered. */
@@ -28,28 +30,37 @@ export interface Written {
   readonly object: KubeObject;
   readonly gone: boolean;
   readonly wasCached?: boolean;
+  readonly isUnseen?: boolean;
   readonly answer?: Answer | undefined;
 }
 
 /** The write to wait for once the server has answered. Answers can arrive out of order. */
 export function latestWrite(
   earlier: OwnWrite | undefined,
-  { object: { metadata }, gone, wasCached, answer = earlier?.answer }: Written,
+  { object: { metadata }, gone, wasCached, isUnseen, answer = earlier?.answer }: Written,
 ): OwnWrite {
   const at = performance.now();
   // Prevents: a wait for a write to an object that has been replaced.
   const cachedUid = wasCached ? metadata.uid : undefined;
   if (gone)
-    return { revision: earlier?.revision ?? 0n, endedUid: metadata.uid, cachedUid, answer: undefined, at };
+    return {
+      revision: earlier?.revision ?? 0n,
+      endedUid: metadata.uid,
+      cachedUid,
+      isUnseen,
+      answer: undefined,
+      at,
+    };
   const revision = revisionOf(metadata.resourceVersion);
   if (earlier && (revision < earlier.revision || (earlier.endedUid && earlier.endedUid === metadata.uid)))
     return earlier;
   return { revision, endedUid: undefined, cachedUid, answer, at };
 }
 
-/** Whether this copy of the object is from before the write. */
+/** Whether this copy of the object is from before the write, or may be. */
 export function isBehind({ metadata }: KubeObject, write: OwnWrite): boolean {
   const { uid, resourceVersion } = metadata;
+  if (write.isUnseen) return true;
   // Its revision does not tell, as a restore of etcd can make it lower.
   if (write.cachedUid !== undefined && uid !== write.cachedUid) return false;
   if (revisionOf(resourceVersion) < write.revision) return true;
