@@ -156,6 +156,16 @@ const CASES = {
       ],
     ],
   },
+  "an object that only the server's list had, and that a new list lacks, brings a call": {
+    items: ["reader"],
+    crds: [WIDGETS],
+    steps: [
+      ["breakLane", CONFIGMAPS, "lagging"],
+      ["putObject", CONFIGMAPS, "b", true],
+      ["setPlan", "a", [["list", CONFIGMAPS, "all"]]],
+      ["vanish", CONFIGMAPS, "b"],
+    ],
+  },
   "a delete of an object that the cache has yet to show hides it, however late the watch is": {
     items: ["reader"],
     crds: [WIDGETS, GADGETS],
@@ -172,6 +182,49 @@ const CASES = {
       ],
       ["wait", 61_000],
       ["deliver", GADGETS, 0],
+    ],
+  },
+  "a call that goes on during a stop is not given what was fetched before a write": {
+    items: ["owner"],
+    crds: [WIDGETS, GADGETS],
+    steps: [
+      [
+        "setPlan",
+        "a",
+        [["pause"], ["get", GADGETS, "a"], ["patch", GADGETS, "a", true], ["pause"], ["get", GADGETS, "a"]],
+      ],
+      ["restart"],
+    ],
+  },
+  "an object that only an own write had put into a list, and that a new list has outside it, brings a call": {
+    items: ["reader"],
+    crds: [WIDGETS, GADGETS],
+    steps: [
+      ["putObject", GADGETS, "a", false],
+      ["breakLane", GADGETS, "lagging"],
+      [
+        "setPlan",
+        "a",
+        [
+          ["patch", GADGETS, "a", true],
+          ["list", GADGETS, "labels"],
+        ],
+      ],
+      ["putObject", GADGETS, "a", false],
+      ["cut", GADGETS, true],
+    ],
+  },
+  "a fetched version that a restore undoes before its event brings a call": {
+    items: [],
+    crds: [WIDGETS],
+    steps: [
+      ["setPlan", "a", [["pause"], ["get", CONFIGMAPS, "a"]]],
+      ["add", "owner"],
+      ["breakLane", CONFIGMAPS, "lagging"],
+      ["snapshot"],
+      ["putObject", CONFIGMAPS, "a", true],
+      ["wait", 300],
+      ["restore", "refused"],
     ],
   },
 };

@@ -5,6 +5,7 @@ import { type KubeObject, parseId } from "../../kube/objects.js";
 import type { RunOptions } from "../options.js";
 import type { RunParts } from "../parts.js";
 import type { Topic } from "../reads/topics.js";
+import { knownTo } from "../writes/own-write.js";
 import type { Cause } from "./causes.js";
 
 type CauseOf = (
@@ -24,6 +25,7 @@ export function startReadTriggers(
     let cause: Cause | undefined;
     for (const topic of topics) {
       topic.fetched = undefined;
+      topic.isAhead = false;
       cause ??= makeCause();
       for (const reader of topic.readers) keys.changed(reader, cause);
     }
@@ -46,16 +48,14 @@ export function startReadTriggers(
     wake(subscriptions.kinds.get(source)?.concerned(id, versions) ?? [], () => cause);
   });
 
-  // A new list does not tell what has become of the objects that a source knows nothing of.
-  const lists = new Map(kinds.sources.map((source) => [source, source.lists]));
+  const lists = new Map(kinds.sources.map((source) => [source, lastListOf(source)]));
   subscribe(kinds.changed$, signal, () => {
     for (const [source, before] of lists) {
-      if (source.lists === before || source.holdsAll) continue;
-      lists.set(source, source.lists);
+      if (lastListOf(source) === before) continue;
+      lists.set(source, lastListOf(source));
       const topics = subscriptions.kinds.get(source)?.all ?? [];
-      if (source.knowsAll) for (const topic of topics) topic.fetched = undefined;
-      // Also those that the cache answered, as their shards may have left since.
-      else wake(topics, () => ({ type: "read", resource: source.resource.name }));
+      wake(topics.filter(mayMissChange), () => ({ type: "read", resource: source.resource.name }));
+      for (const topic of topics) topic.fetched = undefined;
     }
   });
 
@@ -63,4 +63,17 @@ export function startReadTriggers(
     for (const { source, indexers } of subscriptions.kinds.values())
       for (const indexer of indexers.all) source.dropIndex(indexer);
   });
+}
+
+/** Differs after each new list. Another version or CRD has another informer, which counts its own. */
+function lastListOf({ served, lists }: Source): string {
+  return `${served?.incarnation} ${served?.version} ${lists}`;
+}
+
+/** A new list tells only how it differs from the cache. That is no news of what was read from elsewhere. */
+function mayMissChange({ topics: { source }, name, query, isAhead, fetched }: Topic): boolean {
+  // Also what the cache answered, as its shard may have left since.
+  if (isAhead || !source.knowsAll) return true;
+  if (!fetched) return false;
+  return Boolean(query) || fetched.version !== knownTo(source, name)?.metadata.resourceVersion;
 }

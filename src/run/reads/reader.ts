@@ -27,6 +27,7 @@ export class Reader {
   async get(source: Source, id: string, topic: Topic | undefined): Promise<KubeObject | undefined> {
     const write = this.#ledger.unshownWrite(source, id);
     const preview = write && previewOf(source, id, write);
+    if (preview && topic) topic.isAhead = true;
     if (preview?.isExact) return preview.object;
     const cached = preview ? undefined : source.get(id);
     if (cached || !(preview || mayLack(source, id))) return cached;
@@ -44,6 +45,7 @@ export class Reader {
     const { source } = topics;
     // Taken first, as the cache may show a write while an older answer is on its way.
     const previews = previewsOf(this.#ledger, source);
+    if (previews.size > 0 && topic) topic.isAhead = true;
     const isMatch = (object: KubeObject): boolean => matches(query, object);
     const isUnknown = ({ object, isExact }: Preview): boolean =>
       !isExact && (!object || !query.namespace || object.metadata.namespace === query.namespace);

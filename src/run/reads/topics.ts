@@ -8,6 +8,8 @@ export interface Fetched {
   readonly objects: Promise<readonly KubeObject[]>;
   /** Set once it has answered. */
   ids: ReadonlySet<string> | undefined;
+  /** Likewise, the resourceVersion of the one object that was asked for. */
+  version: string | undefined;
 }
 
 /** One object, present or absent, or one query, with the keys that have read it. */
@@ -18,6 +20,8 @@ export class Topic {
   readonly query: Query | undefined;
   /** Kept until the topic's next change. */
   fetched: Fetched | undefined = undefined;
+  /** Whether, since its last change, an own write has kept a reader from going by the cache alone. */
+  isAhead = false;
   /** Most topics have one reader, and a Set would double their size. */
   #readers: string | Set<string> | undefined = undefined;
 
@@ -127,11 +131,12 @@ export class Topics {
 
 /** Notes a request's answer on a topic. One that fails is made again by the next reader. */
 export function keepFetched(topic: Topic, objects: Promise<readonly KubeObject[]>): Fetched {
-  const fetched: Fetched = { objects, ids: undefined };
+  const fetched: Fetched = { objects, ids: undefined, version: undefined };
   topic.fetched = fetched;
   objects.then(
     (found) => {
       if (topic.query) fetched.ids = new Set(found.map(({ metadata }) => idOf(metadata)));
+      else fetched.version = found[0]?.metadata.resourceVersion;
     },
     () => {
       if (topic.fetched === fetched) topic.fetched = undefined;
