@@ -1,7 +1,15 @@
 import { DROP } from "../support/markers.js";
 import { scenarios, scenariosOf } from "./scenarios.js";
-import { WIDGETS } from "./state.js";
-import { CHANGES_OF_KIND, EVERYTHING, LATE_LISTS, QUEUES, RESTORES } from "./themes.js";
+import { CONFIGMAPS, GADGETS, WIDGETS } from "./state.js";
+import {
+  CHANGES_OF_KIND,
+  EVERYTHING,
+  LATE_LISTS,
+  QUEUES,
+  RESTORES,
+  readsOf,
+  UNSHOWN_WRITES,
+} from "./themes.js";
 
 const REQUEUES_ARE_FRESH = {
   "changes that queue behind requeues": "fresh",
@@ -15,6 +23,13 @@ const allHang = (item) => ({
   crowd: [..."cde"],
   before: [["breakHook", item, "reconcile", "hang"]],
   steps: [["wait", 5000]],
+});
+
+/** A `get` reads first. It then subscribes if `when` holds for what it has `found`. */
+const subscribingAfterwards = (when) => ({
+  "a change between a read and its subscription": (code) => `void (this.afterwards = () => ${code})`,
+  "a read of an absent object that is forgotten": (code) =>
+    `((found) => (${when} && this.afterwards(), found))(${code})`,
 });
 
 export const BUGS = [
@@ -129,5 +144,51 @@ export const BUGS = [
     edit: DROP,
     caughtAs: /last reconciled|has a free worker/,
     among: scenariosOf(RESTORES),
+  },
+  {
+    bug: "a change between a read and its subscription",
+    edits: subscribingAfterwards("true"),
+    caughtAs: /^guarantee 16: .* got \[.+\] from (get|need|await|ensure) /,
+    // The event of the change overtakes the answer to the read.
+    scenario: {
+      items: ["reader"],
+      crds: [WIDGETS],
+      steps: [
+        ["breakLane", CONFIGMAPS, "slow"],
+        ["setPlan", "a", [["get", CONFIGMAPS, "a"]]],
+        ["putObject", CONFIGMAPS, "a", true],
+        ["deliver", CONFIGMAPS, 1],
+      ],
+    },
+  },
+  {
+    bug: "a read of an absent object that is forgotten",
+    edits: subscribingAfterwards("found"),
+    caughtAs: /^guarantee 16: .* got \[\] from (get|await) /,
+    among: scenariosOf(readsOf(GADGETS, ["lagging"])),
+  },
+  {
+    bug: "a cache that is behind an own write",
+    edit: undefined,
+    caughtAs: /^guarantee 15: /,
+    among: scenariosOf(readsOf(GADGETS, ["lagging"])),
+  },
+  {
+    bug: "a written object that a new list lacks, with no call for that",
+    edit: false,
+    caughtAs: /^guarantee 16: .*(but the server has|none followed)/,
+    among: scenariosOf(UNSHOWN_WRITES),
+  },
+  {
+    bug: "a stranger held whole",
+    edit: true,
+    caughtAs: /^guarantee 17: /,
+    among: scenariosOf(readsOf(CONFIGMAPS)),
+  },
+  {
+    bug: "a waiting object that spins",
+    edit: 1000,
+    caughtAs: /^guarantee 16: \S+ \S+ spins/,
+    among: scenariosOf(readsOf(GADGETS)),
   },
 ];

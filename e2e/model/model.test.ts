@@ -2,13 +2,18 @@ import fc from "fast-check";
 import { test } from "vitest";
 import { searchOf } from "../support/search.js";
 import { play } from "./play.js";
-import { scenarios } from "./scenarios.js";
+import { readScenarios, scenarios } from "./scenarios.js";
 
-const search = searchOf(700);
-const { numRuns, seed } = search;
+const SEARCHES = [
+  { subject: "the guarantees", among: scenarios, search: searchOf(700) },
+  { subject: "the guarantees of reads", among: readScenarios, search: searchOf(300) },
+];
 
-test(`the guarantees hold through ${numRuns} random scenarios of seed ${seed}`, {
-  timeout: 120_000 + numRuns * 500,
-}, async () => {
-  await fc.assert(fc.asyncProperty(scenarios, play), search);
-});
+for (const { subject, among, search } of SEARCHES) {
+  const { numRuns, seed } = search;
+  test(`${subject} hold through ${numRuns} random scenarios of seed ${seed}`, {
+    timeout: 120_000 + numRuns * 500,
+  }, async () => {
+    await fc.assert(fc.asyncProperty(among, play), search);
+  });
+}

@@ -75,6 +75,7 @@ export class CachedKinds {
         uses.some(needsAll) || (!localShards && isSameDeclaration(pins.primary.resource, resource));
       // A shard's children must be listed when it comes, so they cannot be taken from a whole cache.
       if (via === "owner" && localShards) return byOwner;
+      // Prevents: a stranger held whole.
       if (isWhole) return undefined;
       return uses.some((each) => each.via === "owner") ? byOwner : ONLY_STUBS;
     };

@@ -167,6 +167,7 @@ export class CallReads {
     if (!this.unmet) {
       this.unmet = new UnmetNeed(`the call has ended, because ${message}`);
       this.wait = { reason, message: clip(message, MESSAGE_BYTES) };
+      // Prevents: a waiting object that spins.
       this.requeueAfterMs = undefined;
     }
     throw this.unmet;
@@ -192,7 +193,10 @@ export class CallReads {
     if (!this.#isPresent(source, key.namespace) || !isObjectName(name)) return { source, id };
     read.found = undefined;
     // First, so that a change during a fetch is heard.
+    // Prevents: a change between a read and its subscription.
     const topic = this.#subscribe(() => this.#parts.subscriptions.topicsOf(source).ofObject(id));
+    // The subscription stands, whatever this finds.
+    // Prevents: a read of an absent object that is forgotten.
     const object = freeze(await this.#parts.reader.get(source, id, topic));
     read.found = object ? 1 : 0;
     return { source, id, topic, object };

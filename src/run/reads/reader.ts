@@ -25,6 +25,7 @@ export class Reader {
   }
 
   async get(source: Source, id: string, topic: Topic | undefined): Promise<KubeObject | undefined> {
+    // Prevents: a cache that is behind an own write.
     const write = this.#ledger.unshownWrite(source, id);
     const preview = write && previewOf(source, id, write);
     if (preview && topic) topic.isAhead = true;

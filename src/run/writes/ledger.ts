@@ -193,6 +193,7 @@ export class Ledger {
   #review(placed: PlacedWrite): void {
     const { source, id, write } = placed;
     if (!isPassed(source, id, write)) return;
+    // Prevents: a written object that a new list lacks, with no call for that.
     const isSkipped = write.answer && !knownTo(source, id) && source.informerFor(parseId(id).namespace);
     this.cacheChanged(source, id);
     if (isSkipped || !isShown(source, id, write)) this.#undo(placed);
