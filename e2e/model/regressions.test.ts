@@ -227,6 +227,16 @@ const CASES = {
       ["restore", "refused"],
     ],
   },
+  "an object that one key creates and another deletes, both unseen, brings the first a call": {
+    items: ["owner"],
+    crds: [WIDGETS, GADGETS],
+    steps: [
+      ["breakLane", GADGETS, "lagging"],
+      ["setPlan", "a", [["ensure", GADGETS, "b"]]],
+      ["setPlan", "b", [["delete", GADGETS, "b"]]],
+      ["cut", GADGETS, true],
+    ],
+  },
 };
 
 for (const [name, scenario] of Object.entries(CASES)) test(name, () => play(scenario));

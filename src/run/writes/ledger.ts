@@ -183,9 +183,15 @@ export class Ledger {
   #note(source: Source, id: string, written: Written): void {
     const writes = this.#writesTo(source);
     if (!writes) return;
-    const write = latestWrite(writes.get(id), written);
+    const earlier = writes.get(id);
+    const write = latestWrite(earlier, written);
     writes.set(id, write);
-    for (const each of this.#kinds.sourcesOf(source.resource.name)) this.#review({ source: each, id, write });
+    for (const each of this.#kinds.sourcesOf(source.resource.name)) {
+      this.#review({ source: each, id, write });
+      // A new list may skip both the object's coming and its going, and then nothing remembers either.
+      if (written.gone && earlier?.answer && !knownTo(each, id))
+        this.#undo({ source: each, id, write: earlier });
+    }
     if (writes.has(id)) this.#onUnshown?.();
   }
 
