@@ -36,7 +36,10 @@ export function answer(state: State, request: ApiRequest): unknown {
   if (!object) throw new ApiError({ code: 404, reason: "NotFound", details: { name } });
   if (method === "DELETE") {
     state.delete(resource, name);
-    return objects.get(name) ?? { kind: "Status", metadata: {}, details: { name, uid: object.metadata.uid } };
+    const lingering = objects.get(name);
+    const apiVersion = path.split("/").slice(2, -2).join("/");
+    if (lingering) return { ...lingering, apiVersion, kind: resource };
+    return { kind: "Status", metadata: {}, details: { name, uid: object.metadata.uid } };
   }
   if (method !== "PATCH") return resource === DEFINITIONS ? definition(object) : shaped(request, object);
   const patch = body as Stored;

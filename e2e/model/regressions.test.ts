@@ -237,6 +237,41 @@ const CASES = {
       ["cut", GADGETS, true],
     ],
   },
+  "a delete hides an object that only a fetched list has": {
+    items: ["owner"],
+    crds: [WIDGETS],
+    steps: [
+      ["breakLane", CONFIGMAPS, "lagging"],
+      ["putObject", CONFIGMAPS, "b", true],
+      [
+        "setPlan",
+        "a",
+        [
+          ["list", CONFIGMAPS, "all"],
+          ["delete", CONFIGMAPS, "b"],
+          ["list", CONFIGMAPS, "all"],
+        ],
+      ],
+    ],
+  },
+  "a delete that a finalizer holds up shows its object, which an earlier write had taken out of the selector":
+    {
+      items: ["picky", "labelled"],
+      crds: [WIDGETS, GADGETS],
+      steps: [
+        ["breakLane", GADGETS, "lagging"],
+        ["setPlan", "a", [["patch", GADGETS, "a", false]]],
+        ["putObject", GADGETS, "a", true],
+        [
+          "setPlan",
+          "a",
+          [
+            ["delete", GADGETS, "a"],
+            ["get", GADGETS, "a"],
+          ],
+        ],
+      ],
+    },
 };
 
 for (const [name, scenario] of Object.entries(CASES)) test(name, () => play(scenario));

@@ -222,7 +222,9 @@ export class Ledger {
 }
 
 function isPassed(source: Source, id: string, write: OwnWrite): boolean {
-  return isShown(source, id, write) || isListedSince(source, id, write);
+  if (isListedSince(source, id, write)) return true;
+  // What was fetched from the server can have an object that the cache has yet to hear of.
+  return isShown(source, id, write) && !(write.isUnseen && mayHideLater(source, id, write));
 }
 
 function mayHideLater(source: Source, id: string, write: OwnWrite): boolean {
