@@ -95,6 +95,7 @@ test("--stuck-after says when a call is stuck", async (context) => {
     ['oncrd_objects_in_trouble{controller="slow",problem="failing"}', 0],
     ['oncrd_objects_in_trouble{controller="slow",problem="stuck"}', 1],
     ['oncrd_objects_in_trouble{controller="slow",problem="looping"}', 0],
+    ['oncrd_objects_waiting{controller="slow"}', 0],
   ]);
 });
 
