@@ -272,6 +272,17 @@ const CASES = {
         ],
       ],
     },
+  "a write during a call does not hide from its cache that an earlier one is unshown": {
+    items: ["reader"],
+    crds: [WIDGETS, GADGETS],
+    steps: [
+      ["breakLane", GADGETS, "lagging"],
+      ["setPlan", "b", [["patchMetadata", GADGETS, "a", true]]],
+      ["setPlan", "b", [["pause"], ["cache.get", GADGETS, "a"]]],
+      ["setPlan", "a", [["patchMetadata", GADGETS, "a", true]]],
+      ["wait", 300],
+    ],
+  },
 };
 
 for (const [name, scenario] of Object.entries(CASES)) test(name, () => play(scenario));

@@ -73,7 +73,7 @@ export function createCacheReader(
   /** Throws if a write from before the call has left an object that only the server knows. */
   function checkKnown(source: Source, id: string, { isExact }: Preview, call: CacheCall | undefined): void {
     const write = isExact ? undefined : ledger.unshownWrite(source, id);
-    if (!call || !(write?.answer || write?.isUnseen) || write.at > call.beganAt) return;
+    if (!call || !(write?.answer || write?.isUnseen) || (write.firstAt ?? write.at) > call.beganAt) return;
     const { name } = source.resource;
     throw new ResourcePendingError(
       name,

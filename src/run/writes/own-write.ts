@@ -16,6 +16,8 @@ export interface OwnWrite {
   readonly answer: Answer | undefined;
   /** When it was answered. */
   readonly at: number;
+  /** When the first was answered, if it has taken the place of other unshown writes. */
+  readonly firstAt?: number | undefined;
 }
 
 /** A written object, which no user holds any part of. */
@@ -40,6 +42,7 @@ export function latestWrite(
   { object: { metadata }, gone, wasCached, isUnseen, answer = earlier?.answer }: Written,
 ): OwnWrite {
   const at = performance.now();
+  const firstAt = earlier && (earlier.firstAt ?? earlier.at);
   // Prevents: a wait for a write to an object that has been replaced.
   const cachedUid = wasCached ? metadata.uid : undefined;
   if (gone)
@@ -50,11 +53,12 @@ export function latestWrite(
       isUnseen,
       answer: undefined,
       at,
+      firstAt,
     };
   const revision = revisionOf(metadata.resourceVersion);
   if (earlier && (revision < earlier.revision || (earlier.endedUid && earlier.endedUid === metadata.uid)))
     return earlier;
-  return { revision, endedUid: undefined, cachedUid, answer, at };
+  return { revision, endedUid: undefined, cachedUid, answer, at, firstAt };
 }
 
 /** Whether this copy of the object is from before the write, or may be. */
