@@ -110,10 +110,12 @@ export class View {
     this.#aheadUntil = undefined;
     this.gainProblem = undefined;
     this.#note(parts, 0n);
-    for (const [id, object] of objects) {
-      const known = this.store.objects.get(id);
-      if (!this.#keeps(object)) objects.delete(id);
-      else if (known && isUnchanged(known, object)) objects.set(id, known);
+    // A shard may have left while it was being listed.
+    if (this.division?.localShards)
+      for (const [id, object] of objects) if (!this.#keeps(object)) objects.delete(id);
+    for (const [id, known] of this.store.objects) {
+      const object = objects.get(id);
+      if (object && isUnchanged(known, object)) objects.set(id, known);
     }
     this.lists++;
     this.listedAfter = listedAfter;

@@ -52,8 +52,12 @@ export function keeperOf({ metadata }: KubeObject): string | undefined {
   return metadata.annotations?.[KEPT_FOR];
 }
 
-/** Under the key of each controller's annotation, how many fields it has applied, and in which version. */
-type Counts = Record<string, { readonly fields: number; readonly apiVersion: string | undefined }>;
+/** What one controller's apply holds of a child. */
+interface Count {
+  readonly manager: string | undefined;
+  readonly apiVersion: string | undefined;
+  readonly fields: number;
+}
 
 const OWNED_FIELDS = Symbol("owned fields");
 
@@ -64,10 +68,10 @@ const OWNED_FIELDS = Symbol("owned fields");
  */
 export function ownedFieldsOf(object: KubeObject, controller: string): number {
   const { managedFields } = object.metadata;
-  const counts: Counts | undefined = managedFields
+  const counts: Count[] | undefined = managedFields
     ? countsOf(object, managedFields)
     : Reflect.get(object, OWNED_FIELDS);
-  const count = counts?.[MARK_PREFIX + controller];
+  const count = counts?.find(({ manager }) => manager === controller);
   return count && count.apiVersion === object.apiVersion ? count.fields : 0;
 }
 
@@ -80,16 +84,14 @@ export function noteOwnedFields(object: KubeObject, managedFields: readonly Mana
 function countsOf(
   { metadata: { annotations } }: KubeObject,
   managedFields: readonly ManagedFieldsEntry[],
-): Counts | undefined {
-  let counts: Counts | undefined;
-  for (const key in annotations) {
-    if (!key.startsWith(MARK_PREFIX)) continue;
-    const entry = managedFields.find(
-      ({ manager, operation, subresource }) =>
-        operation === "Apply" && !subresource && MARK_PREFIX + manager === key,
-    );
-    if (entry?.fieldsV1)
-      counts = { ...counts, [key]: { fields: membersOf(entry.fieldsV1), apiVersion: entry.apiVersion } };
+): Count[] | undefined {
+  if (!annotations) return undefined;
+  let counts: Count[] | undefined;
+  for (const { manager, operation, subresource, apiVersion, fieldsV1 } of managedFields) {
+    if (operation !== "Apply" || subresource || !fieldsV1 || !(MARK_PREFIX + manager in annotations))
+      continue;
+    const count = { manager, apiVersion, fields: membersOf(fieldsV1) };
+    counts = counts?.concat(count) ?? [count];
   }
   return counts;
 }

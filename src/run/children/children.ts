@@ -8,7 +8,7 @@ import type { Turn } from "../explain/turn.js";
 import type { RunOptions } from "../options.js";
 import type { RunParts } from "../parts.js";
 import type { CachedKinds } from "../reads/cached-kinds.js";
-import { converge } from "./converge.js";
+import { Convergence } from "./converge.js";
 import { EditedKinds } from "./edited-kinds.js";
 import { entriesOf } from "./entries.js";
 import type { Matched } from "./gate.js";
@@ -42,15 +42,15 @@ export class Children {
   async match(list: unknown, owner: KubeObject, client: ClientOptions, turn: Turn): Promise<Matched> {
     const listing = { controller: client.fieldManager, kinds: this.#kinds, owner };
     const writer = new ChildWriter(client, owner, this.#parts.ledger, this.#counts);
-    const isListCurrent = (): Promise<boolean> => this.#isCurrent(owner, client);
+    const isListCurrent = this.#isCurrent.bind(this, owner, client);
     const { owned } = this.#kinds;
     const lists = owned.map((source) => source.lists);
-    const { children, staying, failures } = await converge(
+    const { children, staying, failures } = await new Convergence(
       entriesOf(list, listing),
       listing,
       writer,
       isListCurrent,
-    );
+    ).run();
     // The key may be another turn's by now.
     if (client.signal.aborted) throw abortError(client.signal);
     turn.children = explainChildren(children, staying);

@@ -21,111 +21,139 @@ export interface Converged {
   readonly failures: readonly Failure[];
 }
 
-/** Applies each wave in turn, and then prunes. */
-export async function converge(
-  list: readonly Alternatives[],
-  { controller, kinds, owner }: Listing,
-  writer: ChildWriter,
-  isListCurrent: () => Promise<boolean>,
-): Promise<Converged> {
-  const failures: Failure[] = [];
-  const staying: ChildResult[] = [];
-  const results = new Map<Entry, ChildResult>();
+/** One call of `ctx.children`: applies each wave in turn, and then prunes. */
+export class Convergence {
+  readonly #list: readonly Alternatives[];
+  readonly #listing: Listing;
+  readonly #writer: ChildWriter;
+  readonly #isListCurrent: () => Promise<boolean>;
+  readonly #choices: readonly Choice<Entry>[];
+  readonly #failures: Failure[] = [];
+  readonly #staying: ChildResult[] = [];
+  readonly #results = new Map<Entry, ChildResult>();
   /** The entries that are ready, and not merely for lack of news. Only those replace an alternative. */
-  const confirmed = new Set<Entry>();
-  const choices = list.map(choose);
-  const stateOf = (entry: Entry): ChildState => (results.get(entry) as ChildResult).state;
-  const hasSameAvailability = ({ source, availability }: Entry): boolean =>
-    kinds.availabilityIn(source) === availability;
-  // What is made now would hold up a foreground deletion, and what an orphaning one has let go is not ours.
-  const isOwnerGoing = Boolean(owner.metadata.deletionTimestamp);
+  readonly #confirmed = new Set<Entry>();
+  /** The first wave that is not ready. */
+  #awaitedWave: number | undefined = undefined;
 
-  async function settle(entry: Entry, awaitedWave: number | undefined): Promise<ChildResult> {
-    const { source, availability } = entry;
-    const existing = availability === "available" ? writer.existing(entry) : undefined;
-    const result = (state: ChildState, message: string): ChildResult =>
-      resultOf(entry, state, message, existing);
-    if (isSkipped(entry))
-      return result(
-        "skipped",
-        `its kind is ${availability === "absent" ? "not installed" : "being uninstalled"}`,
-      );
-    if (availability === "unreadable") return result("waiting", source.excuse);
-    if (isOwnerGoing) return result("waiting", "its owner is being deleted");
-    if (awaitedWave !== undefined) return result("waiting", `wave ${awaitedWave} is not ready`);
-    const failed = (error: unknown, message: string): ChildResult => {
-      failures.push({ source, object: entry.wanted, verb: "apply", error });
-      return { ...result("failed", message), ...(error instanceof ApiError && { error }) };
-    };
+  constructor(
+    list: readonly Alternatives[],
+    listing: Listing,
+    writer: ChildWriter,
+    isListCurrent: () => Promise<boolean>,
+  ) {
+    this.#list = list;
+    this.#listing = listing;
+    this.#writer = writer;
+    this.#isListCurrent = isListCurrent;
+    this.#choices = list.map(choose);
+  }
+
+  async run(): Promise<Converged> {
+    const choices = this.#choices;
+    for (const wave of new Set(choices.map(({ chosen }) => chosen.wave).sort((a, b) => a - b))) {
+      const members = choices.filter(({ chosen }) => chosen.wave === wave);
+      await forEach(members, (choice) => this.#settleChoice(choice));
+      if (!members.every((choice) => isDone(this.#resultFor(choice).state))) this.#awaitedWave ??= wave;
+    }
+    const children = choices.map((choice) => this.#resultFor(choice));
+    const isDue =
+      !this.#isOwnerGoing && this.#failures.length === 0 && mayPrune(children.map(({ state }) => state));
+    const unlisted = isDue ? this.#unlisted() : [];
+    if (unlisted.length > 0) await this.#prune(unlisted);
+    return { children, staying: this.#staying, failures: this.#failures };
+  }
+
+  /** What is made now would hold up a foreground deletion, and what an orphaning one has let go is not ours. */
+  get #isOwnerGoing(): boolean {
+    return Boolean(this.#listing.owner.metadata.deletionTimestamp);
+  }
+
+  #resultFor({ chosen }: Choice<Entry>): ChildResult {
+    return this.#results.get(chosen) as ChildResult;
+  }
+
+  async #settleChoice({ chosen, replaced }: Choice<Entry>): Promise<void> {
+    this.#results.set(chosen, await this.#settle(chosen));
+    if (chosen.availability !== "available") return;
+    // What stays is kept up to date. It is not made again, though.
+    for (const entry of replaced) {
+      const stays = entry.keep || !this.#confirmed.has(chosen);
+      if (stays && this.#writer.existing(entry)) this.#staying.push(await this.#settle(entry));
+    }
+  }
+
+  async #settle(entry: Entry): Promise<ChildResult> {
+    const existing = entry.availability === "available" ? this.#writer.existing(entry) : undefined;
+    const excuse = this.#whyNotApplied(entry);
+    if (excuse) return resultOf(entry, isSkipped(entry) ? "skipped" : "waiting", excuse, existing);
     let object: KubeObject;
     try {
       object = freeze(
-        existing?.metadata.deletionTimestamp ? existing : await writer.ensure(entry, isListCurrent),
+        existing?.metadata.deletionTimestamp
+          ? existing
+          : await this.#writer.ensure(entry, existing, this.#isListCurrent),
       );
     } catch (error) {
-      return failed(error, messageWithoutValues(error));
+      return this.#failed(entry, existing, error, messageWithoutValues(error));
     }
     if (object.metadata.deletionTimestamp)
       return resultOf(entry, "waiting", "it is being deleted, and is then made again", object);
     try {
-      const { state, why } = judgeReadiness(source, object, entry.ready);
-      if (state === "confirmed") confirmed.add(entry);
+      const { state, why } = judgeReadiness(entry.source, object, entry.ready);
+      if (state === "confirmed") this.#confirmed.add(entry);
       return resultOf(entry, why ? "progressing" : "ready", why, object);
     } catch (error) {
       // The message goes into a condition, which more people can read than the log.
-      return failed(error, "its readiness check threw an error, which is in the operator's log");
+      const message = "its readiness check threw an error, which is in the operator's log";
+      return this.#failed(entry, existing, error, message);
     }
   }
 
-  async function settleChoice(
-    { chosen, replaced }: Choice<Entry>,
-    awaitedWave: number | undefined,
-  ): Promise<void> {
-    results.set(chosen, await settle(chosen, awaitedWave));
-    if (chosen.availability !== "available") return;
-    // What stays is kept up to date. It is not made again, though.
-    for (const entry of replaced) {
-      const stays = entry.keep || !confirmed.has(chosen);
-      if (stays && writer.existing(entry)) staying.push(await settle(entry, awaitedWave));
-    }
+  #whyNotApplied({ source, availability }: Entry): string | undefined {
+    if (availability === "absent") return "its kind is not installed";
+    if (availability === "terminating") return "its kind is being uninstalled";
+    if (availability === "unreadable") return source.excuse;
+    if (this.#isOwnerGoing) return "its owner is being deleted";
+    return this.#awaitedWave === undefined ? undefined : `wave ${this.#awaitedWave} is not ready`;
   }
 
-  function unlisted(): [Source, KubeObject][] {
-    const listed = new Set(list.flat().map(({ id }) => id));
-    for (const { chosen, replaced } of choices)
-      if (confirmed.has(chosen)) for (const { id, keep } of replaced) if (!keep) listed.delete(id);
+  #failed(entry: Entry, existing: KubeObject | undefined, error: unknown, message: string): ChildResult {
+    this.#failures.push({ source: entry.source, object: entry.wanted, verb: "apply", error });
+    return { ...resultOf(entry, "failed", message, existing), ...(error instanceof ApiError && { error }) };
+  }
+
+  #unlisted(): [Source, KubeObject][] {
+    const { controller, kinds, owner } = this.#listing;
+    const listed = new Set<string>();
+    for (const alternatives of this.#list) for (const { id } of alternatives) listed.add(id);
+    for (const { chosen, replaced } of this.#choices)
+      if (this.#confirmed.has(chosen)) for (const { id, keep } of replaced) if (!keep) listed.delete(id);
     const found: [Source, KubeObject][] = [];
     for (const source of kinds.owned) {
       if (kinds.availabilityIn(source) !== "available") continue;
-      for (const object of writer.candidates(source))
+      for (const object of this.#writer.candidates(source))
         if (!listed.has(childId(source, object)) && isPrunable(object, owner, controller))
           found.push([source, object]);
     }
     return found;
   }
 
-  async function prune(): Promise<void> {
-    let isCurrent: Promise<boolean> | undefined;
-    await forEach(unlisted(), async ([source, object]) => {
+  async #prune(unlisted: readonly [Source, KubeObject][]): Promise<void> {
+    const hasSameAvailability = ({ source, availability }: Entry): boolean =>
+      this.#listing.kinds.availabilityIn(source) === availability;
+    // A kind that has come or gone during this call brings another.
+    const isCurrent = this.#isListCurrent().then(
+      (answer) => answer && this.#list.flat().every(hasSameAvailability),
+    );
+    await forEach(unlisted, async ([source, object]) => {
       try {
-        // A kind that has come or gone during this call brings another.
-        isCurrent ??= isListCurrent().then((answer) => answer && list.flat().every(hasSameAvailability));
-        if (await isCurrent) await writer.delete(source, object);
+        if (await isCurrent) await this.#writer.delete(source, object);
       } catch (error) {
-        failures.push({ source, object, verb: "delete", error });
+        this.#failures.push({ source, object, verb: "delete", error });
       }
     });
   }
-
-  let awaitedWave: number | undefined;
-  for (const wave of new Set(choices.map(({ chosen }) => chosen.wave).sort((a, b) => a - b))) {
-    const members = choices.filter(({ chosen }) => chosen.wave === wave);
-    await forEach(members, (choice) => settleChoice(choice, awaitedWave));
-    if (!members.every(({ chosen }) => isDone(stateOf(chosen)))) awaitedWave ??= wave;
-  }
-  const children = choices.map(({ chosen }) => results.get(chosen) as ChildResult);
-  if (!isOwnerGoing && failures.length === 0 && mayPrune(children.map(({ state }) => state))) await prune();
-  return { children, staying, failures };
 }
 
 function resultOf(

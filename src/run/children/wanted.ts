@@ -22,15 +22,14 @@ export function wantedOf(
   namespace: string | undefined,
   { controller, owner }: { readonly controller: string; readonly owner: KubeObject },
 ): KubeObject {
-  const { metadata, ...content } = throughJson(object) as UntypedObject;
+  const content = throughJson(object) as UntypedObject;
+  const { metadata } = content;
   const labels = withoutMarks(metadata.labels);
   const annotations = withoutMarks(metadata.annotations);
   labels[MARK_PREFIX + controller] = keep ? "kept" : "owned";
   if (keep) annotations[KEPT_FOR] = keeperNameOf(owner);
-  return {
-    ...asApplied(toResource(resource).name, content),
-    metadata: { ...metadata, ...SERVERS_OWN, namespace, labels, annotations },
-  };
+  Object.assign(metadata, SERVERS_OWN, { namespace, labels, annotations });
+  return asApplied(toResource(resource).name, content) as KubeObject;
 }
 
 export function keeperNameOf({ apiVersion = "", kind = "", metadata: { name } }: KubeObject): string {
@@ -49,32 +48,34 @@ export function contentsOf(wanted: KubeObject, { name, metadataOnly }: Resource)
   const { data } = wanted as UntypedObject;
   const hides = name === "secrets" && !metadataOnly && isRecord(data);
   const digested = hides ? { ...wanted, data: Object.keys(data).sort() } : wanted;
-  return { digest: shortDigest(digested, (value) => value), secrets: hides ? data : {} };
+  return { digest: shortDigest(digested, true), secrets: hides ? data : {} };
 }
 
 /** A digest that is the same for entries that differ in nothing but their values. */
 export function shapeDigest(wanted: KubeObject): string {
-  return shortDigest(wanted, (value) => (value === null || value === undefined ? value : 0));
+  return shortDigest(wanted, false);
 }
 
 /** Children carry it, so the text must stay as it is. Each call of `ctx.children` makes it for each entry. */
-function shortDigest(wanted: KubeObject, leafOf: (value: unknown) => unknown): string {
-  function canonical(value: unknown): unknown {
-    if (typeof value !== "object" || value === null) return leafOf(value);
-    if (Array.isArray(value)) return value.map(canonical);
-    const record = value as Record<string, unknown>;
-    const keys = Object.keys(record).filter((key) => record[key] !== undefined);
-    return { keys: keys.sort(), values: keys.map((key) => canonical(record[key])) };
-  }
+function shortDigest(wanted: KubeObject, hasValues: boolean): string {
   // 12 letters are 72 bits.
-  return hash("sha256", toJson([canonical(wanted)]), "base64url").slice(0, 12);
+  return hash("sha256", toJson([canonical(wanted, hasValues)]), "base64url").slice(0, 12);
+}
+
+function canonical(value: unknown, hasValues: boolean): unknown {
+  if (value === null || value === undefined) return value;
+  if (typeof value !== "object") return hasValues ? value : 0;
+  if (Array.isArray(value)) return value.map((item) => canonical(item, hasValues));
+  const record = value as Record<string, unknown>;
+  const keys = Object.keys(record).filter((key) => record[key] !== undefined);
+  return { keys: keys.sort(), values: keys.map((key) => canonical(record[key], hasValues)) };
 }
 
 /** An owner that is itself a child has marks, and its labels and annotations are often passed on whole. */
 function withoutMarks(given: Record<string, string> | undefined): Record<string, string> {
-  return Object.fromEntries(
-    Object.entries(given ?? {}).filter(([key]) => !key.startsWith(MARK_PREFIX) && key !== KEPT_FOR),
-  );
+  const rest = { ...given };
+  for (const key in rest) if (key.startsWith(MARK_PREFIX) || key === KEPT_FOR) delete rest[key];
+  return rest;
 }
 
 function asApplied(resource: string, content: Record<string, unknown>): object {

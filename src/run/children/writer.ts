@@ -43,8 +43,11 @@ export class ChildWriter {
   }
 
   /** Applies an entry unless its object is settled, and resolves with that object. */
-  async ensure(entry: Entry, isListCurrent: () => Promise<boolean>): Promise<KubeObject> {
-    const existing = this.existing(entry);
+  async ensure(
+    entry: Entry,
+    existing: KubeObject | undefined,
+    isListCurrent: () => Promise<boolean>,
+  ): Promise<KubeObject> {
     const contents = contentsOf(entry.wanted, entry.source.resource);
     const { fieldManager } = this.#client;
     const object =
