@@ -34,7 +34,9 @@ function bytesReader<T>(finish: (bytes: Buffer) => T, limit: number): BodyReader
       if (size > limit) throw new TooLargeError("a response", limit);
       chunks.push(chunk);
     },
-    end: () => finish(chunks.length === 1 ? (chunks[0] as Buffer) : Buffer.concat(chunks)),
+    end() {
+      return finish(chunks.length === 1 ? (chunks[0] as Buffer) : Buffer.concat(chunks));
+    },
   };
 }
 

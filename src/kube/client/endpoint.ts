@@ -91,18 +91,22 @@ export class Endpoint {
   async send<T>(request: ClientRequest, observer = this.options.observe?.(this.served, request)): Promise<T> {
     const { options, served } = this;
     const { transport, signal, warnings, fieldManager } = options;
-    const { method, body } = request;
-    const guard = options.guard && (() => options.guard?.(method ?? "GET"));
-    const onWarning = (text: string): void => {
-      const summary = summarize(served, request);
-      warnings.add(fieldManager, summary, withoutSentValues(text, summary, body));
-    };
+    const { method, path, query, headers, body, isList, isText, limitBytes, onBody } = request;
     let code: number | undefined;
-    const onResponse: ApiRequest["onResponse"] = ({ statusCode }) => {
-      code = statusCode;
+    // Spelled out, as a spread that adds fields is several times slower.
+    // biome-ignore format: the plain fields on one line
+    const whole: ApiRequest = {
+      method, path, query, headers, body, isList, isText, limitBytes, onBody, signal,
+      guard: options.guard?.bind(options, method ?? "GET"),
+      onResponse({ statusCode }) {
+        code = statusCode;
+      },
+      onWarning(text) {
+        const summary = summarize(served, request);
+        warnings.add(fieldManager, summary, withoutSentValues(text, summary, body));
+      },
     };
     try {
-      const whole = { ...request, signal, guard, onResponse, onWarning };
       const answer = await requestWithRetries<T>(transport, whole).finally(options.untilResume);
       observer?.ended(code, false);
       return answer;
@@ -169,7 +173,8 @@ export class Endpoint {
     isObject: boolean,
   ): Promise<KubeObject> {
     const { options, served, isDryRun } = this;
-    const headers = { ...(isObject && acceptHeader(this.resource)), ...(type && { "content-type": type }) };
+    const headers: Record<string, string> = (isObject && acceptHeader(this.resource)) || {};
+    if (type) headers["content-type"] = type;
     const query = { fieldManager: options.fieldManager, ...own, dryRun: isDryRun ? "All" : own?.dryRun };
     const whole = { method, path, body, query, headers };
     const observer = options.observe?.(served, touched ? { ...whole, body: touched } : whole);

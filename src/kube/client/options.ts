@@ -60,7 +60,7 @@ export interface ClientOptions {
 
 export type ClientRequest = Pick<
   ApiRequest,
-  "method" | "path" | "query" | "headers" | "body" | "isList" | "isText"
+  "method" | "path" | "query" | "headers" | "body" | "isList" | "isText" | "limitBytes" | "onBody"
 >;
 
 export interface RequestObserver {

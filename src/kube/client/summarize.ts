@@ -11,7 +11,7 @@ export function summarize(
   { method = "GET", path, body }: Pick<ApiRequest, "method" | "path" | "body">,
 ): RequestSummary {
   const afterVersion = path.split("/").slice(served.group ? 4 : 3);
-  const segments = afterVersion.map(decodeURIComponent);
+  const segments = path.includes("%") ? afterVersion.map(decodeURIComponent) : afterVersion;
   const namespace = served.namespaced && segments.length > 2 ? segments[1] : undefined;
   const [, inPath, subresource] = segments.slice(namespace ? 2 : 0);
   const name = inPath ?? (body as Partial<KubeObject> | undefined)?.metadata?.name;

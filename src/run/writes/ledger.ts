@@ -84,18 +84,26 @@ export class Ledger {
     this.#echoes.sent({ object, gone, body, origin, since, isCached });
     const hasEnded = gone || (tells !== "nothing" && isLetGo(object, source.get(id)));
     if (isCached && !hasEnded) return;
-    const hasHad = (each: Source): boolean =>
-      (each === this.#kinds.primary && handed?.metadata.uid === uid) ||
-      knownTo(each, id)?.metadata.uid === uid;
+    const havingHad = sources.filter(
+      (each) =>
+        (each === this.#kinds.primary && handed?.metadata.uid === uid) ||
+        knownTo(each, id)?.metadata.uid === uid,
+    );
     const before = this.#writesTo(source)?.get(id)?.answer?.object ?? knownTo(source, id);
     const answer = hasEnded ? undefined : answerOf(object, tells, before, sources);
     const isUnseen =
       gone &&
       uid !== undefined &&
       before?.metadata.uid !== uid &&
-      !sources.some(hasHad) &&
+      havingHad.length === 0 &&
       !this.#departed.get(uid);
-    this.#note(source, id, { object, gone: hasEnded, wasCached: sources.every(hasHad), isUnseen, answer });
+    this.#note(source, id, {
+      object,
+      gone: hasEnded,
+      wasCached: havingHad.length === sources.length,
+      isUnseen,
+      answer,
+    });
   }
 
   /** Gives an event's cause its `origin` if it is a write's echo, now or when that write's answer comes. */
@@ -134,8 +142,8 @@ export class Ledger {
     const write = writes?.get(id);
     if (!writes || !write || !isPassed(source, id, write)) return;
     const sources = this.#kinds.sourcesOf(source.resource.name);
-    const isOver = (each: Source): boolean => isPassed(each, id, write) && !mayHideLater(each, id, write);
-    if (sources.every(isOver)) writes.delete(id);
+    if (sources.every((each) => isPassed(each, id, write) && !mayHideLater(each, id, write)))
+      writes.delete(id);
     if (source === this.#kinds.primary) this.#keys.resume(id);
   }
 
