@@ -1,13 +1,10 @@
 import { subscribe } from "../../async/signals.js";
-import type { Cluster } from "../../cluster/cluster.js";
 import type { ChildrenResult } from "../../definitions/children.js";
 import type { NewCondition } from "../../definitions/conditions.js";
 import type { Cache, Context } from "../../definitions/context.js";
 import type { Reads } from "../../definitions/reads.js";
 import { InputError } from "../../input/validation.js";
 import { createClient } from "../../kube/client/client.js";
-import type { ClientOptions } from "../../kube/client/options.js";
-import type { Client } from "../../kube/client/types.js";
 import type { KeyLike, KubeObject } from "../../kube/objects.js";
 import { resolved } from "../../kube/served.js";
 import { abortError } from "../../kube/transport.js";
@@ -20,12 +17,10 @@ import type { RunOptions } from "../options.js";
 import type { RunParts } from "../parts.js";
 import { type CacheCall, createCacheReader, idIn } from "../reads/cache-reader.js";
 import { CallReads, type Hook, type ReadParts } from "../reads/call-reads.js";
-import { newestOf } from "../reads/overlay.js";
 import { Reader } from "../reads/reader.js";
 import { ShardReach } from "../reads/shard-reach.js";
-import type { Ledger } from "../writes/ledger.js";
-import { type Audience, observeRequest } from "../writes/requests.js";
 import { refuseSetStatus, StatusWriter } from "../writes/set-status.js";
+import { HookClients, type Writing } from "./clients.js";
 import { Recorder } from "./events.js";
 
 type Mutable<T> = { -readonly [K in keyof T]: T[K] };
@@ -48,9 +43,6 @@ export interface HookCall {
   readonly signal: AbortSignal;
 }
 
-/** What a client needs to know of its call. */
-type Writing = Pick<HookCall, "turn" | "span" | "object"> & Partial<Pick<HookCall, "reads" | "finalizing">>;
-
 /** Makes the `ctx` of each hook in one run. */
 export class ContextFactory {
   /** For `onStart` and `onStop`. It is kept up to date, as they may hold on to it. */
@@ -58,7 +50,7 @@ export class ContextFactory {
   readonly recorder: Recorder;
   readonly #run: RunOptions;
   readonly #parts: RunParts;
-  readonly #common: ClientOptions;
+  readonly #hookClients: HookClients;
   readonly #readParts: ReadParts;
   readonly #cacheWithin: (call?: CacheCall) => Cache;
   /** Loaded by the first call of `ctx.children`. */
@@ -69,7 +61,7 @@ export class ContextFactory {
     const { primary } = kinds;
     this.#run = run;
     this.#parts = parts;
-    this.#common = commonOptions(run, parts.ledger, signal);
+    this.#hookClients = new HookClients(run, parts.ledger, signal);
     this.#cacheWithin = createCacheReader(kinds, parts.ledger, controller, log, signal);
     const clients = this.#clients(signal);
     const { ledger, subscriptions } = parts;
@@ -122,7 +114,7 @@ export class ContextFactory {
     call: Writing & { readonly object: KubeObject; readonly signal: AbortSignal },
     condition: NewCondition,
   ): Promise<void> {
-    const options = this.#optionsOf(call.signal, call, () => true);
+    const options = this.#hookClients.optionsFor(call.signal, call, () => true);
     const status = new StatusWriter(
       options,
       this.#run.kinds.primary,
@@ -140,32 +132,15 @@ export class ContextFactory {
     cacheCall?: CacheCall,
   ): Pick<Context, "client" | "host" | "setStatus" | "children"> {
     const { controller, cluster, host, kinds } = this.#run;
-    const options = this.#optionsOf(signal, call);
+    const options = this.#hookClients.optionsFor(signal, call);
     const status =
       call?.object && new StatusWriter(options, kinds.primary, call.object, call.turn, this.#parts.ledger);
     const client = createClient(options);
     return {
       client,
-      host: host === cluster ? client : hostClient(host, options, call),
+      host: host === cluster ? client : this.#hookClients.host(options, call),
       setStatus: status ? status.set.bind(status, controller.condition) : refuseSetStatus,
       children: this.#listChildren.bind(this, signal, call, cacheCall),
-    };
-  }
-
-  #optionsOf(
-    signal: AbortSignal,
-    call: Writing | undefined,
-    isAccountedFor?: Audience["isAccountedFor"],
-  ): ClientOptions {
-    const { ledger } = this.#parts;
-    const audience = { turn: call?.turn, span: call?.span, ledger, handed: call?.object, isAccountedFor };
-    return {
-      ...this.#common,
-      signal,
-      guard: guardRequest.bind(undefined, this.#run.term, call?.reads),
-      finalizing: call?.finalizing,
-      subject: call?.object,
-      observe: observeRequest.bind(undefined, audience),
     };
   }
 
@@ -183,7 +158,11 @@ export class ContextFactory {
         "ctx.children can be called only during reconcile, and only once. Give it the whole list.",
       );
     // What `ctx.get` and `ctx.list` have read brings a call of its own.
-    const client = this.#optionsOf(signal, call, (resource) => !cacheCall?.resourcesRead?.has(resource));
+    const client = this.#hookClients.optionsFor(
+      signal,
+      call,
+      (resource) => !cacheCall?.resourcesRead?.has(resource),
+    );
     this.#children ??= import("../children/children.js").then(
       ({ Children }) => new Children(this.#run, this.#parts),
     );
@@ -201,47 +180,4 @@ function methodsOf(reads: CallReads): Reads {
     wait: reads.waitFor.bind(reads),
   };
   return methods as Reads;
-}
-
-function guardRequest(term: RunOptions["term"], reads: CallReads | undefined, method: string): void {
-  // Prevents: a write without a look at the lease.
-  term.check();
-  if (reads?.unmet && method !== "GET") throw reads.unmet;
-}
-
-/** What all clients of a run share. Each call's own fields are here too, as a copy that adds none is far cheaper. */
-function commonOptions(
-  { controller, cluster, kinds, slice }: RunOptions,
-  ledger: Ledger,
-  signal: AbortSignal,
-): ClientOptions {
-  const common = cluster.clientOptions({ fieldManager: controller.name, signal });
-  return {
-    ...common,
-    guard: undefined,
-    untilResume: () => slice.untilResume(),
-    resolve: (resource, within, live) =>
-      (!live && kinds.resolve(resource)) || common.resolve(resource, within, live),
-    cachesMetadataOf: (name) => kinds.cachesMetadataOf(name),
-    sources: kinds.sources.map((source) => ({
-      resource: source.resource,
-      get served() {
-        return source.served;
-      },
-      get: (id) => newestOf(ledger, source, id),
-      leavesOut: (id) => source.leavesOut(id) && !newestOf(ledger, source, id),
-      offer: (object) => source.offer(object),
-    })),
-    finalizing: undefined,
-    subject: undefined,
-    observe: undefined,
-  };
-}
-
-/** For a call in a member cluster. The run caches nothing of the host, so its ledger is not told. */
-function hostClient(host: Cluster, member: ClientOptions, call: HookCall | undefined): Client {
-  const { fieldManager, signal, guard, untilResume, finalizing } = member;
-  const audience = { turn: call?.turn, span: call?.span, ledger: undefined, handed: undefined };
-  const observe = observeRequest.bind(undefined, audience);
-  return host.client({ fieldManager, signal, guard, untilResume, finalizing, observe });
 }

@@ -1,29 +1,26 @@
 import { Subject } from "rxjs";
 import { RecentMap } from "../../async/recent-map.js";
 import { onAbort } from "../../async/signals.js";
-import { dropManagedFields } from "../../cache/managed-fields.js";
 import type { Source } from "../../cluster/source.js";
-import { copy, idOf, type KubeObject, parseId } from "../../kube/objects.js";
-import { hasSelector } from "../../kube/resource.js";
+import { idOf, type KubeObject, parseId } from "../../kube/objects.js";
 import type { Cause } from "../keys/causes.js";
 import type { Change } from "../keys/changes.js";
 import type { Keys } from "../keys/keys.js";
 import type { CachedKinds } from "../reads/cached-kinds.js";
+import { type Answer, answerOf, isLetGo } from "./answer.js";
 import { Echoes, type Sent } from "./echoes.js";
 import {
-  type Answer,
-  isListedSince,
+  isPassed,
   isShown,
   knownTo,
   latestWrite,
+  mayHideLater,
   type OwnWrite,
   type UnshownWrites,
   type Written,
 } from "./own-write.js";
 import { StoredForms } from "./stored-forms.js";
 
-/** A delete has no revision. So if a cache with a selector has not had its object, nothing tells whether that is yet to come. */
-const UNSEEN_DELETE_MS = 20_000;
 /** A delete's event can overtake its answer. Past this many such events, the server is asked about a namesake. */
 const REMEMBERED_DEPARTURES = 1000;
 
@@ -227,38 +224,4 @@ export class Ledger {
   #writesTo({ served }: Source): Map<string, OwnWrite> | undefined {
     return served && this.#unshown.of(served);
   }
-}
-
-function isPassed(source: Source, id: string, write: OwnWrite): boolean {
-  if (isListedSince(source, id, write)) return true;
-  // What was fetched from the server can have an object that the cache has yet to hear of.
-  return isShown(source, id, write) && !(write.isUnseen && mayHideLater(source, id, write));
-}
-
-function mayHideLater(source: Source, id: string, write: OwnWrite): boolean {
-  const { endedUid, cachedUid, isUnseen, at } = write;
-  const hearsOfIt = !hasSelector(source.resource) && source.informerFor(parseId(id).namespace);
-  if (isUnseen && hearsOfIt && !isListedSince(source, id, write)) return true;
-  return endedUid !== undefined && cachedUid === undefined && performance.now() - at < UNSEEN_DELETE_MS;
-}
-
-/** A write that takes off the last finalizer stores no new version, and is answered with the old one's number. */
-function isLetGo({ metadata }: KubeObject, cached: KubeObject | undefined): boolean {
-  if (!metadata.deletionTimestamp || metadata.finalizers?.length) return false;
-  return (
-    cached?.metadata.resourceVersion === metadata.resourceVersion && !!cached?.metadata.finalizers?.length
-  );
-}
-
-/** The writer's caller may change its copy. `before` is the object as it was last known. */
-function answerOf(
-  written: KubeObject,
-  tells: Answer["tells"],
-  before: KubeObject | undefined,
-  sources: readonly Source[],
-): Answer | undefined {
-  if (tells === "nothing") return before && { object: before, tells };
-  const object = { ...written };
-  if (!sources.some(({ resource }) => resource.keepManagedFields)) dropManagedFields(object);
-  return { object: Object.assign(object, copy(object)), tells };
 }

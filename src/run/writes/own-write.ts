@@ -2,6 +2,10 @@ import type { Source } from "../../cluster/source.js";
 import { type KubeObject, parseId, type Revision, revisionOf } from "../../kube/objects.js";
 import { hasSelector } from "../../kube/resource.js";
 import type { Served } from "../../kube/served.js";
+import type { Answer } from "./answer.js";
+
+/** A delete has no revision. So if a cache with a selector has not had its object, nothing tells whether that is yet to come. */
+const UNSEEN_DELETE_MS = 20_000;
 
 /** A controller's last write to one object. */
 export interface OwnWrite {
@@ -18,13 +22,6 @@ export interface OwnWrite {
   readonly at: number;
   /** When the first was answered, if it has taken the place of other unshown writes. */
   readonly firstAt?: number | undefined;
-}
-
-/** A written object, which no user holds any part of. */
-export interface Answer {
-  readonly object: KubeObject;
-  /** How much of `object` is as the write left it. A write to a subresource may tell `nothing` but its version. */
-  readonly tells: "all" | "metadata" | "nothing";
 }
 
 /** What one answer of the server says of an object. */
@@ -86,8 +83,23 @@ export function isShown(source: Source, id: string, write: OwnWrite): boolean {
 }
 
 /** A list that began after the write has the last word, even if it lacks the write: etcd was then restored. */
-export function isListedSince(source: Source, id: string, write: OwnWrite): boolean {
+function isListedSince(source: Source, id: string, write: OwnWrite): boolean {
   return (source.informerFor(parseId(id).namespace)?.listedAfter ?? 0) > write.at;
+}
+
+/** Whether reads of this cache no longer need the write laid over it. */
+export function isPassed(source: Source, id: string, write: OwnWrite): boolean {
+  if (isListedSince(source, id, write)) return true;
+  // What was fetched from the server can have an object that the cache has yet to hear of.
+  return isShown(source, id, write) && !(write.isUnseen && mayHideLater(source, id, write));
+}
+
+/** Whether a deleted object may yet arrive in this cache, so that the delete must be remembered. */
+export function mayHideLater(source: Source, id: string, write: OwnWrite): boolean {
+  const { endedUid, cachedUid, isUnseen, at } = write;
+  const hearsOfIt = !hasSelector(source.resource) && source.informerFor(parseId(id).namespace);
+  if (isUnseen && hearsOfIt && !isListedSince(source, id, write)) return true;
+  return endedUid !== undefined && cachedUid === undefined && performance.now() - at < UNSEEN_DELETE_MS;
 }
 
 /** A controller's writes that its caches have yet to show, from one run to the next. */
