@@ -88,7 +88,8 @@ export const controllersOf = {
       // No child's name is seen twice.
       async reconcile({ metadata, spec }, { children, setStatus }) {
         const name = `${metadata.name}-of-${spec.round}`;
-        const route = { resource: ROUTES, object: { metadata: { name }, spec } };
+        // Nothing reports on these routes, and a page goes only once its route is known to work.
+        const route = { resource: ROUTES, object: { metadata: { name }, spec }, ready: () => true };
         const page = {
           resource: configMaps("page"),
           object: { metadata: { name, labels: { soak: "page", site: spec.site } } },
