@@ -112,19 +112,28 @@ test("kubectl installs a CRD that does what was defined, and --check compares wi
   expect(await crds("apps.js", "--check", "live.json")).toMatchObject({ code: 0, stderr: "" });
   const { code, stderr } = await crds("next.js", "--check", "live.yaml", "--out", "next");
   expect(code).toBe(1);
+  const [first, second] = stderr.match(/(?<=\[)\w{10}(?=\])/g);
   expect(stderr.split("\n")).toEqual([
     expect.stringContaining("2 changes would lose or refuse stored data"),
-    "  apps.example.com v1: spec.host: it becomes required",
-    "  apps.example.com v1: spec.image: its maxLength changes from none to 9",
+    `  [${first}] apps.example.com v1: spec.host: it becomes required`,
+    `  [${second}] apps.example.com v1: spec.image: its maxLength changes from none to 9`,
+    "To go ahead in spite of one, give its ID to --accept.",
     "",
   ]);
   expect(existsSync(join(cwd, "next"))).toBe(false);
+  // The IDs are the same against the files as against the cluster.
+  expect(await crds("next.js", "--check", "crds", "--accept", first, "--accept", second)).toMatchObject({
+    code: 0,
+    stdout: "No other change would lose or refuse stored data.\n",
+    stderr: expect.stringContaining(`note: accepted ${first}: apps.example.com v1: spec.host`),
+  });
 });
 
 test.for([
   [["empty.js"], 1, "empty.js has no CRD. Export the result of defineCRD"],
   [["controllers"], 1, "Give --webhook-service NAMESPACE/NAME"],
   [["apps.js", "--webhook-service", "hooks"], 2, "Write NAMESPACE/NAME"],
+  [["apps.js", "--accept", "0123456789"], 2, "--accept needs --check"],
   [["apps.js", "--out", "empty.js"], 1, "cannot write to empty.js"],
   [["apps.js", "--check", "missing"], 1, "missing does not exist"],
 ])("crds %j is refused", async ([args, code, message]) => {
@@ -193,7 +202,7 @@ test.skipIf(!process.env.ONCRD_REAL_CRDS)(
       const before = { ...old, spec: { ...old.spec, versions: [stored] } };
       return {
         manifest,
-        breaking: compareCrds([before], [manifest]).breaking.filter((line) => /: spec[.[]/.test(line)),
+        breaking: compareCrds([before], [manifest]).breaking.filter(({ text }) => /: spec[.[]/.test(text)),
       };
     });
     expect(outcomes.length).toBeGreaterThan(0);

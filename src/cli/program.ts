@@ -64,6 +64,7 @@ program
     "exit 1 if a change against these CRD files would lose or refuse stored data; repeatable",
     repeatable,
   )
+  .option("--accept <id>", "let the check pass in spite of this finding; repeatable", repeatable)
   .option("--webhook-service <namespace/name>", "the operator's Service, for a CRD with up and down")
   .action(async (paths: string[], options) => (await import("./crds/command.js")).crds(paths, options));
 

@@ -21,7 +21,7 @@ const withField = (a) =>
     versions: { v1: { spec: "~standard" in a ? z.object({ a }) : { type: "object", properties: { a } } } },
   });
 const breaking = (old, now) =>
-  compareCrds([old], [now]).breaking.map((line) => line.replace("apps.example.com", "").trim());
+  compareCrds([old], [now]).breaking.map(({ text }) => text.replace("apps.example.com", "").trim());
 
 const text = z.string();
 const list = (more) => ({ type: "array", items: { type: "string" }, ...more });
@@ -123,6 +123,15 @@ test("what Kubernetes' own keywords keep or let pass counts too", () => {
   expect(breaking(ruled(), ruled({ optionalOldSelf: true }))).toEqual([
     'v1: spec.a: it gains the rule "false" with optionalOldSelf',
   ]);
+});
+
+test("two changes never share an ID, even where they share their words", () => {
+  const ids = (n) => {
+    const now = withField(tagged(x, variant("y", { n: n.optional() })));
+    return compareCrds([withField(tagged(x, y))], [now]).breaking.map(({ id }) => id);
+  };
+  expect(ids(z.number().min(0))).toEqual(ids(z.number().min(0)));
+  expect(ids(z.number().min(0))).not.toEqual(ids(z.number().min(1)));
 });
 
 const two = (v1, v2, storage) => crd({ storage, versions: { v1: { spec, ...v1 }, v2: { spec, ...v2 } } });

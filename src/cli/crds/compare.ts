@@ -1,12 +1,15 @@
 import type { Crd, CrdVersion } from "../../definitions/crd/manifest.js";
 import type { Node } from "../../definitions/crd/structural/node.js";
+import { type Finding, finding } from "./findings.js";
 import { type Change, schemaChanges } from "./schema-changes.js";
 
 export interface Comparison {
   /** The changes that would lose or refuse stored data. */
-  readonly breaking: readonly string[];
+  readonly breaking: readonly Finding[];
   readonly notes: readonly string[];
 }
+
+const NEW: Change = { path: "", text: "it is new, so there is nothing to compare", effect: "none" };
 
 /** What replacing the `old` CRDs with the `current` ones would do. Other people's CRDs may be among the old. */
 export function compareCrds(old: readonly Crd[], current: readonly Crd[]): Comparison {
@@ -15,10 +18,10 @@ export function compareCrds(old: readonly Crd[], current: readonly Crd[]): Compa
     before: old.find((each) => nameOf(each) === nameOf(crd)) ?? old.find((each) => isSameKind(each, crd)),
   }));
   const changes = pairs.flatMap(({ crd, before }) =>
-    (before
-      ? crdChanges(before, crd)
-      : [{ path: "", text: "it is new, so there is nothing to compare", effect: "none" }]
-    ).map(({ path, text, effect }) => ({ effect, line: `${[nameOf(crd), path].join(" ").trim()}: ${text}` })),
+    (before ? crdChanges(before, crd) : [NEW]).map((change) => ({
+      ...change,
+      line: `${[nameOf(crd), change.path].join(" ").trim()}: ${change.text}`,
+    })),
   );
   const dropped = old.filter(
     (each) =>
@@ -26,7 +29,9 @@ export function compareCrds(old: readonly Crd[], current: readonly Crd[]): Compa
       current.some(({ spec }) => spec.group === each.spec.group),
   );
   return {
-    breaking: changes.filter(({ effect }) => effect !== "none").map(({ line }) => line),
+    breaking: changes
+      .filter(({ effect }) => effect !== "none")
+      .map(({ line, facts }) => finding(line, { line, facts })),
     notes: [
       ...changes.filter(({ effect }) => effect === "none").map(({ line }) => line),
       ...dropped.map(

@@ -19,6 +19,8 @@ export interface Change {
   readonly text: string;
   /** On what is stored. */
   readonly effect: "loses" | "refuses" | "none";
+  /** What tells it from another change with the same path and text. */
+  readonly facts?: unknown;
 }
 
 const EMBEDDED = "x-kubernetes-embedded-resource";
@@ -47,6 +49,12 @@ export function schemaChanges(old: Node, now: Node, path = ""): Change[] {
       effect: "none",
     }),
     ...[...narrowedValues(old, now), ...addedChecks(old, now)].map(refusal),
+    ...(["anyOf", "oneOf"] as const)
+      .filter((keyword) => !coversAll(old, now, keyword))
+      .map((keyword) => ({
+        ...refusal(`its choices (${keyword}) no longer cover all that it accepted`),
+        facts: [old.anyOf ?? old.oneOf, now[keyword]],
+      })),
     ...required.map((name) => ({ ...refusal("it becomes required"), path: `${path}.${name}` })),
     ...fieldChanges(old, now, path),
     ...(old.items && now.items ? schemaChanges(old.items, now.items, `${path}[*]`) : []),
@@ -105,9 +113,6 @@ function addedChecks(old: Node, now: Node): string[] {
     ...(now.allOf ?? [])
       .filter((part) => ![old, ...(old.allOf ?? [])].some((each) => accepts(part, each)))
       .map((part) => `it gains the check ${shown(part)}`),
-    ...(["anyOf", "oneOf"] as const)
-      .filter((keyword) => !coversAll(old, now, keyword))
-      .map((keyword) => `its choices (${keyword}) no longer cover all that it accepted`),
   ];
 }
 
