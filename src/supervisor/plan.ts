@@ -1,5 +1,6 @@
 import { choose, type Entry, type NotServed } from "../catalog/entry.js";
 import { matchesGroup } from "../catalog/queries.js";
+import { definitionOf } from "../definitions/crd/definition.js";
 import type { Alternatives, Declarations } from "../definitions/declarations.js";
 import type { Report, StopReason } from "../definitions/report.js";
 import type { Each } from "../definitions/types.js";
@@ -96,21 +97,34 @@ export function notReady(name: string, obstacle: Obstacle): OwnReport {
   };
 }
 
-function firstServed(alternatives: Alternatives, entries: Facts["entries"]): Pins["primary"] | NotServed {
-  const failed: NotServed[] = [];
+type Unserved = NotServed & Pick<OwnReport, "blocked">;
+
+function firstServed(alternatives: Alternatives, entries: Facts["entries"]): Pins["primary"] | Unserved {
+  const failed: Unserved[] = [];
   for (const resource of alternatives) {
     const choice = choose(resource, entries.get(resource.name) ?? { state: "unknown" });
     if (!("reason" in choice)) return { resource, served: choice };
     // A later alternative is not the first that is served until this one is known not to be.
     if (choice.reason === "ClusterUnknown") return choice;
-    failed.push(choice);
+    failed.push(withNextStep(choice, resource));
   }
   const reason = failed.find((each) => each.reason !== "CRDNotFound")?.reason ?? "CRDNotFound";
   const messages = failed.map(({ message }) => message).join("; ");
-  return { reason, message: failed.length > 1 ? `any one of these is enough (${messages})` : messages };
+  const message = failed.length > 1 ? `any one of these is enough (${messages})` : messages;
+  return { reason, message, ...(failed.some(({ blocked }) => blocked) && { blocked: true }) };
 }
 
-function unserved(choices: readonly (Pins["primary"] | NotServed)[]): Obstacle[] {
+/** If the operator's own CRD lacks its version, a release is half done, and the objects that exist go unattended. */
+function withNextStep(why: NotServed, resource: Resource): Unserved {
+  if (why.reason !== "VersionNotServed" || !definitionOf(resource)) return why;
+  return {
+    ...why,
+    message: `${why.message}. Install this release's CRD with "oncrd migrate"`,
+    blocked: true,
+  };
+}
+
+function unserved(choices: readonly (Pins["primary"] | Unserved)[]): Obstacle[] {
   return choices.filter((choice) => "reason" in choice).map((why) => ({ state: "waiting", ...why }));
 }
 

@@ -1,6 +1,7 @@
 import { isDeepStrictEqual } from "node:util";
 import type { Rule } from "../../definitions/crd/definition.js";
 import {
+  EMBEDDED,
   fieldOf,
   INT_OR_STRING,
   LIST_KEYS,
@@ -23,7 +24,6 @@ export interface Change {
   readonly facts?: unknown;
 }
 
-const EMBEDDED = "x-kubernetes-embedded-resource";
 const ANYTHING: Node = { [OPEN]: true, nullable: true };
 
 /** How one structural schema differs from another, for the values that the old one accepts. In doubt, it refuses. */

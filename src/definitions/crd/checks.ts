@@ -27,10 +27,10 @@ export function checkedDefinition(definition: unknown): CrdDefinition {
   const problem = contradictionIn(given);
   if (problem) throw new InputError(`${subject} ${problem}`);
   const { group, plural = pluralOf(given.kind), scope = "Namespaced" } = given;
-  const { storage = Object.keys(given.versions)[0] as string } = given;
+  const { storage = Object.keys(given.versions)[0] as string, hub = storage } = given;
   label(plural, `${subject} plural`);
   checkResourceName(`${plural}.${group}`, `${subject} its name`);
-  return Object.freeze({ ...given, name: `${plural}.${group}`, plural, scope, storage });
+  return Object.freeze({ ...given, name: `${plural}.${group}`, plural, scope, storage, hub });
 }
 
 function pluralOf(kind: string): string {
@@ -39,7 +39,7 @@ function pluralOf(kind: string): string {
   return /(s|x|z|ch|sh)$/.test(word) ? `${word}es` : `${word}s`;
 }
 
-function contradictionIn({ versions, storage }: Given): string | undefined {
+function contradictionIn({ versions, storage, hub }: Given): string | undefined {
   const names = Object.keys(versions);
   if (names.length === 0) return '"versions" needs at least one, as in { v1: { spec } }';
   const misnamed = names.find((name) => !isLabel(name));
@@ -48,12 +48,16 @@ function contradictionIn({ versions, storage }: Given): string | undefined {
   if (storage === undefined && names.length > 1)
     return `"storage" must say which of ${names.join(", ")} is stored`;
   const storedName = storage ?? (names[0] as string);
-  if (!names.includes(storedName))
-    return `"storage" must be one of ${names.join(", ")}, not ${JSON.stringify(storage)}`;
-  const { [storedName]: stored, ...others } = versions;
-  if (stored?.served === false) return `${storedName} is what controllers read, so it must be served`;
-  if (stored?.up || stored?.down)
-    return `${storedName} is stored, so "up" and "down" belong on the other versions`;
+  const hubName = hub ?? storedName;
+  for (const [field, name] of Object.entries({ storage: storedName, hub: hubName }))
+    if (!names.includes(name))
+      return `"${field}" must be one of ${names.join(", ")}, not ${JSON.stringify(name)}`;
+  const { [hubName]: seen, ...others } = versions;
+  if (seen?.served === false) return `${hubName} is what controllers read, so it must be served`;
+  if (versions[storedName]?.served === false)
+    return `${storedName} is stored, so it must be served. Move "storage" to ${hubName} first.`;
+  if (seen?.up || seen?.down)
+    return `${hubName} is ${hub ? "the hub" : 'stored and no "hub" is given'}, so "up" and "down" belong on the other versions`;
   if (!Object.values(others).some(({ up, down }) => up || down)) return undefined;
   const lacking = Object.entries(others).find(([, { up, down }]) => !up || !down);
   return lacking && `versions.${lacking[0]} needs both "up" and "down", as the kind has a conversion`;
@@ -148,6 +152,7 @@ const crdFields = fields(
     categories: listOf(label),
     versions: recordOf(version),
     storage: text,
+    hub: text,
   } satisfies Record<Exclude<keyof CrdDefinition, "name">, Check>,
   ["group", "kind", "versions"],
 );

@@ -7,6 +7,7 @@ import type { ObjectOf } from "../../kube/resource.js";
 import type { StatusCondition } from "../conditions.js";
 import { defineController } from "../define.js";
 import type { Controller } from "../types.js";
+import { defineWebhook } from "../webhook.js";
 import { defineCRD } from "./define.js";
 
 const names = { group: "example.com", kind: "App" };
@@ -118,4 +119,28 @@ test("up and down are typed, and controllers see the stored version", () => {
   });
   // @ts-expect-error there is no such version
   defineCRD({ ...names, storage: "v3", versions: { v1: { spec: old }, v2: { spec } } });
+});
+
+test("with a hub, controllers and webhooks see that, and the stored version converts to it", () => {
+  const Apps = defineCRD({
+    ...names,
+    storage: "v1",
+    hub: "v2",
+    versions: {
+      v1: {
+        spec: z.object({ size: z.int() }),
+        up: ({ spec }) => ({ spec: { replicas: spec.size } }),
+        down({ spec }) {
+          expectTypeOf(spec).toEqualTypeOf<{ replicas: number; tier: string }>();
+          return { spec: { size: spec.replicas } };
+        },
+      },
+      v2: { spec: z.object({ replicas: z.int(), tier: z.string().default("web") }) },
+    },
+  });
+  expectTypeOf<ObjectOf<typeof Apps>["spec"]>().toEqualTypeOf<{ replicas: number; tier: string }>();
+  defineWebhook({ name: "w", for: Apps, validate: ({ spec }) => void expectTypeOf(spec.tier).toBeString() });
+  const spec = z.object({});
+  // @ts-expect-error there is no such version
+  defineCRD({ ...names, storage: "v1", hub: "v3", versions: { v1: { spec }, v2: { spec } } });
 });

@@ -50,18 +50,14 @@ interface Converted<Specs, Statuses, Version> {
   status?: WithConditions<Written<At<Statuses, Version>>> | undefined;
 }
 
-type Versions<Specs, Statuses, Storage> = {
+type Versions<Specs, Statuses, Hub> = {
   readonly [V in keyof Specs]: VersionOptions & {
     readonly spec: Specs[V];
     readonly status?: Schema;
-    /** Converts an object of this version to the stored one. */
-    up?(
-      object: NoInfer<ObjectIn<Specs, Statuses, V>>,
-    ): Returned<NoInfer<Converted<Specs, Statuses, Storage>>>;
-    /** Converts a stored object to this version. */
-    down?(
-      object: NoInfer<ObjectIn<Specs, Statuses, Storage>>,
-    ): Returned<NoInfer<Converted<Specs, Statuses, V>>>;
+    /** Converts an object of this version to the hub. */
+    up?(object: NoInfer<ObjectIn<Specs, Statuses, V>>): Returned<NoInfer<Converted<Specs, Statuses, Hub>>>;
+    /** Converts an object of the hub to this version. */
+    down?(object: NoInfer<ObjectIn<Specs, Statuses, Hub>>): Returned<NoInfer<Converted<Specs, Statuses, V>>>;
   };
 } & { readonly [V in keyof Statuses]: { readonly status?: Statuses[V] } };
 
@@ -74,6 +70,7 @@ export function defineCRD<
   const Specs extends Record<string, Schema>,
   const Statuses,
   const Storage extends keyof Specs = keyof Specs,
+  const Hub extends keyof Specs = Storage,
 >(definition: {
   readonly group: string;
   readonly kind: string;
@@ -83,11 +80,13 @@ export function defineCRD<
   readonly scope?: "Namespaced" | "Cluster";
   readonly shortNames?: readonly string[];
   readonly categories?: readonly string[];
-  readonly versions: Versions<Specs, Statuses, Storage>;
-  /** The version that is stored and that controllers see. Required if there are several. */
+  readonly versions: Versions<Specs, Statuses, Hub>;
+  /** The version that is stored. Required if there are several. */
   readonly storage?: Storage;
-}): Resource<ObjectIn<Specs, Statuses, Storage>> {
+  /** The version that controllers and webhooks see, and that `up` and `down` convert to and from. Default: `storage`. */
+  readonly hub?: Hub;
+}): Resource<ObjectIn<Specs, Statuses, NoInfer<Hub>>> {
   const crd = checkedDefinition(definition);
-  const { name, scope, storage } = crd;
-  return Object.freeze({ name, scope, versions: Object.freeze([storage]), [DEFINITION]: crd });
+  const { name, scope, hub } = crd;
+  return Object.freeze({ name, scope, versions: Object.freeze([hub]), [DEFINITION]: crd });
 }

@@ -67,6 +67,7 @@ export interface CrdDefinition {
   readonly categories?: readonly string[];
   readonly versions: Readonly<Record<string, VersionDefinition>>;
   readonly storage: string;
+  readonly hub: string;
 }
 
 /** A symbol survives a spread and is no field to the checks. A registered one is the same in every copy of oncrd. */
@@ -77,7 +78,7 @@ export function definitionOf(resource: ResourceRef): CrdDefinition | undefined {
   return (resource as { [DEFINITION]?: CrdDefinition })[DEFINITION];
 }
 
-/** Whether it needs the conversion webhook. Then every version but the stored one has `up` and `down`. */
+/** Whether it needs the conversion webhook. Then every version but the hub has `up` and `down`. */
 export function converts({ versions }: CrdDefinition): boolean {
   return Object.values(versions).some(({ up }) => up);
 }

@@ -7,8 +7,9 @@ import {
 } from "../../definitions/resource-webhook.js";
 import { isBuiltIn } from "../../kube/built-in.js";
 import type { DeepReadonly } from "../../kube/objects.js";
-import { acceptedVersions, splitName, toResource } from "../../kube/resource.js";
+import { splitName, toResource } from "../../kube/resource.js";
 import { type LabelRequirement, type Labels, labelRequirements } from "../../kube/selectors.js";
+import { reviewedVersions } from "../../servers/webhooks/hub-view.js";
 import { NEEDS_REVIEW } from "../../servers/webhooks/unreviewed.js";
 import type { Item } from "../items.js";
 
@@ -95,7 +96,7 @@ function entryOf(hook: Hook, webhook: ResourceWebhook): WebhookEntry {
     rules: [
       {
         apiGroups: [group],
-        apiVersions: [...(acceptedVersions(resource) ?? ["*"])],
+        apiVersions: [...(reviewedVersions(resource) ?? ["*"])],
         resources: [plural],
         operations: operationsOf(hook, webhook),
       },

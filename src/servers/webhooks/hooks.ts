@@ -1,3 +1,4 @@
+import { isDeepStrictEqual } from "node:util";
 import { createPatch, type Operation, type Pointer } from "rfc6902";
 import type { AdmissionContext, Hook, ResourceWebhook } from "../../definitions/resource-webhook.js";
 import type { AdmissionDecision, AdmissionWebhook } from "../../definitions/webhook.js";
@@ -5,10 +6,12 @@ import { throughJson } from "../../input/json.js";
 import { isRecord, text } from "../../input/validation.js";
 import { copy, freeze, type KubeObject } from "../../kube/objects.js";
 import { HookError, publicMessageOf } from "./hook-error.js";
+import { hubViewOf } from "./hub-view.js";
 import { goesUnreviewed } from "./unreviewed.js";
 
 /** `validate` or `mutate`, as an `admit`. */
 export function admitBy(hook: Hook, webhook: ResourceWebhook): AdmissionWebhook<KubeObject>["admit"] {
+  const view = hubViewOf(webhook.for);
   return async (request, context) => {
     const { object, oldObject, namespace, name } = freeze(request);
     const subject = hook === "validate" ? (object ?? oldObject) : object;
@@ -20,14 +23,14 @@ export function admitBy(hook: Hook, webhook: ResourceWebhook): AdmissionWebhook<
       warnings.push(message.replace(/\p{Cc}+/gu, " "));
     }
     try {
-      const decide = hook === "validate" ? validate : mutate;
-      const decision = await decide(webhook, subject, {
-        ...context,
-        old: oldObject ?? undefined,
-        request,
-        warn,
-      });
-      return { ...decision, warnings };
+      const seen = freeze(await view.toHub(subject));
+      const old = oldObject ? freeze(await view.toHub(oldObject)) : undefined;
+      const admission = { ...context, old, request, warn };
+      if (hook === "validate") return { ...(await validate(webhook, seen, admission)), warnings };
+      const edited = await mutate(webhook, seen, admission);
+      // A conversion there and back may add to an object that the hook has left alone.
+      const result = isDeepStrictEqual(edited, seen) ? subject : await view.back(edited, subject);
+      return { allowed: true, patch: createPatch(subject, throughJson(result), diffLists), warnings };
     } catch (error) {
       if (webhook.failurePolicy !== "Ignore") throw error;
       context.log.error(`${hook} failed`, { namespace, name, error });
@@ -55,13 +58,13 @@ async function mutate(
   webhook: ResourceWebhook,
   object: KubeObject,
   context: AdmissionContext,
-): Promise<AdmissionDecision> {
+): Promise<KubeObject> {
   const edited = copy(object);
   const returned: unknown = await webhook.mutate?.(edited, context);
   // An arrow function returns whatever it assigned, which is harmless. Another whole object would be lost.
   if (returned !== edited && isRecord(returned) && "metadata" in returned && "kind" in returned)
     throw new HookError("mutate returned a new object. Edit the one that it is given, and return nothing.");
-  return { allowed: true, patch: createPatch(object, throughJson(edited), diffLists) };
+  return edited;
 }
 
 /** The library looks for the least edit of a list, which takes quadratic time, and more for lists in lists. */

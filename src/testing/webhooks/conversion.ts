@@ -15,7 +15,9 @@ export async function redirectConversion(
   const path = `${CRDS_PATH}/${crd.name}`;
   const { spec } = (await request<Crd>("GET", path).catch(absent)) ?? {};
   const isServed = spec?.versions.some(({ name, served }) => served && name === crd.storage);
-  if (!isServed || spec?.conversion?.webhook?.clientConfig.url?.startsWith(`${address.url}/`)) return;
+  // A CRD of an earlier release may have no conversion yet.
+  if (!isServed || spec?.versions.length === 1) return;
+  if (spec?.conversion?.webhook?.clientConfig.url?.startsWith(`${address.url}/`)) return;
   const patch = [{ op: "add", path: "/spec/conversion", value: crdManifest(crd, address).spec.conversion }];
 
   // The end of a watch is the one sign that the server has taken up a change of the CRD.

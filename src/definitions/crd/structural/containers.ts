@@ -5,6 +5,7 @@ import {
   ANNOTATIONS,
   below,
   type Convert,
+  EMBEDDED,
   isEmpty,
   LIST_KEYS,
   LIST_TYPE,
@@ -16,12 +17,7 @@ import {
   refuse,
 } from "./node.js";
 
-const OF_OBJECTS = [
-  "minProperties",
-  "maxProperties",
-  "x-kubernetes-map-type",
-  "x-kubernetes-embedded-resource",
-];
+const OF_OBJECTS = ["minProperties", "maxProperties", "x-kubernetes-map-type", EMBEDDED];
 
 export function objectOf(given: Node, at: Place, convert: Convert): Node {
   const node = withKeysSpelledOut(given, at, convert);

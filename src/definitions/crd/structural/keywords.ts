@@ -14,6 +14,7 @@ import {
 import { withoutUndefined } from "../../../input/without-undefined.js";
 import { checkRule } from "../checks.js";
 import {
+  EMBEDDED,
   INT_OR_STRING,
   LIST_KEYS,
   LIST_TYPE,
@@ -80,7 +81,7 @@ const KEYWORDS: Readonly<Record<string, Check>> = {
   [LIST_TYPE]: oneOf("atomic", "set", "map"),
   [LIST_KEYS]: listOf(text),
   "x-kubernetes-map-type": oneOf("atomic", "granular"),
-  "x-kubernetes-embedded-resource": boolean,
+  [EMBEDDED]: boolean,
   [RULES]: listOf(checkRule),
 };
 

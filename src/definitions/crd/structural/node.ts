@@ -19,6 +19,7 @@ export interface Node {
 
 export const OPEN = "x-kubernetes-preserve-unknown-fields";
 export const INT_OR_STRING = "x-kubernetes-int-or-string";
+export const EMBEDDED = "x-kubernetes-embedded-resource";
 export const RULES = "x-kubernetes-validations";
 export const LIST_TYPE = "x-kubernetes-list-type";
 export const LIST_KEYS = "x-kubernetes-list-map-keys";

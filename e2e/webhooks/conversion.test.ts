@@ -1,0 +1,158 @@
+import { defineController, defineCRD, defineWebhook } from "oncrd";
+import { startCluster } from "oncrd/testing";
+import { afterAll, describe, expect, onTestFinished, test } from "vitest";
+import { z } from "zod";
+
+const cluster = await startCluster();
+afterAll(() => cluster.stop());
+
+const TIER = "example.com/tier";
+const v1 = {
+  spec: z.object({
+    image: z.string(),
+    db: z.object({ host: z.string() }),
+    size: z.int().default(1),
+    note: z.string().optional(),
+  }),
+  status: z.object({ up: z.int().optional() }),
+};
+
+/** v2 renames each field but `image`, and has `tier` in addition. */
+function define(kind, storage) {
+  return defineCRD({
+    group: "example.com",
+    kind,
+    storage,
+    hub: "v2",
+    versions: {
+      v1: {
+        ...v1,
+        up({ metadata, spec, status }) {
+          const { [TIER]: tier, ...annotations } = metadata.annotations ?? {};
+          // The spread leaves v1's fields behind, which the types allow.
+          const renamed = {
+            ...spec,
+            host: spec.db.host.trim(),
+            replicas: spec.size.valueOf(),
+            remark: spec.note,
+          };
+          return {
+            metadata: { annotations },
+            spec: { ...renamed, tier },
+            status: status && { ready: status.up },
+          };
+        },
+        down: ({ metadata, spec, status }) => ({
+          metadata: { annotations: { ...metadata.annotations, [TIER]: spec.tier } },
+          spec: { image: spec.image, db: { host: spec.host.trim() }, size: spec.replicas, note: spec.remark },
+          status: status && { up: status.ready },
+        }),
+      },
+      v2: {
+        spec: z.object({
+          image: z.string(),
+          host: z.string(),
+          replicas: z.int().default(1),
+          remark: z.string().optional(),
+          tier: z.string().default("web"),
+        }),
+        status: z.object({ ready: z.int().optional() }),
+      },
+    },
+  });
+}
+
+const pathOf = (kind, version, name) =>
+  `/apis/example.com/${version}/namespaces/default/${kind.toLowerCase()}s/${name}`;
+
+const applier = (kind, name) => (manager, version, spec, labels?) =>
+  cluster.request(
+    "PATCH",
+    `${pathOf(kind, version, name)}?fieldManager=${manager}`,
+    { apiVersion: `example.com/${version}`, kind, metadata: { name, labels }, spec },
+    "application/apply-patch+yaml",
+  );
+
+describe.for([
+  ["Old", "v1"],
+  ["New", "v2"],
+])("server-side apply to %s, stored as %s", async ([kind, storage]) => {
+  const Kind = define(kind, storage);
+  await cluster.installCRD(Kind);
+  await cluster.runManager({ controllers: [defineController({ name: "c", for: Kind, reconcile() {} })] });
+  const db = { host: "h" };
+
+  test.for([[undefined], [{ a: "b" }]])(
+    "a manager moves between the versions, with the labels %j",
+    async ([labels]) => {
+      const apply = applier(kind, labels ? "labelled" : "bare");
+      await apply("a", "v1", { image: "i", db, size: 3, note: "n" }, labels);
+      const moved = await apply("a", "v2", { image: "i", host: "h", remark: "n" }, labels);
+      expect(moved.spec).toEqual({ image: "i", host: "h", replicas: 1, remark: "n", tier: "web" });
+      const back = await apply("a", "v1", { image: "j", db, size: 2 }, labels);
+      expect(back.spec).toEqual({ image: "j", db, size: 2 });
+    },
+  );
+
+  test("managers in two versions keep their fields, and each can remove its own", async () => {
+    const apply = applier(kind, "shared");
+    await apply("a", "v1", { image: "i", db, size: 3, note: "n" });
+    await apply("b", "v2", { host: "h", tier: "gold" });
+    await cluster.request("PATCH", `${pathOf(kind, "v2", "shared")}/status`, { status: { ready: 2 } });
+    // Without `db`, which only b then has, `up` throws.
+    const handedOver = await apply("a", "v1", { image: "i", size: 3, note: "n" });
+    expect(handedOver).toMatchObject({ spec: { image: "i", db, size: 3, note: "n" }, status: { up: 2 } });
+    expect((await apply("a", "v1", { image: "i", note: "n" })).spec).toEqual({
+      image: "i",
+      db,
+      size: 1,
+      note: "n",
+    });
+    expect((await apply("a", "v1", { image: "i" })).spec).toEqual({ image: "i", db, size: 1 });
+    const { spec, status } = await apply("b", "v2", { host: "k", tier: "gold" });
+    expect(spec).toEqual({ image: "i", host: "k", replicas: 1, tier: "gold" });
+    expect(status).toEqual({ ready: 2 });
+    await expect(apply("b", "v2", { host: "k", image: "other" })).rejects.toThrow('conflict with "a"');
+  });
+
+  test("an object without a required field is refused, and gets no placeholder", async () => {
+    const apply = applier(kind, "invalid");
+    await apply("a", "v1", { image: "i", db });
+    await expect(apply("a", "v2", { image: "i" })).rejects.toThrow("spec.host: Required value");
+  });
+});
+
+test("pods that come before their CRD review each write, and their controller is stalled until it comes", async () => {
+  const kind = "Pioneer";
+  await cluster.installCRD(defineCRD({ group: "example.com", kind, versions: { v1 } }));
+  const Kind = define(kind, "v1");
+  const seen = [];
+  const operator = await cluster.runManager({
+    stuckAfterMs: 50,
+    controllers: [
+      defineController({ name: "c", requiresCRD: Kind, reconcile: ({ spec }) => void seen.push(spec) }),
+      defineWebhook({
+        name: "w",
+        for: Kind,
+        validate: ({ spec }) => (spec.replicas > 5 ? "too many" : undefined),
+        mutate: ({ spec }) => void Object.assign(spec, { remark: `${spec.tier} on ${spec.host}` }),
+      }),
+    ],
+  });
+  onTestFinished(operator.stop);
+  const apply = (size) => applier(kind, "a")("a", "v1", { image: "i", db: { host: "h" }, size });
+  await expect(apply(6)).rejects.toThrow("too many");
+  expect((await apply(2)).spec.note).toBe("web on h");
+  const row = () => operator.manager.status().controllers.find(({ name }) => name === "c");
+  await expect.poll(row).toMatchObject({
+    reason: "VersionNotServed",
+    message: expect.stringContaining('serves v1, not v2. Install this release\'s CRD with "oncrd migrate"'),
+    stalledSince: expect.any(String),
+  });
+
+  await cluster.installCRD(Kind);
+  await expect
+    .poll(() => seen[0])
+    .toEqual({ image: "i", host: "h", replicas: 2, remark: "web on h", tier: "web" });
+  expect(row().stalledSince).toBeUndefined();
+});
