@@ -36,7 +36,7 @@ test.for([
   const status = { notAfter: inMs(endsIn), renewalTime: inMs(renewsIn) };
   const result = await certificateExpiry.reconcile(
     { metadata: { name: "web" }, status },
-    { event, log: { warn() {} } },
+    { event, now: Date.now, log: { warn() {} } },
   );
   expect([event.mock.lastCall?.[1].reason, result?.requeueAfterMs]).toEqual([reason, requeueAfterMs]);
 });

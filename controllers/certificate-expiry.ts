@@ -16,9 +16,9 @@ export const certificateExpiry = defineController({
   filter: ({ status: previous }, { status: current }) =>
     previous?.notAfter !== current?.notAfter || previous?.renewalTime !== current?.renewalTime,
 
-  async reconcile(certificate, { event, log }) {
+  async reconcile(certificate, { event, log, now }) {
     const { notAfter = "", renewalTime = "" } = certificate.status ?? {};
-    const leftMs = Date.parse(notAfter) - Date.now();
+    const leftMs = Date.parse(notAfter) - now();
     // It has not been issued yet.
     if (Number.isNaN(leftMs)) return;
 

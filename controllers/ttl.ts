@@ -17,7 +17,7 @@ export const ttl = defineController({
   for: Expiring,
   rbac: [{ apiGroups: [""], resources: ["configmaps"], verbs: ["delete"] }],
 
-  async reconcile(configMap, { client, event, log }) {
+  async reconcile(configMap, { client, event, log, now }) {
     const { annotations, creationTimestamp = "", deletionTimestamp } = configMap.metadata;
     if (deletionTimestamp) return;
 
@@ -31,7 +31,7 @@ export const ttl = defineController({
       const message = `${ANNOTATION} ${cause}, so the ConfigMap is kept. Write one like 30m, 1h30m or 7d.`;
       return event(configMap, { type: "Warning", reason: "InvalidTTL", message });
     }
-    const leftMs = Date.parse(creationTimestamp) + lifetimeMs - Date.now();
+    const leftMs = Date.parse(creationTimestamp) + lifetimeMs - now();
     if (leftMs > 0) return { requeueAfterMs: leftMs };
 
     // Somebody may have changed the lifetime since the cache heard of it. That change brings another call.

@@ -3,7 +3,7 @@ import { Agent, type ClientRequest, type RequestOptions } from "node:http";
 import { KubeConfig, type RequestContext } from "@kubernetes/client-node";
 import { unlessAborted } from "./async/signals.js";
 import { InputError } from "./input/validation.js";
-import { type ClientOptions, GET_OPTIONS } from "./kube/client/options.js";
+import { type ClientOptions, checkMayWrite, GET_OPTIONS } from "./kube/client/options.js";
 import type { Client } from "./kube/client/types.js";
 import type { Connections, Route } from "./kube/connections.js";
 import { abortError } from "./kube/transport.js";
@@ -55,12 +55,9 @@ class HookKubeConfig extends KubeConfig {
   }
 
   async #agent(): Promise<Agent> {
-    const { signal, guard } = this.#client;
-    const check = (): void => {
-      if (signal.aborted) throw abortError(signal);
-      // Each request counts as a write, since `Exec` sends a GET.
-      guard?.("POST");
-    };
+    const { signal } = this.#client;
+    // Each request counts as a write, since `Exec` sends a GET.
+    const check = (): void => checkMayWrite(this.#client);
     check();
     const route = this.#connections.current ?? (await unlessAborted(this.#connections.renew(), signal));
     if (!route) throw abortError(signal);

@@ -89,6 +89,21 @@ test("a reconcile that fails or times out is an error, and onError's requests be
   await waitFor(() => roots.every((root) => childrenOf(root)[0]?.name === "get configmaps"));
 });
 
+test("an effect is a span with its outcome, and the spans that it makes fall under it", async ({ scope }) => {
+  await scope.configMaps.create("a");
+  async function reconcile(_, { effect }) {
+    await effect("create", () => trace.getTracer("user").startSpan("query").end());
+    await effect("grant", () => Promise.reject(new Error("no"))).catch(() => {});
+  }
+  await start(scope, { reconcile }, TRACING);
+  const [create, grant] = childrenOf(await waitFor(() => rootsIn(scope)[0]));
+  expect([create, ...childrenOf(create), grant]).toMatchObject([
+    { name: "effect create", attributes: { "oncrd.effect.outcome": "success" } },
+    { name: "query" },
+    { name: "effect grant", status: { code: SpanStatusCode.ERROR, message: "no" } },
+  ]);
+});
+
 test("without the option there is no span, although an SDK is registered", async ({ scope }) => {
   await scope.configMaps.create("a");
   const run = await start(scope, { reconcile: (object, { client }) => client.get("configmaps", object) });

@@ -1,7 +1,7 @@
 import type { Context } from "../../src/definitions/context.js";
 import { InputError } from "../../src/input/validation.js";
 import { hasCode, isObjectNotFound, ResourceUnavailableError } from "../../src/kube/errors.js";
-import { UnmetNeed } from "../../src/run/reads/call-reads.js";
+import { CallEnded } from "../../src/run/reads/call-reads.js";
 import { revisionIn } from "../support/revisions.js";
 import type { Role } from "./cast.js";
 import { describe, type OwnWrites } from "./own-writes.js";
@@ -21,7 +21,7 @@ export class PlannedCall {
   readonly beganAt = performance.now();
   /** The reads that subscribe, apart from a `need` that was not met. */
   readonly reads: { readonly read: Read; readonly found: readonly Stored[] }[] = [];
-  unmet: { readonly read: Read; readonly error: UnmetNeed } | undefined;
+  unmet: { readonly read: Read; readonly error: CallEnded } | undefined;
   /** An object that it found absent, and then created. */
   ensured: Read | undefined;
   waits = false;
@@ -68,7 +68,7 @@ export class PlannedCall {
       // `ctx.cache` may refuse to answer, for a stranger or for a kind that is away.
       const isRefusal = error instanceof InputError || error instanceof ResourceUnavailableError;
       if (verb.startsWith("cache") && isRefusal) return;
-      if (!(error instanceof UnmetNeed)) throw error;
+      if (!(error instanceof CallEnded)) throw error;
       this.#note(read, "not met");
       this.unmet = { read, error };
       this.waits = true;

@@ -1,4 +1,5 @@
 import { BehaviorSubject, Subject } from "rxjs";
+import { REAL_CLOCK } from "../../src/async/clock.js";
 import { childOf } from "../../src/async/signals.js";
 import { superviseEach } from "../../src/async/supervise-each.js";
 import { TimeSlice } from "../../src/async/time-slice.js";
@@ -103,6 +104,7 @@ export class World implements Truth {
       // So small that records lose their histories all the time.
       historyBudget: new HistoryBudget(4),
       needGraph: new NeedGraph(),
+      clock: REAL_CLOCK,
       tracing: undefined,
       disabled: new Set(),
       onAbandoned: ({ log }, work) => log.warn(`abandoned ${work}`),

@@ -15,7 +15,7 @@ export function after(ms: number, callback: () => void): () => void {
 }
 
 /** Resolves after `ms`, or as soon as `signal` fires. */
-export function sleep(ms: number, signal: AbortSignal): Promise<void> {
+export function sleep(ms: number, signal: AbortSignal, timers = { after }): Promise<void> {
   return new Promise((resolve) => {
     let stopListening: (() => void) | undefined;
     const wake = (): void => {
@@ -23,7 +23,7 @@ export function sleep(ms: number, signal: AbortSignal): Promise<void> {
       stopListening?.();
       resolve();
     };
-    const cancel = after(ms, wake);
+    const cancel = timers.after(ms, wake);
     stopListening = onAbort(signal, wake);
   });
 }

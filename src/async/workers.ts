@@ -1,3 +1,4 @@
+import type { Clock } from "./clock.js";
 import { onAbort } from "./signals.js";
 import { after, sleep } from "./time.js";
 import type { TimeSlice } from "./time-slice.js";
@@ -10,6 +11,8 @@ const MOST_STUCK = 10;
 export interface WorkerOptions {
   readonly concurrency: number;
   readonly rateLimit?: { readonly perSecond: number; readonly burst?: number } | undefined;
+  /** What `rateLimit` goes by. */
+  readonly clock?: Clock | undefined;
   /** A call that has run for this long gives up its worker. Unset, `concurrency` is a hard limit on calls. */
   readonly stuckAfterMs?: number | undefined;
   /** Needed unless the work computes next to nothing. */
@@ -73,8 +76,8 @@ export class Workers {
 
   async #takeFromQueue(): Promise<void> {
     const queue = this.#queue;
-    const { concurrency, rateLimit, slice } = this.#options;
-    const tokens = rateLimit && new TokenBucket(rateLimit.perSecond, rateLimit.burst ?? 1);
+    const { concurrency, rateLimit, slice, clock } = this.#options;
+    const tokens = rateLimit && new TokenBucket(rateLimit.perSecond, rateLimit.burst ?? 1, clock);
     onAbort(queue.closed, () => this.#wake?.());
     while (!queue.closed.aborted) {
       if (queue.depth === 0) {

@@ -85,6 +85,20 @@ export interface Context<T = KubeObject, State = unknown> extends MapContext, Re
    * one does not list is deleted. If a child fails, this still resolves, and the reconcile fails when it returns.
    */
   children<Resources>(list: ChildList<Resources>): Promise<ChildrenResult>;
+  /**
+   * Runs an action outside the cluster, and returns its result. The action does not start once `client` would refuse
+   * a write. `oncrd explain` and the traces show it by its name, `oncrd diff` lists it and does not run it, and
+   * `tryFaults` crashes the operator after it.
+   *
+   * @example if (!(await pg.has(name))) await ctx.effect("create the database", () => pg.create(name));
+   */
+  effect<Result>(name: string, action: () => Result): Promise<Awaited<Result>>;
+  /**
+   * The time in milliseconds, as `Date.now()` gives it. A test moves it with `operator.advance`.
+   *
+   * @example const leftMs = Date.parse(expiresAt) - ctx.now();
+   */
+  now(): number;
   /** What `onStart` returned. */
   readonly state: State;
   /** Records a Kubernetes Event; repeats are counted on one. Never rejects, so it need not be awaited. */

@@ -76,6 +76,12 @@ export interface ExplainedWrite {
   readonly code?: number;
 }
 
+/** One use of `ctx.effect`. */
+export interface ExplainedEffect {
+  readonly name: string;
+  readonly outcome: "success" | "error" | "running";
+}
+
 /**
  * - `ready`, `progressing`: it is applied, and is ready or not yet.
  * - `waiting`: it is not applied yet, as a lower wave is not ready or its kind cannot be read.
@@ -116,6 +122,9 @@ export interface ExplainedReconcile extends ExplainedError {
   readonly writes: readonly ExplainedWrite[];
   /** How many further writes it made. */
   readonly omittedWrites?: number;
+  readonly effects?: readonly ExplainedEffect[];
+  /** How many further effects it ran. */
+  readonly omittedEffects?: number;
   /** What `ctx.children` found, those that are not ready first. No message is made of a child's fields. */
   readonly children?: readonly ExplainedChild[];
   /** How many further children it listed. */

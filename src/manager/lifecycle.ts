@@ -136,6 +136,8 @@ async function start(parts: Parts, routes: Routes, stages: Stages, limits: Limit
     historyBudget: new HistoryBudget(),
     needGraph: new NeedGraph(),
     tracing,
+    clock: parts.clock,
+    interceptor: parts.interceptor,
     disabled,
     namespace,
     shutdown: shutdown.signal,

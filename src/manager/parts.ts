@@ -1,5 +1,7 @@
 import { BehaviorSubject, Subject } from "rxjs";
+import { type Clock, REAL_CLOCK } from "../async/clock.js";
 import { childOf } from "../async/signals.js";
+import type { Interceptor } from "../run/interceptor.js";
 import { Probe } from "../servers/probes.js";
 import { Allocator, type Leadership } from "../supervisor/allocator.js";
 import { Board } from "../supervisor/board.js";
@@ -30,6 +32,10 @@ export class Parts {
   readonly writes = childOf();
   /** Set by a command, which has the process to itself. */
   strays: { readonly rejections?: UnhandledRejections } | undefined;
+  /** The test kit replaces it before the run. */
+  clock: Clock = REAL_CLOCK;
+  /** Set before the run, by `oncrd diff` or the test kit. */
+  interceptor: Interceptor | undefined;
 
   constructor(options: ManagerOptions) {
     this.settings = settingsOf(options);

@@ -1,3 +1,4 @@
+import type { Clock } from "../async/clock.js";
 import type { TimeSlice } from "../async/time-slice.js";
 import type { Cluster } from "../cluster/cluster.js";
 import type { Controller } from "../definitions/types.js";
@@ -5,6 +6,7 @@ import type { Log } from "../telemetry/logger.js";
 import type { Tracing } from "../telemetry/tracing.js";
 import type { WorkStats } from "../telemetry/work-stats.js";
 import type { HistoryBudget } from "./explain/history-budget.js";
+import type { Interceptor } from "./interceptor.js";
 import type { Limits } from "./lifetime.js";
 import type { CachedKinds } from "./reads/cached-kinds.js";
 import type { NeedGraph } from "./reads/need-graph.js";
@@ -21,6 +23,8 @@ export interface CommonOptions {
   readonly historyBudget: HistoryBudget;
   readonly needGraph: NeedGraph;
   readonly tracing: Tracing | undefined;
+  readonly clock: Clock;
+  readonly interceptor?: Interceptor | undefined;
 }
 
 /** All that one run of a controller is given. */

@@ -28,6 +28,7 @@ export function createParts(run: RunOptions, closed: AbortSignal): RunParts {
   const keys = new Keys(
     queue,
     kinds.primary,
+    run.clock,
     localShards && ((id): boolean => activeShards?.admits(id) === true),
   );
   const activeShards = localShards && new ActiveShards(run, localShards, keys);

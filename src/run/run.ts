@@ -115,7 +115,7 @@ function workIn({ name }: Phase, { controller }: RunOptions, { keys }: RunParts)
 }
 
 /** A `concurrency` that is given may protect something that cannot take more calls, so no stuck call lifts it. */
-function workerOptionsOf({ controller, stuckAfterMs, slice }: RunOptions): WorkerOptions {
+function workerOptionsOf({ controller, stuckAfterMs, slice, clock }: RunOptions): WorkerOptions {
   const { concurrency, rateLimit } = controller;
   // Prevents: a stuck call that keeps its worker.
   // Prevents: a stuck call that lifts a given concurrency.
@@ -124,6 +124,7 @@ function workerOptionsOf({ controller, stuckAfterMs, slice }: RunOptions): Worke
     concurrency: concurrency ?? 1,
     stuckAfterMs: isLifted ? stuckAfterMs : undefined,
     rateLimit,
+    clock,
     slice,
   };
 }

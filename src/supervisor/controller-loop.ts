@@ -10,6 +10,7 @@ import {
   startWith,
   switchMap,
 } from "rxjs";
+import type { Clock } from "../async/clock.js";
 import { childOf, first, release, subscribe } from "../async/signals.js";
 import { sleep } from "../async/time.js";
 import type { Declarations } from "../definitions/declarations.js";
@@ -71,10 +72,15 @@ function runningOnStart(lastError: string | undefined): Report {
 }
 
 /** Waits out a backoff. If `onStart` threw for want of a kind, news of any kind ends the wait. */
-async function awaitRetry({ kinds, stop }: Attempt, error: unknown, delayMs: number): Promise<void> {
+async function awaitRetry(
+  { kinds, stop }: Attempt,
+  error: unknown,
+  delayMs: number,
+  clock: Clock,
+): Promise<void> {
   const pause = childOf(stop.signal);
   if (error instanceof ResourceUnavailableError) subscribe(kinds.news$, pause.signal, () => release(pause));
-  await sleep(delayMs, pause.signal);
+  await sleep(delayMs, pause.signal, clock);
   release(pause);
 }
 
@@ -178,7 +184,7 @@ class ControllerLoop {
         attempt.startError = messageOf(error);
         const message = `onStart threw: ${attempt.startError}`;
         this.#row.set({ state: "failed", reason: "StartFailed", message }, { error });
-        await awaitRetry(attempt, error, nextDelayMs());
+        await awaitRetry(attempt, error, nextDelayMs(), this.#environment.clock);
       }
     }
     caches.abort(stop.signal.reason);

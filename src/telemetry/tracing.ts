@@ -11,6 +11,8 @@ export interface Span {
   within<T>(body: () => T): T;
   /** Starts the span of a request, under the user's span if one of this trace is active. */
   request(name: string, attributes: Attributes): Pick<Span, "end">;
+  /** Starts the span of other work, in the same place. */
+  child(name: string): Pick<Span, "within" | "end">;
   end(attributes: Attributes, error?: string): void;
 }
 
@@ -44,13 +46,18 @@ export async function loadTracing(log: Logger): Promise<Tracing> {
     }
     const { traceId, spanId } = span.spanContext();
     const own = trace.setSpan(context.active(), span);
+    const parent = (): typeof own =>
+      trace.getActiveSpan()?.spanContext().traceId === traceId ? context.active() : own;
     return {
       traceId,
       spanId,
       within: (body) => context.with(own, body),
-      request(verb, details) {
-        const parent = trace.getActiveSpan()?.spanContext().traceId === traceId ? context.active() : own;
-        return { end: endOf(tracer.startSpan(verb, { kind: SpanKind.CLIENT, attributes: details }, parent)) };
+      request: (verb, details) => ({
+        end: endOf(tracer.startSpan(verb, { kind: SpanKind.CLIENT, attributes: details }, parent())),
+      }),
+      child(work) {
+        const child = tracer.startSpan(work, {}, parent());
+        return { within: (body) => context.with(trace.setSpan(own, child), body), end: endOf(child) };
       },
       end: endOf(span),
     };

@@ -5,16 +5,20 @@ import { DatabaseError, escapeIdentifier, escapeLiteral } from "pg";
 import { AdminSecrets, Databases, GROUP, isPaused, Roles, Servers } from "./kinds.js";
 import { asAdmin, decode, find, ifToBeDropped, later, markOf, scramVerifier } from "./sql.js";
 
+type Secret = DeepReadonly<ObjectOf<typeof Secrets>>;
+
 const GENERATED_AT = `${GROUP}/generated-at`;
 const DAY_MS = 86_400_000;
 const DEPENDENT_OBJECTS_STILL_EXIST = "2BP01";
+const IS_AS_WANTED = `SELECT FROM pg_authid WHERE rolname = $1 AND rolconnlimit = $2 AND rolpassword = $3 AND rolcanlogin
+  AND rolvaliduntil = 'infinity' AND NOT (rolsuper OR rolcreatedb OR rolcreaterole OR rolreplication OR rolbypassrls)`;
 
 /** The Secret's password, or a new one if it has none or that is too old. */
-function passwordFor(secret: DeepReadonly<ObjectOf<typeof Secrets>> | undefined, maxDays = Infinity) {
+function passwordFor(secret: Secret | undefined, now: number, maxDays = Infinity) {
   const password = decode(secret?.data?.password);
   const generatedAt = secret?.metadata.annotations?.[GENERATED_AT] ?? "";
-  if (password && Date.now() - Date.parse(generatedAt) < maxDays * DAY_MS) return { password, generatedAt };
-  return { password: randomBytes(24).toString("base64url"), generatedAt: new Date().toISOString() };
+  if (password && now - Date.parse(generatedAt) < maxDays * DAY_MS) return { password, generatedAt };
+  return { password: randomBytes(24).toString("base64url"), generatedAt: new Date(now).toISOString() };
 }
 
 export default defineController({
@@ -36,11 +40,15 @@ export default defineController({
       // Statements in one query are one transaction, so the role never exists without its mark.
       const [id, mark] = [escapeIdentifier(spec.name), markOf(role)];
       if (found === "absent")
-        await sql.query(`CREATE ROLE ${id}; COMMENT ON ROLE ${id} IS ${escapeLiteral(mark)}`);
+        await sql.change(
+          "create the role",
+          `CREATE ROLE ${id}; COMMENT ON ROLE ${id} IS ${escapeLiteral(mark)}`,
+        );
 
       // The Secret comes first, and PostgreSQL follows it in every call. So a crash between the two mends itself.
       const name = `${role.metadata.name}-postgres`;
-      const { password, generatedAt } = passwordFor(await ctx.get(Secrets, name), spec.rotateAfterDays);
+      const stored = await ctx.get(Secrets, name);
+      const { password, generatedAt } = passwordFor(stored, ctx.now(), spec.rotateAfterDays);
       const object = {
         metadata: { name, annotations: { [GENERATED_AT]: generatedAt } },
         stringData: { host: server.spec.host, port: `${server.spec.port}`, username: spec.name, password },
@@ -49,9 +57,14 @@ export default defineController({
         { resource: Secrets, object, keep: spec.deletionPolicy === "Retain" },
       ]);
       if (!ready) return;
-      await sql.query(`ALTER ROLE ${id} LOGIN NOSUPERUSER NOCREATEDB NOCREATEROLE NOREPLICATION NOBYPASSRLS
+      const verifier = scramVerifier(password, mark);
+      if (!(await sql.first(IS_AS_WANTED, spec.name, spec.connectionLimit, verifier)))
+        await sql.change(
+          "set the role's password and attributes",
+          `ALTER ROLE ${id} LOGIN NOSUPERUSER NOCREATEDB NOCREATEROLE NOREPLICATION NOBYPASSRLS
         CONNECTION LIMIT ${spec.connectionLimit} VALID UNTIL 'infinity'
-        PASSWORD ${escapeLiteral(scramVerifier(password, mark))}`);
+        PASSWORD ${escapeLiteral(verifier)}`,
+        );
       return later(server);
     });
   },
@@ -63,7 +76,7 @@ export default defineController({
     return ifToBeDropped(role, ctx, async (sql) => {
       if ((await find(sql, "role", role)) !== "ours") return;
       try {
-        await sql.query(`DROP ROLE ${escapeIdentifier(role.spec.name)}`);
+        await sql.change("drop the role", `DROP ROLE ${escapeIdentifier(role.spec.name)}`);
       } catch (error) {
         if (!(error instanceof DatabaseError && error.code === DEPENDENT_OBJECTS_STILL_EXIST)) throw error;
         const message = "objects in PostgreSQL depend on it. Reassign them, or set deletionPolicy to Retain";

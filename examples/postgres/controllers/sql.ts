@@ -5,8 +5,14 @@ import { AdminSecrets, type Databases, GROUP, isPaused, type Roles, Servers } fr
 
 type Server = DeepReadonly<ObjectOf<typeof Servers>>;
 type Managed = ObjectOf<typeof Roles> | ObjectOf<typeof Databases>;
-type Ctx = Pick<Context, "get" | "wait" | "log">;
-type Work = (sql: Client) => Promise<Result>;
+type Ctx = Pick<Context, "get" | "wait" | "log" | "effect">;
+type Work = (sql: Sql) => Promise<Result>;
+
+/** Only `change` alters PostgreSQL. It is an effect, so `oncrd explain` shows it and `oncrd diff` does not run it. */
+interface Sql {
+  first<Row extends object>(query: string, ...values: unknown[]): Promise<Row | undefined>;
+  change(name: string, statements: string): Promise<unknown>;
+}
 
 export const decode = (base64 = ""): string => Buffer.from(base64, "base64").toString();
 export const later = ({ spec }: Server) => ({ requeueAfterMs: spec.checkEverySeconds * 1000 });
@@ -22,11 +28,15 @@ export async function asAdmin(server: Server, ctx: Ctx, work: Work): Promise<Res
   }
   const login = { user: decode(username), password: decode(password), database: "postgres" };
   const limits = { connectionTimeoutMillis: 5000, statement_timeout: 30_000, query_timeout: 35_000 };
-  const sql = new Client({ host, port, ssl: tls && { ca: ca && decode(ca) }, ...login, ...limits });
+  const client = new Client({ host, port, ssl: tls && { ca: ca && decode(ca) }, ...login, ...limits });
   // A lost connection fails the query too. With no listener it would also end the process.
-  sql.on("error", () => {});
+  client.on("error", () => {});
+  const sql: Sql = {
+    first: async (query, ...values) => (await client.query(query, values)).rows[0],
+    change: (name, statements) => ctx.effect(name, () => client.query(statements)),
+  };
   try {
-    const refusal = await sql.connect().then(
+    const refusal = await client.connect().then(
       () => undefined,
       (error: Error) => error,
     );
@@ -34,7 +44,7 @@ export async function asAdmin(server: Server, ctx: Ctx, work: Work): Promise<Res
     ctx.log.warn("cannot connect", { error: refusal.message });
     return ctx.wait("CannotConnect", "the cause is in the operator's log", later(server));
   } finally {
-    await sql.end();
+    await client.end();
   }
 }
 
@@ -53,8 +63,8 @@ const COMMENT_OF = {
   database: "SELECT shobj_description(oid, 'pg_database') AS comment FROM pg_database WHERE datname = $1",
 };
 
-export async function find(sql: Client, type: "role" | "database", object: Managed) {
-  const [row] = (await sql.query<{ comment: string | null }>(COMMENT_OF[type], [object.spec.name])).rows;
+export async function find(sql: Sql, type: "role" | "database", object: Managed) {
+  const row = await sql.first<{ comment: string | null }>(COMMENT_OF[type], object.spec.name);
   if (!row) return "absent";
   return row.comment === markOf(object) ? "ours" : "foreign";
 }

@@ -49,6 +49,8 @@ const ENDINGS = {
   timeout: "timed out after",
 };
 
+const EFFECT_ENDINGS = { success: "done", error: "failed", running: "has not ended" };
+
 /** Beside a story, many controllers that have nothing to do with the object are noise. */
 const MOST_OTHERS = 3;
 
@@ -158,17 +160,10 @@ type Alike = [ExplainedReconcile, ...ExplainedReconcile[]];
 
 /** A loop or a run of retries would otherwise fill the screen with copies. */
 function groupAlike(reconciles: readonly ExplainedReconcile[]): Alike[] {
-  const courseOf = ({
-    step,
-    outcome,
-    causes,
-    reads,
-    wait,
-    writes,
-    omittedWrites,
-    error,
-  }: ExplainedReconcile): string =>
-    JSON.stringify([step, outcome, causes, reads, wait, writes, omittedWrites, error]);
+  const courseOf = (reconcile: ExplainedReconcile): string => {
+    const { step, outcome, causes, reads, wait, writes, omittedWrites, effects, error } = reconcile;
+    return JSON.stringify([step, outcome, causes, reads, wait, writes, omittedWrites, effects, error]);
+  };
   const groups: Alike[] = [];
   for (const reconcile of reconciles) {
     const group = groups.at(-1);
@@ -180,7 +175,7 @@ function groupAlike(reconciles: readonly ExplainedReconcile[]): Alike[] {
 
 function episodeOf([latest, ...earlier]: Alike, object: ExplainedObject, now: number): Episode {
   const { id, at, step, outcome, durationMs, causes, writes, omittedWrites, error, traceId } = latest;
-  const { reads = [], omittedReads, wait } = latest;
+  const { reads = [], omittedReads, effects = [], omittedEffects, wait } = latest;
   const ending =
     outcome === "running"
       ? "began, and has not ended"
@@ -197,7 +192,9 @@ function episodeOf([latest, ...earlier]: Alike, object: ExplainedObject, now: nu
       ["waits", wait ? describeWait(wait) : ""],
       ...writes.map((write): Fact => ["wrote", describeWrite(write)]),
       ["wrote", omittedWrites ? `and ${counted(omittedWrites, "more time")}` : ""],
-      ["wrote", writes.length === 0 && outcome !== "running" ? "nothing" : ""],
+      ["wrote", writes.length + effects.length === 0 && outcome !== "running" ? "nothing" : ""],
+      ...effects.map(({ name, outcome }): Fact => ["effect", `${name}: ${EFFECT_ENDINGS[outcome]}`]),
+      ["effect", omittedEffects ? `and ${omittedEffects} more` : ""],
       ...errorFacts(error && error === object.error ? { error: "as above" } : latest),
       ["log", joined(" ", `reconcileID=${id}`, traceId && `trace=${traceId}`)],
     ]),

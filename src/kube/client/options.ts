@@ -1,7 +1,7 @@
 import type { KubeObject } from "../objects.js";
 import type { Resource } from "../resource.js";
 import type { Served } from "../served.js";
-import type { ApiRequest, Transport } from "../transport.js";
+import { type ApiRequest, abortError, type Transport } from "../transport.js";
 import type { WarningLog } from "../warnings.js";
 import type { ConditionTracker } from "./condition-tracker.js";
 
@@ -56,6 +56,12 @@ export interface ClientOptions {
   readonly untilResume?: (() => Promise<void>) | undefined;
   /** Told of each request just before it is sent. */
   observe?: ((served: Served, request: ClientRequest) => RequestObserver | undefined) | undefined;
+}
+
+/** Throws if the client would refuse a write now. */
+export function checkMayWrite({ signal, guard }: ClientOptions): void {
+  if (signal.aborted) throw abortError(signal);
+  guard?.("POST");
 }
 
 export type ClientRequest = Pick<

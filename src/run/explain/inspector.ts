@@ -69,8 +69,9 @@ export class Inspector {
     return this.#waitingIds.map(parseId);
   }
 
-  /** A key that is being worked on, waits for that, or has a delay that ends by this time of `Date.now()`. */
-  unfinished(dueBy: number): Key | undefined {
+  /** A key that is being worked on, waits for that, or has a delay that ends within this time. */
+  unfinished(withinMs: number): Key | undefined {
+    const dueBy = this.#run.clock.elapsed() + withinMs;
     for (const [id, { turn, causes, delay }] of this.#parts.keys.records)
       if (turn || causes.length > 0 || (delay && delay.dueAt <= dueBy)) return parseId(id);
     return undefined;
@@ -172,9 +173,12 @@ export class Inspector {
         message: `it waits for a worker, in a queue of ${this.#parts.queue.depth}`,
         nextCauses,
       };
+    const leftMs = delay ? delay.dueAt - this.#run.clock.elapsed() : Number.NaN;
+    // A delay can be infinite.
+    const nextAt = new Date(Date.now() + leftMs).toJSON() ?? undefined;
     if (delay?.cause === "loop") {
       const message = "it is slowed, as the controller's own writes keep causing its calls";
-      return { state: "delayed", message, nextAt: timeOf(delay.dueAt), nextCauses };
+      return { state: "delayed", message, nextAt, nextCauses };
     }
     if (nextCauses)
       return {
@@ -182,18 +186,16 @@ export class Inspector {
         message: "it waits for the cache to show the controller's last write to it",
         nextCauses,
       };
-    // A delay can be infinite.
-    const nextAt = delay && !Number.isNaN(new Date(delay.dueAt).getTime()) ? timeOf(delay.dueAt) : undefined;
     if (waiting) {
       const { reason, message } = waiting.wait;
       const what = waiting.isDeletion ? "its deletion" : "it";
       return { state: "waiting", message: `${what} waits (${reason})${message && `: ${message}`}`, nextAt };
     }
     if (delay) {
-      const isOverdue = delay.dueAt < Date.now();
-      const retry = isOverdue
-        ? "its retry is due, and waits under the limit on all of the controller's retries"
-        : "it waits to be retried";
+      const retry =
+        leftMs < 0
+          ? "its retry is due, and waits under the limit on all of the controller's retries"
+          : "it waits to be retried";
       const message = delay.cause === "retry" ? retry : "it waits out the requeueAfterMs of its last call";
       return { state: "delayed", message, nextAt, nextCauses: [{ type: delay.cause }] };
     }
@@ -264,6 +266,8 @@ function explainTurn(turn: Turn): ExplainedReconcile[] {
       omittedReads: turn.omittedReads || undefined,
       writes: turn.writes ?? [],
       omittedWrites: turn.omittedWrites || undefined,
+      effects: turn.effects,
+      omittedEffects: turn.omittedEffects || undefined,
       children: turn.children,
       omittedChildren: turn.omittedChildren || undefined,
       traceId,

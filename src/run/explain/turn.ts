@@ -1,6 +1,7 @@
 import { randomUUID } from "node:crypto";
 import type {
   ExplainedChild,
+  ExplainedEffect,
   ExplainedError,
   ExplainedRead,
   ExplainedReconcile,
@@ -13,6 +14,7 @@ import type { HistoryEntry } from "./history-budget.js";
 
 const MOST_WRITES = 16;
 const MOST_READS = 16;
+const MOST_EFFECTS = 16;
 
 /** One worker's time with one key. It stays in the key's history, so it holds no object and no error. */
 export class Turn implements HistoryEntry {
@@ -30,6 +32,8 @@ export class Turn implements HistoryEntry {
   omittedReads = 0;
   writes: ExplainedWrite[] | undefined = undefined;
   omittedWrites = 0;
+  effects: ExplainedEffect[] | undefined = undefined;
+  omittedEffects = 0;
   children: readonly ExplainedChild[] | undefined = undefined;
   omittedChildren = 0;
   traceId: string | undefined = undefined;
@@ -67,6 +71,11 @@ export class Turn implements HistoryEntry {
   wrote(write: ExplainedWrite): void {
     this.writes ??= [];
     this.omittedWrites += addWithin(MOST_WRITES, this.writes, write);
+  }
+
+  ran(effect: ExplainedEffect): void {
+    this.effects ??= [];
+    this.omittedEffects += addWithin(MOST_EFFECTS, this.effects, effect);
   }
 }
 

@@ -64,7 +64,7 @@ export class HookClients {
 function guardRequest(term: RunOptions["term"], reads: CallReads | undefined, method: string): void {
   // Prevents: a write without a look at the lease.
   term.check();
-  if (reads?.unmet && method !== "GET") throw reads.unmet;
+  if (reads?.ended && method !== "GET") throw reads.ended;
 }
 
 /** What all clients of a run share. Each call's own fields are here too, as a copy that adds none is far cheaper. */

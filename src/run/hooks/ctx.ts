@@ -21,6 +21,7 @@ import { Reader } from "../reads/reader.js";
 import { ShardReach } from "../reads/shard-reach.js";
 import { refuseSetStatus, StatusWriter } from "../writes/set-status.js";
 import { HookClients, type Writing } from "./clients.js";
+import { runEffect } from "./effect.js";
 import { Recorder } from "./events.js";
 
 type Mutable<T> = { -readonly [K in keyof T]: T[K] };
@@ -75,6 +76,7 @@ export class ContextFactory {
       availability: (resource) => kinds.availability(resource),
       resource: resolved(primary.resource, primary.served ?? kinds.pins.primary.served),
       enqueue: (key: KeyLike) => parts.keys.enqueue(idIn(primary, key), "enqueued"),
+      now: () => run.clock.now(),
       state: undefined,
       log,
       event: (object, event) => this.recorder.record(object, event),
@@ -99,10 +101,10 @@ export class ContextFactory {
     const reach = localShards && new ShardReach(kinds, localShards, turn.id, call.object);
     const cacheCall: CacheCall = { reach, beganAt: turn.startedAt, resourcesRead: undefined };
     const cache = this.#cacheWithin(cacheCall);
-    const { client, host, setStatus, children } = this.#clients(signal, call, cacheCall);
+    const { client, host, setStatus, children, effect } = this.#clients(signal, call, cacheCall);
     const { get, list, need, wait } = methodsOf(call.reads ?? this.readsFor("other", turn, signal));
     // biome-ignore format: one line
-    const context = { ...this.shared, log, stopping, signal, cache, client, host, setStatus, children, get, list, need, wait };
+    const context = { ...this.shared, log, stopping, signal, cache, client, host, setStatus, children, effect, get, list, need, wait };
     if (reach)
       context.enqueue = (key) =>
         this.#parts.keys.enqueue(reach.checkEnqueue(idIn(kinds.primary, key)), "enqueued");
@@ -125,12 +127,12 @@ export class ContextFactory {
     return status.set(undefined, { conditions: [condition] });
   }
 
-  /** All that writes to a cluster for one hook. */
+  /** All that changes anything for one hook. */
   #clients(
     signal: AbortSignal,
     call?: HookCall,
     cacheCall?: CacheCall,
-  ): Pick<Context, "client" | "host" | "setStatus" | "children"> {
+  ): Pick<Context, "client" | "host" | "setStatus" | "children" | "effect"> {
     const { controller, cluster, host, kinds } = this.#run;
     const options = this.#hookClients.optionsFor(signal, call);
     const status =
@@ -141,6 +143,7 @@ export class ContextFactory {
       host: host === cluster ? client : this.#hookClients.host(options, call),
       setStatus: status ? status.set.bind(status, controller.condition) : refuseSetStatus,
       children: this.#listChildren.bind(this, signal, call, cacheCall),
+      effect: (name, action) => runEffect(this.#run, options, call, name, action),
     };
   }
 
@@ -152,7 +155,7 @@ export class ContextFactory {
   ): Promise<ChildrenResult> {
     const owner = call?.object;
     if (signal.aborted) throw abortError(signal);
-    if (call?.reads?.unmet) throw call.reads.unmet;
+    if (call?.reads?.ended) throw call.reads.ended;
     if (!owner || !call?.children?.isOpen)
       throw new InputError(
         "ctx.children can be called only during reconcile, and only once. Give it the whole list.",

@@ -74,12 +74,12 @@ export class HookCaller {
         this.#run.controller.reconcile(copy(object), context),
       );
     } catch (error) {
-      if (!reads.unmet) throw error;
+      if (!reads.ended) throw error;
     }
     const listing = children.close();
     const failure = listing && (await listing)?.error;
-    if (failure && !reads.unmet) throw failure;
-    const outcome = outcomeOf(reads.unmet ? undefined : result, reads);
+    if (failure && !reads.ended) throw failure;
+    const outcome = outcomeOf(reads.ended ? undefined : result, reads);
     if (!signal.aborted) reads.end(false);
     return outcome;
   }

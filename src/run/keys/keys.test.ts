@@ -1,6 +1,7 @@
 import { setFlagsFromString } from "node:v8";
 import { runInNewContext } from "node:vm";
 import { beforeEach, expect, test, vi } from "vitest";
+import { REAL_CLOCK } from "../../async/clock.js";
 import { WorkQueue } from "../../async/work-queue.js";
 import { Histories } from "../explain/histories.js";
 import { HistoryBudget } from "../explain/history-budget.js";
@@ -30,7 +31,7 @@ function open(unshownWrites = new UnshownWrites(), budget = new HistoryBudget())
     get: (id) => cache.get(id),
     informerFor: () => primary,
   };
-  const keys = new Keys(queue, primary);
+  const keys = new Keys(queue, primary, REAL_CLOCK);
   const ledger = new Ledger(
     { primary, owned: [], sources: [primary], sourcesOf: () => [primary] },
     keys,
@@ -444,7 +445,7 @@ test("a healthy key's record takes at most 150 bytes while it is queued, and non
   const heapUsed = () => collect() ?? process.memoryUsage().heapUsed;
   // Just past a power of two, where a Map has the most room to spare.
   const ids = Array.from({ length: 2 ** 16 + 1 }, (_, n) => `${n}`);
-  const keys = new Keys({ closed: new AbortController().signal, add() {} }, {});
+  const keys = new Keys({ closed: new AbortController().signal, add() {} }, {}, REAL_CLOCK);
   const before = heapUsed();
   for (const id of ids) keys.enqueue(id, "created");
   const queued = heapUsed();

@@ -1,4 +1,5 @@
 import { Subject } from "rxjs";
+import type { Clock } from "../../async/clock.js";
 import { onAbort } from "../../async/signals.js";
 import { after, type Backoff, backoffMs } from "../../async/time.js";
 import type { WorkQueue } from "../../async/work-queue.js";
@@ -51,14 +52,17 @@ export class Keys {
   readonly #queue: WorkQueue;
   readonly #primary: Source;
   readonly #admits: ((id: string) => boolean) | undefined;
-  readonly #retries = new RetryLimit((id) => this.#due(id, "retry"));
+  readonly #clock: Clock;
+  readonly #retries: RetryLimit;
   #lastPass = withCause(NO_CAUSES, "listed");
 
   /** `admits` tells which keys are this replica's, if not all are. */
-  constructor(queue: WorkQueue, primary: Source, admits?: (id: string) => boolean) {
+  constructor(queue: WorkQueue, primary: Source, clock: Clock, admits?: (id: string) => boolean) {
     this.#admits = admits;
     this.#queue = queue;
     this.#primary = primary;
+    this.#clock = clock;
+    this.#retries = new RetryLimit(clock, (id) => this.#due(id, "retry"));
     onAbort(queue.closed, () => {
       for (const record of this.#records.values()) record.cancelTimers();
     });
@@ -234,18 +238,18 @@ export class Keys {
     if (trouble?.type === "looping" && offerCause(trouble, cause)) this.unexplainedLoops$.next([id, trouble]);
     if (delay?.cause === "loop") return;
     delay?.cancel();
-    const cancel = after(LOOP_DELAY_MS, () => {
+    const cancel = this.#clock.after(LOOP_DELAY_MS, () => {
       record.delay = undefined;
       if (record.trouble?.type === "looping") record.trouble.isDue = true;
       this.#queue.add(id, priorityOf(record.causes));
     });
-    record.delay = { cause: "loop", dueAt: Date.now() + LOOP_DELAY_MS, cancel };
+    record.delay = { cause: "loop", dueAt: this.#clock.elapsed() + LOOP_DELAY_MS, cancel };
   }
 
   #delay(id: string, record: KeyRecord, cause: "requeue" | "retry", ms: number): void {
     if (this.#queue.closed.aborted || record.delay?.cause === "loop") return;
-    const dueAt = Date.now() + ms;
-    const cancel = after(ms, () => {
+    const dueAt = this.#clock.elapsed() + ms;
+    const cancel = this.#clock.after(ms, () => {
       if (cause !== "retry") return this.#due(id, cause);
       record.delay = { cause, dueAt, cancel: () => this.#retries.delete(id) };
       this.#retries.add(id, (record.failure?.urgentRetries ?? 0) > 0);

@@ -1,4 +1,5 @@
 import { beforeEach, expect, test, vi } from "vitest";
+import { REAL_CLOCK } from "../../async/clock.js";
 import { WorkQueue } from "../../async/work-queue.js";
 import { Ledger } from "../writes/ledger.js";
 import { UnshownWrites } from "../writes/own-write.js";
@@ -39,7 +40,7 @@ function inLoop(outcome = { type: "done" }) {
     get: (id) => cache.get(id),
     informerFor: () => ({ revision: 0n }),
   };
-  const keys = new Keys(queue, primary);
+  const keys = new Keys(queue, primary, REAL_CLOCK);
   const ledger = new Ledger(
     { primary, owned: [], sources: [primary], sourcesOf: () => [primary] },
     keys,

@@ -27,7 +27,7 @@ export interface Waiting {
 export interface Delay {
   /** With `loop`, the record's `causes` wait for it. */
   readonly cause: "requeue" | "retry" | "loop";
-  /** A time of `Date.now()`. */
+  /** A time of the clock's `elapsed`. */
   readonly dueAt: number;
   cancel(): void;
 }

@@ -1,5 +1,5 @@
+import type { Clock } from "../../async/clock.js";
 import { Line } from "../../async/line.js";
-import { after } from "../../async/time.js";
 import { TokenBucket } from "../../async/token-bucket.js";
 
 const PER_SECOND = 10;
@@ -12,11 +12,14 @@ export class RetryLimit {
   readonly #urgent = new Line();
   readonly #others = new Line();
   #lastWasUrgent = false;
-  readonly #tokens = new TokenBucket(PER_SECOND, BURST);
+  readonly #tokens: TokenBucket;
+  readonly #clock: Clock;
   readonly #retry: (id: string) => void;
   #cancelTimer: (() => void) | undefined;
 
-  constructor(retry: (id: string) => void) {
+  constructor(clock: Clock, retry: (id: string) => void) {
+    this.#tokens = new TokenBucket(PER_SECOND, BURST, clock);
+    this.#clock = clock;
     this.#retry = retry;
   }
 
@@ -52,7 +55,7 @@ export class RetryLimit {
     this.#cancelTimer = undefined;
     while (!this.#isEmpty && !this.#cancelTimer) {
       const delayMs = this.#tokens.take();
-      if (delayMs > 0) this.#cancelTimer = after(delayMs, () => this.#admit());
+      if (delayMs > 0) this.#cancelTimer = this.#clock.after(delayMs, () => this.#admit());
       else this.#retry(this.#shift());
     }
   }

@@ -1,4 +1,5 @@
 import { expect, test, vi } from "vitest";
+import { REAL_CLOCK } from "../../async/clock.js";
 import { WorkQueue } from "../../async/work-queue.js";
 import { Keys } from "./keys.js";
 import { LOOP_TURNS } from "./loops.js";
@@ -12,7 +13,7 @@ test.for([
   vi.useFakeTimers();
   context.onTestFinished(() => void vi.useRealTimers());
   const queue = new WorkQueue(new AbortController().signal);
-  const keys = new Keys(queue, {});
+  const keys = new Keys(queue, {}, REAL_CLOCK);
   function turn(causes, type) {
     for (const cause of causes) keys.enqueue("a", cause);
     queue.take();

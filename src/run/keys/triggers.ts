@@ -1,5 +1,5 @@
 import { onAbort, subscribe } from "../../async/signals.js";
-import { after, jittered } from "../../async/time.js";
+import { jittered } from "../../async/time.js";
 import type { OnChange } from "../../cache/informer.js";
 import type { Source } from "../../cluster/source.js";
 import type { MapContext } from "../../definitions/context.js";
@@ -125,7 +125,7 @@ export function startTriggers(
   function enqueueAllAndAgain(cause: "listed" | "resync"): void {
     keys.enqueueAll(cause);
     if (resyncPeriodMs > 0)
-      cancelResync = after(jittered(resyncPeriodMs), () => enqueueAllAndAgain("resync"));
+      cancelResync = run.clock.after(jittered(resyncPeriodMs), () => enqueueAllAndAgain("resync"));
   }
   enqueueAllAndAgain("listed");
   onAbort(stopping, () => cancelResync?.());

@@ -39,9 +39,9 @@ export interface ReadParts {
   readonly reader: Reader;
 }
 
-/** Thrown by a `need` that is not met, and by each write after it. */
-export class UnmetNeed extends Error {
-  override readonly name = "UnmetNeed";
+/** Thrown where a call ends before its hook does, as at a `need` that is not met, and by each write after that. */
+export class CallEnded extends Error {
+  override readonly name = "CallEnded";
 }
 
 export type Hook = "reconcile" | "finalize" | "other";
@@ -52,8 +52,8 @@ export class CallReads {
   /** Set once the call is to end as waiting. */
   wait: ExplainedWait | undefined = undefined;
   requeueAfterMs: number | undefined = undefined;
-  /** Set once the call has ended at a `need`, whatever its hook goes on to do. */
-  unmet: UnmetNeed | undefined = undefined;
+  /** Set once the call has ended, whatever its hook goes on to do. */
+  ended: CallEnded | undefined = undefined;
   readonly #parts: ReadParts;
   readonly #turn: Turn | undefined;
   readonly #signal: AbortSignal;
@@ -115,9 +115,18 @@ export class CallReads {
     checkReason(reason, "ctx.wait: the reason");
     text(message, "ctx.wait: the message");
     checkWaitOptions(options, "ctx.wait:");
-    if (this.unmet) return;
+    if (this.ended) return;
     this.wait = { reason, message: clip(message, MESSAGE_BYTES) };
     this.requeueAfterMs = options.requeueAfterMs;
+  }
+
+  /** Ends the call, unless it has ended already. */
+  endWith(error: CallEnded, wait?: ExplainedWait): void {
+    if (this.ended) return;
+    this.ended = error;
+    this.wait = wait;
+    // Prevents: a waiting object that spins.
+    this.requeueAfterMs = undefined;
   }
 
   /** The hook has returned or thrown. What it reads from now on subscribes to nothing. */
@@ -164,13 +173,11 @@ export class CallReads {
   }
 
   #endAt(reason: string, message: string): never {
-    if (!this.unmet) {
-      this.unmet = new UnmetNeed(`the call has ended, because ${message}`);
-      this.wait = { reason, message: clip(message, MESSAGE_BYTES) };
-      // Prevents: a waiting object that spins.
-      this.requeueAfterMs = undefined;
-    }
-    throw this.unmet;
+    this.endWith(new CallEnded(`the call has ended, because ${message}`), {
+      reason,
+      message: clip(message, MESSAGE_BYTES),
+    });
+    throw this.ended;
   }
 
   async #get(

@@ -67,7 +67,7 @@ export async function settled(
       leader || !shards?.held || status.state !== "standby" || permit?.localShards !== undefined;
     const work = board.sorted
       .filter(isOwn)
-      .map((row) => workOf(row, Date.now() + dueWithinMs))
+      .map((row) => workOf(row, dueWithinMs))
       .find(Boolean);
     if (work) throw new Error(work);
   }

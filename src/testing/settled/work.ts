@@ -9,8 +9,8 @@ export interface Trouble {
   readonly message: string;
 }
 
-/** What a row has yet to do by `dueBy`, as a sentence. */
-export function workOf({ id, status, inspector }: Row, dueBy: number): string | undefined {
+/** What a row has yet to do within this time, as a sentence. */
+export function workOf({ id, status, inspector }: Row, withinMs: number): string | undefined {
   const { state, reason, message } = status;
   const name = rowName(id.name, id);
   // A standby would pass for done while the leader works, or just before its own turn.
@@ -20,7 +20,7 @@ export function workOf({ id, status, inspector }: Row, dueBy: number): string | 
   )
     return `${name} is ${state}${message ? `: ${message}` : ""}`;
   if (!inspector) return undefined;
-  const key = inspector.unfinished(dueBy);
+  const key = inspector.unfinished(withinMs);
   if (key) return `${name} is not done with ${objectName(inspector, key)}: ${inspector.explain(key).message}`;
   return inspector.counts.queued > 0 ? `${name} has objects in its queue` : undefined;
 }
