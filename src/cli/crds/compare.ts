@@ -89,17 +89,19 @@ function mayHoldObjects(crd: Crd, { name, storage, served }: CrdVersion): boolea
   return Boolean(storage || (isKnown ? storedVersions.includes(name) : served));
 }
 
-function versionChanges(from: CrdVersion, to: CrdVersion | undefined): Change[] {
+/** Each `path` names the versions too, and `field` is the path within the object. */
+export function versionChanges(from: CrdVersion, to: CrdVersion | undefined): (Change & { field: string })[] {
   if (!to) return [];
   const label = from.name === to.name ? from.name : `${from.name} as ${to.name}, unconverted`;
   return schemaChanges(contentOf(from), contentOf(to)).map((change) => ({
     ...change,
+    field: change.path,
     path: `${label}: ${change.path.slice(1) || "the object"}`,
   }));
 }
 
 /** The API server keeps these three whether or not a schema names them. */
-function contentOf({ schema }: CrdVersion): Node {
+export function contentOf({ schema }: CrdVersion): Node {
   const root = schema.openAPIV3Schema as Node;
   const { apiVersion: _a, kind: _k, metadata: _m, ...properties } = root.properties ?? {};
   return { ...root, properties };

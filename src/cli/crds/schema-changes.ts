@@ -66,7 +66,7 @@ function when(holds: unknown, change: Change): Change[] {
 }
 
 /** What a node says of the fields that it does not name. `undefined` if it prunes them. */
-function othersOf(node: Node): Node | undefined {
+export function othersOf(node: Node): Node | undefined {
   if (isRecord(node.additionalProperties)) return node.additionalProperties;
   return node.additionalProperties || node[OPEN] || !typesOf(node) ? ANYTHING : undefined;
 }
