@@ -11,7 +11,7 @@ COPY status-page status-page
 COPY scripts/embed-status-page.js scripts/
 # The two packages that go are needed only by `oncrd build` and `oncrd types`.
 RUN npm run build && chmod +x dist/src/cli/main.js \
-  && npm pkg delete dependencies.esbuild dependencies.json-schema-to-typescript \
+  && npm pkg delete dependencies.esbuild dependencies.fast-check dependencies.json-schema-to-typescript \
   && npm prune --omit=dev --ignore-scripts
 
 FROM ${BASE_IMAGE}

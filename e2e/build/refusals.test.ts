@@ -99,3 +99,28 @@ test.each([
     stderr: expect.stringContaining(message),
   });
 });
+
+test.each([
+  ["no conversion", "", "v2 as v1, unconverted: status.url: the field is removed"],
+  [
+    "a conversion that forgets it",
+    "up: (it) => it, down: (it) => it",
+    "v2 to v1 and back: status.url is lost",
+  ],
+])("a field of the hub that cannot be stored fails the build, with %s", async (_, conversion, cause) => {
+  const folder = project({
+    "controllers/a.ts": `import { defineController, defineCRD } from "oncrd";
+      const [spec, status] = [{ type: "object" }, { type: "object", properties: { url: { type: "string" } } }];
+      const Apps = defineCRD({
+        group: "example.com", kind: "App", storage: "v1", hub: "v2",
+        versions: { v1: { spec, ${conversion} }, v2: { spec, status } },
+      });
+      export default defineController({ name: "app", for: Apps, reconcile() {} });`,
+  });
+  const service = ["--webhook-service", "shop/hooks"];
+  const { code, stderr } = await tryBuild(folder, ...service);
+  expect(code).toBe(1);
+  expect(stderr).toContain(cause);
+  expect(existsSync(join(folder, "build"))).toBe(false);
+  await build(folder, ...service, "--accept", /\[(\w+)\]/.exec(stderr)[1]);
+});

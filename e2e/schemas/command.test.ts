@@ -61,6 +61,14 @@ const CONTROLLER = `
   });
   export default defineController({ name: "app", requiresCRD: Apps, owns: [Parts], reconcile() {} });`;
 
+const lossy = (conversion = "") => `
+  import { defineCRD } from "oncrd";
+  const spec = (field) => ({ type: "object", properties: { [field]: { type: "string" } } });
+  export const Apps = defineCRD({
+    group: "example.com", kind: "App", storage: "v2",
+    versions: { v1: { spec: spec("a"), ${conversion} }, v2: { spec: spec("b") } },
+  });`;
+
 function projectWith(files) {
   const cwd = project(files);
   symlinkSync(join(ROOT, "node_modules/zod"), join(cwd, "node_modules/zod"));
@@ -133,16 +141,28 @@ test.for([
   [["empty.js"], 1, "empty.js has no CRD. Export the result of defineCRD"],
   [["controllers"], 1, "Give --webhook-service NAMESPACE/NAME"],
   [["apps.js", "--webhook-service", "hooks"], 2, "Write NAMESPACE/NAME"],
-  [["apps.js", "--accept", "0123456789"], 2, "--accept needs --check"],
+  [["lossy.js"], 1, 'v1 as v2, unconverted: spec.a: the field is removed. Add "up" and "down".'],
   [["apps.js", "--out", "empty.js"], 1, "cannot write to empty.js"],
   [["apps.js", "--check", "missing"], 1, "missing does not exist"],
 ])("crds %j is refused", async ([args, code, message]) => {
   const { crds } = projectWith({
     "empty.js": "",
+    "lossy.js": lossy(),
     "apps.js": apps(),
     "controllers/app.ts": CONTROLLER,
   });
   expect(await crds(...args)).toMatchObject({ code, stdout: "", stderr: expect.stringContaining(message) });
+});
+
+test("--check converts objects there and back", async () => {
+  const { crds } = projectWith({
+    "apps.js": lossy("up: () => ({ spec: {} }), down: ({ spec }) => ({ spec: { a: spec.b } })"),
+  });
+  await crds("apps.js", "--out", "old", "--webhook-service", "shop/hooks");
+  expect(await crds("apps.js", "--check", "old")).toMatchObject({
+    code: 1,
+    stderr: expect.stringContaining("apps.example.com v1 to v2 and back: spec.a is lost"),
+  });
 });
 
 test("--check against other people's CRDs does not claim to have compared", async () => {

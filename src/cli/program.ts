@@ -64,7 +64,7 @@ program
     "exit 1 if a change against these CRD files would lose or refuse stored data; repeatable",
     repeatable,
   )
-  .option("--accept <id>", "let the check pass in spite of this finding; repeatable", repeatable)
+  .option("--accept <id>", "go ahead in spite of this finding; repeatable", repeatable)
   .option("--webhook-service <namespace/name>", "the operator's Service, for a CRD with up and down")
   .action(async (paths: string[], options) => (await import("./crds/command.js")).crds(paths, options));
 
@@ -73,9 +73,10 @@ addFlags(program.command("build"), RIGHTS_FLAGS)
   .argument(...PATHS)
   .option("--out <dir>", "where to write them", "build")
   .option("--external <name>", "leave this package out of the file; repeatable", repeatable)
+  .option("--accept <id>", "go ahead in spite of this finding; repeatable", repeatable)
   .option("--webhook-service <namespace/name>", "the operator's Service, for a CRD with up and down")
-  .action(async (paths: string[], { out, external = [], webhookService }, command: Command) => {
-    const options = { ...rightsOptions(command), out, external, webhookService };
+  .action(async (paths: string[], { out, external = [], accept = [], webhookService }, command: Command) => {
+    const options = { ...rightsOptions(command), out, external, accept, webhookService };
     await (await import("./build/command.js")).build(paths, options);
   });
 

@@ -7,6 +7,9 @@ import { convertedCrds } from "../../manager/webhooks/needed.js";
 import { escapeControls } from "../../telemetry/logger.js";
 import { crdsOf } from "../crds/defined.js";
 import { parseWebhookService } from "../crds/output.js";
+import { hubTrips } from "../crds/round-trip/round-trip.js";
+import { note, refuseUnaccepted } from "../crds/verdict.js";
+import { checkVersions } from "../crds/versions.js";
 import { UsageError } from "../flags.js";
 import { itemsOf, loadModules } from "../load.js";
 import { toYaml } from "../to-yaml.js";
@@ -20,6 +23,7 @@ import { chartValues, type ValuesOptions } from "./values.js";
 export interface BuildOptions extends ValuesOptions {
   readonly out: string;
   readonly external: readonly string[];
+  readonly accept: readonly string[];
 }
 
 const LINGER_MS = 200;
@@ -33,7 +37,7 @@ export async function build(paths: readonly string[], options: BuildOptions): Pr
 
 /** Nothing is written until all of it has been made and tried. */
 async function makeAndWrite(paths: readonly string[], options: BuildOptions): Promise<void> {
-  const { out, external, webhookService } = options;
+  const { out, external, accept, webhookService } = options;
   if (out === "") throw new UsageError("--out needs a folder");
   for (const name of external) checkExternal(name);
   const webhook = webhookService === undefined ? undefined : parseWebhookService(webhookService);
@@ -49,6 +53,7 @@ async function makeAndWrite(paths: readonly string[], options: BuildOptions): Pr
   refuseUnserved(crds, items);
   const { values, notes } = chartValues(items, options);
   const manifests = crds.map((crd) => [`crds/${crd.name}.yaml`, marked(crdManifest(crd, webhook))] as const);
+  refuseUnaccepted(await checkVersions(crds, hubTrips), accept);
 
   const doubts = await doubtsAbout(project.root, inputs);
   const failure = await tryBundle(code, project.root, external);
@@ -64,7 +69,7 @@ async function makeAndWrite(paths: readonly string[], options: BuildOptions): Pr
     ...manifests,
   ]);
   await writeOutput(out, files);
-  for (const note of [...doubts, ...notes]) console.error(`note: ${escapeControls(note)}`);
+  for (const line of [...doubts, ...notes]) note(line);
   for (const [name, text] of files)
     console.log(escapeControls(`wrote ${join(out, name)} (${Math.ceil(Buffer.byteLength(text) / 1000)} kB)`));
 }

@@ -151,7 +151,7 @@ test.for([
   ],
   ["a new plural", crd({ plural: "appen" }), crd(), [": its plural changes from appen to apps"]],
   ["the stored version's removal", crd(), onlyV2, [REMOVED]],
-  ["a served version's removal", two({}, {}, "v2"), onlyV2, [REMOVED]],
+  ["a served version's removal", two({}, {}, "v2"), onlyV2, []],
   ["an unserved version's removal", two({ served: false }, {}, "v2"), onlyV2, []],
   [
     "the removal of one that a cluster has stored",
@@ -186,10 +186,54 @@ test("what breaks no stored data is a note, and other groups are passed over", (
 });
 
 test("a field that the stored version lacks is lost without a conversion", () => {
-  expect(lostBetweenVersions(two({}, { spec: other }, "v2"))).toEqual([
-    'apps.example.com v1 as v2, unconverted: spec.a would not be stored. Add "up" and "down".',
+  expect(lostBetweenVersions(two({}, { spec: other }, "v2"))).toMatchObject([
+    { text: `apps.example.com ${UNCONVERTED}. Add "up" and "down".` },
   ]);
   expect(lostBetweenVersions(converted)).toEqual([]);
+});
+
+test("without a conversion, another type is a finding too, and so is a default that only the hub has", () => {
+  const lost = (a, storage) => lostBetweenVersions(two({}, { spec: z.object({ a }) }, storage), "v2");
+  expect(lost(z.int(), "v2")).toMatchObject([{ text: expect.stringContaining("spec.a: its type changes") }]);
+  expect(lost(text.default("a"), "v1")).toMatchObject([
+    { text: expect.stringContaining("its default changes") },
+  ]);
+  expect(lost(text.default("a"), "v2")).toEqual([]);
+});
+
+test("the removal of a version that holds no objects is noted, with the way to do it", () => {
+  for (const old of [converted, inCluster(converted, "v2")]) {
+    expect(compareCrds([old], [crd({ versions: { v2: { spec: other } } })])).toEqual({
+      breaking: [],
+      notes: [expect.stringMatching(/v1: the version is removed.*"oncrd migrate".*managedFields/)],
+    });
+  }
+});
+
+test.for([
+  [{ rule: "self == oldSelf" }, 0],
+  [{ rule: "oldSelf.a.b <= self.a.b" }, 0],
+  [{ rule: "self > oldSelf" }, 1],
+  [{ rule: "self.a == oldSelf.b" }, 1],
+  [{ rule: "self == oldSelf && size(self) < 3" }, 1],
+  [{ rule: "self == oldSelf", optionalOldSelf: true }, 1],
+])("a new rule %j gives %i findings", ([rule, count]) => {
+  const ruled = withField(list({ "x-kubernetes-validations": [rule] }));
+  expect(breaking(withField(list()), ruled)).toHaveLength(count);
+});
+
+test("a union within a union that has not changed is no finding", () => {
+  const outer = (description) => ({
+    ...either("oneOf"),
+    description,
+    oneOf: [either("oneOf"), { not: { anyOf: either("anyOf").anyOf } }],
+  });
+  const inner = z.xor([z.object({ m: text }), z.object({ n: text })]);
+  const holding = (...more) =>
+    tagged(variant("x", { inner }), variant("y", { inner: z.object({}) }), ...more);
+  expect(breaking(withField(outer("Old.")), withField(outer("New.")))).toEqual([]);
+  expect(breaking(withField(holding()), withField(holding().describe("New.")))).toEqual([]);
+  expect(breaking(withField(holding()), withField(holding(variant("z", {}))))).toEqual([]);
 });
 
 test("an old schema may have keywords without a value, but none of the wrong form", () => {

@@ -41,14 +41,22 @@ export function compareCrds(old: readonly Crd[], current: readonly Crd[]): Compa
   };
 }
 
-/** Without a conversion, an object is stored by the schema of the stored version, whichever it was written in. */
-export function lostBetweenVersions(crd: Crd): string[] {
+/**
+ * Without a conversion, an object is stored by the schema of the stored version, whichever it was written in. It is
+ * read with that version's defaults alone, even by the controllers, whose types are those of `hub`.
+ */
+export function lostBetweenVersions(crd: Crd, hub?: string): Finding[] {
   if (hasConversion(crd)) return [];
   const stored = storedVersion(crd);
-  return crd.spec.versions
+  const seen = crd.spec.versions.find(({ name }) => name === hub);
+  const written = crd.spec.versions
     .filter(({ served }) => served)
-    .flatMap((version) => versionChanges(version, stored).filter(({ effect }) => effect === "loses"))
-    .map(({ path }) => `${nameOf(crd)} ${path} would not be stored. Add "up" and "down".`);
+    .flatMap((version) => versionChanges(version, stored))
+    .filter(({ effect, keyword }) => effect === "loses" || keyword === "type");
+  const read = stored ? versionChanges(stored, seen).filter(({ keyword }) => keyword) : [];
+  return [...written, ...read].map(({ path, text }) =>
+    finding(`${nameOf(crd)} ${path}: ${text}. Add "up" and "down".`),
+  );
 }
 
 function crdChanges(old: Crd, crd: Crd): Change[] {
@@ -63,30 +71,32 @@ function crdChanges(old: Crd, crd: Crd): Change[] {
     ...identity("scope", old.spec.scope, crd.spec.scope),
     ...old.spec.versions.flatMap((version): Change[] => {
       const now = crd.spec.versions.find(({ name }) => name === version.name);
-      const mayBeStored = mayHoldObjects(old, version);
-      if (!now)
-        return mayBeStored
-          ? [
-              {
-                path: version.name,
-                text: "the version is removed, and objects may be stored in it",
-                effect: "loses",
-              },
-            ]
-          : [];
+      if (!now) return [removalOf(old, version)];
       const unconverted =
-        isRelabelled && mayBeStored && now !== stored ? versionChanges(version, stored) : [];
+        isRelabelled && mayHoldObjects(old, version) && now !== stored ? versionChanges(version, stored) : [];
       return [...versionChanges(version, now), ...unconverted];
     }),
   ];
 }
 
-/** Only a CRD that was read from a cluster says. Otherwise any served version may once have been the stored one. */
+/** The API server refuses to drop a version that it lists as stored, so a version that a file only serves is safe. */
+function removalOf(crd: Crd, { name, storage }: CrdVersion): Change {
+  if (storage || storedVersionsOf(crd)?.includes(name))
+    return { path: name, text: "the version is removed, and objects may be stored in it", effect: "loses" };
+  const text =
+    'the version is removed. Install this CRD with "oncrd migrate", which clears the version out of each object\'s managedFields. Otherwise server-side apply fails on those objects';
+  return { path: name, text, effect: "none" };
+}
+
+/** Where the CRD does not say, any served version may once have been the stored one. */
 function mayHoldObjects(crd: Crd, { name, storage, served }: CrdVersion): boolean {
+  return Boolean(storage || (storedVersionsOf(crd)?.includes(name) ?? served));
+}
+
+/** Only a CRD that was read from a cluster has them. Generators write an empty list. */
+function storedVersionsOf(crd: Crd): unknown[] | undefined {
   const { storedVersions } = Object(crd.status);
-  // Generators write an empty list.
-  const isKnown = Array.isArray(storedVersions) && storedVersions.length > 0;
-  return Boolean(storage || (isKnown ? storedVersions.includes(name) : served));
+  return Array.isArray(storedVersions) && storedVersions.length > 0 ? storedVersions : undefined;
 }
 
 /** Each `path` names the versions too, and `field` is the path within the object. */

@@ -9,6 +9,12 @@ export interface Finding {
   readonly text: string;
 }
 
+/** What a check has found, and what else its user should know. */
+export interface Outcome {
+  readonly findings: readonly Finding[];
+  readonly notes: readonly string[];
+}
+
 const ID_LENGTH = 10;
 
 /**

@@ -20,6 +20,8 @@ export interface Change {
   readonly text: string;
   /** On what is stored. */
   readonly effect: "loses" | "refuses" | "none";
+  /** Set for a change of the type or of the default. */
+  readonly keyword?: "type" | "default";
   /** What tells it from another change with the same path and text. */
   readonly facts?: unknown;
 }
@@ -28,10 +30,11 @@ const ANYTHING: Node = { [OPEN]: true, nullable: true };
 
 /** How one structural schema differs from another, for the values that the old one accepts. In doubt, it refuses. */
 export function schemaChanges(old: Node, now: Node, path = ""): Change[] {
+  if (isDeepStrictEqual(old, now)) return [];
   const refusal = (text: string): Change => ({ path, text, effect: "refuses" });
   const allowed = typesOf(now);
   if (allowed && !(typesOf(old) ?? ["any"]).every((type) => allowed.includes(type)))
-    return [refusal(`its type changes from ${typeName(old)} to ${typeName(now)}`)];
+    return [{ ...refusal(`its type changes from ${typeName(old)} to ${typeName(now)}`), keyword: "type" }];
   const required = (now.required ?? []).filter(
     (name) => !old.required?.includes(name) && fieldOf(now, name)?.default === undefined,
   );
@@ -47,6 +50,7 @@ export function schemaChanges(old: Node, now: Node, path = ""): Change[] {
       path,
       text: `its default changes from ${shown(old.default)} to ${shown(now.default)}`,
       effect: "none",
+      keyword: "default",
     }),
     ...[...narrowedValues(old, now), ...addedChecks(old, now)].map(refusal),
     ...(["anyOf", "oneOf"] as const)
@@ -88,9 +92,9 @@ function fieldChanges(old: Node, now: Node, path: string): Change[] {
 
 function addedChecks(old: Node, now: Node): string[] {
   const rulesIn = (node: Node): string[] =>
-    ((node[RULES] ?? []) as Rule[]).map(
-      ({ rule, optionalOldSelf }) => `${shown(rule)}${optionalOldSelf ? " with optionalOldSelf" : ""}`,
-    );
+    ((node[RULES] ?? []) as Rule[])
+      .filter((rule) => !holdsIfUnchanged(rule))
+      .map(({ rule, optionalOldSelf }) => `${shown(rule)}${optionalOldSelf ? " with optionalOldSelf" : ""}`);
   const forbiddenBy = ({ not }: Node): readonly Node[] =>
     not?.anyOf && Object.keys(not).length === 1 ? not.anyOf : [not ?? []].flat();
   const keysIn = (node: Node): unknown[] => [node[LIST_KEYS] ?? []].flat();
@@ -116,8 +120,15 @@ function addedChecks(old: Node, now: Node): string[] {
   ];
 }
 
+/** A rule such as `self == oldSelf` or `self.size >= oldSelf.size` limits later edits, and refuses no stored object. */
+function holdsIfUnchanged({ rule, optionalOldSelf }: Rule): boolean {
+  const [, left, , right] = /^\s*(self|oldSelf)([\w.]*)\s*[=<>]=\s*(self|oldSelf)\2\s*$/.exec(rule) ?? [];
+  return left !== right && !optionalOldSelf;
+}
+
 function coversAll(old: Node, now: Node, keyword: "anyOf" | "oneOf"): boolean {
   const choices = now[keyword] ?? [];
+  if (isDeepStrictEqual(old[keyword], now[keyword])) return true;
   // Choices with a type only repeat that it is an integer or a string.
   if (choices.every(({ type }) => type)) return true;
   return (old.anyOf ?? old.oneOf ?? [{}]).every((before) => {
@@ -143,7 +154,7 @@ function accepts(checks: Node, values: Node): boolean {
 }
 
 /** What is known of the values that a node accepts by one of its choices. */
-function within(node: Node, choice: Node): Node {
+export function within(node: Node, choice: Node): Node {
   const fields = Object.entries(choice.properties ?? {}).map(([name, field]) => [
     name,
     within(fieldOf(node, name) ?? {}, field),

@@ -1,0 +1,80 @@
+import { type CrdDefinition, converts } from "../../../definitions/crd/definition.js";
+import { objectSchema } from "../../../definitions/crd/object-schema.js";
+import { EMBEDDED, type Node } from "../../../definitions/crd/structural/node.js";
+import { pruned, withDefaults } from "../../../definitions/crd/structural/storing.js";
+import { throughJson, toJson } from "../../../input/json.js";
+import type { KubeObject } from "../../../kube/objects.js";
+import { convertBy } from "../../../servers/webhooks/conversion.js";
+import { messageOf } from "../../../telemetry/logger.js";
+import { type Finding, finding, type Outcome } from "../findings.js";
+import { type Loss, lossesOf } from "./losses.js";
+import { samplesOf } from "./samples.js";
+
+/** An object is written in the version `from`, is kept in the version `through`, and is read again. */
+export interface Trip {
+  readonly from: string;
+  readonly through: string;
+}
+
+const LONGEST_VALUE = 60;
+
+/** The trip that every write of a controller makes, while the hub is not stored. */
+export function hubTrips(crd: CrdDefinition): Trip[] {
+  return converts(crd) && crd.hub !== crd.storage ? [{ from: crd.hub, through: crd.storage }] : [];
+}
+
+/** The trips of the other versions' objects, which controllers write back in the hub. */
+export function spokeTrips(crd: CrdDefinition): Trip[] {
+  const spokes = Object.keys(crd.versions).filter((name) => crd.versions[name]?.up);
+  return spokes.map((from) => ({ from, through: crd.hub }));
+}
+
+/** Sends generated objects on a trip, and finds each field that does not come back as it was. */
+export async function tryTrip(crd: CrdDefinition, { from, through }: Trip): Promise<Outcome> {
+  const convert = convertBy(crd);
+  const schemas = new Map(Object.entries(crd.versions).map(([name, each]) => [name, objectSchema(each)]));
+  const schemaOf = (version: string): Node => schemas.get(version) as Node;
+  const sentTo = async (version: string, object: KubeObject): Promise<KubeObject> => {
+    const converted = throughJson(await convert(object, `${crd.group}/${version}`));
+    return withDefaults(pruned(converted, { ...schemaOf(version), [EMBEDDED]: true }), schemaOf(version));
+  };
+
+  const subject = `${crd.name} ${from} to ${through} and back`;
+  const found = new Map<string, Finding>();
+  // The first example stands for the others, and is no part of the ID.
+  const report = (what: string, example: string): void => {
+    if (!found.has(what)) found.set(what, finding(`${subject}: ${what}: ${example}`, [subject, what]));
+  };
+  const { contents, untried } = samplesOf(schemaOf(from));
+  const metadata = { name: "sample", ...(crd.scope === "Namespaced" && { namespace: "default" }) };
+  for (const content of contents) {
+    const object = { apiVersion: `${crd.group}/${from}`, kind: crd.kind, metadata, ...content };
+    try {
+      const back = await sentTo(from, await sentTo(through, object));
+      for (const loss of lossesOf(content, back, schemaOf(from))) report(...described(loss));
+    } catch (error) {
+      report(
+        messageOf(error).replace(/ for ".*/s, ""),
+        `${messageOf(Object(error).cause)}, for ${toJson(content)}`,
+      );
+    }
+  }
+  const notes = untried.map(
+    (path) => `${subject}: ${path} was not tried, as no valid value was found. Give its schema an "example".`,
+  );
+  // With no object, nothing has been shown to survive.
+  if (contents.length === 0) report("nothing was tried", "no valid value was found for a required field");
+  return { findings: [...found.values()], notes };
+}
+
+function described({ path, before, after }: Loss): [what: string, example: string] {
+  const field = path.slice(1);
+  return after === undefined
+    ? [`${field} is lost`, `${brief(before)} does not come back`]
+    : [`${field} changes`, `${brief(before)} comes back as ${brief(after)}`];
+}
+
+function brief(value: unknown): string {
+  const text = toJson(value);
+  return text.length > LONGEST_VALUE ? `${text.slice(0, LONGEST_VALUE)}...` : text;
+}
