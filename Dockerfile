@@ -9,7 +9,7 @@ COPY src src
 COPY controllers controllers
 COPY status-page status-page
 COPY scripts/embed-status-page.js scripts/
-# The two packages that go are needed only by `oncrd build` and `oncrd types`.
+# The packages that go are needed only by `oncrd build`, `oncrd crds` and `oncrd types`.
 RUN npm run build && chmod +x dist/src/cli/main.js \
   && npm pkg delete dependencies.esbuild dependencies.fast-check dependencies.json-schema-to-typescript \
   && npm prune --omit=dev --ignore-scripts
