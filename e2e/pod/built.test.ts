@@ -6,6 +6,7 @@ import { promisify } from "node:util";
 import { afterAll, beforeAll, beforeEach, expect, test } from "vitest";
 import { shardOf } from "../../src/kube/shards.js";
 import { tableOn } from "../../src/leases/shards/format.js";
+import { makeCertificate } from "../../src/servers/webhooks/certificate/make.js";
 import type { Cluster } from "../../src/testing/index.js";
 import { helm, oneNodeCluster, podsIn, printDiagnosis, statusOf } from "./support.js";
 
@@ -47,6 +48,37 @@ async function dialEndpoints() {
     socket.setTimeout(10_000, () => socket.destroy(new Error(`${addresses[0]} does not answer`)));
     await once(socket, "connect").finally(() => socket.destroy());
   }
+}
+
+/** Writes rulers from before `upgrade` until the pods that it replaces have gone. */
+async function expectNoFailedWrite(upgrade) {
+  const uids = async () => (await podsIn(cluster, NAMESPACE)).map(({ metadata }) => metadata.uid);
+  const old = await uids();
+  const failures: string[] = [];
+  let replaced = false;
+  const repeat = async (step) => {
+    let round = 0;
+    // One more follows the old pod's end.
+    for (let last = false; !last && failures.length === 0; ) {
+      last = replaced;
+      await step(++round).catch((error) => failures.push(String(error)));
+    }
+    return round;
+  };
+  const writes = ["a", "b", "c"].map((name) => (metres) => cluster.apply(ruler(name, metres)));
+  const writers = Promise.all([...writes, dialEndpoints].map(repeat));
+  try {
+    await upgrade();
+    await rolledOut();
+    await expect.poll(async () => (await uids()).filter((uid) => old.includes(uid))).toEqual([]);
+  } finally {
+    replaced = true;
+  }
+  const [metres] = await writers;
+  expect(failures).toEqual([]);
+  expect((await cluster.request("GET", `${RULERS("v2")}/a`)).metadata.labels.length).toBe(
+    `cm${metres * 100}`,
+  );
 }
 
 /** For each pod, a name of a ruler in one of the shards that it holds. */
@@ -99,35 +131,10 @@ test("once the CRD is applied, its objects are converted, mutated, validated and
 });
 
 test("an upgrade replaces the pod under a steady stream of writes, and fails none", async () => {
-  const [old] = await podsIn(cluster, NAMESPACE);
-  const failures: string[] = [];
-  let replaced = false;
-  const repeat = async (step) => {
-    let round = 0;
-    // One more follows the old pod's end.
-    for (let last = false; !last && failures.length === 0; ) {
-      last = replaced;
-      await step(++round).catch((error) => failures.push(String(error)));
-    }
-    return round;
-  };
-  const writes = ["a", "b", "c"].map((name) => (metres) => cluster.apply(ruler(name, metres)));
-  const writers = Promise.all([...writes, dialEndpoints].map(repeat));
-  try {
+  await expectNoFailedWrite(async () => {
     await deploy({ podLabels: { round: "2" } });
     await cluster.kubectl("apply", "-f", join(BUILT, "crds"));
-    await rolledOut();
-    await expect
-      .poll(async () => (await podsIn(cluster, NAMESPACE)).map(({ metadata }) => metadata.uid))
-      .not.toContain(old.metadata.uid);
-  } finally {
-    replaced = true;
-  }
-  const [metres] = await writers;
-  expect(failures).toEqual([]);
-  expect((await cluster.request("GET", `${RULERS("v2")}/a`)).metadata.labels.length).toBe(
-    `cm${metres * 100}`,
-  );
+  });
   const configuration = await kubectl(
     "get",
     "validatingwebhookconfiguration/rulers-webhook.shop",
@@ -226,6 +233,35 @@ test("with every pod down and its certificate gone, it comes back past its own w
   await expect.poll(createPod).toContain("created");
   await expect.poll(() => cluster.apply(ruler("back", 1)).catch(String)).toHaveProperty("spec");
   await cluster.waitForCondition(ruler("back", 1), "Ready");
+});
+
+test("a move to the user's certificate is refused until it can work, with the commands for that, and fails no write", async () => {
+  const { ca, cert, key } = await makeCertificate([`rulers-webhook.${NAMESPACE}.svc`]);
+  const metadata = { namespace: NAMESPACE, name: "issued" };
+  const stringData = { "tls.crt": cert, "tls.key": key };
+  await cluster.apply({ apiVersion: "v1", kind: "Secret", metadata, stringData });
+  // As cert-manager or an earlier release of oncrd would, another manager comes to own a caBundle.
+  const path = "/apis/admissionregistration.k8s.io/v1/validatingwebhookconfigurations/rulers-webhook.shop";
+  const { apiVersion, kind, webhooks } = await cluster.request("GET", path);
+  const [{ name, clientConfig }] = webhooks;
+  const claim = { apiVersion, kind, webhooks: [{ name, clientConfig: { caBundle: clientConfig.caBundle } }] };
+  await cluster.request("PATCH", `${path}?fieldManager=injector`, claim, "application/apply-patch+yaml");
+
+  const generation = () => kubectl("get", "deployment/rulers", "--output=jsonpath={.metadata.generation}");
+  const before = await generation();
+  const upgrade = () => deploy({ replicas: 2, webhook: { certificateSecret: "issued", caBundle: ca } });
+  await expectNoFailedWrite(async () => {
+    const refusal = await upgrade().catch(String);
+    expect(refusal).toMatch(/kubectl patch crd rulers.*kubectl patch validating.*"injector"/s);
+    expect(await generation()).toBe(before);
+    await promisify(execFile)("sh", ["-ec", refusal.match(/^ +kubectl .*/gm).join("\n")]);
+    await upgrade();
+  });
+
+  await kubectl("delete", "secret/rulers-webhook-cert");
+  await upgrade();
+  expect(atob((await cluster.request("GET", path)).webhooks[0].clientConfig.caBundle)).toBe(ca);
+  await expect(cluster.apply(ruler("odd", -1))).rejects.toThrow("a length cannot be negative");
 });
 
 test("an uninstall removes the configurations, so nothing waits for a pod that has gone", async () => {

@@ -1,5 +1,7 @@
 {{- if and (include "oncrd.enabled" .) .Values.webhook.enabled }}
 {{- $byName := "kubernetes.io/metadata.name" }}
+{{- $caBundle := include "oncrd.caBundle" . }}
+{{- include "oncrd.checkOwnCertificate" . }}
 {{- range $type := list "Mutating" "Validating" }}
 {{- with concat (get $.Values.webhook (lower $type) | default list) (get $.Values.webhook (print "extra" $type) | default list) }}
 ---
@@ -19,7 +21,7 @@ webhooks:
   {{- $service := dict "namespace" $.Release.Namespace "name" (include "oncrd.webhookService" $) "port" 443 "path" .path }}
   {{- /* An upgrade leaves alone a field that the chart never set, so the operator's caBundle stays. */}}
   {{- $_ := set $entry "clientConfig" (dict "service" $service) }}
-  {{- with $.Values.webhook.caBundle }}{{ $_ := set $entry.clientConfig "caBundle" (b64enc .) }}{{ end }}
+  {{- with $caBundle }}{{ $_ := set $entry.clientConfig "caBundle" . }}{{ end }}
   {{- $selector := $entry.namespaceSelector | default dict }}
   {{- $terms := $selector.matchExpressions | default list }}
   {{- if .skipOwnNamespace }}
