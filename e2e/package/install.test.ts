@@ -156,6 +156,7 @@ describe("installed from npm pack", () => {
       name.replace("gitignore", ".gitignore"),
     );
     expect(readdirSync(join(user, "fresh")).sort()).toEqual([...expected, "vendor"].sort());
+    expect(readdirSync(join(user, "fresh/.github/workflows"))).toEqual(["ci.yaml"]);
   });
 });
 

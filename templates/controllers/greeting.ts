@@ -2,17 +2,20 @@ import { defineController, defineCRD, defineWebhook } from "oncrd";
 import { ConfigMaps } from "oncrd/kinds";
 import { z } from "zod";
 
+/** What `kubectl get greetings` shows. */
+const columns = [
+  { name: "Ready", jsonPath: '.status.conditions[?(@.type=="Ready")].status' },
+  { name: "Age", jsonPath: ".metadata.creationTimestamp" },
+];
+
 /** The kind. This gives both its CRD and the type of its objects. */
 export const Greetings = defineCRD({
   group: "example.com",
   kind: "Greeting",
   versions: {
-    v1: {
+    v1alpha1: {
       spec: z.object({ who: z.string().min(1), word: z.string().default("Hello") }),
-      columns: [
-        { name: "Ready", jsonPath: '.status.conditions[?(@.type=="Ready")].status' },
-        { name: "Age", jsonPath: ".metadata.creationTimestamp" },
-      ],
+      columns,
     },
   },
 });

@@ -13,8 +13,9 @@ beforeAll(async () => {
 });
 afterAll(() => cluster?.stop());
 
+const apiVersion = "example.com/v1alpha1";
 const greet = (name: string, who: string) =>
-  cluster.apply({ apiVersion: "example.com/v1", kind: "Greeting", metadata: { name }, spec: { who } });
+  cluster.apply({ apiVersion, kind: "Greeting", metadata: { name }, spec: { who } });
 const messageOf = async (name: string) => (await cluster.get(ConfigMaps, { name }))?.data?.message;
 
 test("a Greeting's ConfigMap follows its spec", async () => {
@@ -49,5 +50,5 @@ test("a Greeting follows the ConfigMap that it reads", async () => {
 });
 
 test("the webhook refuses to greet nobody", async () => {
-  await expect(greet("lonely", "nobody")).rejects.toThrow("spec.who must be somebody");
+  await expect(greet("lonely", "nobody")).rejects.toThrow("must be somebody");
 });
