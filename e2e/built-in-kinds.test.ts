@@ -50,7 +50,7 @@ test.each(Object.entries(kinds))("%s has the server's name, version, scope and k
   expect(kind.scope).toBe(served.namespaced ? "Namespaced" : "Cluster");
   const source = readFileSync(new URL("../src/kinds.ts", import.meta.url), "utf8");
   expect(source).toMatch(
-    new RegExp(`const ${name} = \\w+<k8s.(Core)?${version.toUpperCase()}${served.kind}>`),
+    new RegExp(`const ${name} = \\w+<k8s.(Core)?${version.toUpperCase()}${served.kind}[>,]`),
   );
 });
 

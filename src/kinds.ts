@@ -1,13 +1,20 @@
 // `oncrd/kinds`. client-node gives the types alone: loading it would cost 75 MiB.
 import type * as k8s from "@kubernetes/client-node";
+import type { WithNulls } from "./kube/nulls.js";
 import { type Resource, resource, type Wire } from "./kube/resource.js";
 
-function namespaced<T extends object>(name: string, version = "v1"): Resource<Wire<T>> {
-  return resource<T>(name, { versions: [version], scope: "Namespaced" });
+/** `Nullable` names the fields at the top of `T` that the API server may send as `null`. */
+type Kind<T, Nullable> = Resource<Wire<WithNulls<T, Nullable>>>;
+
+function namespaced<T extends object, Nullable extends keyof T = never>(
+  name: string,
+  version = "v1",
+): Kind<T, Nullable> {
+  return resource<WithNulls<T, Nullable>>(name, { versions: [version], scope: "Namespaced" });
 }
 
-function clusterScoped<T extends object>(name: string): Resource<Wire<T>> {
-  return resource<T>(name, { versions: ["v1"], scope: "Cluster" });
+function clusterScoped<T extends object, Nullable extends keyof T = never>(name: string): Kind<T, Nullable> {
+  return resource<WithNulls<T, Nullable>>(name, { versions: ["v1"], scope: "Cluster" });
 }
 
 export const ConfigMaps = namespaced<k8s.V1ConfigMap>("configmaps");
@@ -36,7 +43,9 @@ export const HorizontalPodAutoscalers = namespaced<k8s.V2HorizontalPodAutoscaler
 export const PodDisruptionBudgets = namespaced<k8s.V1PodDisruptionBudget>("poddisruptionbudgets.policy");
 export const PriorityClasses = clusterScoped<k8s.V1PriorityClass>("priorityclasses.scheduling.k8s.io");
 
-export const EndpointSlices = namespaced<k8s.V1EndpointSlice>("endpointslices.discovery.k8s.io");
+export const EndpointSlices = namespaced<k8s.V1EndpointSlice, "endpoints" | "ports">(
+  "endpointslices.discovery.k8s.io",
+);
 export const IngressClasses = clusterScoped<k8s.V1IngressClass>("ingressclasses.networking.k8s.io");
 export const Ingresses = namespaced<k8s.V1Ingress>("ingresses.networking.k8s.io");
 export const NetworkPolicies = namespaced<k8s.V1NetworkPolicy>("networkpolicies.networking.k8s.io");
@@ -44,9 +53,11 @@ export const NetworkPolicies = namespaced<k8s.V1NetworkPolicy>("networkpolicies.
 export const ClusterRoleBindings = clusterScoped<k8s.V1ClusterRoleBinding>(
   "clusterrolebindings.rbac.authorization.k8s.io",
 );
-export const ClusterRoles = clusterScoped<k8s.V1ClusterRole>("clusterroles.rbac.authorization.k8s.io");
+export const ClusterRoles = clusterScoped<k8s.V1ClusterRole, "rules">(
+  "clusterroles.rbac.authorization.k8s.io",
+);
 export const RoleBindings = namespaced<k8s.V1RoleBinding>("rolebindings.rbac.authorization.k8s.io");
-export const Roles = namespaced<k8s.V1Role>("roles.rbac.authorization.k8s.io");
+export const Roles = namespaced<k8s.V1Role, "rules">("roles.rbac.authorization.k8s.io");
 
 export const CustomResourceDefinitions = clusterScoped<k8s.V1CustomResourceDefinition>(
   "customresourcedefinitions.apiextensions.k8s.io",
