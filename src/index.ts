@@ -14,6 +14,7 @@ export type {
   TaskContext,
 } from "./definitions/context.js";
 export { type CustomObject, defineCRD } from "./definitions/crd/define.js";
+export { builtInSchema } from "./definitions/crd/openapi.js";
 export { defineController, defineGroup, defineTask, generationChanged, watch } from "./definitions/define.js";
 export type { ExplainedObject, ExplainQuery, Explanation, ObjectCounts } from "./definitions/explanation.js";
 export type { NeedOptions, ReadListOptions } from "./definitions/reads.js";

@@ -62,6 +62,17 @@ export const CASES = {
     valibot: number(v.integer(), v.gtValue(-0.5), v.maxValue(2.5)),
     good: [0, 2], bad: [-1, 3],
   },
+  "a 32-bit float": { zod: z.float32(), good: [3, -3, 0, 0.5, 1e30, -1e30], bad: [1e39, -1e39] },
+  "bounds beyond 64 bits": {
+    plain: { type: "integer", minimum: -1e19, maximum: 2 ** 63 },
+    good: [3, -3], bad: [0.5],
+  },
+  "a least value beyond 64 bits": { zod: z.number().min(1e30), good: [1e30], bad: [3, 0.5] },
+  "bounds beyond a format": {
+    plain: { type: "integer", format: "int32", minimum: 0, maximum: Number.MAX_SAFE_INTEGER },
+    good: [3, 2 ** 31 - 1], bad: [-1, 2 ** 31],
+  },
+  "a hyphen before a class": { zod: z.string().regex(/^[.-\w]+$/), good: ["a-b.c_"], bad: ["a/b", "a:b"] },
   "any float": { zod: z.float64(), valibot: number(v.finite()), good: [0, -3, 1e300], bad: ["0"] },
   multiples: {
     zod: z.int().multipleOf(2).multipleOf(3),

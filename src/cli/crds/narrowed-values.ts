@@ -1,5 +1,5 @@
 import { isDeepStrictEqual } from "node:util";
-import { EXCLUSIVE, type Node, typesOf } from "../../definitions/crd/structural/node.js";
+import { EXCLUSIVE, type Node, omit, typesOf } from "../../definitions/crd/structural/node.js";
 import { flawOf } from "../../definitions/crd/structural/values.js";
 import { toJson } from "../../input/json.js";
 
@@ -8,7 +8,8 @@ export function narrowedValues(old: Node, now: Node): string[] {
   const isChanged = (keyword: string): boolean =>
     keyword in now && !isDeepStrictEqual(old[keyword], now[keyword]);
   // Where the old values are listed, each can be tried.
-  const refused = old.enum?.filter((value) => value !== null && flawOf(value, { ...now, allOf: [] })) ?? [];
+  const accepted = old.enum?.filter((value) => value !== null && !flawOf(value, old)) ?? [];
+  const refused = accepted.filter((value) => flawOf(value, omit(now, ["allOf", "anyOf", "oneOf", "not"])));
   const narrowed = [
     ...(old.enum ? [] : [...tighterLimits(old, now), ...["enum", "pattern"].filter(isChanged)]),
     ...(REFUSE_NOTHING.includes(now.format ?? "") ? [] : ["format"].filter(isChanged)),

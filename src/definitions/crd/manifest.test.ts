@@ -22,6 +22,8 @@ const zodTree = z.object({ next: z.lazy(() => zodTree).optional() });
 const valibotTree = v.object({ next: v.optional(v.lazy(() => valibotTree)) });
 const plainTree = { type: "object", properties: {} };
 plainTree.properties.next = plainTree;
+const keyedBy = (key, item) =>
+  z.array(z.object(item)).meta({ "x-kubernetes-list-type": "map", "x-kubernetes-list-map-keys": [key] });
 const tagged = (tag, fields) => z.object({ tag: z.literal(tag), ...fields });
 
 // biome-ignore format: one schema on each line
@@ -72,6 +74,15 @@ test.for([
   [zod(zod(z.string()).default({})), "spec.a: its default lacks .a"],
   [zod(z.number().default(Math.random)), "spec.a: its default differs each time"],
   [zod(z.string().default(() => new Date().toISOString())), "spec.a: its default differs each time"],
+  [zod(keyedBy("b", { b: z.string().optional() })), "spec.a[*].b: it is a key of the list, so it cannot be optional"],
+  [zod(keyedBy("b", { c: z.string() })), "spec.a[*].b: it is a key of the list, but no field"],
+  [zod(z.array(z.object({})).meta({ "x-kubernetes-list-type": "set" })), "spec.a: the items of a set must be scalars or atomic"],
+  [zod(z.object({}).meta({ "x-kubernetes-embedded-resource": true })), "spec.a: an embedded resource needs named fields"],
+  [zod(z.union([tagged("x", { metadata: zod(z.string()) }), tagged("y", { metadata: z.object({}) })])), "spec.a.metadata: the API server lets no choice of a union check"],
+  [zod(z.union([tagged("x", { b: z.int() }), tagged("y")]).default({ tag: "x" })), 'spec.a: its default breaks "anyOf"'],
+  [plain({ type: "string", pattern: "(a" }), "spec.a: /(a/ is no valid pattern"],
+  [plain({ type: "string", pattern: "a[]" }), "have no empty class"],
+  [plain({ type: "string", pattern: "^[\\w-.]\\-]$", default: "a" }), 'spec.a: its default breaks "pattern"'],
   [zodTree, "spec.next: a CRD's schema cannot contain itself"],
   [zod(zodTree), "spec.a.next: a CRD's schema cannot contain itself"],
   [z.string(), "spec: it must be an object"],
@@ -146,6 +157,18 @@ test("Kubernetes' own keywords and descriptions pass through each library's meta
       ...meta,
     });
   }
+});
+
+test("a default gets the defaults of the fields that it requires, and bounds fit their format", () => {
+  const field = (spec) => schemaOf({ spec }).properties.spec.properties.a;
+  const properties = { b: { type: "string", default: "x" }, c: { type: "string", default: "y" } };
+  expect(field(plain({ type: "object", required: ["b"], properties, default: {} })).default).toEqual({
+    b: "x",
+  });
+  expect(field(zod(z.int().min(0).meta({ format: "int32" })))).toMatchObject({
+    minimum: 0,
+    maximum: 2 ** 31 - 1,
+  });
 });
 
 test("a status's own conditions keep their fields, and get the usual ones", () => {

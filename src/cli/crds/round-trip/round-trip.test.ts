@@ -80,6 +80,7 @@ test("samples are valid, and the same each time", () => {
   const spec = z.strictObject({
     name: text.regex(/^[a-z]([-a-z0-9]*[a-z0-9])?$/).max(63),
     port: z.union([z.int().min(1).max(65535), text.regex(/^\d+%$/)]),
+    file: text.regex(/^[.-\w]+\.txt$/),
     ratio: z.number().gt(0).lt(1),
     even: z.int().min(5000).multipleOf(2),
     negative: z.int().max(-5000),

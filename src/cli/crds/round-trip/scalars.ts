@@ -1,5 +1,6 @@
 import fc from "fast-check";
 import { INT_OR_STRING, type Node } from "../../../definitions/crd/structural/node.js";
+import { jsPattern } from "../../../definitions/crd/structural/patterns.js";
 import { FORMAT_SAMPLES } from "../../../definitions/crd/structural/placeholders.js";
 import { flawOf } from "../../../definitions/crd/structural/values.js";
 import { unlessThrows } from "../../../input/unless-throws.js";
@@ -39,8 +40,8 @@ function strings({ format = "", pattern, minLength = 1, maxLength }: Node): stri
   if (FORMAT_SAMPLES[format]?.some((value) => !flawOf(value, { pattern })))
     return [...FORMAT_SAMPLES[format]];
   if (pattern) {
-    const source = pattern.replace(/^\(\?i\)/, "").replaceAll("\\x{", "\\u{");
-    return unlessThrows(() => sample(fc.stringMatching(new RegExp(source, "u"), { size: "xsmall" }))) ?? [];
+    const regex = jsPattern(pattern.replace(/^\(\?i\)/, ""));
+    return unlessThrows(() => regex && sample(fc.stringMatching(regex, { size: "xsmall" }))) ?? [];
   }
   const most = Math.min(Number(maxLength ?? Infinity), Number(minLength) + 8);
   const unit = fc.constantFrom(..."abcdefXYZ0123");

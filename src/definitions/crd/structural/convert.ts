@@ -1,4 +1,5 @@
 import { arrayOf, objectOf } from "./containers.js";
+import { checkExtensions } from "./extensions.js";
 import { flattened, RECURSIVE } from "./intersections.js";
 import { inOrder } from "./keywords.js";
 import {
@@ -16,6 +17,7 @@ import {
   typeOfValue,
 } from "./node.js";
 import { numberOf, stringOf } from "./scalars.js";
+import { filled } from "./storing.js";
 import { union } from "./unions.js";
 import { checksOf } from "./value-checks.js";
 import { flawOf } from "./values.js";
@@ -35,9 +37,15 @@ export function structural(schema: Node, start: Place): Node {
   if (Object(converted.default)[REFUSED]) refuse(at, "its default is no JSON. Give one that is.");
   if (converted.default === null)
     refuse(at, "the API server takes a default of null for none. Make the field optional instead.");
-  const flaw = "default" in converted && flawOf(converted.default, converted);
+  checkExtensions(converted, at);
+  if (!("default" in converted)) return converted;
+  // The API server checks a default before it fills in the defaults within it.
+  const value = filled(converted.default, converted, (field, isRequired) =>
+    isRequired ? field.default : undefined,
+  );
+  const flaw = flawOf(value, converted);
   if (flaw) refuse(at, `its default ${flaw}. Give one that the schema accepts.`);
-  return converted;
+  return { ...converted, default: value };
 }
 
 function valuesOf(node: Node, at: Place): Node {

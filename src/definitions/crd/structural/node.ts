@@ -34,6 +34,9 @@ export const EXCLUSIVE: Readonly<Record<string, string>> = {
   maximum: "exclusiveMaximum",
 };
 
+/** The API server keeps these fields of a resource, whether or not its schema names them. */
+export const OF_RESOURCES = ["apiVersion", "kind", "metadata"];
+
 export const ANNOTATIONS = ["title", "description", "example", "externalDocs"];
 
 /** Where a node is. */

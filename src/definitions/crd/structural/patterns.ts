@@ -1,3 +1,4 @@
+import { unlessThrows } from "../../../input/unless-throws.js";
 import { type Place, refuse, USE_A_RULE } from "./node.js";
 
 const MOST_REPEATS = 1000;
@@ -7,6 +8,8 @@ const TOKEN = new RegExp(
   "gu",
 );
 const IN_CLASS = new RegExp(String.raw`${ESCAPE}|(?<!^)\[`, "gu");
+/** The opening of a class, or one of its members, which may be a range. */
+const MEMBER = new RegExp(String.raw`^\[\^?|\\[dDwWsS]|(${ESCAPE}|[^])(?:-(${ESCAPE}|[^\]]))?`, "gu");
 
 /** A pattern as RE2 reads it, which is what the API server runs. Plain JSON Schema may use RE2's own syntax. */
 export function goPattern(source: string, at: Place): string {
@@ -17,21 +20,66 @@ export function goPattern(source: string, at: Place): string {
     );
   const tokens = source.match(TOKEN) ?? [];
   if (mostRepeats(tokens) > MOST_REPEATS) fail(`counts above ${MOST_REPEATS}, nested ones multiplied`);
-  const converted = tokens.map((token) => {
+  if (!isWellFormed(tokens)) refuse(at, `/${source}/ is no valid pattern. Check its brackets and repeats.`);
+  const converted = tokens.map((token, index) => {
     if (/^\(\?<?[=!]/.test(token)) return fail("lookahead or lookbehind");
     // Kubernetes 1.29 knows only another spelling of a group's name.
     if (token.startsWith("(?<")) return "(";
     if (token === "[^]") return "[\\s\\S]";
-    if (token === "[]" && at.vendor) return fail("empty class");
+    // To RE2, a bracket at the start of a class is a member.
+    if (
+      token === "[]" &&
+      (at.vendor ||
+        !tokens
+          .slice(index + 1)
+          .join("")
+          .includes("]"))
+    )
+      return fail("empty class");
     if (token.startsWith("\\"))
       return goEscape(token, at) ?? fail(/^\\[1-9k]/.test(token) ? "backreferences" : token);
     if (!token.startsWith("[")) return token;
-    return token.replace(IN_CLASS, (part) => {
+    return withPlainHyphens(token).replace(IN_CLASS, (part) => {
+      if (/^\\[ABzQE]$/.test(part)) return fail(`${part} in a class`);
       if (part === "[") return at.vendor ? "\\[" : part;
       return part === "\\b" ? "\\x08" : (goEscape(part, at) ?? fail(part));
     });
   });
   return converted.join("");
+}
+
+/** A pattern of a CRD as JavaScript reads it, unless it has syntax that only RE2 knows. */
+export function jsPattern(source: string): RegExp | undefined {
+  if (source.includes("[:")) return undefined;
+  const tokens = source.replaceAll("\\x{", "\\u{").match(TOKEN) ?? [];
+  // With the flag "u", a sign that is no syntax must be spelled as a code.
+  const asCode = (sign: string): string => `\\x${sign.charCodeAt(0).toString(16)}`;
+  const spelled = tokens.map((token) => {
+    if (["]", "{", "}"].includes(token)) return asCode(token);
+    return token.replace(
+      /(\\[dDwWsS])-|\\([ -/:-@[-`{-~])/g,
+      (_, set = "", sign = "-") => set + asCode(sign),
+    );
+  });
+  return unlessThrows(() => new RegExp(spelled.join(""), "u"));
+}
+
+/** In `[.-\w]`, JavaScript takes the hyphen for itself, and RE2 for a range with no end. */
+function withPlainHyphens(set: string): string {
+  return set.replace(MEMBER, (member, from: string, to = "") =>
+    /^\\[dDwWsSpP]/.test(to) ? `${from}\\-${to}` : member,
+  );
+}
+
+/** A pattern in plain JSON Schema is only a text. JavaScript can judge its outline, without what only RE2 reads. */
+function isWellFormed(tokens: readonly string[]): boolean {
+  if (tokens.includes("\\Q")) return true;
+  const outline = tokens
+    .map((token) => (/^([\\[].|[$^]$)/su.test(token) ? "a" : token))
+    .join("")
+    .replace(/\(\?[imsU-]+\)/g, "")
+    .replace(/\(\?([imsU-]+:|P<\w+>)/g, "(");
+  return unlessThrows(() => new RegExp(outline)) !== undefined;
 }
 
 function goEscape(token: string, { vendor }: Place): string | undefined {

@@ -80,6 +80,16 @@ export function numberOf(node: Node, at: Place): Node {
   });
 }
 
+/** The largest one that a number holds exactly. */
+const LARGEST_INT64 = 2 ** 63 - 1024;
+const LARGEST_FLOAT = (2 - 2 ** -23) * 2 ** 127;
+
+/** From Kubernetes 1.36 on, every value of a field is refused if a bound does not fit its format. */
+const FORMAT_ENDS: Readonly<Record<string, { minimum: number; maximum: number }>> = {
+  "integer int32": { minimum: -(2 ** 31), maximum: 2 ** 31 - 1 },
+  "number float": { minimum: -LARGEST_FLOAT, maximum: LARGEST_FLOAT },
+};
+
 /** In a CRD, "exclusive" is a flag on the bound. `inward` is the sign of a step into the range. */
 function boundOf(node: Node, keyword: "minimum" | "maximum", inward: 1 | -1): Node {
   const flag = EXCLUSIVE[keyword] as string;
@@ -91,7 +101,16 @@ function boundOf(node: Node, keyword: "minimum" | "maximum", inward: 1 | -1): No
   const bound = isTighter ? exclusive : inclusive;
   if (bound === undefined || Math.abs(bound) === Number.MAX_VALUE) return {};
   const isExclusive = isTighter || exclusive === true;
+  const end = FORMAT_ENDS[`${node.type} ${node.format}`]?.[keyword];
+  if (end !== undefined && bound * inward < end * inward)
+    return boundOf({ ...node, [keyword]: end, [flag]: undefined }, keyword, inward);
   const plain = { [keyword]: bound, ...(isExclusive && { [flag]: true }) };
+  // To compare a whole number with such a bound, the API server makes an int64 of the bound, which overflows.
+  if (-bound * inward > LARGEST_INT64) {
+    const wholeNumbers = { [keyword]: -inward * LARGEST_INT64 };
+    return node.type === "integer" ? {} : { allOf: [{ anyOf: [plain, wholeNumbers] }] };
+  }
+  if (bound * inward > LARGEST_INT64) return { ...plain, allOf: [{ [keyword]: inward * LARGEST_INT64 }] };
   if (Number.isInteger(bound)) return plain;
   if (node.type === "integer") return { [keyword]: Math.ceil(bound * inward) * inward + 0 };
   // Only the whole number that the bound is cut to can be misjudged.

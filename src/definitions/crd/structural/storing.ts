@@ -1,6 +1,6 @@
 // What the API server does to a value by its schema: it fills in defaults, and prunes unknown fields.
 import { isRecord } from "../../../input/validation.js";
-import { EMBEDDED, fieldOf, type Node, OPEN } from "./node.js";
+import { EMBEDDED, fieldOf, type Node, OF_RESOURCES, OPEN } from "./node.js";
 
 /** The value for a field that an object lacks, or `undefined` to leave it out. */
 export type Filler = (field: Node, isRequired: boolean) => unknown;
@@ -43,7 +43,7 @@ export function pruned<T>(value: T, node: Node | undefined, among?: Node): T {
     return value.map((item) => pruned(item, node.items, among && (among.items ?? {}))) as T;
   if (!isRecord(value)) return value;
   const entries = Object.entries(value).flatMap(([name, each]) => {
-    if (node[EMBEDDED] && ["apiVersion", "kind", "metadata"].includes(name)) return [[name, each]];
+    if (node[EMBEDDED] && OF_RESOURCES.includes(name)) return [[name, each]];
     const [field, other] = [entryOf(node, name), entryOf(among, name)];
     if (field) return [[name, pruned(each, field, among && (other ?? {}))]];
     return node[OPEN] || (among && !other) ? [[name, each]] : [];
