@@ -471,6 +471,20 @@ test("a child is applied again when its version changes, and entries of dropped 
   ]);
 });
 
+test("a child's reference follows its owner to another version, with one write", async ({ scope }) => {
+  const versions = ["v1alpha1"];
+  const apps = await scope.installed("apps", { versions });
+  const operator = await operatorIn(scope, { owns: ["configmaps"], owners: apps });
+  await operator.settle([map("one")]);
+  operator.requests();
+
+  await operator.restart(() => apps.install({ versions: ["v1", ...versions] }));
+  const { metadata } = await objectsIn(cluster, scope, "configmaps").get("one");
+  expect(metadata.ownerReferences).toMatchObject([{ apiVersion: `${scope.group}/v1` }]);
+  await operator.restart();
+  expect(operator.writes()).toEqual(["PATCH one"]);
+});
+
 test("our own entry of a version that was dropped while nothing ran is mended", async ({ scope }) => {
   const widgets = await scope.installed("widgets", { versions: ["v1", "v1alpha1"] });
   const old = await operatorIn(scope, { owns: [resource(widgets.name, { versions: ["v1alpha1"] })] });

@@ -55,6 +55,12 @@ export function isSettled(object: KubeObject, { digest, secrets }: Contents, con
   return true;
 }
 
+/** The garbage collector looks an owner up in the version that its child names, and never collects the child once that has gone. */
+export function namesOtherVersion(child: KubeObject, owner: KubeObject): boolean {
+  const reference = controllerOf(child);
+  return reference !== undefined && reference.apiVersion !== owner.apiVersion;
+}
+
 /** The server stores base64 in one form, and takes several. */
 function isSameBytes(one: unknown, other: unknown): boolean {
   const bytesOf = (value: unknown): Buffer => Buffer.from(String(value ?? ""), "base64");

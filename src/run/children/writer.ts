@@ -10,7 +10,7 @@ import { idOf, type KubeObject } from "../../kube/objects.js";
 import { newestOf, overlaid, previewsOf } from "../reads/overlay.js";
 import type { Ledger } from "../writes/ledger.js";
 import type { Entry } from "./entries.js";
-import { isSettled, tieOf } from "./plan.js";
+import { isSettled, namesOtherVersion, tieOf } from "./plan.js";
 import { errorFor } from "./replacing.js";
 import { type FieldCounts, Update } from "./update.js";
 import { contentsOf } from "./wanted.js";
@@ -51,7 +51,7 @@ export class ChildWriter {
     const contents = contentsOf(entry.wanted, entry.source.resource);
     const { fieldManager } = this.#client;
     const object =
-      existing && isSettled(existing, contents, fieldManager)
+      existing && isSettled(existing, contents, fieldManager) && !namesOtherVersion(existing, this.#owner)
         ? existing
         : await this.#write(entry, contents.digest, existing, isListCurrent);
     return entry.keep ? this.#release(entry, object) : object;
