@@ -1,5 +1,5 @@
 import { isRecord } from "../input/validation.js";
-import type { ManagedFieldsEntry } from "./objects.js";
+import type { ManagedFieldsEntry, ObjectMeta } from "./objects.js";
 
 type Path = readonly (string | number)[];
 
@@ -14,6 +14,19 @@ export function managersOf(entries: readonly ManagedFieldsEntry[], path: Path): 
     .filter(({ fieldsV1 }) => paths.some((each) => has(fieldsV1, each)))
     .sort((a, b) => (b.time ?? "").localeCompare(a.time ?? ""))
     .flatMap(({ manager }) => manager ?? []);
+}
+
+/**
+ * The `managedFields` without what this manager has patched, or `undefined` if that would be no change. Whoever holds a
+ * field keeps every other manager from changing it by an apply, and from removing what is around it.
+ */
+export function withoutUpdatesOf(
+  manager: string,
+  { managedFields = [] }: ObjectMeta,
+): ManagedFieldsEntry[] | undefined {
+  const rest = managedFields.filter((entry) => entry.manager !== manager || entry.operation !== "Update");
+  // With no entry left, the next apply would find that a stranger holds every field.
+  return rest.length > 0 && rest.length < managedFields.length ? rest : undefined;
 }
 
 function has(set: unknown, [step, ...rest]: Path): boolean {

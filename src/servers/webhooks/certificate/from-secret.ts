@@ -9,7 +9,7 @@ import { hasCode } from "../../../kube/errors.js";
 import { selectName } from "../../../kube/selectors.js";
 import { followSource } from "../../../supervisor/follow-source.js";
 import { messageOf } from "../../../telemetry/logger.js";
-import { CertificateKeeper, type KeeperOptions } from "./keeper.js";
+import { CertificateKeeper, KEEPER, type KeeperOptions } from "./keeper.js";
 import type { Target } from "./targets.js";
 
 /** Timers stand still while a machine is suspended, and certificates do not. */
@@ -48,7 +48,7 @@ export async function followSecret(options: FromSecretOptions, signal: AbortSign
   }
 
   async function keep(): Promise<void> {
-    const client = host.client({ fieldManager: "oncrd", signal });
+    const client = host.client({ fieldManager: KEEPER, signal });
     const keeper = new CertificateKeeper({ ...options, client, log });
     // Should another writer undo ours, the two must not spin.
     const pace = new TokenBucket(2, 30);

@@ -1,6 +1,8 @@
 import { InputError } from "../../../input/validation.js";
 import { ONLY_IF_ABSENT } from "../../../kube/client/conditional.js";
 import type { Client } from "../../../kube/client/types.js";
+import { withoutUpdatesOf } from "../../../kube/field-managers.js";
+import type { ObjectMeta } from "../../../kube/objects.js";
 import type { Logger } from "../../../telemetry/logger.js";
 import { certificatesIn, fromBase64, type Pair, toBase64 } from "./pair.js";
 import { nextStep, type Step } from "./rotation.js";
@@ -34,6 +36,9 @@ export interface Outcome {
 interface Found extends Target {
   readonly object: TargetObject;
 }
+
+/** The field manager of its writes. */
+export const KEEPER = "oncrd";
 
 const NO_PAIRS = { "tls.crt": null, "tls.key": null, "next.crt": null, "next.key": null };
 const DONE = {
@@ -115,11 +120,20 @@ export class CertificateKeeper {
         const { metadata } = patch ? await client.patch(resource, { name }, patch) : object;
         if (patch) log.info("set a caBundle", { resource, name });
         marks.push(`${metadata.uid} ${metadata.generation}`);
+        await this.#disown(resource, metadata);
       } catch (error) {
         errors.push(error);
       }
     }
     return marks.join();
+  }
+
+  /** While the `caBundle` is ours, no apply by Helm or kubectl can replace it, or remove the conversion that has it. */
+  async #disown(resource: string, metadata: ObjectMeta): Promise<void> {
+    const { name, resourceVersion } = metadata;
+    const managedFields = withoutUpdatesOf(KEEPER, metadata);
+    if (managedFields)
+      await this.#options.client.patch(resource, { name }, { metadata: { resourceVersion, managedFields } });
   }
 
   async #contentsAfter(

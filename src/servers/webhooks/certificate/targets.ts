@@ -44,10 +44,13 @@ export function bundlePatch(
   return { metadata, webhooks };
 }
 
+/** Whether cert-manager sets its `caBundle`. */
+export function isInjected({ metadata }: KubeObject): boolean {
+  return Object.keys(metadata.annotations ?? {}).some((key) => key.startsWith("cert-manager.io/inject-"));
+}
+
 /** A name proves nothing: another installation may serve a CRD that this one also uses. */
-function isOwn({ clientConfig }: Caller, { metadata }: KubeObject, { namespace, name }: Service): boolean {
-  const isInjected = Object.keys(metadata.annotations ?? {}).some((key) =>
-    key.startsWith("cert-manager.io/inject-"),
-  );
-  return !isInjected && clientConfig?.service?.namespace === namespace && clientConfig.service.name === name;
+function isOwn({ clientConfig }: Caller, object: KubeObject, { namespace, name }: Service): boolean {
+  const { service } = clientConfig ?? {};
+  return !isInjected(object) && service?.namespace === namespace && service.name === name;
 }
