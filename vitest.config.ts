@@ -23,7 +23,9 @@ function needsOwnProcess(path: string): boolean {
 
 /** `npm test` leaves out the random searches with their planted bugs, the differential test, and the folders that go through many slow cases. */
 const isLong = (path: string): boolean =>
-  /\/(model|planted|search|differential)\.test\.ts$|^e2e\/(faults|build|connecting|shards)\//.test(path);
+  /\/(model|planted|search|differential)\.test\.ts$|^e2e\/(faults|build|connecting|migrate|shards)\//.test(
+    path,
+  );
 
 const files = FOLDERS.flatMap((folder) =>
   readdirSync(source(folder), { recursive: true, encoding: "utf8" }).map((path) => `${folder}/${path}`),

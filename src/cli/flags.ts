@@ -56,6 +56,9 @@ const wordsOf = (option: Key): string =>
 const flagOf = (option: Key): string => `--${wordsOf(option)}`;
 const variableOf = (option: Key): string => `ONCRD_${wordsOf(option).replaceAll("-", "_").toUpperCase()}`;
 
+/** Commander's parser for a flag that may be given several times. */
+export const repeatable = (value: string, earlier: string[] = []): string[] => [...earlier, value];
+
 /** Gives a command these flags of `run`, or all of them. */
 export function addFlags(command: Command, only?: readonly Key[]): Command {
   for (const [option, value, help] of FLAGS.filter(([each]) => only?.includes(each) ?? true)) {

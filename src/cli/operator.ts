@@ -1,7 +1,15 @@
 import { Command, CommanderError, Option } from "commander";
+import type { Crd } from "../definitions/crd/manifest.js";
 import type { Item } from "../manager/items.js";
 import { escapeControls, messageOf } from "../telemetry/logger.js";
-import { addFlags, DEFAULT_PROBE_URL, readFlags, UsageError, withExplicitBooleans } from "./flags.js";
+import {
+  addFlags,
+  DEFAULT_PROBE_URL,
+  readFlags,
+  repeatable,
+  UsageError,
+  withExplicitBooleans,
+} from "./flags.js";
 import { run } from "./run.js";
 
 /** Where `run` gets what it runs. */
@@ -9,6 +17,8 @@ export interface Modules {
   /** The name and help of its argument, if it takes paths. */
   readonly argument?: readonly [name: string, help: string];
   load(paths: readonly string[]): Promise<Item[]>;
+  /** The CRDs of a built operator, for `migrate` with no path. */
+  crds?(): Promise<Crd[]>;
 }
 
 /** The commands of a running operator, which `oncrd` and a built `operator.mjs` both have. */
@@ -59,6 +69,20 @@ export function operatorProgram(modules: Modules): Command {
     .action(async (object: string | undefined, url: string | undefined, options) =>
       (await import("./explain/command.js")).explain(object, url, options),
     );
+
+  addFlags(program.command("migrate"), ["kubeconfig", "context"])
+    .description("install or upgrade CRDs, and move their stored objects to the new version")
+    .argument(
+      modules.crds ? "[path...]" : "<path...>",
+      `CRD files, folders of them, or - for standard input${modules.crds ? " (default: this operator's CRDs)" : ""}`,
+    )
+    .option("--dry-run", "change nothing; print the steps, and whether the pods or migrate come first")
+    .option("--accept <id>", "go ahead in spite of this finding; repeatable", repeatable)
+    .option("--timeout <duration>", "how long to wait for a conversion webhook or the API server", "2m")
+    .action(async (paths: string[], { dryRun = false, accept = [], timeout }, command: Command) => {
+      const options = { ...readFlags(command).options, dryRun, accept, timeout, ownCrds: modules.crds };
+      await (await import("./migrate/command.js")).migrate(paths, options);
+    });
 
   return program;
 }

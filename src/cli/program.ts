@@ -1,7 +1,7 @@
 import { createRequire } from "node:module";
 import type { Command } from "commander";
 import { checkNamespaces, type ManagerOptions } from "../manager/options.js";
-import { addFlags, asUsage, readFlags } from "./flags.js";
+import { addFlags, asUsage, readFlags, repeatable } from "./flags.js";
 import { loadItems } from "./load.js";
 import { operatorProgram } from "./operator.js";
 
@@ -16,8 +16,6 @@ const RIGHTS_FLAGS = [
   "memberSecretSelector",
   "memberSecretNamespace",
 ] as const;
-
-const repeatable = (value: string, earlier: string[] = []): string[] => [...earlier, value];
 
 function rightsOptions(command: Command): ManagerOptions & Record<"namespace" | "disable", string[]> {
   const { options, nameOf } = readFlags(command);

@@ -2,6 +2,7 @@ import { createRequire } from "node:module";
 import { dirname, join } from "node:path";
 import { fileURLToPath } from "node:url";
 import { type BuildFailure, type BuildOptions, build, type Metafile } from "esbuild";
+import type { WebhookAddress } from "../../definitions/crd/manifest.js";
 import { InputError } from "../../input/validation.js";
 import { DIST, libraries, UNMAPPED } from "./libraries.js";
 import { explainFailure, type Input, RUNTIME_LOOKUPS } from "./obstacles.js";
@@ -45,11 +46,15 @@ const OPTIONS = {
 } satisfies BuildOptions;
 
 /** Joins a project's modules, what they import and the commands of a running operator into one file. */
-export async function bundle({ root, files }: Project, external: readonly string[]): Promise<Bundle> {
+export async function bundle(
+  { root, files }: Project,
+  external: readonly string[],
+  webhook: WebhookAddress | undefined,
+): Promise<Bundle> {
   const { outputFiles, metafile, warnings } = await build({
     ...OPTIONS,
     absWorkingDir: root,
-    stdin: { contents: entryFor(files) + UNMAPPED, resolveDir: root },
+    stdin: { contents: entryFor(files, webhook) + UNMAPPED, resolveDir: root },
     external: [...external],
     alias: aliasesFor(external),
     plugins: [libraries(root)],
@@ -83,10 +88,10 @@ function importedBy(files: readonly string[], { inputs, outputs }: Metafile, roo
 }
 
 /** What is behind an `import()` is in the bundle, but is evaluated only when it is called. */
-function entryFor(files: readonly string[]): string {
+function entryFor(files: readonly string[], webhook: WebhookAddress | undefined): string {
   const text = JSON.stringify;
   const modules = files.map((file) => `{ file: ${text(file)}, load: () => import(${text(`./${file}`)}) }`);
   return `
     import { main } from ${text(own("runtime/main.js"))};
-    await main(${text(require("oncrd/package.json").version)}, [${modules.join(", ")}]);`;
+    await main(${text(require("oncrd/package.json").version)}, [${modules.join(", ")}], ${text(webhook)});`;
 }

@@ -44,7 +44,7 @@ async function makeAndWrite(paths: readonly string[], options: BuildOptions): Pr
 
   // Before the modules are loaded, as a native package whose install script has not run would fail there unexplained.
   const project = await findProject(paths);
-  const { code, map, inputs } = await bundle(project, external);
+  const { code, map, inputs } = await bundle(project, external, webhook);
   await refuseNativePackages(project.root, inputs);
 
   const loaded = await loadModules(paths);

@@ -26,3 +26,5 @@ export function causeOf(error: unknown): string {
   if (code === 422 && fields.size > 0) return `the schema refuses ${[...fields].join(", ")}`;
   return `the server answered ${code} ${reason}`.trim();
 }
+
+export const lacksRight = (error: ApiError): boolean => LACKS_RIGHT.test(error.message);

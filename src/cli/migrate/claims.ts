@@ -14,7 +14,7 @@ export interface LostClaim {
 }
 
 /** The server takes an object with no entry for one whose fields all belong to a stranger, so one must stay. */
-const PLACEHOLDER: FieldSet = { "f:metadata": { "f:name": {} } };
+export const PLACEHOLDER: FieldSet = { "f:metadata": { "f:name": {} } };
 
 export const versionOf = ({ apiVersion = "" }: ManagedFieldsEntry): string =>
   apiVersion.slice(apiVersion.indexOf("/") + 1);

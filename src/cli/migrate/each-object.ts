@@ -11,13 +11,15 @@ export const CONCURRENCY = 16;
 /** How often a list may expire with no object visited since. */
 const EXPIRIES = 3;
 
+/** Told after each page how many objects have been visited, and how many there are if the server says. */
+export type OnProgress = (done: number, total: number | undefined) => void;
+
 export interface Listing {
   readonly spec: Spec;
   /** The version to list in. Each further one takes over when a list fails, as it does if one object cannot be converted. */
   readonly versions: readonly string[];
   readonly metadataOnly: boolean;
-  /** Told after each page how many objects have been visited, and how many there are if the server says. */
-  onProgress?(done: number, total: number | undefined): void;
+  readonly onProgress?: OnProgress | undefined;
 }
 
 type CountedPage = Page & { readonly metadata: { readonly remainingItemCount?: number } };

@@ -7,6 +7,7 @@ import { ApiError, hasCode } from "../../kube/errors.js";
 import { type Finding, finding } from "../crds/findings.js";
 import { type Api, crdPath, discover, FIELD_MANAGER, patch, readCrd, send, unlessMissing } from "./api.js";
 import { causeOf } from "./causes.js";
+import type { OnProgress } from "./each-object.js";
 import { type Order, plan, podsNeeded, type Step } from "./plan.js";
 import {
   type Installed,
@@ -99,7 +100,7 @@ async function judgeChange(
   api: Api,
   crd: Crd,
   installed: Installed,
-  onProgress?: (done: number, total: number | undefined) => void,
+  onProgress?: OnProgress,
 ): Promise<Judgement> {
   const { name, deletionTimestamp } = installed.metadata;
   const obstacles = deletionTimestamp ? [`${name} is being deleted. Wait until it has gone.`] : [];

@@ -6,7 +6,7 @@ import { type Finding, finding } from "../crds/findings.js";
 import { writtenSchema } from "../crds/written-schema.js";
 import type { Api } from "./api.js";
 import { heirOf, type LostClaim, movedClaims, versionOf } from "./claims.js";
-import { forEachObject } from "./each-object.js";
+import { forEachObject, type OnProgress } from "./each-object.js";
 import { harmTo } from "./harm.js";
 import { olderStored } from "./plan.js";
 import {
@@ -27,8 +27,6 @@ export interface Survey {
   /** The retired versions that some object's `managedFields` name. */
   readonly claimed: string[];
 }
-
-export type OnProgress = (done: number, total: number | undefined) => void;
 
 const NAMED = 5;
 

@@ -1,3 +1,4 @@
+import type { Crd, WebhookAddress } from "../../../definitions/crd/manifest.js";
 import { InputError } from "../../../input/validation.js";
 import type { Item } from "../../../manager/items.js";
 import { messageOf } from "../../../telemetry/logger.js";
@@ -11,11 +12,22 @@ export interface BundledModule {
   load(): Promise<LoadedPath["modules"][number]["exports"]>;
 }
 
-/** The program of a built `operator.mjs`. */
-export async function main(version: string, modules: readonly BundledModule[]): Promise<void> {
+/** The program of a built `operator.mjs`. `webhook` is where its CRDs say that their conversion is. */
+export async function main(
+  version: string,
+  modules: readonly BundledModule[],
+  webhook?: WebhookAddress,
+): Promise<void> {
   nameSourcesInStacks(import.meta.url);
-  const load = (): Promise<Item[]> => loadBundled(modules);
-  const program = operatorProgram({ load }).description("An operator built with oncrd").version(version);
+  const load = async (): Promise<Item[]> => itemsOf(await loadBundled(modules));
+  async function crds(): Promise<Crd[]> {
+    const { crdsOf } = await import("../../crds/defined.js");
+    const { crdManifest } = await import("../../../definitions/crd/manifest.js");
+    return crdsOf(await loadBundled(modules)).map((crd) => crdManifest(crd, webhook));
+  }
+  const program = operatorProgram({ load, crds })
+    .description("An operator built with oncrd")
+    .version(version);
   // How `oncrd build` tries what it has made. A module's timers must not hold it up.
   program.command("load", { hidden: true }).action(async () => {
     await load().catch((error: unknown) => {
@@ -27,7 +39,7 @@ export async function main(version: string, modules: readonly BundledModule[]): 
   await execute(program, process.argv);
 }
 
-async function loadBundled(bundled: readonly BundledModule[]): Promise<Item[]> {
+async function loadBundled(bundled: readonly BundledModule[]): Promise<LoadedPath[]> {
   const modules = [];
   for (const { file, load } of bundled) {
     const exports = await load().catch((error: unknown) => {
@@ -35,5 +47,5 @@ async function loadBundled(bundled: readonly BundledModule[]): Promise<Item[]> {
     });
     modules.push({ file, exports });
   }
-  return itemsOf([{ path: "the bundle", modules }]);
+  return [{ path: "the bundle", modules }];
 }
