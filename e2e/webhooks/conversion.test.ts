@@ -1,3 +1,4 @@
+import fc from "fast-check";
 import { defineController, defineCRD, defineWebhook } from "oncrd";
 import { startCluster } from "oncrd/testing";
 import { afterAll, describe, expect, onTestFinished, test } from "vitest";
@@ -15,6 +16,16 @@ const v1 = {
     note: z.string().optional(),
   }),
   status: z.object({ up: z.int().optional() }),
+};
+const v2 = {
+  spec: z.object({
+    image: z.string(),
+    host: z.string(),
+    replicas: z.int().default(1),
+    remark: z.string().optional(),
+    tier: z.string().default("web"),
+  }),
+  status: z.object({ ready: z.int().optional() }),
 };
 
 /** v2 renames each field but `image`, and has `tier` in addition. */
@@ -48,16 +59,7 @@ function define(kind, storage) {
           status: status && { up: status.ready },
         }),
       },
-      v2: {
-        spec: z.object({
-          image: z.string(),
-          host: z.string(),
-          replicas: z.int().default(1),
-          remark: z.string().optional(),
-          tier: z.string().default("web"),
-        }),
-        status: z.object({ ready: z.int().optional() }),
-      },
+      v2,
     },
   });
 }
@@ -65,13 +67,17 @@ function define(kind, storage) {
 const pathOf = (kind, version, name) =>
   `/apis/example.com/${version}/namespaces/default/${kind.toLowerCase()}s/${name}`;
 
-const applier = (kind, name) => (manager, version, spec, labels?) =>
-  cluster.request(
-    "PATCH",
-    `${pathOf(kind, version, name)}?fieldManager=${manager}`,
-    { apiVersion: `example.com/${version}`, kind, metadata: { name, labels }, spec },
-    "application/apply-patch+yaml",
-  );
+const applier =
+  (kind, name, force = false) =>
+  (manager, version, spec, labels?) =>
+    cluster.request(
+      "PATCH",
+      `${pathOf(kind, version, name)}?fieldManager=${manager}&force=${force}`,
+      { apiVersion: `example.com/${version}`, kind, metadata: { name, labels }, spec },
+      "application/apply-patch+yaml",
+    );
+
+await cluster.installCRD(defineCRD({ group: "example.com", kind: "Single", versions: { v2 } }));
 
 describe.for([
   ["Old", "v1"],
@@ -113,6 +119,53 @@ describe.for([
     expect(spec).toEqual({ image: "i", host: "k", replicas: 1, tier: "gold" });
     expect(status).toEqual({ ready: 2 });
     await expect(apply("b", "v2", { host: "k", image: "other" })).rejects.toThrow('conflict with "a"');
+  });
+
+  test("random applies in both versions end as they do for a kind with one version", async () => {
+    const optional = (...values) => fc.constantFrom(undefined, ...values);
+    const step = fc.record({
+      manager: fc.constantFrom("a", "b", "c"),
+      version: fc.constantFrom("v1", "v2"),
+      labels: optional({ a: "b" }),
+      spec: fc.record({
+        image: optional("i", "i", "j"),
+        host: optional("h", "h", "k"),
+        replicas: optional(1, 2),
+        remark: optional("r", "s"),
+      }),
+    });
+    const asV1 = ({ image, host, replicas, remark }) => ({
+      image,
+      db: host && { host },
+      size: replicas,
+      note: remark,
+    });
+    const outcome = (applied) =>
+      applied.then(
+        ({ metadata, spec }) => ({ labels: metadata.labels, spec }),
+        ({ code }) => ({ refused: code }),
+      );
+    const plays = fc.sample(fc.array(step, { minLength: 8, maxLength: 8 }), { seed: 1, numRuns: 6 });
+    for (const [index, steps] of plays.entries()) {
+      const name = `${storage}-${index}`;
+      for (const [count, { manager, version, labels, spec }] of steps.entries()) {
+        const inVersion = version === "v1" ? asV1 : (same) => same;
+        const expected = await outcome(applier("Single", name, true)(manager, "v2", spec, labels));
+        const got = await outcome(applier(kind, name, true)(manager, version, inVersion(spec), labels));
+        expect(got, JSON.stringify(steps.slice(0, count + 1))).toEqual({
+          ...expected,
+          spec: expected.spec && inVersion(expected.spec),
+        });
+      }
+    }
+  });
+
+  test("a dropped field whose default only the hub has keeps its value, as the docs warn", async () => {
+    const apply = applier(kind, "limit");
+    await apply("a", "v1", { image: "i", db });
+    await apply("b", "v2", { remark: "r", tier: "gold" });
+    expect((await apply("b", "v2", { remark: "r" })).spec.tier).toBe("gold");
+    expect((await apply("b", "v2", { remark: "r", tier: "web" })).spec.tier).toBe("web");
   });
 
   test("an object without a required field is refused, and gets no placeholder", async () => {

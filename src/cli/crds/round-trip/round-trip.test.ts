@@ -48,7 +48,7 @@ test.for([
   ["a zero", define({ ...count, down: ({ spec }) => ({ spec: { n: spec.n || undefined } }) }, count), ["spec.n is lost"]],
   ["a fraction's last digits", define(scaled(z.number(), 100), { spec: z.object({ cm: z.number() }) }), []],
   ["an integer's last digits", define(scaled(z.number(), 100), { spec: z.object({ cm: z.int() }) }), ["spec.cm changes"]],
-  ["a throw", define({ ...count, down: ({ spec }) => ({ spec: { n: spec.n.valueOf() } }) }, count), ["down of v1 failed"]],
+  ["a throw", define({ ...count, down: ({ spec }) => ({ spec: { n: spec.n.valueOf() } }) }, count), ["it throws"]],
   ["an up that forgets an optional field", define({ ...count, up: () => ({ spec: {} }) }, count, "v2"), ["spec.n is lost"]],
   ["a field of a stored hub that the old version lacks", define({}, tier, "v2"), []],
 ])("a round trip with %s", async ([, crd, expected]) => {
@@ -63,6 +63,17 @@ test("a finding has an example, and keeps its ID when other fields change", asyn
   const alone = await first({ a: z.literal("x") });
   expect(alone.text).toBe('apps.example.com v2 to v1 and back: spec.a is lost: "x" does not come back');
   expect((await first({ b: text, a: text })).id).toBe(alone.id);
+});
+
+test("accepting one throw does not accept another", async () => {
+  const idOf = async (...unlucky) => {
+    const down = (app) => {
+      if (unlucky.includes(app.spec.tier)) throw new Error(`no ${app.spec.tier}`);
+      return app;
+    };
+    return (await outcomeOf(define({ ...tier, down }, tier))).findings.map(({ id }) => id).join();
+  };
+  expect(new Set([await idOf("web"), await idOf("db"), await idOf("web", "db")]).size).toBe(3);
 });
 
 test("a field for which no value is found is named, and does not pass for tried", async () => {

@@ -42,23 +42,26 @@ export async function tryTrip(crd: CrdDefinition, { from, through }: Trip): Prom
   const subject = `${crd.name} ${from} to ${through} and back`;
   const found = new Map<string, Finding>();
   // The first example stands for the others, and is no part of the ID.
-  const report = (what: string, example: string): void => {
-    if (!found.has(what)) found.set(what, finding(`${subject}: ${what}: ${example}`, [subject, what]));
+  const report = (what: string, example: string, ...facts: string[]): void => {
+    if (!found.has(what))
+      found.set(what, finding(`${subject}: ${what}: ${example}`, [subject, what, ...facts]));
   };
   const { contents, untried } = samplesOf(schemaOf(from));
   const metadata = { name: "sample", ...(crd.scope === "Namespaced" && { namespace: "default" }) };
+  const throws = new Map<string, object>();
   for (const content of contents) {
     const object = { apiVersion: `${crd.group}/${from}`, kind: crd.kind, metadata, ...content };
     try {
       const back = await sentTo(from, await sentTo(through, object));
       for (const loss of lossesOf(content, back, schemaOf(from))) report(...described(loss));
     } catch (error) {
-      report(
-        messageOf(error).replace(/ for ".*/s, ""),
-        `${messageOf(Object(error).cause)}, for ${toJson(content)}`,
-      );
+      throws.set(messageOf(error), throws.get(messageOf(error)) ?? content);
     }
   }
+  // Each object may give another message, so all make one finding. A further message changes its ID.
+  const [first] = throws;
+  if (first)
+    report("it throws", `${first[0]}. The object was ${toJson(first[1])}`, ...[...throws.keys()].sort());
   const notes = untried.map(
     (path) => `${subject}: ${path} was not tried, as no valid value was found. Give its schema an "example".`,
   );
