@@ -9,6 +9,7 @@ import { ALL, buildContenders, VARIANTS } from "./lineup.js";
 import { children, crowded } from "./measures/children.js";
 import { controllers, events, idle, objects, start, unrelated, writes } from "./measures/cost.js";
 import { following, handover, neighbour } from "./measures/latency.js";
+import { migration } from "./measures/migration.js";
 import { reads } from "./measures/reads.js";
 import { shards } from "./measures/shards.js";
 import { Results } from "./results.js";
@@ -30,6 +31,7 @@ const MEASURES = {
   crowded: [crowded, 3],
   unrelated: [unrelated, 5],
   controllers: [controllers, 3],
+  migration: [migration, 3],
 };
 /** In milliseconds, by flag. */
 const DEFAULT_LEASE = { "lease-duration": 15_000, "renew-deadline": 10_000, "retry-period": 2000 };
