@@ -1,7 +1,8 @@
 // Takes the steps of one CRD.
 import { InputError } from "../../input/validation.js";
-import { ApiError } from "../../kube/errors.js";
+import { ApiError, isNetworkError } from "../../kube/errors.js";
 import { idOf, type KubeObject } from "../../kube/objects.js";
+import { isInjected } from "../../servers/webhooks/certificate/targets.js";
 import { causeOf } from "./causes.js";
 import type { LostClaim } from "./claims.js";
 import { forEachObject, type OnProgress } from "./each-object.js";
@@ -82,7 +83,8 @@ async function switchWebhook(
   crd: Installed,
   { spec }: Step & { action: "prepare" },
 ): Promise<Installed> {
-  const written = await writeSpec(api, crd, await trusting(api, crd, spec));
+  const labelled = await readUnchanged(api, crd);
+  const written = await writeSpec(api, labelled, isInjected(labelled) ? spec : await trusting(api, spec));
   await settle(api);
   await untilConverting(api, written, listingOrder(crd)).catch(async (error) => {
     if (!api.signal.aborted) await writeSpec(api, written, crd.spec);
@@ -123,10 +125,15 @@ async function moveEach(
   const versions = listingOrder(crd);
   if (versions.length === 0)
     throw new InputError("its objects cannot be moved, because it serves no version. Serve one.");
+  // Each write has a precondition, so it is safe to send again.
+  const moveDespiteReset = (object: KubeObject): Promise<void> =>
+    move(object).catch((error) =>
+      isNetworkError(error, "ECONNRESET") ? move(object) : Promise.reject(error),
+    );
   const left = new Tally<undefined>(NAMED);
   const listing = { spec: crd.spec, versions, metadataOnly: true, onProgress: observer.onProgress };
   await forEachObject(api, listing, (object) =>
-    move(object).catch((error) => {
+    moveDespiteReset(object).catch((error) => {
       if (!(error instanceof ApiError || error instanceof InputError)) throw error;
       const cause = causeOf(error);
       const isListed = left.has(cause) || left.subjects().length < MOST_CAUSES;

@@ -1,4 +1,5 @@
 // Reads the stored objects, to tell which changes of a CRD concern any of them.
+import { isDeepStrictEqual } from "node:util";
 import type { CrdVersion } from "../../definitions/crd/manifest.js";
 import { idOf, type KubeObject } from "../../kube/objects.js";
 import { contentOf, versionChanges } from "../crds/compare.js";
@@ -52,7 +53,13 @@ export async function survey(
   let hasSeenClaims = false;
   for (const version of spec.versions) {
     const comparisons = comparisonsOf(installed, wanted, version);
-    if (comparisons.length === 0) continue;
+    const all = comparisons.flatMap(({ changes }) => changes);
+    if (all.length === 0) continue;
+    if (!version.served) {
+      const doubt = `That may concern any object, as ${version.name} is stored but cannot be read`;
+      result.findings.push(...all.map(({ id, text }) => ({ id, text: `${text}. ${doubt}` })));
+      continue;
+    }
     const harmed = new Tally<undefined>(NAMED);
     const listing = { spec, versions: [version.name], metadataOnly: false, onProgress };
     await forEachObject(api, listing, (object) => {
@@ -62,7 +69,7 @@ export async function survey(
           harmed.add(id, undefined, idOf(object.metadata));
     });
     hasSeenClaims = true;
-    for (const { id, text } of comparisons.flatMap(({ changes }) => changes)) {
+    for (const { id, text } of all) {
       if (harmed.has(id)) result.findings.push({ id, text: `${text}. That concerns ${harmed.describe(id)}` });
       else result.notes.push(`${text}. That concerns no stored object`);
     }
@@ -100,7 +107,7 @@ export function claimFindings(
     .map(({ manager, version, field }) =>
       finding(
         `${metadata.name} ${version}: ${field}: the field manager ${JSON.stringify(manager)} would lose its claim, ` +
-          `because ${to} has no such field. The value stays. Let that manager apply once in ${to}`,
+          `because ${to} has no such field. Let that manager apply once in ${to}`,
         [metadata.name, version, field, manager],
       ),
     );
@@ -108,7 +115,8 @@ export function claimFindings(
 
 /** The schemas that objects, as they read in this version, would have to fit. The IDs are those of `crds --check`. */
 function comparisonsOf(installed: Installed, wanted: Spec, version: CrdVersion) {
-  if (!version.served) return [];
+  const isStored = version.storage || installed.status?.storedVersions?.includes(version.name);
+  if (!version.served && !isStored) return [];
   const stored = versionIn(wanted, storageOf(wanted));
   const same = versionIn(wanted, version.name);
   // With no conversion an object changes its version by a new label alone, and keeps what that schema names.
@@ -117,7 +125,7 @@ function comparisonsOf(installed: Installed, wanted: Spec, version: CrdVersion) 
     : olderStored(installed, wanted).includes(version.name);
   const targets = new Set([same, !webhookOf(wanted) && isRelabelled ? stored : undefined]);
   return [...targets].flatMap((target) => {
-    if (!target) return [];
+    if (!target || isDeepStrictEqual(target.schema, version.schema)) return [];
     const [from, to] = [comparable(version), comparable(target)];
     const changes = versionChanges(from, to)
       .filter(({ effect }) => effect !== "none")

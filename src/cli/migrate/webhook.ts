@@ -6,7 +6,6 @@ import type { KubeObject } from "../../kube/objects.js";
 import type { Page } from "../../kube/pages.js";
 import { acceptHeader, segment } from "../../kube/served.js";
 import { madeFor, type Secret } from "../../servers/webhooks/certificate/secret.js";
-import { isInjected } from "../../servers/webhooks/certificate/targets.js";
 import { type Api, objectPath, patch, readCrd, send } from "./api.js";
 import { causeOf, lacksRight } from "./causes.js";
 import { PLACEHOLDER } from "./claims.js";
@@ -18,9 +17,9 @@ const SAMPLES = 5;
 const PODS_FIRST = "Roll out the pods that have this conversion, and see that they are ready.";
 
 /** For a webhook that requests need from the moment at which the CRD names it, so that its CA cannot follow later. */
-export async function trusting(api: Api, installed: Installed, spec: Spec): Promise<Spec> {
+export async function trusting(api: Api, spec: Spec): Promise<Spec> {
   const { service, caBundle } = webhookOf(spec) ?? {};
-  if (caBundle || !service || isInjected(installed)) return spec;
+  if (caBundle || !service) return spec;
   const { namespace, name } = service;
   const query = { labelSelector: "app.kubernetes.io/managed-by=oncrd" };
   const { items } = await send<{ items: Secret[] }>(api, {

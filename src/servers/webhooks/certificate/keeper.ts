@@ -109,7 +109,9 @@ export class CertificateKeeper {
     for (const { resource, name, object } of found) {
       const patch = bundlePatch(object, service, bundle);
       const { uid = "" } = object.metadata;
-      if (bundlesIn(object, service).length === 0 && !this.#leftAlone.has(uid)) {
+      // A CRD has no conversion yet while its operator's pods are rolled out first.
+      const callsAny = object.webhooks ?? object.spec?.conversion?.webhook;
+      if (callsAny && bundlesIn(object, service).length === 0 && !this.#leftAlone.has(uid)) {
         this.#leftAlone.add(uid);
         log.info("leaving a caBundle alone: it is for another Service, or cert-manager sets it", {
           resource,
