@@ -6,7 +6,7 @@ import { InputError } from "./input/validation.js";
 import { type ClientOptions, checkMayWrite, GET_OPTIONS } from "./kube/client/options.js";
 import type { Client } from "./kube/client/types.js";
 import type { Connections, Route } from "./kube/connections.js";
-import { abortError } from "./kube/transport.js";
+import { abortError, type Transport } from "./kube/transport.js";
 
 /**
  * A `KubeConfig` of `@kubernetes/client-node` for the cluster of a hook, a task or a webhook. Its requests have
@@ -55,13 +55,13 @@ class HookKubeConfig extends KubeConfig {
   }
 
   async #agent(): Promise<Agent> {
-    const { signal } = this.#client;
+    const { signal, transport } = this.#client;
     // Each request counts as a write, since `Exec` sends a GET.
     const check = (): void => checkMayWrite(this.#client);
     check();
     const route = this.#connections.current ?? (await unlessAborted(this.#connections.renew(), signal));
     if (!route) throw abortError(signal);
-    return agentOn(route, check);
+    return agentOn(route, transport, check);
   }
 }
 
@@ -69,7 +69,11 @@ class HookKubeConfig extends KubeConfig {
  * An agent that hands each request to our own pool of connections. It sets the headers itself, since client-node
  * would join a repeated header, such as Impersonate-Group, into one value.
  */
-function agentOn({ server, options: own, credentials }: Route, check: () => void): Agent {
+function agentOn(
+  { server, options: own, credentials }: Route,
+  transport: Transport,
+  check: () => void,
+): Agent {
   const defaultPort = server.protocol === "https:" ? 443 : 80;
   function addRequest(request: ClientRequest, options: RequestOptions): void {
     check();
@@ -81,7 +85,10 @@ function agentOn({ server, options: own, credentials }: Route, check: () => void
     for (const [name, value] of Object.entries(credentials.headers))
       if (value) request.setHeader(name, value);
     // Node calls this method of every agent, though its types leave it out.
-    (own.agent as Agent & { addRequest: typeof addRequest }).addRequest(request, options);
+    const send = (): void =>
+      (own.agent as Agent & { addRequest: typeof addRequest }).addRequest(request, options);
+    if (transport.admit) transport.admit(request, send);
+    else send();
   }
   return Object.assign(new Agent({ keepAlive: true }), {
     protocol: server.protocol,

@@ -1,4 +1,4 @@
-import type { IncomingMessage, OutgoingHttpHeaders } from "node:http";
+import type { ClientRequest, IncomingMessage, OutgoingHttpHeaders } from "node:http";
 import { onAbort, unlessAborted } from "../async/signals.js";
 import { toJson } from "../input/json.js";
 import { Connections, type Route } from "./connections.js";
@@ -51,6 +51,8 @@ export interface RawRequest extends Omit<ApiRequest, "method" | "body"> {
 export interface Transport {
   /** For a library that makes requests of its own. A simulated server has none. */
   readonly connections?: Connections;
+  /** If it is there, each request of such a library is sent through it. It throws to refuse one. */
+  admit?(request: ClientRequest, send: () => void): void;
   /** Resolves with the parsed body, or with its text if it is plain text. */
   request<T>(request: ApiRequest): Promise<T>;
   /** Resolves when the server ends the stream. A throw from `onEvent` ends it too. */

@@ -10,6 +10,8 @@ import { followSource } from "../supervisor/follow-source.js";
 export interface MemberSecrets {
   readonly kubeconfigs: ReadonlyMap<string, string | undefined>;
   readonly problem: Problem | undefined;
+  /** Whether they have been listed, or that has failed. */
+  readonly isSettled: boolean;
 }
 
 interface Selection {
@@ -35,7 +37,7 @@ export function followMemberSecrets(
     map((source) => {
       const members = source.all().filter(isMeantAsMember);
       const entries = members.map((secret) => [memberName(secret, home), kubeconfigIn(secret)] as const);
-      return { kubeconfigs: new Map(entries), problem: source.problem };
+      return { kubeconfigs: new Map(entries), problem: source.problem, isSettled: source.settled };
     }),
   );
 }

@@ -12,7 +12,7 @@ import { identityOf, isSameCluster, type Member, readMembers } from "./member-ac
 import { followMemberSecrets, type MemberSecrets } from "./member-secrets.js";
 import type { Parts } from "./parts.js";
 
-const NO_SECRETS: MemberSecrets = { kubeconfigs: new Map(), problem: undefined };
+const NO_SECRETS: MemberSecrets = { kubeconfigs: new Map(), problem: undefined, isSettled: true };
 
 /** Runs the controllers that are meant for members in each member cluster, until `signal` fires. */
 export async function superviseMembers(

@@ -55,6 +55,10 @@ export class Row {
     return this.#status;
   }
 
+  get isBlocked(): boolean {
+    return this.#cancelStallTimer !== undefined;
+  }
+
   get statusWithHistory(): RowWithHistory {
     return { ...this.status, history: [...this.inherited, ...this.history].slice(-HISTORY_LENGTH) };
   }

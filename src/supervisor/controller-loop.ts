@@ -233,6 +233,7 @@ class ControllerLoop {
   async #runOnce(attempt: Attempt, given: Term, mode: "run" | "finalize"): Promise<void> {
     const { controller } = this.#supervised;
     const { kinds } = attempt;
+    const { runController: run = runController } = this.#environment;
     const row = this.#row;
     const term = untilLeaderComes(given, this.#environment.leaders, attempt.work);
     const stop = childOf(attempt.stop.signal, term.ended);
@@ -265,7 +266,7 @@ class ControllerLoop {
       const abandoned = await showingStop(
         row,
         { stopping, outer: this.#signal, message: () => attempt.stopMessage },
-        () => runController({ ...this.#environment, ...own }, onRunning),
+        () => run({ ...this.#environment, ...own }, onRunning),
       );
       if (abandoned) this.#environment.onAbandoned(row, abandoned);
     } catch (error) {

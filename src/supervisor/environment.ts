@@ -1,6 +1,7 @@
 import type { BehaviorSubject, Observable } from "rxjs";
 import { childOf, onAbort, subscribe } from "../async/signals.js";
 import type { CommonOptions } from "../run/options.js";
+import type { runController } from "../run/run.js";
 import type { Allocator, Leadership } from "./allocator.js";
 import type { Board, Row } from "./board.js";
 import type { Leaders } from "./leaders.js";
@@ -22,6 +23,8 @@ export interface Environment extends CommonOptions {
   readonly deadline: AbortSignal;
   readonly graceMs: number;
   readonly disabled: ReadonlySet<string>;
+  /** Takes the place of each run of a controller, for `oncrd diff`. */
+  readonly runController?: typeof runController | undefined;
   /** Told of work that outlasted its stop. */
   onAbandoned(row: Row, work: string): void;
 }

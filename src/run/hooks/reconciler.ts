@@ -1,7 +1,7 @@
 import { unlessAborted } from "../../async/signals.js";
 import { TerminalError } from "../../definitions/terminal-error.js";
 import { isObjectNotFound } from "../../kube/errors.js";
-import { parseId } from "../../kube/objects.js";
+import { type KubeObject, parseId } from "../../kube/objects.js";
 import { splitName } from "../../kube/resource.js";
 import { explainError } from "../explain/error-text.js";
 import { logFieldsOf, reportTurn } from "../explain/turn-report.js";
@@ -20,6 +20,8 @@ import { TimeoutError } from "./timeout.js";
 /** The event of a conflict normally comes at once, but a restore of etcd can undo it. */
 const AFTER_CONFLICT: Outcome = { type: "done", requeueAfterMs: 5000 };
 
+type Newest = (id: string) => KubeObject | undefined;
+
 /** Takes the steps that a key needs, and tells its record how they ended. */
 export class Reconciler {
   readonly #run: RunOptions;
@@ -28,8 +30,11 @@ export class Reconciler {
   readonly #hooks: HookCaller;
   readonly #failures: FailureLog;
   readonly #bounds: Bounds;
+  readonly #newest: Newest | undefined;
 
-  constructor(run: RunOptions, parts: RunParts, contexts: ContextFactory) {
+  /** `newest` takes the cache's place where no cache will ever show the run's writes, as in a preview. */
+  constructor(run: RunOptions, parts: RunParts, contexts: ContextFactory, newest?: Newest) {
+    this.#newest = newest;
     this.#run = run;
     this.#parts = parts;
     this.#contexts = contexts;
@@ -92,12 +97,10 @@ export class Reconciler {
     const { controller, kinds } = this.#run;
     const { turn, record, bounds } = work;
     while (!signal.aborted) {
-      const object = kinds.primary.get(turn.id);
+      const object = this.#newest ? this.#newest(turn.id) : kinds.primary.get(turn.id);
+      const write = this.#newest ? undefined : this.#parts.ledger.unshownWrite(kinds.primary, turn.id);
       const mode = bounds.stopping.aborted ? "stopping" : bounds.mode;
-      const step = nextStep(record, object, this.#parts.ledger.unshownWrite(kinds.primary, turn.id), {
-        finalizer: controller.finalizer,
-        mode,
-      });
+      const step = nextStep(record, object, write, { finalizer: controller.finalizer, mode });
       if (step === "nothing") break;
       if (step === "awaitWrite") return { type: "awaitsWrite" };
       this.#hooks.begin(work, step);
