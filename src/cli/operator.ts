@@ -12,12 +12,25 @@ import {
 } from "./flags.js";
 import { run } from "./run.js";
 
+const DIFF_FLAGS = [
+  "kubeconfig",
+  "context",
+  "namespace",
+  "disable",
+  "memberSecretSelector",
+  "memberSecretNamespace",
+  "webhookService",
+  "stuckAfterMs",
+  "logLevel",
+  "logFormat",
+] as const;
+
 /** Where `run` gets what it runs. */
 export interface Modules {
   /** The name and help of its argument, if it takes paths. */
   readonly argument?: readonly [name: string, help: string];
   load(paths: readonly string[]): Promise<Item[]>;
-  /** The CRDs of a built operator, for `migrate` with no path. */
+  /** The CRDs of a built operator, for `diff`, and for `migrate` with no path. */
   crds?(): Promise<Crd[]>;
 }
 
@@ -84,6 +97,24 @@ export function operatorProgram(modules: Modules): Command {
       await (await import("./migrate/command.js")).migrate(paths, options);
     });
 
+  const diffing = addFlags(program.command("diff"), DIFF_FLAGS)
+    .description("show what the controllers would change in a cluster, and change nothing")
+    .option("--controller <name>", "preview only this controller")
+    .option("--json", "print the whole report as JSON")
+    .option("--allow-network", "let the code open connections and start processes; effects still do not run")
+    .addHelpText(
+      "after",
+      "\nIt exits with 0 for no change, 1 for changes, and 2 if the preview is incomplete.",
+    )
+    .action(async (): Promise<void> => {
+      const { diff } = await import("./diff/command.js");
+      await diff(() => modules.load(diffing.args), readFlags(diffing), {
+        ...diffing.opts(),
+        ownCrds: modules.crds,
+      });
+    });
+  if (modules.argument) diffing.argument(...modules.argument);
+
   return program;
 }
 
@@ -100,7 +131,8 @@ export async function execute(program: Command, argv: readonly string[]): Promis
       console.error(
         `error: ${isBug ? error.stack : messageOf(error).split("\n").map(escapeControls).join("\n")}`,
       );
-      process.exitCode = error instanceof UsageError ? 2 : 1;
+      // A command for which 1 is an answer sets another status beforehand.
+      process.exitCode = error instanceof UsageError ? 2 : process.exitCode || 1;
     }
   }
 }

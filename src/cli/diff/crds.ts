@@ -1,0 +1,60 @@
+import { converts } from "../../definitions/crd/definition.js";
+import { type Crd, crdManifest, type WebhookAddress } from "../../definitions/crd/manifest.js";
+import { crdsUsedBy } from "../../definitions/crd/used.js";
+import type { Item } from "../../manager/items.js";
+import { parseService } from "../../manager/options.js";
+import { type Api, readCrd } from "../migrate/api.js";
+import { judgeMigration } from "../migrate/judge.js";
+import { webhookOf } from "../migrate/spec.js";
+import { wordStep } from "../migrate/wording.js";
+
+/** A CRD of the build that differs from the installed one. */
+export interface CrdChange {
+  readonly action: "create" | "update";
+  readonly name: string;
+  /** What `oncrd migrate --dry-run` says of it. */
+  readonly notes: readonly string[];
+}
+
+/** A conversion that is new differs from the installed CRD wherever its webhook is. */
+const ANYWHERE: WebhookAddress = { service: { namespace: "any", name: "any" } };
+
+/** Where the build's CRDs come from. */
+export interface CrdSources {
+  readonly items: readonly Item[];
+  /** Without it, a conversion webhook is where it was built to be, or else where it is now. */
+  readonly webhookService: string | undefined;
+  /** Those of an `operator.mjs`. */
+  readonly ownCrds?: (() => Promise<Crd[]>) | undefined;
+}
+
+async function manifestsOf(api: Api, { items, webhookService, ownCrds }: CrdSources): Promise<Crd[]> {
+  if (ownCrds && !webhookService) return ownCrds();
+  async function addressFor(name: string): Promise<WebhookAddress> {
+    if (webhookService) return { service: parseService(webhookService) };
+    const installed = await readCrd(api, name);
+    return (installed && (webhookOf(installed.spec) as WebhookAddress | undefined)) ?? ANYWHERE;
+  }
+  return Promise.all(
+    crdsUsedBy(items).map(async (crd) =>
+      crdManifest(crd, converts(crd) ? await addressFor(crd.name) : undefined),
+    ),
+  );
+}
+
+export async function compareCrds(api: Api, sources: CrdSources): Promise<CrdChange[]> {
+  return (await judgeMigration(api, await manifestsOf(api, sources)))
+    .filter(({ differs }) => differs)
+    .map(({ name, installed, steps, findings, obstacles }) => ({
+      action: installed ? "update" : "create",
+      name,
+      notes: [
+        ...(steps.length > 0 ? [`oncrd migrate would ${steps.map(wordStep).join("; ")}`] : []),
+        ...findings.map(({ id, text }) => `[${id}] ${text}`),
+        ...obstacles,
+        ...(installed
+          ? ["its objects are previewed with the installed schema, which drops a new field"]
+          : []),
+      ],
+    }));
+}
