@@ -67,6 +67,7 @@ export async function buildContenders(folder, profiles) {
         "--leader-elect",
         `--leader-election-id=${randomUUID()}`,
       ],
+      "oncrd diff": [SAME_HEAP, join(out, "operator.mjs"), "diff", "--json"],
       "client-node": [SAME_HEAP, clientNode],
       "client-node:default-heap": [clientNode],
       "client-node:bundled": [SAME_HEAP, bundled],

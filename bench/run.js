@@ -8,6 +8,7 @@ import { startCluster } from "oncrd/testing";
 import { ALL, buildContenders, VARIANTS } from "./lineup.js";
 import { children, crowded } from "./measures/children.js";
 import { controllers, events, idle, objects, start, unrelated, writes } from "./measures/cost.js";
+import { diff } from "./measures/diff.js";
 import { following, handover, neighbour } from "./measures/latency.js";
 import { migration } from "./measures/migration.js";
 import { reads } from "./measures/reads.js";
@@ -24,6 +25,7 @@ const MEASURES = {
   writes: [writes, 7],
   events: [events, 5],
   children: [children, 3],
+  diff: [diff, 5],
   reads: [reads, 3],
   objects: [objects, 5],
   neighbour: [neighbour, 3],

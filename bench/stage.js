@@ -111,6 +111,12 @@ class Contender {
     return this.#until(() => this.#log.includes(text));
   }
 
+  /** Resolves with its exit code once it has ended by itself. */
+  async exited() {
+    await this.#ended;
+    return this.child.exitCode;
+  }
+
   /** oncrd's `/statusz`. */
   async status() {
     const port = await this.#until(() => this.#port);

@@ -8,13 +8,14 @@ const CONTENDERS = ["oncrd", "client-node", "floor", "floor:default-heap"];
 const STRANGER_BYTES = 10_000;
 
 /** The API server's own count of the requests for single owners and children, whatever it answered. */
-async function requestsSoFar(cluster, owners) {
-  const counts = { all: 0, childWrites: 0, statusWrites: 0 };
+export async function requestsSoFar(cluster, owners) {
+  const counts = { all: 0, childWrites: 0, statusWrites: 0, dryRuns: 0 };
   const metrics = await cluster.request("GET", "/metrics");
   for (const [, labels, value] of metrics.matchAll(/^apiserver_request_total\{(.*)\} (\S+)$/gm)) {
     const pairs = [...labels.matchAll(/(\w+)="([^"]*)"/g)].map(([, name, text]) => [name, text]);
     const { resource, subresource, verb, dry_run: dryRun } = Object.fromEntries(pairs);
     if (verb === "LIST" || verb === "WATCH") continue;
+    if (dryRun) counts.dryRuns += Number(value);
     if (resource in CHILD_APIS || resource === owners) counts.all += Number(value);
     if (resource in CHILD_APIS && verb !== "GET" && !dryRun) counts.childWrites += Number(value);
     if (resource === owners && subresource === "status") counts.statusWrites += Number(value);
@@ -23,7 +24,7 @@ async function requestsSoFar(cluster, owners) {
 }
 
 /** One contender's operator, on new owners: each gets a Deployment, a ConfigMap, a Secret and a status. */
-async function operatorOf(contender, plural, { stage, size: { owners, pauseMs } }) {
+export async function operatorOf(contender, plural, { stage, size: { owners, pauseMs } }) {
   const { cluster } = stage;
   await seed(cluster, owners, plural);
   let process;
