@@ -1,7 +1,7 @@
 import { once } from "node:events";
 import { exportsFor } from "../dist/src/cli/dev/banner.js";
 import { findProgram } from "../dist/src/testing/programs.js";
-import { probeAddress } from "./explain.js";
+import { probeAddress } from "./commands.js";
 import { dim, printState } from "./output.js";
 
 /** Prints commands to try, then each change of state, until Ctrl-C. */

@@ -1,6 +1,6 @@
 import bundled, { ttl } from "oncrd/controllers";
 import { startCluster, waitFor } from "oncrd/testing";
-import { explain } from "./explain.js";
+import { diff, explain } from "./commands.js";
 import { keep } from "./keep.js";
 import { dim, printState, printWork } from "./output.js";
 import { replaceIngress, WEB_APP, webapp } from "./webapp.js";
@@ -111,6 +111,7 @@ try {
   const running = await cluster.runManager({ controllers, healthProbeBindAddress: "127.0.0.1:0" });
   await tour(cluster, running);
   await explain(running, "shop", "webapp");
+  await diff(cluster, "demo/next-webapp.ts");
   if (flags.includes("--keep")) await keep(cluster, running);
 } catch (error) {
   console.error(`The demo failed: ${error.message}`);

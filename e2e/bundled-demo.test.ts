@@ -17,6 +17,9 @@ test("the demo follows CRDs through install, uninstall and reinstall, in a clust
     /has Ingress\n.* has Ingress and HTTPRoute\n +the route is accepted .* has HTTPRoute\n/,
   );
   expect(stdout).toMatch(/^\$ oncrd explain shop[\s\S]*delete ingresses\.networking\.k8s\.io default\/shop/m);
+  expect(stdout).toMatch(
+    /^\$ oncrd diff [\s\S]*- 1 ServiceMonitor[\s\S]*~ 1 Deployment, which restarts its pods/m,
+  );
 });
 
 test("with --keep it stays up for kubectl, and Ctrl-C removes the cluster", async () => {
