@@ -23,7 +23,7 @@ function needsOwnProcess(path: string): boolean {
 
 /** `npm test` leaves out the random searches with their planted bugs, the differential test, and the folders that go through many slow cases. */
 const isLong = (path: string): boolean =>
-  /\/(model|planted|search|differential)\.test\.ts$|^e2e\/(faults|build|connecting|migrate|shards)\/|^e2e\/diff\/harmless/.test(
+  /\/(model|planted|search|differential|bugs|shipped)\.test\.ts$|^e2e\/(faults|build|connecting|migrate|shards)\/|^e2e\/diff\/harmless/.test(
     path,
   );
 

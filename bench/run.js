@@ -9,6 +9,7 @@ import { ALL, buildContenders, VARIANTS } from "./lineup.js";
 import { children, crowded } from "./measures/children.js";
 import { controllers, events, idle, objects, start, unrelated, writes } from "./measures/cost.js";
 import { diff } from "./measures/diff.js";
+import { faults } from "./measures/faults.js";
 import { following, handover, neighbour } from "./measures/latency.js";
 import { migration } from "./measures/migration.js";
 import { reads } from "./measures/reads.js";
@@ -22,6 +23,7 @@ const MEASURES = {
   idle: [idle, 5],
   following: [following, 5],
   handover: [handover, 5],
+  faults: [faults, 3],
   writes: [writes, 7],
   events: [events, 5],
   children: [children, 3],

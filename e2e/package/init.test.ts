@@ -20,7 +20,7 @@ beforeAll(async () => {
 afterAll(folder.remove);
 
 test("the project's tests pass as written", async () => {
-  expect(await run(project, "npm", "test")).toMatch(/Tests +4 passed \(4\)/);
+  expect(await run(project, "npm", "test")).toMatch(/Tests +5 passed \(5\)/);
 });
 
 test("a second init is refused in one line", async () => {

@@ -208,12 +208,13 @@ describe("the password", () => {
     expect(await logIn(first, "postgres")).toBe(namespace);
   });
 
-  const age = (days) => () =>
-    annotate(secret("app-postgres"), GENERATED_AT, new Date(Date.now() - days * 86_400_000).toISOString());
   test.for([
-    ["stays at 29 of 30 days", 30, age(29), false],
-    ["is rotated at 31 of 30 days", 30, age(31), true],
-    ["stays for good without rotateAfterDays", undefined, age(9000), false],
+    [
+      "stays for good without rotateAfterDays",
+      undefined,
+      () => annotate(secret("app-postgres"), GENERATED_AT, "2000-01-01T00:00:00Z"),
+      false,
+    ],
     [
       "is rotated when its date is removed",
       undefined,

@@ -13,6 +13,11 @@ export interface StatusCondition {
 /** A condition as one states it. Its time, and an empty message, are filled in. */
 export type NewCondition = Omit<StatusCondition, "lastTransitionTime" | "message"> & Partial<StatusCondition>;
 
+/** In whole seconds, as Kubernetes writes it. */
+export function conditionTime(ms: number): string {
+  return new Date(ms).toISOString().replace(/\.\d+Z$/, "Z");
+}
+
 /**
  * Returns the conditions with one added or replaced. As Kubernetes requires, `lastTransitionTime`
  * moves only when `status` does, so writing an unchanged condition changes nothing.
@@ -26,8 +31,7 @@ export function setCondition<C extends { readonly type: string; readonly status:
     ({ type }) => type === condition.type,
   );
   const kept = previous?.status === condition.status ? (previous.lastTransitionTime as string) : undefined;
-  const now = new Date().toISOString().replace(/\.\d+Z$/, "Z");
-  const lastTransitionTime = kept ?? condition.lastTransitionTime ?? now;
+  const lastTransitionTime = kept ?? condition.lastTransitionTime ?? conditionTime(Date.now());
   const next = { ...condition, message: condition.message ?? "", lastTransitionTime };
   return mergeConditions<C | StatusCondition>([next], [next.type], all, all);
 }

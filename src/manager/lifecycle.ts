@@ -53,7 +53,7 @@ export async function runStages(parts: Parts, routes: Routes): Promise<void> {
   }).catch(fail);
   await aborted(shutdown.signal);
   log.info("shutting down", { cause: messageOf(shutdown.signal.reason) });
-  const cancelTimer = after(settings.gracefulShutdownTimeoutMs, () => {
+  const cancelTimer = after(parts.interceptor?.hasCrashed ? 0 : settings.gracefulShutdownTimeoutMs, () => {
     // Tasks whose turn never came are told too, so that only those that do not stop at once are blamed.
     overdue.abort("Shutdown");
     setImmediate(() => deadline.abort("Shutdown"));

@@ -75,7 +75,7 @@ export async function runController(
 
   /** Once for an `onStart` that resolved. Never rejects. */
   async function callOnStop(): Promise<void> {
-    if (phase.name !== "working") return;
+    if (phase.name !== "working" || run.interceptor?.hasCrashed) return;
     const { context } = phase;
     phase = { name: "onStop" };
     try {

@@ -4,10 +4,12 @@ import { boolean, fields, InputError, listOf, text } from "../input/validation.j
 import type { KeyLike } from "../kube/objects.js";
 import type { ObjectOf, ResourceRef } from "../kube/resource.js";
 import { type ExpectedCondition, waitForCondition } from "./conditions.js";
-import type { Connection } from "./connection.js";
+import type { Connection, Request } from "./connection.js";
 import { type ControlPlaneOptions, startControlPlane } from "./control-plane.js";
 import { type Crds, installCRDs, readCrds, uninstallCRD } from "./crds.js";
 import { asksForExistingCluster, connectToExistingCluster } from "./existing-cluster.js";
+import type { Scenario, TryFaultsOptions } from "./faults/options.js";
+import type { Host } from "./faults/stage.js";
 import { getByResource } from "./get.js";
 import { writeKubeconfig } from "./kubeconfig.js";
 import { runKubectl } from "./kubectl.js";
@@ -58,6 +60,17 @@ export interface Cluster {
   waitForCondition(object: Manifests, type: string, expected?: ExpectedCondition): Promise<StoredObject>;
   /** Runs a Manager in this process, with its webhooks registered, until it or the cluster is stopped. */
   runManager(options: RunManagerOptions): Promise<RunningManager>;
+  /**
+   * Plays a scenario many times, with one fault in each play: a crash after each write and each effect, each write's answer
+   * lost, and the operator down from each `settled()` to the next. Rejects if a play ends otherwise than a clean one does.
+   *
+   * @example
+   * await cluster.tryFaults({ controllers }, async ({ namespace, settled }) => {
+   *   await cluster.apply({ apiVersion: "example.com/v1", kind: "Bucket", metadata: { namespace, name: "a" } });
+   *   await settled();
+   * });
+   */
+  tryFaults(options: TryFaultsOptions, scenario: Scenario): Promise<{ plays: number }>;
   /** The path of a kubeconfig for a ServiceAccount that has only these rights, once they are in force. */
   kubeconfigFor(rights: Rights): Promise<string>;
   /** Kills kube-apiserver, awaits `whileDown`, and starts it again with the same address and data. */
@@ -83,19 +96,42 @@ export async function startCluster(options: ClusterOptions = {}): Promise<Cluste
     const connection = existing
       ? await connectToExistingCluster(folder.path)
       : await startControlPlane(folder.path, options);
-    return clusterOn(connection, folder, existing);
+    return clusterOn(connection, folder, existing, options.controllerManager === true);
   } catch (error) {
     await folder.remove();
     throw error;
   }
 }
 
-function clusterOn(connection: Connection, folder: Folder, outlivesUs: boolean): Cluster {
-  const { kubeconfig, request, restartApiServer } = connection;
+function clusterOn(
+  connection: Connection,
+  folder: Folder,
+  outlivesUs: boolean,
+  collectsGarbage: boolean,
+): Cluster {
+  const { kubeconfig, restartApiServer } = connection;
   const webhooks = new WebhookRegistry(connection, outlivesUs ? undefined : folder.path);
   const managers = new Set<RunningManager>();
   const accounts: Manifest[] = [];
+  const host: Host = { connection, webhooks, collectsGarbage, onChange: undefined };
+  let isTryingFaults = false;
   let stopped: Promise<void> | undefined;
+
+  async function changing<T>(what: string, change: Promise<T>): Promise<T> {
+    const result = await change;
+    await host.onChange?.(what);
+    return result;
+  }
+
+  const request: Request = <T>(
+    method: string,
+    path: string,
+    body?: unknown,
+    contentType?: string,
+  ): Promise<T> => {
+    const answer = connection.request<T>(method, path, body, contentType);
+    return method.toUpperCase() === "GET" ? answer : changing(`${method} ${path.split("?")[0]}`, answer);
+  };
 
   async function apply(manifests: Manifests): Promise<StoredObject | StoredObject[] | undefined> {
     const objects = new Objects(request);
@@ -145,13 +181,32 @@ function clusterOn(connection: Connection, folder: Folder, outlivesUs: boolean):
     waitForCondition: async (object, type, expected) =>
       waitForCondition(new Objects(request), only(object), type, expected),
     kubectl: (...args) =>
-      runKubectl(args, { KUBECONFIG: kubeconfig, KUBECACHEDIR: join(folder.path, "kubectl") }),
+      changing(
+        `kubectl ${args[0]}`,
+        runKubectl(args, { KUBECONFIG: kubeconfig, KUBECACHEDIR: join(folder.path, "kubectl") }),
+      ),
     async runManager(options) {
       // On a cluster of our own, a leader's Lease is that of a test, and would hold up the tests after it.
-      const running = await runManager(connection, webhooks, { ignoreLeader: !outlivesUs, ...options });
+      const { running } = await runManager(connection, webhooks, { ignoreLeader: !outlivesUs, ...options });
       managers.add(running);
       const stopManager = (): Promise<void> => running.stop().finally(() => managers.delete(running));
       return { ...running, stop: stopManager };
+    },
+    async tryFaults(options, scenario) {
+      if (outlivesUs)
+        throw new InputError(
+          "tryFaults removes every object that appears during a play, so it refuses an existing cluster. Use startCluster({ useExistingCluster: false }).",
+        );
+      if (managers.size > 0 || isTryingFaults)
+        throw new InputError(
+          "tryFaults needs the cluster to itself. Stop the Managers of runManager first, and run one tryFaults at a time.",
+        );
+      isTryingFaults = true;
+      try {
+        return await (await import("./faults/try-faults.js")).tryFaults(host, options, scenario);
+      } finally {
+        isTryingFaults = false;
+      }
     },
     async kubeconfigFor(rights) {
       checkRights(rights, "kubeconfigFor:");

@@ -4,10 +4,13 @@ import { STATES, type State } from "../definitions/report.js";
 import { oneOf } from "../input/validation.js";
 import type { Manager } from "../manager/manager.js";
 import type { ManagerOptions } from "../manager/options.js";
+import type { Interceptor } from "../run/interceptor.js";
 import type { ControllerStatus, Status } from "../supervisor/status.js";
 import type { LogLevel } from "../telemetry/logger.js";
+import { advance, millisecondsOf } from "./advance.js";
 import type { Connection } from "./connection.js";
-import { type SettledOptions, settled } from "./settled/settled.js";
+import { MovableClock } from "./movable-clock.js";
+import { type SettledOptions, type Subject, settled } from "./settled/settled.js";
 import { DEFAULT_TIMEOUT_MS } from "./wait-for.js";
 import type { WebhookRegistry } from "./webhooks/registry.js";
 import { withWebhooks } from "./webhooks/serve.js";
@@ -42,15 +45,29 @@ export interface RunningManager {
   waitForState(name: string, state: State, expected?: ExpectedState): Promise<ControllerStatus>;
   /** Resolves once no work is left. Rejects if an object fails or loops, or a controller has failed. */
   settled(options?: SettledOptions): Promise<void>;
+  /**
+   * Moves `ctx.now()` and the controllers' requeues, backoffs and resyncs forward by a duration or by milliseconds. It runs what
+   * falls due, in order, and lets the work of each end before the next. Leases, watches and the API server keep real time.
+   *
+   * @example await operator.advance("30d");
+   */
+  advance(duration: string | number): Promise<void>;
   /** Shuts the Manager down, and settles as its `run` does. */
   stop(): Promise<void>;
+}
+
+/** What `tryFaults` puts into a Manager. */
+export interface Rigging {
+  readonly clock: MovableClock;
+  readonly interceptor?: Interceptor;
 }
 
 export async function runManager(
   { kubeconfig, transport }: Connection,
   registry: WebhookRegistry,
   options: RunManagerOptions,
-): Promise<RunningManager> {
+  { clock, interceptor }: Rigging = { clock: new MovableClock() },
+): Promise<{ running: RunningManager; subject: Subject }> {
   // Loaded here, as a script that only wants a cluster should not wait for it.
   const { Manager } = await import("../manager/manager.js");
   const logs: LogLine[] = [];
@@ -64,6 +81,7 @@ export async function runManager(
   const make = (given: ManagerOptions): Manager =>
     new Manager({ ...defaults, ...given, logFormat: "json", logStream });
   const { manager, ...webhooks } = await withWebhooks(options, make, registry);
+  Object.assign(manager.internals, { clock, interceptor });
   const shutdown = new AbortController();
   const stop = (): void => shutdown.abort();
   const run = manager.run(shutdown.signal).finally(() => webhooks.unregister().finally(webhooks.close));
@@ -76,12 +94,17 @@ export async function runManager(
     ending = cause;
   });
 
-  return {
+  const subject = { manager, transport, ending: () => ending };
+
+  const running: RunningManager = {
     manager,
     logs,
     async settled(limits = {}) {
       await webhooks.registered();
-      await settled({ manager, transport, ending: () => ending }, limits);
+      await settled(subject, limits);
+    },
+    async advance(duration) {
+      await advance(millisecondsOf(duration), clock, subject);
     },
     stop() {
       // A webhook that is registered and not served would refuse writes. `run` reports a failure of this.
@@ -106,6 +129,7 @@ export async function runManager(
       );
     },
   };
+  return { running, subject };
 }
 
 export function findRow({ controllers }: Status, expected: object): ControllerStatus | undefined {

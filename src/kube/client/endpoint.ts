@@ -106,8 +106,9 @@ export class Endpoint {
         warnings.add(fieldManager, summary, withoutSentValues(text, summary, body));
       },
     };
+    const send = (): Promise<T> => requestWithRetries<T>(transport, whole);
     try {
-      const answer = await requestWithRetries<T>(transport, whole).finally(options.untilResume);
+      const answer = await (observer?.intercept?.(send, () => code) ?? send()).finally(options.untilResume);
       observer?.ended(code, false);
       return answer;
     } catch (error) {

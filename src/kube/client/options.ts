@@ -70,6 +70,8 @@ export type ClientRequest = Pick<
 >;
 
 export interface RequestObserver {
+  /** Called in the place of `send`, by a test that injects faults. `code` gives the server's answer, once there is one. */
+  intercept?: (<T>(send: () => Promise<T>, code: () => number | undefined) => Promise<T>) | undefined;
   /** `code` is unset if the server gave no answer. */
   ended(code: number | undefined, failed: boolean): void;
   /** Then, what a write that is no dry run has returned. `gone` says that the object no longer exists. */

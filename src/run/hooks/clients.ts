@@ -36,6 +36,7 @@ export class HookClients {
     isAccountedFor?: Audience["isAccountedFor"],
   ): ClientOptions {
     const audience = {
+      run: this.#run,
       turn: call?.turn,
       span: call?.span,
       ledger: this.#ledger,
@@ -55,7 +56,13 @@ export class HookClients {
   /** For a call in a member cluster. The run caches nothing of the host, so its ledger is not told. */
   host(member: ClientOptions, call: Writing | undefined): Client {
     const { fieldManager, signal, guard, untilResume, finalizing } = member;
-    const audience = { turn: call?.turn, span: call?.span, ledger: undefined, handed: undefined };
+    const audience = {
+      run: this.#run,
+      turn: call?.turn,
+      span: call?.span,
+      ledger: undefined,
+      handed: undefined,
+    };
     const observe = observeRequest.bind(undefined, audience);
     return this.#run.host.client({ fieldManager, signal, guard, untilResume, finalizing, observe });
   }

@@ -117,13 +117,7 @@ export class ContextFactory {
     condition: NewCondition,
   ): Promise<void> {
     const options = this.#hookClients.optionsFor(call.signal, call, () => true);
-    const status = new StatusWriter(
-      options,
-      this.#run.kinds.primary,
-      call.object,
-      call.turn,
-      this.#parts.ledger,
-    );
+    const status = new StatusWriter(options, this.#run, call.object, call.turn, this.#parts.ledger);
     return status.set(undefined, { conditions: [condition] });
   }
 
@@ -133,10 +127,10 @@ export class ContextFactory {
     call?: HookCall,
     cacheCall?: CacheCall,
   ): Pick<Context, "client" | "host" | "setStatus" | "children" | "effect"> {
-    const { controller, cluster, host, kinds } = this.#run;
+    const { controller, cluster, host } = this.#run;
     const options = this.#hookClients.optionsFor(signal, call);
     const status =
-      call?.object && new StatusWriter(options, kinds.primary, call.object, call.turn, this.#parts.ledger);
+      call?.object && new StatusWriter(options, this.#run, call.object, call.turn, this.#parts.ledger);
     const client = createClient(options);
     return {
       client,

@@ -6,10 +6,12 @@ import type { KubeObject } from "../../kube/objects.js";
 import type { Served } from "../../kube/served.js";
 import type { Span } from "../../telemetry/tracing.js";
 import type { Turn } from "../explain/turn.js";
+import type { RunOptions } from "../options.js";
 import type { Ledger } from "./ledger.js";
 
 /** Who is told of one client's requests. */
 export interface Audience {
+  readonly run: Pick<RunOptions, "controller" | "interceptor">;
   readonly turn: Turn | undefined;
   readonly span: Span | undefined;
   /** Unset for a client of another cluster than the run's. */
@@ -22,7 +24,7 @@ export interface Audience {
 
 /** Gives a request its span, and puts a write in its turn's history and in the ledger. */
 export function observeRequest(
-  { turn, span, ledger, handed, isAccountedFor }: Audience,
+  { run, turn, span, ledger, handed, isAccountedFor }: Audience,
   served: Served,
   request: ClientRequest,
 ): RequestObserver | undefined {
@@ -46,8 +48,12 @@ export function observeRequest(
     "oncrd.object.name": name,
   });
   const since = isWrite ? ledger?.sending(resource) : undefined;
+  const intercept = isWrite ? run.interceptor?.write?.bind(run.interceptor) : undefined;
 
   return {
+    intercept:
+      intercept &&
+      ((send, code) => intercept({ controller: run.controller.name, request: write, code }, send)),
     ended(code, failed) {
       write.code = code;
       if (since !== undefined) ledger?.ended();

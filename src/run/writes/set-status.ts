@@ -1,3 +1,4 @@
+import type { Clock } from "../../async/clock.js";
 import type { Source } from "../../cluster/source.js";
 import { definitionOf } from "../../definitions/crd/definition.js";
 import { throughJson } from "../../input/json.js";
@@ -8,6 +9,7 @@ import { conditionsIn, isPassedOn, statusOf } from "../../kube/client/merge-cond
 import type { ClientOptions } from "../../kube/client/options.js";
 import { idOf, isNewer, type KubeObject } from "../../kube/objects.js";
 import type { Turn } from "../explain/turn.js";
+import type { RunOptions } from "../options.js";
 import type { Ledger } from "./ledger.js";
 import { isBehind } from "./own-write.js";
 import { changesOf, partOf, patchOf } from "./status-changes.js";
@@ -16,6 +18,7 @@ import { changesOf, partOf, patchOf } from "./status-changes.js";
 export class StatusWriter {
   readonly #options: ClientOptions;
   readonly #primary: Source;
+  readonly #clock: Clock;
   readonly #handed: KubeObject;
   readonly #turn: Turn;
   readonly #ledger: Ledger;
@@ -25,9 +28,16 @@ export class StatusWriter {
   #ownConditions: Set<string> | undefined;
   #last: Promise<unknown> | undefined;
 
-  constructor(options: ClientOptions, primary: Source, handed: KubeObject, turn: Turn, ledger: Ledger) {
+  constructor(
+    options: ClientOptions,
+    { kinds, clock }: RunOptions,
+    handed: KubeObject,
+    turn: Turn,
+    ledger: Ledger,
+  ) {
     this.#options = options;
-    this.#primary = primary;
+    this.#primary = kinds.primary;
+    this.#clock = clock;
     this.#handed = handed;
     this.#turn = turn;
     this.#ledger = ledger;
@@ -90,7 +100,7 @@ export class StatusWriter {
     };
     const changes = changesOf(fields, facts);
     if (changes.every((change) => forms.isNoChange(change, partOf(facts.status, change)))) return;
-    const body = { metadata, status: patchOf(changes, facts) };
+    const body = { metadata, status: patchOf(changes, facts, this.#clock.now()) };
     const edited = changes.flatMap((change) => ("condition" in change ? [change.condition] : []));
     const request = { method: "PATCH", path: at.statusPathOf(current.metadata), body } as const;
     this.#answered = await at.write(request, MERGE_PATCH, { edited });

@@ -50,5 +50,5 @@ test.for([
   ["such a kind without the subresource", {}, { a: 1 }, { a: 1 }, { ...DEFINED, ...WITHOUT }],
 ])("the patch for %s", ([, status, fields, expected, more]) => {
   const facts = { status, generation: 5, hasStatusSubresource: true, ...more };
-  expect(patchOf(changesOf(fields, facts), facts)).toEqual(expected);
+  expect(patchOf(changesOf(fields, facts), facts, Date.now())).toEqual(expected);
 });

@@ -1,5 +1,5 @@
 import { isDeepStrictEqual } from "node:util";
-import { type NewCondition, setCondition } from "../../definitions/conditions.js";
+import { conditionTime, type NewCondition, setCondition } from "../../definitions/conditions.js";
 import { isRecord } from "../../input/validation.js";
 
 type Status = Readonly<Record<string, unknown>>;
@@ -41,14 +41,22 @@ export function partOf(status: Status, change: StatusChange): unknown {
 }
 
 /** The merge patch of a status that makes the changes, and holds nothing else that it can do without. */
-export function patchOf(changes: readonly StatusChange[], { status, generation }: StatusFacts): Status {
+export function patchOf(
+  changes: readonly StatusChange[],
+  { status, generation }: StatusFacts,
+  now: number,
+): Status {
   const patch = new Map<string, unknown>();
   let conditions = conditionsOf(status);
   for (const change of changes) {
     if ("field" in change) {
       patch.set(change.field, difference(status[change.field], change.value));
     } else {
-      conditions = setCondition(conditions, { ...change.value, observedGeneration: generation });
+      conditions = setCondition(conditions, {
+        ...change.value,
+        observedGeneration: generation,
+        lastTransitionTime: conditionTime(now),
+      });
       patch.set("conditions", conditions);
     }
   }

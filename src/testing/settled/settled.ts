@@ -10,11 +10,12 @@ import type { Row } from "../../supervisor/board.js";
 import { waitFor } from "../wait-for.js";
 import { findLag } from "./lag.js";
 import { findMove } from "./moves.js";
-import { troublesOf, workOf } from "./work.js";
+import { type Trouble, troublesOf, workOf } from "./work.js";
 
 /** The change that ends a loop may be on its way when the wait begins. */
 const CHECKS_OF_A_LOOP = 25;
 const MOST_SHOWN = 10;
+const CANNOT_SETTLE = "The Manager cannot settle";
 
 const checkOptions = fields({ timeoutMs: notNegative, dueWithinMs: notNegative });
 
@@ -33,21 +34,28 @@ export interface Subject {
   ending(): string | undefined;
 }
 
-/**
- * A Manager has settled if it had no work, every cache then matched a list from the server, and no work
- * came meanwhile. A write shows in those lists, so its event has been handled too.
- */
-export async function settled(
-  { manager, transport, ending }: Subject,
-  options: SettledOptions,
-): Promise<void> {
+/** Waits until no work is left, and rejects if an object is then in trouble. */
+export async function settled(subject: Subject, options: SettledOptions): Promise<void> {
   checkOptions(options, "settled:");
   const { timeoutMs, dueWithinMs = 1000 } = options;
+  await untilAtRest(subject, dueWithinMs, timeoutMs);
+  const troubles = troublesIn(subject.manager);
+  if (troubles.length > 0) throw failure(CANNOT_SETTLE, troubles);
+}
+
+/**
+ * A Manager is at rest if it had no work, every cache then matched a list from the server, and no work
+ * came meanwhile. A write shows in those lists, so its event has been handled too. Objects may be failing.
+ */
+export async function untilAtRest(
+  { manager, transport, ending }: Subject,
+  dueWithinMs: number,
+  timeoutMs?: number,
+): Promise<void> {
   const { board, clusters, allocator } = manager.internals;
   const over = childOf();
   let checksWithLoop = 0;
 
-  const troubles = () => board.sorted.flatMap(troublesOf);
   /** Differs once a key has been queued, or a controller, a cache or a shard has come or gone. */
   const activity = (): string =>
     JSON.stringify([
@@ -82,7 +90,7 @@ export async function settled(
   }
 
   async function check(): Promise<true> {
-    checksWithLoop = troubles().some(({ isLoop }) => isLoop) ? checksWithLoop + 1 : 0;
+    checksWithLoop = troublesIn(manager).some(({ isLoop }) => isLoop) ? checksWithLoop + 1 : 0;
     if (ending() || checksWithLoop >= CHECKS_OF_A_LOOP) return true;
     assertIdle();
     const before = activity();
@@ -99,11 +107,18 @@ export async function settled(
     (error: Error) => error.message,
   );
   over.abort();
-  const messages = troubles().map(({ message }) => message);
-  const cause = ending() ?? timeout ?? (messages.length > 0 ? "The Manager cannot settle" : undefined);
-  if (!cause) return;
-  const more = messages.length > MOST_SHOWN ? [`and ${messages.length - MOST_SHOWN} more`] : [];
-  throw new Error([cause, ...messages.slice(0, MOST_SHOWN), ...more].join("\n  "));
+  const cause = ending() ?? timeout ?? (checksWithLoop >= CHECKS_OF_A_LOOP ? CANNOT_SETTLE : undefined);
+  if (cause) throw failure(cause, troublesIn(manager));
+}
+
+function troublesIn({ internals }: Manager): Trouble[] {
+  return internals.board.sorted.flatMap(troublesOf);
+}
+
+function failure(cause: string, troubles: readonly Trouble[]): Error {
+  const messages = troubles.slice(0, MOST_SHOWN).map(({ message }) => message);
+  const more = troubles.length > MOST_SHOWN ? [`and ${troubles.length - MOST_SHOWN} more`] : [];
+  return new Error([cause, ...messages, ...more].join("\n  "));
 }
 
 /** Of the `each` controllers that run in a cluster. */

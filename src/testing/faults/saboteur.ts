@@ -1,0 +1,73 @@
+import { joined } from "../../cli/wording/text.js";
+import type { Effect, Interceptor, Write } from "../../run/interceptor.js";
+import type { Fault } from "./fault.js";
+import { NOT_COMPARED } from "./inventory.js";
+import type { Action } from "./journal.js";
+
+/** The part of an answer that names an object. That of a deletion may be a Status. */
+interface Answer {
+  readonly metadata?: { readonly uid?: string };
+  readonly details?: { readonly uid?: string };
+}
+
+/** Notes an action, and returns the fault that is to follow it, if any. */
+export type OnAction = (action: Action) => Fault["type"] | undefined;
+
+/** The code of a crashed operator stays where it is, so that none of its `catch` or `finally` blocks runs. */
+const never = (): Promise<never> => new Promise(() => {});
+
+/** Hears of each write and effect of one Manager, and injects a play's fault. */
+export class Saboteur implements Interceptor {
+  hasCrashed = false;
+  readonly #onAction: OnAction;
+  readonly #onCrash: () => void;
+  readonly #unanswered = new Set<Promise<unknown>>();
+
+  constructor(onAction: OnAction, onCrash: () => void) {
+    this.#onAction = onAction;
+    this.#onCrash = onCrash;
+  }
+
+  /** Resolves once no write is on its way that could reach the server after those of the next Manager. */
+  async writesAnswered(): Promise<void> {
+    await Promise.allSettled(this.#unanswered);
+  }
+
+  effect<T>({ controller, name }: Effect, run: () => Promise<T>): Promise<T> {
+    return this.#carryOut(run, () => ({ controller, what: `effect ${name}` }));
+  }
+
+  write<T>({ controller, request, code }: Write, send: () => Promise<T>): Promise<T> {
+    const { verb, resource, subresource } = request;
+    const tracked = (): Promise<T> => {
+      const sent = send().finally(() => this.#unanswered.delete(sent));
+      this.#unanswered.add(sent);
+      return sent;
+    };
+    return this.#carryOut(tracked, (answer) => {
+      if (NOT_COMPARED.has(resource)) return undefined;
+      const { metadata, details } = Object(answer) as Answer;
+      const uid = metadata?.uid ?? details?.uid;
+      const change = verb === "delete" ? "deleted" : code() === 201 && !subresource && "created";
+      const what = `${verb} ${joined("/", resource, subresource)}`;
+      return { controller, what, write: request, turnover: change && uid ? { change, uid } : undefined };
+    });
+  }
+
+  async #carryOut<T>(act: () => Promise<T>, describe: (result: T) => Action | undefined): Promise<T> {
+    if (this.hasCrashed) return never();
+    const result = await act().catch((error: unknown) => (this.hasCrashed ? never() : Promise.reject(error)));
+    const action = describe(result);
+    const fault = action && this.#onAction(action);
+    if (fault === "crash" && !this.hasCrashed) {
+      this.hasCrashed = true;
+      this.#onCrash();
+    }
+    if (this.hasCrashed) return never();
+    if (fault === "lostAnswer")
+      throw Object.assign(new Error("the connection was reset, as tryFaults lost this answer"), {
+        code: "ECONNRESET",
+      });
+    return result;
+  }
+}
