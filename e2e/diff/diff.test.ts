@@ -211,6 +211,45 @@ test("a missing right is named although the hook catches it, and no error exits 
   });
 });
 
+test("a module that ends the process does not pass for no change", async ({ scope, onTestFinished }) => {
+  expect(await moduleIn({ scope, onTestFinished }, "process.exit(0);").diff()).toMatchObject({
+    code: 2,
+    stdout: "",
+  });
+});
+
+test("a child that is replaced shows the fields that differ, and none that any new object would get", async ({
+  scope,
+  onTestFinished,
+}) => {
+  const apps = await appsIn(scope, "a");
+  const definition = `(apps, tag) => ({
+    name: "app",
+    requiresCRD: apps,
+    owns: ["jobs.batch", "statefulsets.apps"],
+    async reconcile(_, { children }) {
+      const [metadata, labels] = [{ name: "web" }, { app: "web" }];
+      const template = (more) => ({ metadata: { labels }, spec: { containers: [{ name: "web", image: "web" }], ...more } });
+      await children([
+        { resource: "jobs.batch", replace: true, object: { metadata, spec: { template: template({ restartPolicy: "Never", hostname: tag }) } } },
+        { resource: "statefulsets.apps", replace: "orphan", object: { metadata, spec: { serviceName: tag, selector: { matchLabels: labels }, template: template() } } },
+      ]);
+    },
+  })`;
+  const running = await scope.run(defineController(new Function(`return ${definition}`)()(apps.name, "old")));
+  await running.settled();
+  await running.stop();
+  const source = `export default defineController((${definition})(apps, "new"));`;
+  const report = await moduleIn({ scope, onTestFinished }, source).report();
+  expect(findingsOf(report)).toEqual([]);
+  expect(linesOf(report.changes)).toEqual([
+    "replace Job web",
+    '  spec.template.spec.hostname: "old" > "new"',
+    "replace StatefulSet web",
+    '  spec.serviceName: "old" > "new"',
+  ]);
+});
+
 test("a Secret's values stay out wherever they are copied to, and the cluster's text stays text", async ({
   scope,
   onTestFinished,

@@ -131,8 +131,7 @@ export async function execute(program: Command, argv: readonly string[]): Promis
       console.error(
         `error: ${isBug ? error.stack : messageOf(error).split("\n").map(escapeControls).join("\n")}`,
       );
-      // A command for which 1 is an answer sets another status beforehand.
-      process.exitCode = error instanceof UsageError ? 2 : process.exitCode || 1;
+      process.exitCode = error instanceof UsageError ? 2 : 1;
     }
   }
 }

@@ -25,8 +25,11 @@ export async function diff(
   { options: { webhookService, ...options }, nameOf }: ReturnType<typeof readFlags>,
   { controller, json, allowNetwork, ownCrds }: DiffOptions,
 ): Promise<void> {
-  // Until the report is out, since 0 and 1 are answers.
-  process.exitCode = EXIT_CODES.incomplete;
+  // 0 and 1 are answers, so neither an error nor a module's own `process.exit` may end it with one.
+  let exitCode: number = EXIT_CODES.incomplete;
+  process.on("exit", () => {
+    process.exitCode = exitCode;
+  });
   const preview = new Preview(asUsage(() => settingsOf(options, nameOf)));
   const print = takeStandardOutput();
   noteStrayErrors(preview);
@@ -48,7 +51,7 @@ export async function diff(
     );
     over.abort("Shutdown");
     await print(json ? `${escapeControls(toJson(report))}\n` : formatReport(report, displayAt(Date.now())));
-    process.exitCode = EXIT_CODES[report.result];
+    exitCode = EXIT_CODES[report.result];
   } finally {
     over.abort("Shutdown");
     // An error is printed before that.
@@ -70,7 +73,7 @@ function takeStandardOutput(): (text: string) => Promise<unknown> {
   return (text) => new Promise((resolve) => write(text, resolve));
 }
 
-/** Node would exit with 1, which means "changes". */
+/** Node would end the process, and so lose the rest of the report. */
 function noteStrayErrors({ calls }: Preview): void {
   for (const event of ["uncaughtException", "unhandledRejection"]) {
     process.on(event, (error: unknown) => {

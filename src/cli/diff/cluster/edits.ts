@@ -65,12 +65,9 @@ export function serversOwn({ metadata }: KubeObject): Partial<ObjectMeta> {
   return { uid, resourceVersion, generation, creationTimestamp, managedFields, deletionTimestamp, deletionGracePeriodSeconds };
 }
 
-/** Nothing if the object is being deleted and no finalizer holds it. */
-export function unlessGone(object: KubeObject): KubeObject | undefined {
-  const { deletionTimestamp, finalizers = [] } = object.metadata;
-  return deletionTimestamp && finalizers.every((each) => PASSING_FINALIZERS.includes(each))
-    ? undefined
-    : object;
+/** Whether the object is being deleted, and no finalizer holds it. */
+export function isGoing({ metadata: { deletionTimestamp, finalizers = [] } }: KubeObject): boolean {
+  return Boolean(deletionTimestamp) && finalizers.every((each) => PASSING_FINALIZERS.includes(each));
 }
 
 /** Throws as the server would if a write is meant for another object, or another version of it. */

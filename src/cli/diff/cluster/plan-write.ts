@@ -3,20 +3,14 @@ import { ApiError, hasCode } from "../../../kube/errors.js";
 import type { KubeObject, ObjectMeta } from "../../../kube/objects.js";
 import type { ApiRequest } from "../../../kube/transport.js";
 import { create, type Server } from "./creation.js";
-import {
-  changesBetween,
-  checkPreconditions,
-  isApply,
-  mergePatched,
-  unlessGone,
-  withMetadata,
-} from "./edits.js";
+import { changesBetween, checkPreconditions, isApply, isGoing, mergePatched, withMetadata } from "./edits.js";
 import { isStored, type Planned } from "./planned.js";
 import { pathOf, type Target } from "./target.js";
 import { update } from "./update.js";
 
 /** Others may change an object between our read and the dry run, and their change must not be shown as ours. */
 const TRIES = 5;
+const GONE = { after: undefined, isDeleted: true };
 
 /** One write. `target` is the object that it concerns, and `subresource` what it is sent to. */
 export interface Write {
@@ -40,7 +34,7 @@ export async function planWrite(
   const { target, subresource, request } = write;
   const isDelete = request.method === "DELETE" || subresource === "eviction";
   const isCreate = request.method === "POST" && !isDelete;
-  let planned = earlier ?? untouched(target, isCreate ? undefined : await read(server, write));
+  const planned = earlier ?? untouched(target, isCreate ? undefined : await read(server, write));
   if (isDelete) return planDelete(server, write, planned);
   if (!planned.after) {
     if (!isCreate && !(isApply(request) && !subresource)) throw notFound(target);
@@ -48,41 +42,47 @@ export async function planWrite(
     return { planned: { ...planned, ...created, appliers: {} }, answer: created.after as KubeObject };
   }
   if (isCreate) throw refusal(409, "AlreadyExists", "already exists", target);
+  return planUpdate(server, write, planned);
+}
+
+async function planUpdate(server: Server, write: Write, earlier: Planned): Promise<Outcome> {
+  const { subresource, request } = write;
+  // The sum of several writes is sent as a PUT with the stored version, which must be the latest.
+  const isSumByPut = request.method === "PUT" && isStored(earlier) && earlier.after !== earlier.before;
+  let live = isSumByPut ? await read(server, write) : undefined;
+  let planned = earlier;
   for (let tries = 1; ; tries++) {
-    const part = subresource === "status" ? "status" : "main";
-    const {
-      after,
-      basis,
-      appliers,
-      unchecked = planned.unchecked,
-    } = await update(server, planned, request, part);
+    if (live) planned = rebased(planned, live);
+    const { after, basis, ...notes } = await update(
+      server,
+      planned,
+      request,
+      subresource === "status" ? "status" : "main",
+    );
     const isOvertaken = basis && basis !== planned.before?.metadata.resourceVersion && tries < TRIES;
-    const live = isOvertaken && (await read(server, write));
-    if (!live) {
-      const left = unlessGone(after);
-      const isDeleted = planned.isDeleted || !left;
-      return { planned: { ...planned, after: left, isDeleted, appliers, unchecked }, answer: after };
-    }
-    planned = rebased(planned, live);
+    live = isOvertaken ? await read(server, write) : undefined;
+    if (live) continue;
+    const isLetGo = isGoing(after) && !isGoing(planned.after as KubeObject);
+    return { planned: { ...planned, ...notes, after, ...(isLetGo && GONE) }, answer: after };
   }
 }
 
 async function planDelete(server: Server, { target, request }: Write, planned: Planned): Promise<Outcome> {
   const { before, after } = planned;
   if (!after) throw notFound(target);
-  const body = request.body as { preconditions?: Partial<ObjectMeta> };
+  const body = request.body as { preconditions?: Partial<ObjectMeta>; gracePeriodSeconds?: number };
   if (after !== before) checkPreconditions(body.preconditions, after);
   if (isStored(planned))
     await server.send(
       after === before ? request : { ...request, body: { ...body, preconditions: undefined } },
     );
-  const { deletionTimestamp = new Date().toISOString(), uid } = after.metadata;
-  const left = unlessGone(withMetadata(after, { deletionTimestamp }));
-  const status = { kind: "Status", status: "Success", details: { uid } };
-  return {
-    planned: { ...planned, after: left, isDeleted: planned.isDeleted || !left },
-    answer: request.method === "DELETE" ? (left ?? status) : status,
-  };
+  // A Pod that is terminating goes with or without this write.
+  if (after.metadata.deletionTimestamp && body.gracePeriodSeconds === undefined)
+    return { planned, answer: after };
+  const marked = withMetadata(after, { deletionTimestamp: new Date().toISOString() });
+  const status = { kind: "Status", status: "Success", details: { uid: after.metadata.uid } };
+  if (isGoing(marked)) return { planned: { ...planned, ...GONE }, answer: status };
+  return { planned: { ...planned, after: marked }, answer: request.method === "DELETE" ? marked : status };
 }
 
 function untouched(target: Target, stored: KubeObject | undefined): Planned {

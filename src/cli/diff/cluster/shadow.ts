@@ -63,7 +63,8 @@ export class Shadow implements Transport {
     try {
       return (await writing) as T;
     } catch (error) {
-      this.#noteRefusal(error);
+      // One that is a dry run anyway is a question, to which no is an answer.
+      if (!request.query?.dryRun) this.#noteRefusal(error);
       throw error;
     } finally {
       this.writing.delete(writing);

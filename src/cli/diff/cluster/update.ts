@@ -40,7 +40,11 @@ export async function update(
   if (!isStored(planned)) {
     const after = withMetadata(joined(wanted), { ...serversOwn(current), managedFields });
     const isNews = fieldChanges(current, after).length > 0;
-    return { after, appliers, unchecked: isNews ? "it is changed again after it is made" : undefined };
+    return {
+      after,
+      appliers,
+      unchecked: planned.unchecked ?? (isNews ? "it is changed again after it is made" : undefined),
+    };
   }
 
   const { before } = planned;

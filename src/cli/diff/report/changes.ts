@@ -39,8 +39,11 @@ export function changeOf(
   const action = actionOf(planned);
   if (!action) return undefined;
   let fields = after && action !== "delete" ? fieldChanges(before, after) : [];
-  // A new object's status is yet to be written.
-  if (action === "replace") fields = fields.filter(({ path }) => !/^status\b/.test(path));
+  // A new object's status is yet to be written, and a Job's labels hold its UID.
+  if (action === "replace")
+    fields = fields.filter(
+      ({ path, from }) => !/^status\b/.test(path) && !(from && from === before?.metadata.uid),
+    );
   if (action === "update" && fields.length === 0) return undefined;
   const { paused, updateStrategy } = Object(Object(after).spec);
   const rollsOut =
