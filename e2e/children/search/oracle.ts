@@ -1,4 +1,4 @@
-// The rules of docs/concepts/children.md, stated again. Nothing here comes from the product.
+// The rules of docs/reference/children.md, stated again. Nothing here comes from the product.
 // An owner is a Secret that carries its list, and a child's `value` says whose entry it is from, as in "a/7".
 
 export const CONTROLLER = "searcher";
