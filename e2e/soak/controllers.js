@@ -4,6 +4,8 @@ const HOUR_MS = 3_600_000;
 const WIDGETS = "widgets.churn.example.com";
 const NOTES = "notes.shards.example.com";
 const ROUTES = "routes.shards.example.com";
+const CLAIMS = "claims.reads.example.com";
+const POOLS = "pools.reads.example.com";
 const configMaps = (role) => resource("configmaps", { labelSelector: `soak=${role}` });
 
 /** The Leases outlast a heap snapshot, during which a process renews none. */
@@ -115,6 +117,35 @@ export const controllersOf = {
       },
       reconcile({ metadata, spec }) {
         if (spec.fails) throw new Error(`${metadata.name} fails`, { cause: new Error(metadata.uid) });
+      },
+    }),
+  ],
+
+  reads: () => [
+    defineController({
+      name: "claims",
+      requiresCRD: CLAIMS,
+      reads: [POOLS, "secrets"],
+      condition: "Ready",
+      async reconcile({ spec }, { need, effect }) {
+        if (!spec.pool) return;
+        await need(POOLS, spec.pool);
+        const { data } = await need("secrets", spec.pool);
+        await effect(`connect to ${spec.pool}`, () => data.key);
+      },
+    }),
+    defineController({
+      name: "pools",
+      requiresCRD: POOLS,
+      reads: [CLAIMS, "secrets"],
+      condition: "Ready",
+      finalizer: "reads.example.com/in-use",
+      async reconcile({ metadata }, { need }) {
+        await need("secrets", metadata.name);
+      },
+      async finalize({ metadata: { namespace, name } }, { list, wait }) {
+        const claims = await list(CLAIMS, { namespace, fields: { "spec.pool": name } });
+        if (claims.length > 0) return wait("InUse", `${claims.length} claims use ${name}`);
       },
     }),
   ],

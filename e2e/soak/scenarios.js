@@ -1,5 +1,6 @@
 import { readFileSync } from "node:fs";
 import { forEachOf, named, put, rowOf, standInCRD } from "./objects.js";
+import { reads } from "./reads.js";
 import { shards } from "./shards.js";
 
 const ITEMS = standInCRD("items.example.com");
@@ -94,4 +95,5 @@ export const SCENARIOS = {
   },
 
   shards,
+  reads,
 };
