@@ -1,4 +1,13 @@
-import { copyFileSync, cpSync, mkdtempSync, readdirSync, readFileSync, statSync } from "node:fs";
+import {
+  copyFileSync,
+  cpSync,
+  mkdtempSync,
+  readdirSync,
+  readFileSync,
+  rmSync,
+  statSync,
+  writeFileSync,
+} from "node:fs";
 import { join } from "node:path";
 import { afterAll, beforeAll, describe, expect, onTestFinished, test } from "vitest";
 import { parse, parseAllDocuments } from "yaml";
@@ -21,6 +30,14 @@ afterAll(folder.remove);
 
 test("the project's tests pass as written", async () => {
   expect(await run(project, "npm", "test")).toMatch(/Tests +5 passed \(5\)/);
+});
+
+test("its linter passes as written, and finds a slip", async () => {
+  await run(project, "npm", "run", "lint");
+  const slip = join(project, "controllers/slip.ts");
+  writeFileSync(slip, "export const same = (a: number) => a === a;");
+  onTestFinished(() => rmSync(slip));
+  await expect(run(project, "npm", "run", "lint")).rejects.toThrow("noSelfCompare");
 });
 
 test("a second init is refused in one line", async () => {

@@ -2,6 +2,7 @@ import { hash } from "node:crypto";
 import { existsSync, mkdirSync, readdirSync, readFileSync, statSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { afterAll, beforeAll, describe, expect, onTestFinished, test } from "vitest";
+import { brokenLinks } from "../../scripts/broken-links.js";
 import { startCluster } from "../../src/testing/index.js";
 import { temporaryFolder } from "../../src/testing/tether.js";
 import { ROOT, startCli } from "../support/cli.js";
@@ -147,10 +148,33 @@ describe("installed from npm pack", () => {
     await expect(tsc("--noEmit", "mistake.ts")).rejects.toThrow("Property 'colour' does not exist");
   });
 
+  const filesIn = (folder, ending) =>
+    readdirSync(join(installed, folder), { recursive: true, encoding: "utf8" })
+      .map((name) => join(folder, name))
+      .filter((name) => name.endsWith(ending) && !name.startsWith("node_modules") && !isStale(name));
+
+  test("every link of its README and its other pages leads to a file that it holds", () => {
+    const pages = filesIn(".", ".md");
+    expect(pages).toEqual(expect.arrayContaining(["README.md", "SECURITY.md", "docs/tutorial.md"]));
+    expect(pages.flatMap((page) => brokenLinks(join(installed, page)))).toEqual([]);
+  });
+
+  test("its source and declaration maps lead to sources that it holds", () => {
+    const maps = filesIn("dist", ".map");
+    expect(maps).toEqual(expect.arrayContaining(["dist/src/index.js.map", "dist/src/index.d.ts.map"]));
+    const sources = maps.flatMap((map) =>
+      JSON.parse(readFileSync(join(installed, map), "utf8")).sources.map((source) =>
+        join(installed, map, "..", source),
+      ),
+    );
+    expect(sources.filter((source) => !existsSync(source))).toEqual([]);
+  });
+
   test("it holds the chart, the status page and no test of ours, and its init writes a project", async () => {
     expect(existsSync(join(installed, "manifests/chart/Chart.yaml"))).toBe(true);
     expect(existsSync(join(installed, "dist/src/servers/status-page.generated.js"))).toBe(true);
-    expect(readdirSync(join(installed, "dist"), { recursive: true }).join()).not.toContain(".test");
+    for (const folder of ["dist", "src", "controllers"])
+      expect(readdirSync(join(installed, folder), { recursive: true }).join()).not.toContain(".test");
     await run(user, "node_modules/.bin/oncrd", "init", "fresh");
     const expected = readdirSync(join(ROOT, "templates")).map((name) =>
       name.replace("gitignore", ".gitignore"),

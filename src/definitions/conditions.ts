@@ -21,6 +21,8 @@ export function conditionTime(ms: number): string {
 /**
  * Returns the conditions with one added or replaced. As Kubernetes requires, `lastTransitionTime`
  * moves only when `status` does, so writing an unchanged condition changes nothing.
+ *
+ * @example const conditions = setCondition(status?.conditions, { type: "Synced", status: "True", reason: "Copied" });
  */
 export function setCondition<C extends { readonly type: string; readonly status: string } = StatusCondition>(
   conditions: readonly C[] | undefined,

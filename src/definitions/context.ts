@@ -78,11 +78,15 @@ export interface Context<T = KubeObject, State = unknown> extends MapContext, Re
   /**
    * In `reconcile` and `finalize`: sets these fields of the object's status, and no others. `conditions`
    * are merged by `type`, and get their time and `observedGeneration`. Writes only if something would change.
+   *
+   * @example await ctx.setStatus({ phase: "Provisioning" });
    */
   setStatus(fields: StatusFields<StatusOf<T>>): Promise<void>;
   /**
    * In `reconcile`, at most once: makes the object's children match the list. What an earlier call made and this
    * one does not list is deleted. If a child fails, this still resolves, and the reconcile fails when it returns.
+   *
+   * @example const { ready } = await ctx.children([{ resource: ConfigMaps, object: { metadata: { name }, data } }]);
    */
   children<Resources>(list: ChildList<Resources>): Promise<ChildrenResult>;
   /**
@@ -101,7 +105,11 @@ export interface Context<T = KubeObject, State = unknown> extends MapContext, Re
   now(): number;
   /** What `onStart` returned. */
   readonly state: State;
-  /** Records a Kubernetes Event; repeats are counted on one. Never rejects, so it need not be awaited. */
+  /**
+   * Records a Kubernetes Event; repeats are counted on one. Never rejects, so it need not be awaited.
+   *
+   * @example void ctx.event(object, { type: "Warning", reason: "QuotaLow", message: "90% of the quota is used" });
+   */
   event(object: DeepReadonly<KubeObject>, event: EventOptions): Promise<void>;
   /** The namespaces that `--namespace` confines the cache to. Empty: the whole cluster. */
   readonly namespaces: readonly string[];

@@ -39,7 +39,19 @@ import type {
   Watch,
 } from "./types.js";
 
-/** Checks a controller's definition and returns it with its types, so a test can call its hooks. */
+/**
+ * Checks a controller's definition and returns it with its types, so a test can call its hooks.
+ *
+ * @example
+ * export default defineController({
+ *   name: "greeting",
+ *   requiresCRD: Greetings,
+ *   owns: [ConfigMaps],
+ *   async reconcile({ metadata: { name }, spec }, { children }) {
+ *     await children([{ resource: ConfigMaps, object: { metadata: { name }, data: { who: spec.who } } }]);
+ *   },
+ * });
+ */
 export function defineController<
   const Requires extends Requirements | Each = never,
   const For extends ResourceRef = never,
@@ -56,7 +68,11 @@ export function defineController<
   return Object.freeze(controller) as unknown as Controller<Reconciled<Requires, For>, State>;
 }
 
-/** Runs several controllers only while all of them can. */
+/**
+ * Runs several controllers only while all of them can.
+ *
+ * @example const group = defineGroup({ name: "databases", controllers: [servers, roles] });
+ */
 export function defineGroup(definition: GroupDefinition): Group {
   const subject = subjectOf("group", definition);
   groupFields(definition, subject);
@@ -66,18 +82,38 @@ export function defineGroup(definition: GroupDefinition): Group {
   return Object.freeze({ ...definition, kind: "group" });
 }
 
-/** Long-lived work that is not a controller. */
+/**
+ * Long-lived work that is not a controller.
+ *
+ * @example
+ * const pool = defineTask({
+ *   name: "pool",
+ *   async run({ stopping }) {
+ *     const connection = await connect();
+ *     await once(stopping, "abort");
+ *     await connection.close();
+ *   },
+ * });
+ */
 export function defineTask(definition: TaskDefinition): Task {
   taskFields(definition, subjectOf("task", definition));
   return Object.freeze({ ...definition, kind: "task" });
 }
 
-/** An entry for `watches` that keeps its types when it is written apart from the controller. */
+/**
+ * An entry for `watches` that keeps its types when it is written apart from the controller.
+ *
+ * @example const everyGreeting = watch(Namespaces, (_, { cache }) => cache.list(Greetings));
+ */
 export function watch<const R extends ResourceRef>(resource: R, map?: Watch<R>["map"]): Watch<R> {
   return map ? { resource, map } : { resource };
 }
 
-/** A `filter` that passes changes of the spec and drops those of status or metadata. */
+/**
+ * A `filter` that passes changes of the spec and drops those of status or metadata.
+ *
+ * @example defineController({ name: "greeting", requiresCRD: Greetings, filter: generationChanged, reconcile() {} });
+ */
 export function generationChanged(
   previous: { readonly metadata: Pick<KubeObject["metadata"], "generation"> },
   current: { readonly metadata: Pick<KubeObject["metadata"], "generation"> },

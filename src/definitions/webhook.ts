@@ -46,7 +46,16 @@ export function admits(webhook: Webhook): webhook is Webhook & AdmissionWebhook<
 const path = matching('a path such as "/convert"', /^(\/[\w.~-]+)+\/?$|^\/$/);
 const webhookFields = fields({ path, convert: callable, admit: callable, kind: oneOf("webhook") }, ["path"]);
 
-/** Validates or mutates the objects of one resource. It knows enough to be registered. */
+/**
+ * Validates or mutates the objects of one resource. It knows enough to be registered.
+ *
+ * @example
+ * const rules = defineWebhook({
+ *   name: "greeting-rules",
+ *   for: Greetings,
+ *   validate: ({ spec }) => (spec.who === "nobody" ? "spec.who must be somebody" : undefined),
+ * });
+ */
 export function defineWebhook<const For extends ResourceRef>(
   definition: ResourceWebhookDefinition<ObjectOf<For>, For>,
 ): ResourceWebhook<ObjectOf<For>>;

@@ -8,7 +8,11 @@ export interface ApiStatus {
   readonly details?: { readonly name?: string; readonly kind?: string; readonly retryAfterSeconds?: number };
 }
 
-/** The API server refused a request. */
+/**
+ * The API server refused a request.
+ *
+ * @example const isConflict = error instanceof ApiError && error.code === 409;
+ */
 export class ApiError extends Error {
   override readonly name = "ApiError";
   /** The HTTP status, such as 409. */

@@ -32,7 +32,14 @@ import type { ManagerOptions } from "./options.js";
 import { Parts } from "./parts.js";
 import { documentOf, stateOf } from "./status.js";
 
-/** Runs controllers, groups, tasks and webhooks against one cluster. Constructing one starts nothing. */
+/**
+ * Runs controllers, groups, tasks and webhooks against one cluster. Constructing one starts nothing.
+ *
+ * @example
+ * const stop = new AbortController();
+ * process.once("SIGTERM", () => stop.abort());
+ * await new Manager({ controllers: [servers, roles] }).run(stop.signal);
+ */
 export class Manager {
   /** For the host cluster. It works in a standby too, and refuses writes once the controllers have shut down. */
   readonly client: Client;

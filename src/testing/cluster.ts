@@ -86,7 +86,16 @@ const checkOptions = fields({
 });
 const checkRights = fields({ rules: listOf(() => {}), namespace: text, name: text }, ["rules"]);
 
-/** Starts a real etcd and kube-apiserver on loopback. They end with this process at the latest. */
+/**
+ * Starts a real etcd and kube-apiserver on loopback. They end with this process at the latest.
+ *
+ * @example
+ * const cluster = await startCluster();
+ * await cluster.installCRD(Greetings);
+ * const operator = await cluster.runManager({ controllers: [servers, roles] });
+ * await operator.settled();
+ * await cluster.stop();
+ */
 export async function startCluster(options: ClusterOptions = {}): Promise<Cluster> {
   checkOptions(options, "startCluster:");
   checkPlatform("oncrd/testing");

@@ -16,7 +16,11 @@ export interface WaitOptions {
 
 type Falsy = false | 0 | "" | null | undefined;
 
-/** Calls `check` until it gives a truthy value, and returns that value. A throw means "not yet". */
+/**
+ * Calls `check` until it gives a truthy value, and returns that value. A throw means "not yet".
+ *
+ * @example const made = await waitFor(() => cluster.get(ConfigMaps, { name }));
+ */
 export async function waitFor<T>(
   check: () => T | Falsy | PromiseLike<T | Falsy>,
   { timeoutMs = DEFAULT_TIMEOUT_MS, description = String(check) }: WaitOptions = {},
