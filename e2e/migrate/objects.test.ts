@@ -123,10 +123,15 @@ test.concurrent("a stored version that cannot be read is not taken for harmless"
 test.concurrent("what the server would refuse or never serve changes nothing", async (context) => {
   const { expect } = context;
   const ropes = ropesOf(context, "refused");
-  await ropes.seed();
+  await ropes.seed("a");
+  const unstored = ropes.manifest({ v2: FIELDS });
+  Object.assign(unstored.spec.versions[0], { served: false, storage: false });
   const cords = { metadata: { name: "cords.refused.example.com" }, names: { kind: "Rope", plural: "cords" } };
   for (const [crd, text] of [
     [ropes.manifest({ v1: FIELDS }, { scope: "Cluster" }), "spec.scope"],
+    [unstored, "storage version"],
+    [ropes.manifest({ v1: FIELDS }, { metadata: { labels: { team: "blue." } } }), "metadata.labels"],
+    [ropes.manifest({ v1: FIELDS }, { conversion: { strategy: "Webhook" } }), "spec.conversion"],
     [ropes.manifest({ v1: { metres: { tpye: "integer" } } }), "tpye"],
     [ropes.manifest({ v1: FIELDS }, cords), "ropes.refused.example.com has the kind Rope"],
   ]) {
@@ -134,6 +139,10 @@ test.concurrent("what the server would refuse or never serve changes nothing", a
     expect([code, stderr]).toEqual([1, expect.stringMatching(/^error: nothing was changed/m)]);
     expect(stderr).toContain(text);
   }
+  const numbered = await ropes.migrate(
+    ropes.manifest({ v1: FIELDS }, { metadata: { labels: { release: 2 } } }),
+  );
+  expect(numbered.stderr).toContain("metadata.labels must be a map of strings");
 });
 
 test.concurrent.for([
@@ -300,6 +309,45 @@ test.concurrent("an edit or a deletion between its read and its write is kept", 
     { metres: 8, colour: "blue" },
     ["painter v2 colour", "sizer v2 metres"],
   ]);
+});
+
+test.concurrent("a claim that is made after the comparison is not lost unasked", async (context) => {
+  const { expect } = context;
+  const ropes = ropesOf(context, "late");
+  await cluster.installCRD(ropes.manifest({ v2: { ...FIELDS, twist: string }, v1: FIELDS }));
+  const proxy = await proxyFor(context);
+  const writes = proxy.inject(
+    ({ method, query }) => method === "PATCH" && !query.has("dryRun"),
+    faults.hold(),
+  );
+  const exit = ropes.migrate(ropes.manifest({ v1: FIELDS }), [], proxy.kubeconfig);
+  await waitFor(() => writes.hits.length === 1, { timeoutMs: 60_000 });
+  await ropes.apply("twister", "v2", "a", { twist: "Z" });
+  writes.remove();
+
+  const { stderr } = await exit;
+  expect(stderr).toMatch(/spec\.twist: the field manager "twister" .* 1 object: default\/a\n/);
+  expect(await ropes.versions()).toEqual(["v1", "v2"]);
+  expect(await ropes.migrate(ropes.manifest({ v1: FIELDS }), ["--accept", ...idsIn(stderr)])).toMatchObject({
+    code: 0,
+  });
+  await ropes.apply("twister", "v1", "a", { metres: 1 });
+});
+
+test.concurrent("claims that the server erases while the webhook is down are put back", async (context) => {
+  const { expect } = context;
+  const ropes = ropesOf(context, "erased");
+  const three = { v3: FIELDS, v2: FIELDS, v1: FIELDS };
+  await cluster.installCRD(ropes.manifest(three));
+  await ropes.apply("sizer", "v2", "a", { metres: 7 });
+  await ropes.apply("painter", "v3", "a", { colour: "red" });
+  const webhook = { conversionReviewVersions: ["v1"], clientConfig: { url: "https://127.0.0.1:1" } };
+  const down = { conversion: { strategy: "Webhook", webhook } };
+  await cluster.installCRD(ropes.manifest(three, down));
+
+  const { stderr } = await ropes.migrate(ropes.manifest({ v3: FIELDS, v1: FIELDS }, down));
+  expect(stderr).toContain("managedFields are now in v1. That concerns 1 object: default/a\n");
+  expect(claimsOf(await ropes.get("v1", "a"))).toEqual(["painter v1 colour", "sizer v1 metres"]);
 });
 
 test.concurrent("it trims nothing if the CRD is changed under it, and ends on SIGTERM", async (context) => {

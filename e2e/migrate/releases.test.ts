@@ -308,3 +308,28 @@ test.concurrent(
     expect((await ropes.get("v1", "b")).spec.length).toBe(7);
   },
 );
+
+test.concurrent(
+  "an object that the conversion refuses is named, before and after the stored version changes",
+  LIMIT,
+  async (context) => {
+    const { expect } = context;
+    const ropes = await releases(context, cluster, "unconverted");
+    expect(await ropes.migrate(2)).toMatchObject({ code: 0 });
+    await ropes.rollOut(3);
+    await ropes.apply("sizer", "v1alpha1", "bad", { metres: 7, colour: "cursed" });
+    await waitFor(() => ropes.apply("sizer", "v1", "good", { length: 7 }));
+
+    const refused = await ropes.migrate(3);
+    expect(refused.stderr).toMatch(
+      /v1alpha1 as v1: the conversion webhook failed .* That concerns default\/bad\n/,
+    );
+    expect((await ropes.crd()).status.storedVersions).toEqual(["v1alpha1"]);
+
+    const forced = await ropes.migrate(3, "--accept", ...idsIn(refused.stderr));
+    expect(forced.stderr).toMatch(/the conversion webhook failed .* 1 object: default\/bad\n/);
+    expect(await ropes.stored()).toEqual({ bad: "v1alpha1", good: "v1" });
+    expect((await ropes.crd()).status.storedVersions).toEqual(["v1alpha1", "v1"]);
+    expect(refused.stderr + forced.stderr).not.toContain("cursed");
+  },
+);

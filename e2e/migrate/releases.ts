@@ -22,6 +22,7 @@ const sourceOf = (group: string, release: number): string => `
   const converted = {
     ...v1alpha1,
     up({ metadata: { annotations: { [TWIST]: twist, ...annotations } = {} }, spec: { metres, ...rest } }) {
+      if (rest.colour === "cursed") throw new Error("cursed is no colour");
       return { metadata: { annotations }, spec: { ...rest, length: metres, twist } };
     },
     down({ metadata, spec: { length, twist, ...rest } }) {

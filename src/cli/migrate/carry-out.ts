@@ -3,6 +3,7 @@ import { InputError } from "../../input/validation.js";
 import { ApiError, isNetworkError } from "../../kube/errors.js";
 import { idOf, type KubeObject } from "../../kube/objects.js";
 import { isInjected } from "../../servers/webhooks/certificate/targets.js";
+import { plain } from "../terminal.js";
 import { causeOf } from "./causes.js";
 import type { LostClaim } from "./claims.js";
 import { forEachObject, type OnProgress } from "./each-object.js";
@@ -40,7 +41,7 @@ export async function carryOut(run: Run): Promise<void> {
   if (crd) await disown(api, crd);
   for (const step of judgement.steps) {
     observer.began(step);
-    crd = crd ? await take(run, step, crd) : await create(run);
+    crd = crd && step.action !== "create" ? await take(run, step, crd) : await create(run);
   }
 }
 
@@ -50,11 +51,9 @@ async function create({ api, judgement }: Run): Promise<Installed> {
   return crd;
 }
 
-async function take(run: Run, step: Step, crd: Installed): Promise<Installed> {
+async function take(run: Run, step: Exclude<Step, { action: "create" }>, crd: Installed): Promise<Installed> {
   const { api, judgement } = run;
   switch (step.action) {
-    case "create":
-      return crd;
     case "label":
       // The answer may have a spec that someone has changed meanwhile, which the next write must notice.
       await writeMarks(api, crd, judgement.marks);
@@ -135,7 +134,7 @@ async function moveEach(
   await forEachObject(api, listing, (object) =>
     moveDespiteReset(object).catch((error) => {
       if (!(error instanceof ApiError || error instanceof InputError)) throw error;
-      const cause = causeOf(error);
+      const cause = plain(causeOf(error));
       const isListed = left.has(cause) || left.subjects().length < MOST_CAUSES;
       left.add(isListed ? cause : "other causes", undefined, idOf(object.metadata));
     }),

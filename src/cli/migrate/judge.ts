@@ -38,6 +38,7 @@ export interface Judgement {
   readonly marks: Marks;
 }
 
+const NOTHING_KNOWN = { differs: true, steps: [], findings: [], notes: [], order: "any" } as const;
 const DRY_RUN = { dryRun: "All", fieldValidation: "Strict", fieldManager: FIELD_MANAGER };
 
 /** Compares each CRD with the installed one and with the stored objects. It changes nothing. */
@@ -104,10 +105,15 @@ async function judgeChange(
 ): Promise<Judgement> {
   const { name, deletionTimestamp } = installed.metadata;
   const obstacles = deletionTimestamp ? [`${name} is being deleted. Wait until it has gone.`] : [];
-  const wanted = await asStored(api, installed, specOf(crd)).catch((error) => {
+  const marks = marksOf(crd);
+  let wanted = specOf(crd);
+  try {
+    wanted = await asStored(api, installed, wanted, marks);
+  } catch (error) {
     obstacles.push(refusalOf(name, error));
-    return specOf(crd);
-  });
+    // Without the right to write, the rest can still be told. Of an invalid CRD it cannot.
+    if (!hasCode(error, 403)) return { ...NOTHING_KNOWN, name, obstacles, installed, wanted, marks };
+  }
   const { findings, notes, claimed } = await survey(api, installed, wanted, onProgress).catch((error) => {
     if (!(error instanceof ApiError)) throw error;
     obstacles.push(`cannot list ${name}, to see what the change would do: ${causeOf(error)}`);
@@ -121,7 +127,6 @@ async function judgeChange(
           "the removed version too. Make that two releases",
       ),
     );
-  const marks = marksOf(crd);
   const labelling: Step[] = hasMarks(installed, marks) ? [] : [{ action: "label" }];
   return {
     name,
@@ -138,10 +143,14 @@ async function judgeChange(
 }
 
 /** The spec as the server would store it. The dry run keeps removed versions, which may still be in `storedVersions`. */
-async function asStored(api: Api, { metadata, spec: before }: Installed, spec: Spec): Promise<Spec> {
-  if (isInstalled(spec, before)) return spec;
-  const value = keepingCaBundle(withVersionsOf(spec, before), before);
-  const operations = [{ op: "replace", path: "/spec", value }];
+async function asStored(api: Api, installed: Installed, spec: Spec, marks: Marks): Promise<Spec> {
+  const { metadata, spec: before } = installed;
+  if (isInstalled(spec, before) && hasMarks(installed, marks)) return spec;
+  const operations = [
+    { op: "replace", path: "/spec", value: keepingCaBundle(withVersionsOf(spec, before), before) },
+    { op: "add", path: "/metadata/labels", value: { ...metadata.labels, ...marks.labels } },
+    { op: "add", path: "/metadata/annotations", value: { ...metadata.annotations, ...marks.annotations } },
+  ];
   const tried = await patch<Installed>(api, crdPath(metadata.name), JSON_PATCH, operations, DRY_RUN);
   const versions = tried.spec.versions.filter(({ name }) => versionIn(spec, name));
   return withCaBundle({ ...tried.spec, versions }, webhookOf(spec)?.caBundle);

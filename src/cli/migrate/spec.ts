@@ -21,6 +21,9 @@ export interface Installed extends Crd {
   };
 }
 
+export const isEstablished = ({ status }: Installed): boolean =>
+  status?.conditions?.some((each) => each.type === "Established" && each.status === "True") ?? false;
+
 export const versionIn = (spec: Spec, name: string): CrdVersion | undefined =>
   spec.versions.find((each) => each.name === name);
 

@@ -12,6 +12,7 @@ import { harmTo } from "./harm.js";
 import { olderStored } from "./plan.js";
 import {
   type Installed,
+  isEstablished,
   type Spec,
   servedBy,
   storageOf,
@@ -20,6 +21,7 @@ import {
   webhookOf,
 } from "./spec.js";
 import { Tally } from "./tally.js";
+import { unconvertible } from "./unconvertible.js";
 
 export interface Survey {
   readonly findings: Finding[];
@@ -39,6 +41,9 @@ export async function survey(
 ): Promise<Survey> {
   const { spec, metadata } = installed;
   const result: Survey = { findings: [], notes: [], claimed: [] };
+  // A CRD that has never been served has no objects, and cannot be listed.
+  if (!isEstablished(installed)) return result;
+  result.findings.push(...(await unconvertible(api, installed, wanted, onProgress)));
   const claims = new Tally<Finding>(NAMED);
   const claimed = new Set<string>();
   function noteClaims({ metadata: object }: KubeObject): void {

@@ -1,6 +1,7 @@
 // What a CRD's file asks for. It may have been saved from a cluster, with all that the server adds.
 import { isDeepStrictEqual } from "node:util";
 import type { Crd } from "../../definitions/crd/manifest.js";
+import { isRecord, must } from "../../input/validation.js";
 import type { ObjectMeta } from "../../kube/objects.js";
 import { type FieldSet, stepsOf } from "../../run/children/repair/field-sets.js";
 import { fromBase64 } from "../../servers/webhooks/certificate/pair.js";
@@ -9,11 +10,18 @@ import { type Installed, type Spec, webhookOf, withCaBundle } from "./spec.js";
 
 const LAST_APPLIED = "kubectl.kubernetes.io/last-applied-configuration";
 
+const texts = must(
+  "a map of strings, with numbers and booleans in quotes",
+  (given) => isRecord(given) && Object.values(given).every((each) => typeof each === "string"),
+);
+
 export type Marks = Required<Pick<ObjectMeta, "labels" | "annotations">>;
 
 /** Its labels and annotations. */
 export function marksOf(crd: Crd): Marks {
-  const { labels, annotations } = crd.metadata as ObjectMeta;
+  const { name, labels, annotations } = crd.metadata as ObjectMeta;
+  for (const [sort, given] of Object.entries({ labels, annotations }))
+    texts(given ?? {}, `${name}: metadata.${sort}`);
   const { [LAST_APPLIED]: _, ...rest } = annotations ?? {};
   return { labels: labels ?? {}, annotations: rest };
 }
@@ -41,6 +49,6 @@ export function specOf({ spec }: Crd): Spec {
   const { service, caBundle } = webhook;
   const clientConfig = { ...webhook, ...(service && { service: { port: 443, ...service } }) };
   const conversion = { ...spec.conversion, webhook: { ...spec.conversion?.webhook, clientConfig } };
-  const hasCertificate = fromBase64(caBundle).includes("BEGIN CERTIFICATE");
+  const hasCertificate = fromBase64(String(caBundle)).includes("BEGIN CERTIFICATE");
   return withCaBundle({ ...spec, names, conversion }, hasCertificate ? caBundle : undefined);
 }

@@ -13,7 +13,8 @@ export function wordMigration(judgements: readonly Judgement[]): string[] {
   return [...details, ...wordOrder(judgements)];
 }
 
-export function wordSteps({ name, steps }: Judgement): string[] {
+export function wordSteps({ name, steps, obstacles }: Judgement): string[] {
+  if (obstacles.length > 0 && steps.length === 0) return [`${name} cannot be migrated:`];
   if (steps.length === 0) return [`${name} is up to date.`];
   return [
     `${name} would take these steps:`,
