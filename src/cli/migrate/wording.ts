@@ -1,20 +1,8 @@
 import { escapeControls } from "../../telemetry/logger.js";
-import { plain } from "../terminal.js";
 import type { Judgement } from "./judge.js";
 import type { Order, Step } from "./plan.js";
 
-/** A judgement as lines for a terminal, with each CRD's steps, findings and obstacles, and then the order. */
-export function wordMigration(judgements: readonly Judgement[]): string[] {
-  const details = judgements.flatMap((judgement) => [
-    ...wordSteps(judgement),
-    ...judgement.findings.map(({ id, text }) => `  [${id}] ${escapeControls(text)}`),
-    ...judgement.obstacles.map((text) => `  ${plain(text)}`),
-  ]);
-  return [...details, ...wordOrder(judgements)];
-}
-
-export function wordSteps({ name, steps, obstacles }: Judgement): string[] {
-  if (obstacles.length > 0 && steps.length === 0) return [`${name} cannot be migrated:`];
+export function wordSteps({ name, steps }: Judgement): string[] {
   if (steps.length === 0) return [`${name} is up to date.`];
   return [
     `${name} would take these steps:`,
@@ -47,7 +35,7 @@ export function wordStep(step: Step): string {
 }
 
 /** The order for all CRDs together. It is `undefined` if some must come before the pods, and some after. */
-export function orderOf(judgements: readonly Judgement[]): Order | undefined {
+function orderOf(judgements: readonly Judgement[]): Order | undefined {
   const changing = judgements.filter(({ steps }) => steps.length > 0);
   if (!changing.some(({ order }) => order === "migrate first"))
     return changing.some(({ order }) => order === "pods first") ? "pods first" : "any";
