@@ -379,12 +379,11 @@ test.concurrent("a built operator installs its own CRDs, with the Service that i
   const { expect, onTestFinished } = context;
   const source = `
     import { defineController, defineCRD } from "oncrd";
-    const spec = { type: "object", properties: { metres: { type: "integer" } } };
+    const spec = { type: "object", properties: { metres: { type: "integer", description: "m ≥ 0, or \\"$&\\"" } } };
     const same = ({ spec }) => ({ spec });
     const Ropes = defineCRD({
       group: "built.example.com", kind: "Rope", storage: "v2", versions: { v1: { spec, up: same, down: same }, v2: { spec } },
     });
-    setInterval(() => {}, 1000);
     export default defineController({ name: "ropes", requiresCRD: Ropes, reconcile() {} });`;
   const options = {
     cwd: project({ "ropes.js": source }, onTestFinished),

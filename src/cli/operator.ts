@@ -1,5 +1,5 @@
 import { Command, CommanderError, Option } from "commander";
-import type { Crd } from "../definitions/crd/manifest.js";
+import type { Crd, crdManifest } from "../definitions/crd/manifest.js";
 import type { Item } from "../manager/items.js";
 import { escapeControls, messageOf } from "../telemetry/logger.js";
 import {
@@ -31,7 +31,9 @@ export interface Modules {
   readonly argument?: readonly [name: string, help: string];
   load(paths: readonly string[]): Promise<Item[]>;
   /** The CRDs of a built operator, for `diff`, and for `migrate` with no path. */
-  crds?(): Promise<Crd[]>;
+  crds?(): Crd[];
+  /** Otherwise `diff` makes them with this, which must stay out of a built operator. */
+  loadGenerator?(): Promise<typeof crdManifest>;
 }
 
 /** The commands of a running operator, which `oncrd` and a built `operator.mjs` both have. */
@@ -111,6 +113,7 @@ export function operatorProgram(modules: Modules): Command {
       await diff(() => modules.load(diffing.args), readFlags(diffing), {
         ...diffing.opts(),
         ownCrds: modules.crds,
+        loadGenerator: modules.loadGenerator,
       });
     });
   if (modules.argument) diffing.argument(...modules.argument);

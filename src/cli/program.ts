@@ -3,7 +3,7 @@ import type { Command } from "commander";
 import { checkNamespaces, type ManagerOptions } from "../manager/options.js";
 import { addFlags, asUsage, readFlags, repeatable } from "./flags.js";
 import { loadItems } from "./load.js";
-import { operatorProgram } from "./operator.js";
+import { type Modules, operatorProgram } from "./operator.js";
 
 const { version, description } = createRequire(import.meta.url)("oncrd/package.json");
 const PATHS = ["<path...>", "modules, or folders of them, that export controllers"] as const;
@@ -23,7 +23,10 @@ function rightsOptions(command: Command): ManagerOptions & Record<"namespace" | 
   return { ...options, namespace: [options.namespace ?? []].flat(), disable: [options.disable ?? []].flat() };
 }
 
-export const program: Command = operatorProgram({ argument: PATHS, load: loadItems })
+const loadGenerator: Modules["loadGenerator"] = async () =>
+  (await import("../definitions/crd/manifest.js")).crdManifest;
+
+export const program: Command = operatorProgram({ argument: PATHS, load: loadItems, loadGenerator })
   .description(description)
   .version(version);
 

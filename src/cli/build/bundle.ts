@@ -2,7 +2,8 @@ import { createRequire } from "node:module";
 import { dirname, join } from "node:path";
 import { fileURLToPath } from "node:url";
 import { type BuildFailure, type BuildOptions, build, type Metafile } from "esbuild";
-import type { WebhookAddress } from "../../definitions/crd/manifest.js";
+import type { Crd } from "../../definitions/crd/manifest.js";
+import { toJson } from "../../input/json.js";
 import { InputError } from "../../input/validation.js";
 import { DIST, libraries, UNMAPPED } from "./libraries.js";
 import { explainFailure, type Input, RUNTIME_LOOKUPS } from "./obstacles.js";
@@ -20,6 +21,8 @@ const require = createRequire(import.meta.url);
 const own = (path: string): string => fileURLToPath(new URL(path, import.meta.url));
 /** Nothing is written there. The map's paths start from it, whatever --out is. */
 const OUTFILE = "build/operator.mjs";
+/** The entry uses it, and `withCrds` declares it. */
+const CRDS_FUNCTION = "oncrdCrdsAsJson";
 
 const OPTIONS = {
   bundle: true,
@@ -46,15 +49,11 @@ const OPTIONS = {
 } satisfies BuildOptions;
 
 /** Joins a project's modules, what they import and the commands of a running operator into one file. */
-export async function bundle(
-  { root, files }: Project,
-  external: readonly string[],
-  webhook: WebhookAddress | undefined,
-): Promise<Bundle> {
+export async function bundle({ root, files }: Project, external: readonly string[]): Promise<Bundle> {
   const { outputFiles, metafile, warnings } = await build({
     ...OPTIONS,
     absWorkingDir: root,
-    stdin: { contents: entryFor(files, webhook) + UNMAPPED, resolveDir: root },
+    stdin: { contents: entryFor(files) + UNMAPPED, resolveDir: root },
     external: [...external],
     alias: aliasesFor(external),
     plugins: [libraries(root)],
@@ -73,6 +72,19 @@ export async function bundle(
   return { code: textOf(".mjs"), map, inputs };
 }
 
+/**
+ * Completes a bundle with its CRDs, which are known only later, so that it needs no generator to make them. They go
+ * after the code, where the map is not affected, and in ASCII, which V8 keeps at one byte for each character.
+ */
+export function withCrds(code: string, crds: readonly Crd[]): string {
+  const literal = JSON.stringify(toJson(crds)).replace(
+    /[\u007f-\uffff]/g,
+    (character) => `\\u${character.charCodeAt(0).toString(16).padStart(4, "0")}`,
+  );
+  const end = code.lastIndexOf("//# sourceMappingURL=");
+  return `${code.slice(0, end)}function ${CRDS_FUNCTION}(){return ${literal}}\n${code.slice(end)}`;
+}
+
 /** With one prom-client there is one default registry, in which `ProcessManager` finds the modules' metrics. */
 function aliasesFor(external: readonly string[]): Record<string, string> {
   return external.includes("prom-client") ? {} : { "prom-client": dirname(require.resolve("prom-client")) };
@@ -88,10 +100,10 @@ function importedBy(files: readonly string[], { inputs, outputs }: Metafile, roo
 }
 
 /** What is behind an `import()` is in the bundle, but is evaluated only when it is called. */
-function entryFor(files: readonly string[], webhook: WebhookAddress | undefined): string {
+function entryFor(files: readonly string[]): string {
   const text = JSON.stringify;
   const modules = files.map((file) => `{ file: ${text(file)}, load: () => import(${text(`./${file}`)}) }`);
   return `
     import { main } from ${text(own("runtime/main.js"))};
-    await main(${text(require("oncrd/package.json").version)}, [${modules.join(", ")}], ${text(webhook)});`;
+    await main(${text(require("oncrd/package.json").version)}, [${modules.join(", ")}], ${CRDS_FUNCTION});`;
 }

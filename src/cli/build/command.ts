@@ -13,7 +13,7 @@ import { checkVersions } from "../crds/versions.js";
 import { UsageError } from "../flags.js";
 import { itemsOf, loadModules } from "../load.js";
 import { toYaml } from "../to-yaml.js";
-import { bundle } from "./bundle.js";
+import { bundle, withCrds } from "./bundle.js";
 import { doubtsAbout, refuseNativePackages } from "./obstacles.js";
 import { MARK, writeOutput } from "./output.js";
 import { findProject } from "./project.js";
@@ -44,7 +44,7 @@ async function makeAndWrite(paths: readonly string[], options: BuildOptions): Pr
 
   // Before the modules are loaded, as a native package whose install script has not run would fail there unexplained.
   const project = await findProject(paths);
-  const { code, map, inputs } = await bundle(project, external, webhook);
+  const { code: bundled, map, inputs } = await bundle(project, external);
   await refuseNativePackages(project.root, inputs);
 
   const loaded = await loadModules(paths);
@@ -52,7 +52,8 @@ async function makeAndWrite(paths: readonly string[], options: BuildOptions): Pr
   const items = itemsOf(loaded);
   refuseUnserved(crds, items);
   const { values, notes } = chartValues(items, options);
-  const manifests = crds.map((crd) => [`crds/${crd.name}.yaml`, marked(crdManifest(crd, webhook))] as const);
+  const manifests = crds.map((crd) => crdManifest(crd, webhook));
+  const code = withCrds(bundled, manifests);
   refuseUnaccepted(await checkVersions(crds, hubTrips), accept);
 
   const doubts = await doubtsAbout(project.root, inputs);
@@ -66,7 +67,7 @@ async function makeAndWrite(paths: readonly string[], options: BuildOptions): Pr
     ["operator.mjs", code],
     ["operator.mjs.map", map],
     ["values.yaml", marked(values)],
-    ...manifests,
+    ...manifests.map((crd) => [`crds/${crd.metadata.name}.yaml`, marked(crd)] as const),
   ]);
   await writeOutput(out, files);
   for (const line of [...doubts, ...notes]) note(line);

@@ -13,7 +13,7 @@ import { Preview } from "./preview.js";
 import { formatReport } from "./report/format.js";
 import { EXIT_CODES } from "./report/report.js";
 
-export interface DiffOptions extends Pick<CrdSources, "ownCrds"> {
+export interface DiffOptions extends Pick<CrdSources, "ownCrds" | "loadGenerator"> {
   readonly controller?: string | undefined;
   readonly json?: boolean | undefined;
   readonly allowNetwork?: boolean | undefined;
@@ -23,7 +23,7 @@ export interface DiffOptions extends Pick<CrdSources, "ownCrds"> {
 export async function diff(
   load: () => Promise<Item[]>,
   { options: { webhookService, ...options }, nameOf }: ReturnType<typeof readFlags>,
-  { controller, json, allowNetwork, ownCrds }: DiffOptions,
+  { controller, json, allowNetwork, ownCrds, loadGenerator }: DiffOptions,
 ): Promise<void> {
   // 0 and 1 are answers, so neither an error nor a module's own `process.exit` may end it with one.
   let exitCode: number = EXIT_CODES.incomplete;
@@ -45,7 +45,7 @@ export async function diff(
     if (controller !== undefined) checkName("--controller", controller, names);
     const isChosen = (name: string): boolean => (controller ?? name) === name;
     const report = await previewClusters(
-      { items: items.all, isChosen, webhookService, ownCrds },
+      { items: items.all, isChosen, webhookService, ownCrds, loadGenerator },
       preview,
       over.signal,
     );

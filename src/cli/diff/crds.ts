@@ -1,11 +1,11 @@
 import { converts } from "../../definitions/crd/definition.js";
-import { type Crd, crdManifest, type WebhookAddress } from "../../definitions/crd/manifest.js";
+import type { Crd, crdManifest, WebhookAddress } from "../../definitions/crd/manifest.js";
 import { crdsUsedBy } from "../../definitions/crd/used.js";
 import type { Item } from "../../manager/items.js";
 import { parseService } from "../../manager/options.js";
 import { type Api, readCrd } from "../migrate/api.js";
 import { judgeMigration } from "../migrate/judge.js";
-import { webhookOf } from "../migrate/spec.js";
+import { webhookOf, withWebhook } from "../migrate/spec.js";
 import { wordStep } from "../migrate/wording.js";
 
 /** A CRD of the build that differs from the installed one. */
@@ -25,11 +25,26 @@ export interface CrdSources {
   /** Without it, a conversion webhook is where it was built to be, or else where it is now. */
   readonly webhookService: string | undefined;
   /** Those of an `operator.mjs`. */
-  readonly ownCrds?: (() => Promise<Crd[]>) | undefined;
+  readonly ownCrds?: (() => Crd[]) | undefined;
+  /** Without those, what makes them from the items. */
+  readonly loadGenerator?: (() => Promise<typeof crdManifest>) | undefined;
 }
 
-async function manifestsOf(api: Api, { items, webhookService, ownCrds }: CrdSources): Promise<Crd[]> {
-  if (ownCrds && !webhookService) return ownCrds();
+function convertedBy(service: string | undefined, crd: Crd): Crd {
+  const webhook = webhookOf(crd.spec);
+  if (!webhook || !service) return crd;
+  return {
+    ...crd,
+    spec: withWebhook(crd.spec, { service: { ...webhook.service, ...parseService(service) } }),
+  };
+}
+
+async function manifestsOf(
+  api: Api,
+  { items, webhookService, ownCrds, loadGenerator }: CrdSources,
+): Promise<Crd[]> {
+  if (!loadGenerator) return (ownCrds?.() ?? []).map((crd) => convertedBy(webhookService, crd));
+  const generate = await loadGenerator();
   async function addressFor(name: string): Promise<WebhookAddress> {
     if (webhookService) return { service: parseService(webhookService) };
     const installed = await readCrd(api, name);
@@ -37,7 +52,7 @@ async function manifestsOf(api: Api, { items, webhookService, ownCrds }: CrdSour
   }
   return Promise.all(
     crdsUsedBy(items).map(async (crd) =>
-      crdManifest(crd, converts(crd) ? await addressFor(crd.name) : undefined),
+      generate(crd, converts(crd) ? await addressFor(crd.name) : undefined),
     ),
   );
 }

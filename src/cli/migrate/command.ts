@@ -23,11 +23,10 @@ export interface MigrateOptions extends AccessOptions {
   readonly accept: readonly string[];
   readonly timeout: string;
   /** What stands in for files if no path is given. */
-  readonly ownCrds: (() => Promise<Crd[]>) | undefined;
+  readonly ownCrds: (() => Crd[]) | undefined;
 }
 
 const AGAIN = "Run the same command again to go on.";
-const LINGER_MS = 200;
 
 /** `oncrd migrate`: brings a cluster's CRDs, and their stored objects, to the CRDs in these files. */
 export async function migrate(paths: readonly string[], options: MigrateOptions): Promise<void> {
@@ -37,7 +36,7 @@ export async function migrate(paths: readonly string[], options: MigrateOptions)
   const progress = new Progress(process.stderr);
   const interrupted = childOf();
   try {
-    const own = paths.length === 0 ? await options.ownCrds?.() : undefined;
+    const own = paths.length === 0 ? options.ownCrds?.() : undefined;
     const crds = own ?? (await readCrdFiles(paths)).map(({ crd }) => crd);
     if (crds.length === 0) return console.log("This operator defines no CRD.");
     // As the first process of a container, it would otherwise ignore them.
@@ -49,8 +48,6 @@ export async function migrate(paths: readonly string[], options: MigrateOptions)
     interrupted.abort("Ended");
     progress.clear();
     transport.close();
-    // A timer or a connection that one of the operator's modules opened must not keep the process.
-    if (paths.length === 0) setTimeout(() => process.exit(), LINGER_MS).unref();
   }
 }
 

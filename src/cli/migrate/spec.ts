@@ -54,11 +54,12 @@ export function withCaBundle(spec: Spec, caBundle: string | undefined): Spec {
   const webhook = webhookOf(spec);
   if (!webhook) return spec;
   const { caBundle: _, ...address } = webhook;
-  const clientConfig = { ...address, ...(caBundle && { caBundle }) };
-  return {
-    ...spec,
-    conversion: { ...spec.conversion, webhook: { ...spec.conversion?.webhook, clientConfig } },
-  };
+  return withWebhook(spec, { ...address, ...(caBundle && { caBundle }) });
+}
+
+export function withWebhook(spec: Spec, clientConfig: ClientConfig): Spec {
+  const { conversion } = spec;
+  return { ...spec, conversion: { ...conversion, webhook: { ...conversion?.webhook, clientConfig } } };
 }
 
 /** The operator or cert-manager sets the `caBundle`, so a spec that has none leaves the installed one in place. */

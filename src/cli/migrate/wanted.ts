@@ -6,7 +6,7 @@ import type { ObjectMeta } from "../../kube/objects.js";
 import { type FieldSet, stepsOf } from "../../run/children/repair/field-sets.js";
 import { fromBase64 } from "../../servers/webhooks/certificate/pair.js";
 import { FIELD_MANAGER } from "./api.js";
-import { type Installed, type Spec, webhookOf, withCaBundle } from "./spec.js";
+import { type Installed, type Spec, webhookOf, withCaBundle, withWebhook } from "./spec.js";
 
 const LAST_APPLIED = "kubectl.kubernetes.io/last-applied-configuration";
 
@@ -48,7 +48,6 @@ export function specOf({ spec }: Crd): Spec {
   if (!webhook) return { ...spec, names, conversion: spec.conversion ?? { strategy: "None" } };
   const { service, caBundle } = webhook;
   const clientConfig = { ...webhook, ...(service && { service: { port: 443, ...service } }) };
-  const conversion = { ...spec.conversion, webhook: { ...spec.conversion?.webhook, clientConfig } };
   const hasCertificate = fromBase64(String(caBundle)).includes("BEGIN CERTIFICATE");
-  return withCaBundle({ ...spec, names, conversion }, hasCertificate ? caBundle : undefined);
+  return withCaBundle(withWebhook({ ...spec, names }, clientConfig), hasCertificate ? caBundle : undefined);
 }

@@ -1,4 +1,5 @@
-import type { Crd, WebhookAddress } from "../../../definitions/crd/manifest.js";
+import type { Crd } from "../../../definitions/crd/manifest.js";
+import { fromJson } from "../../../input/json.js";
 import { InputError } from "../../../input/validation.js";
 import type { Item } from "../../../manager/items.js";
 import { messageOf } from "../../../telemetry/logger.js";
@@ -12,19 +13,15 @@ export interface BundledModule {
   load(): Promise<LoadedPath["modules"][number]["exports"]>;
 }
 
-/** The program of a built `operator.mjs`. `webhook` is where its CRDs say that their conversion is. */
+/** The program of a built `operator.mjs`. `crdsAsJson` gives what the build wrote to `crds/`. */
 export async function main(
   version: string,
   modules: readonly BundledModule[],
-  webhook?: WebhookAddress,
+  crdsAsJson = (): string => "[]",
 ): Promise<void> {
   nameSourcesInStacks(import.meta.url);
-  const load = async (): Promise<Item[]> => itemsOf(await loadBundled(modules));
-  async function crds(): Promise<Crd[]> {
-    const { crdsOf } = await import("../../crds/defined.js");
-    const { crdManifest } = await import("../../../definitions/crd/manifest.js");
-    return crdsOf(await loadBundled(modules)).map((crd) => crdManifest(crd, webhook));
-  }
+  const load = (): Promise<Item[]> => loadBundled(modules);
+  const crds = (): Crd[] => fromJson(crdsAsJson()) as Crd[];
   const program = operatorProgram({ load, crds })
     .description("An operator built with oncrd")
     .version(version);
@@ -39,7 +36,7 @@ export async function main(
   await execute(program, process.argv);
 }
 
-async function loadBundled(bundled: readonly BundledModule[]): Promise<LoadedPath[]> {
+async function loadBundled(bundled: readonly BundledModule[]): Promise<Item[]> {
   const modules = [];
   for (const { file, load } of bundled) {
     const exports = await load().catch((error: unknown) => {
@@ -47,5 +44,5 @@ async function loadBundled(bundled: readonly BundledModule[]): Promise<LoadedPat
     });
     modules.push({ file, exports });
   }
-  return [{ path: "the bundle", modules }];
+  return itemsOf([{ path: "the bundle", modules }]);
 }
