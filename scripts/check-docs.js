@@ -1,7 +1,8 @@
 // Checks the links of all Markdown, and then the TypeScript blocks of README.md and docs/. Given pages, it checks only those.
 // Each block must type-check as a module of its own, against the declarations in dist/. A block lies beside the
 // example's controllers, and may import them. One whose first line is a comment with a path under examples/ must
-// instead be a part of that file.
+// instead be a part of that file. The blocks of a page called tutorial.md are saved one by one into the template's
+// project, which must type-check after each.
 import { spawnSync } from "node:child_process";
 import {
   cpSync,
@@ -15,9 +16,10 @@ import {
   writeFileSync,
 } from "node:fs";
 import { tmpdir } from "node:os";
-import { join, relative } from "node:path";
+import { basename, join, relative } from "node:path";
 import { fileURLToPath } from "node:url";
 import { brokenLinks } from "./broken-links.js";
+import { writeSteps } from "./tutorial-steps.js";
 
 const root = fileURLToPath(new URL("..", import.meta.url));
 
@@ -55,6 +57,7 @@ function isQuotation({ page, line, source }) {
   throw new Error(`${page}:${line}: this code block is not in ${path}. Copy it from there.`);
 }
 
+/** Throws the compiler's errors, each with its place on a page. */
 function compile(blocks, folder) {
   // The blocks see the package as a user does, and beyond it everything that the checkout has installed.
   const project = join(folder, "project");
@@ -63,15 +66,22 @@ function compile(blocks, folder) {
   mkdirSync(join(project, "node_modules"));
   symlinkSync(root, join(project, "node_modules/oncrd"));
   symlinkSync(join(root, "node_modules"), join(folder, "node_modules"));
+  const isStep = ({ page }) => basename(page) === "tutorial.md";
+  const pages = writeSteps(blocks.filter(isStep), join(root, "templates"), project);
   for (const [index, block] of blocks.entries()) {
-    if (!isQuotation(block)) writeFileSync(join(project, `controllers/${index}.mts`), block.source);
+    if (isStep(block) || isQuotation(block)) continue;
+    const file = `controllers/${index}.mts`;
+    writeFileSync(join(project, file), block.source);
+    pages.set(file, block.page);
   }
-  const { rootDir, outDir, declaration, ...options } = JSON.parse(
+  const { rootDir, outDir, declaration, declarationMap, ...options } = JSON.parse(
     readFileSync(join(root, "tsconfig.json")),
   ).compilerOptions;
   writeFileSync(join(project, "tsconfig.json"), JSON.stringify({ compilerOptions: options }));
   const args = [join(root, "node_modules/typescript/bin/tsc"), "--noEmit", "--pretty", "false"];
-  return spawnSync(process.execPath, args, { cwd: project, encoding: "utf8" });
+  const { status, stdout, stderr } = spawnSync(process.execPath, args, { cwd: project, encoding: "utf8" });
+  const place = (_, file, line, column) => `${pages.get(file) ?? file}:${line}:${column}`;
+  if (status !== 0) throw new Error((stdout + stderr).replace(/^(\S+)\((\d+),(\d+)\)/gm, place).trim());
 }
 
 const folder = mkdtempSync(join(tmpdir(), "oncrd-docs-"));
@@ -84,10 +94,7 @@ try {
   const broken = (given.length > 0 ? given : pagesIn(root)).flatMap(brokenLinks);
   if (broken.length > 0) throw new Error(broken.join("\n"));
   if (blocks.length === 0) throw new Error(`No TypeScript block in ${pages.join(", ")}`);
-  const { status, stdout, stderr } = compile(blocks, folder);
-  const place = (_, index, line, column) => `${blocks[index].page}:${line}:${column}`;
-  if (status !== 0)
-    throw new Error((stdout + stderr).replace(/^controllers\/(\d+)\.mts\((\d+),(\d+)\)/gm, place).trim());
+  compile(blocks, folder);
   console.log(`TypeScript blocks checked: ${blocks.length}`);
 } catch (error) {
   console.error(error.message);

@@ -38,6 +38,20 @@ test("a block may import the example, or quote it word for word", async () => {
   });
 });
 
+const checkTutorial = (...blocks) =>
+  runCli(["tutorial.md"], {
+    main: join(ROOT, "scripts/check-docs.js"),
+    cwd: project({ "tutorial.md": blocks.join("") }),
+  });
+
+test("a tutorial's blocks are files of the template's project, which must compile after each", async () => {
+  const first = block("// controllers/kind.ts", 'export { Greetings } from "./greeting.js";');
+  const second = block("// test/kind.test.ts", 'export { Greetings } from "../controllers/kind.js";');
+  expect(await checkTutorial(first, second)).toMatchObject({ code: 0, stderr: "" });
+  expect((await checkTutorial(second, first)).stderr).toMatch(/^tutorial\.md:3:\d+: error TS2307/);
+  expect((await checkTutorial(good)).stderr).toContain("tutorial.md:1: begin this block with its path");
+});
+
 test.each([
   ["```ts\nconst a = 1;\n", "page.md:1: this code block is never closed\n"],
   ["No code.\n", "No TypeScript block in page.md\n"],

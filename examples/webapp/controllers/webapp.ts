@@ -18,7 +18,6 @@ export default defineController({
   reads: [ConfigMaps],
   owns: [Deployments, Services, Ingresses, HTTPRoutes, ServiceMonitors],
   condition: "Ready",
-  sharded: true,
   async reconcile(app, { need, children }) {
     const { host, config } = app.spec;
     const env = config ? (await need(ConfigMaps, config)).data : {}; // waits for it, and follows each edit
