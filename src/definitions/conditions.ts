@@ -13,6 +13,9 @@ export interface StatusCondition {
 /** A condition as one states it. Its time, and an empty message, are filled in. */
 export type NewCondition = Omit<StatusCondition, "lastTransitionTime" | "message"> & Partial<StatusCondition>;
 
+/** The most that oncrd puts into a condition's message. */
+export const MESSAGE_BYTES = 2000;
+
 /** In whole seconds, as Kubernetes writes it. */
 export function conditionTime(ms: number): string {
   return new Date(ms).toISOString().replace(/\.\d+Z$/, "Z");

@@ -24,9 +24,7 @@ export async function conditionally<Result>(
   const { namespace, name, uid, resourceVersion } = identityOf(like);
   const key = { namespace, name };
   async function read(): Promise<Seen> {
-    const object = await (hasSelector(resource)
-      ? getSelected(client, resource, key)
-      : client.get(resource, key));
+    const object = await getWithinSelector(client, resource, key);
     return !uid || object?.metadata.uid === uid ? object : undefined;
   }
   return writeConditionally({
@@ -38,7 +36,16 @@ export async function conditionally<Result>(
   });
 }
 
-/** As `client.get`, but within the resource's selector. The server applies a selector only to a list. */
+/** As `client.get`, but an object outside the resource's selector is absent. */
+export function getWithinSelector<R extends Resource>(
+  client: Client,
+  resource: R,
+  key: Key,
+): Promise<ObjectOf<R> | undefined> {
+  return hasSelector(resource) ? getSelected(client, resource, key) : client.get<R>(resource, key);
+}
+
+/** Reads one object by a list, as the server applies a selector only to that. */
 export async function getSelected<R extends Resource>(
   client: Client,
   resource: R,

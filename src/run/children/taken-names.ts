@@ -4,6 +4,7 @@ import type { Source } from "../../cluster/source.js";
 import { keeperOf } from "../../kube/child-marks.js";
 import { controllerOf, type KubeObject, keyOf } from "../../kube/objects.js";
 import type { Keys } from "../keys/keys.js";
+import { knownTo } from "../writes/own-write.js";
 import { childId } from "./child-id.js";
 
 /** Past this many, an owner learns only by its next retry that a name has become free. */
@@ -19,7 +20,7 @@ export class TakenNames {
       const wake: OnChange = (key, previous, current) => {
         if (!previous || (current && ownerOf(current) === ownerOf(previous))) return;
         const id = childId(source, previous);
-        const event = (source.get(key) ?? source.stubOf(key)) ? "changed" : "deleted";
+        const event = knownTo(source, key) ? "changed" : "deleted";
         for (const owner of this.#wantedBy.get(id) ?? [])
           keys.enqueue(owner, {
             type: "watched",

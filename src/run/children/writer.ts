@@ -9,6 +9,7 @@ import { hasCode } from "../../kube/errors.js";
 import { idOf, type KubeObject } from "../../kube/objects.js";
 import { newestOf, overlaid, previewsOf } from "../reads/overlay.js";
 import type { Ledger } from "../writes/ledger.js";
+import { knownTo } from "../writes/own-write.js";
 import type { Entry } from "./entries.js";
 import { isSettled, namesOtherVersion, tieOf } from "./plan.js";
 import { errorFor } from "./replacing.js";
@@ -86,7 +87,7 @@ export class ChildWriter {
       counts: this.#counts,
     });
     const id = idOf(wanted.metadata);
-    const outcome = await update.run(existing ?? source.get(id) ?? source.stubOf(id));
+    const outcome = await update.run(existing ?? knownTo(source, id));
     if ("object" in outcome) return outcome.object;
     // As with pruning, nothing is deleted for a copy of the owner that is out of date.
     if (!(entry.replace && (await isListCurrent())))

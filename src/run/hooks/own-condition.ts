@@ -1,13 +1,11 @@
 import type { ChildrenResult } from "../../definitions/children.js";
-import type { NewCondition } from "../../definitions/conditions.js";
+import { MESSAGE_BYTES, type NewCondition } from "../../definitions/conditions.js";
 import { TerminalError } from "../../definitions/terminal-error.js";
 import { clip } from "../../input/text.js";
 import { conditionsIn, statusOf } from "../../kube/client/merge-conditions.js";
 import type { KubeObject } from "../../kube/objects.js";
 import type { Outcome } from "../keys/keys.js";
 import { QUICK_RETRIES } from "../keys/verdict.js";
-
-const MESSAGE_BYTES = 2000;
 
 /** How a call of `reconcile` or `finalize` ended. */
 export interface Ending {

@@ -12,7 +12,7 @@ import { labelRequirements, matchesLabels } from "../../kube/selectors.js";
 import type { Logger } from "../../telemetry/logger.js";
 import type { Ledger } from "../writes/ledger.js";
 import { type CachedKinds, isSameDeclaration } from "./cached-kinds.js";
-import { overlaid, type Preview, previewOf, previewsOf } from "./overlay.js";
+import { overlaid, type Preview, previewsOf, unshownPreview } from "./overlay.js";
 
 /** Reads for one call of a sharded controller, and throws if the answer could be incomplete. */
 export interface Reach {
@@ -86,8 +86,7 @@ export function createCacheReader(
     const id = idIn(source, like);
     checkNamespace(source, keyOf(like).namespace);
     const found = call?.reach ? call.reach.get(source, id) : source.get(id);
-    const write = ledger.unshownWrite(source, id);
-    const preview = write && previewOf(source, id, write);
+    const preview = unshownPreview(ledger, source, id);
     if (preview?.isExact) return freeze(preview.object);
     if (preview) checkKnown(source, id, preview, call);
     if (!found && source.leavesOut(id)) throw notHeld(source, id, "get");

@@ -1,4 +1,5 @@
-import type { Source } from "../../cluster/source.js";
+import { isBulky, type Source } from "../../cluster/source.js";
+import { MESSAGE_BYTES } from "../../definitions/conditions.js";
 import type { ExplainedRead, ExplainedWait } from "../../definitions/explanation.js";
 import { clip } from "../../input/text.js";
 import {
@@ -10,7 +11,7 @@ import {
   notNegative,
   text,
 } from "../../input/validation.js";
-import { freeze, type KeyLike, type KubeObject, parseId } from "../../kube/objects.js";
+import { freeze, type KeyLike, type KubeObject, keyOf, parseId } from "../../kube/objects.js";
 import { type ResourceRef, toResource } from "../../kube/resource.js";
 import { allOf } from "../../kube/selectors.js";
 import { isObjectName } from "../../kube/served.js";
@@ -23,10 +24,6 @@ import { queryOf } from "./query.js";
 import type { Reader } from "./reader.js";
 import type { ReadSet, Subscriptions } from "./subscriptions.js";
 import type { Topic } from "./topics.js";
-
-const MESSAGE_BYTES = 2000;
-/** Their contents are not cached, so each list by a field would fetch them all. */
-const WITHOUT_FIELDS = ["secrets", "configmaps"];
 
 const checkReason = matching('one word in CamelCase, such as "InUse"', /^[A-Za-z]([\w,:]{0,1000}\w)?$/);
 const checkWaitOptions = fields({ requeueAfterMs: notNegative });
@@ -80,7 +77,8 @@ export class CallReads {
     const source = this.#sourceOf(ref);
     const query = queryOf(options, source.served?.namespaced ?? true);
     const { namespace, labels } = query;
-    if (query.fields.length > 0 && WITHOUT_FIELDS.includes(source.resource.name))
+    // Their contents are not cached, so each list by a field would fetch them all.
+    if (query.fields.length > 0 && isBulky({ name: source.resource.name }))
       throw new InputError(`ctx.list: ${source.resource.name} cannot be listed by "fields". Use "labels".`);
     const by = [...labels.map(({ key }) => key), ...query.fields.map(({ path }) => path.join("."))];
     const read = this.#note({
@@ -196,7 +194,7 @@ export class CallReads {
     const read = this.#note({ verb, resource: source.resource.name, ...key });
     read.found = 0;
     // A name from a spec may hold a slash, and must not reach into another namespace.
-    const { name } = typeof like === "string" ? { name: like } : "metadata" in like ? like.metadata : like;
+    const name = typeof like === "string" ? like : keyOf(like).name;
     if (!this.#isPresent(source, key.namespace) || !isObjectName(name)) return { source, id };
     read.found = undefined;
     // First, so that a change during a fetch is heard.

@@ -31,6 +31,12 @@ export function previewOf(source: Source, id: string, { endedUid, isUnseen, answ
   return { object: { apiVersion, kind, metadata: object.metadata }, isExact: tells !== "nothing" };
 }
 
+/** Nothing unless the cache has yet to show a write to this object. */
+export function unshownPreview(ledger: Ledger, source: Source, id: string): Preview | undefined {
+  const write = ledger.unshownWrite(source, id);
+  return write && previewOf(source, id, write);
+}
+
 /** The preview of each unshown write to a kind, under its object's id. */
 export function previewsOf(ledger: Ledger, source: Source): Map<string, Preview> {
   return new Map(ledger.unshownWrites(source).map(([id, write]) => [id, previewOf(source, id, write)]));
@@ -51,7 +57,6 @@ export function overlaid(
 
 /** The newest copy of an object that is known with no request. */
 export function newestOf(ledger: Ledger, source: Source, id: string): KubeObject | undefined {
-  const write = ledger.unshownWrite(source, id);
-  const preview = write && previewOf(source, id, write);
+  const preview = unshownPreview(ledger, source, id);
   return preview?.isExact ? preview.object : source.get(id);
 }

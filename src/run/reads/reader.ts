@@ -1,12 +1,12 @@
 import { dropManagedFields } from "../../cache/managed-fields.js";
 import type { Source } from "../../cluster/source.js";
-import { getSelected } from "../../kube/client/conditional-writer.js";
+import { getWithinSelector } from "../../kube/client/conditional-writer.js";
 import type { Client } from "../../kube/client/types.js";
 import { type KubeObject, parseId } from "../../kube/objects.js";
-import { hasSelector, type Resource } from "../../kube/resource.js";
+import type { Resource } from "../../kube/resource.js";
 import { formatLabelSelector } from "../../kube/selectors.js";
 import type { Ledger } from "../writes/ledger.js";
-import { overlaid, type Preview, previewOf, previewsOf } from "./overlay.js";
+import { overlaid, type Preview, previewsOf, unshownPreview } from "./overlay.js";
 import { matches, matchesMetadata, type Query } from "./query.js";
 import { keepFetched, type Topic, type Topics } from "./topics.js";
 
@@ -26,19 +26,14 @@ export class Reader {
 
   async get(source: Source, id: string, topic: Topic | undefined): Promise<KubeObject | undefined> {
     // Prevents: a cache that is behind an own write.
-    const write = this.#ledger.unshownWrite(source, id);
-    const preview = write && previewOf(source, id, write);
+    const preview = unshownPreview(this.#ledger, source, id);
     if (preview && topic) topic.isAhead = true;
     if (preview?.isExact) return preview.object;
     const cached = preview ? undefined : source.get(id);
     if (cached || !(preview || mayLack(source, id))) return cached;
-    const [fetched] = await this.#fetch(source, preview ? undefined : topic, async (resource) => {
-      const key = parseId(id);
-      const asking = hasSelector(resource)
-        ? getSelected(this.#client, resource, key)
-        : this.#client.get(resource, key);
-      return [(await asking) ?? []].flat();
-    });
+    const [fetched] = await this.#fetch(source, preview ? undefined : topic, async (resource) =>
+      [(await getWithinSelector(this.#client, resource, parseId(id))) ?? []].flat(),
+    );
     return fetched;
   }
 
