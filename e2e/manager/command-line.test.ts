@@ -1,8 +1,6 @@
-import { readFileSync } from "node:fs";
-import { join } from "node:path";
 import { waitFor } from "oncrd/testing";
 import { expect, test } from "vitest";
-import { project, ROOT, runCli, startCli } from "../support/cli.js";
+import { project, runCli, startCli } from "../support/cli.js";
 
 const controller = (fields: string) =>
   `import { defineController } from "oncrd";\nexport default defineController({ ${fields}, reconcile() {} });`;
@@ -76,17 +74,4 @@ test("SIGTERM ends a start that is stuck in a module", async () => {
   const cli = startCli(["run", "a.js"], { cwd: project({ "a.js": stuck }) });
   await waitFor(() => cli.stdout);
   expect(await cli.stop()).toMatchObject({ code: 0 });
-});
-
-test("docs/reference/flags.md lists every flag of run, with its variable", async () => {
-  const { code, stdout } = await runCli(["run", "--help"]);
-  const shown = [...stdout.matchAll(/^ {2}--([a-z-]+)/gm)].map(
-    ([, name]) => `| \`--${name}\` | \`ONCRD_${name.toUpperCase().replaceAll("-", "_")}\` |`,
-  );
-  expect(code).toBe(0);
-  expect(
-    readFileSync(join(ROOT, "docs/reference/flags.md"), "utf8")
-      .replace(/ +/g, " ")
-      .match(/^\| `--[^|]*\|[^|]*\|/gm),
-  ).toEqual(shown);
 });

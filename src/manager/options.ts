@@ -1,3 +1,5 @@
+import { tmpdir } from "node:os";
+import { join } from "node:path";
 import { isObservable, type Observable } from "rxjs";
 import {
   boolean,
@@ -98,6 +100,8 @@ const DEFAULTS = {
   stuckAfterMs: 60_000,
   webhookBindAddress: ":9443",
 };
+
+export const defaultCertDir = (): string => join(tmpdir(), "k8s-webhook-server", "serving-certs");
 
 /** The options, checked and with their defaults. */
 export type Settings = Omit<ManagerOptions, keyof typeof DEFAULTS | "namespace" | "disable"> &

@@ -1,5 +1,3 @@
-import { tmpdir } from "node:os";
-import { join } from "node:path";
 import { map } from "rxjs";
 import { aborted, childOf, subscribe } from "../../async/signals.js";
 import { sleep } from "../../async/time.js";
@@ -7,7 +5,7 @@ import { parseAddress, type Serving } from "../../servers/http-server.js";
 import { followFolder, readFolder } from "../../servers/webhooks/certificate/from-folder.js";
 import type { Route } from "../../servers/webhooks/reviews.js";
 import { serveWebhooks, type WebhookServer } from "../../servers/webhooks/server.js";
-import { parseService } from "../options.js";
+import { defaultCertDir, parseService } from "../options.js";
 import type { Parts } from "../parts.js";
 import { routesOf } from "./routes.js";
 import { targetsOf } from "./targets.js";
@@ -25,7 +23,7 @@ export async function startWebhooks(
   // Shutdown begins before it is the server's turn to stop.
   const shutdown = parts.shutdown.signal;
   const { webhookBindAddress: address, webhookCertSecret } = settings;
-  const { webhookCertDir: directory = join(tmpdir(), "k8s-webhook-server", "serving-certs") } = settings;
+  const { webhookCertDir: directory = defaultCertDir() } = settings;
   const { log } = serving;
   if (!parseAddress(address)) return { closed: Promise.resolve() };
 

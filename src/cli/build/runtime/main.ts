@@ -4,7 +4,7 @@ import { InputError } from "../../../input/validation.js";
 import type { Item } from "../../../manager/items.js";
 import { messageOf } from "../../../telemetry/logger.js";
 import { itemsOf, type LoadedPath } from "../../load.js";
-import { execute, operatorProgram } from "../../operator.js";
+import { addOperatorCommands, emptyProgram, execute } from "../../operator.js";
 import { nameSourcesInStacks } from "./stacks.js";
 
 /** A module of the project. It is evaluated when `load` is called, so `status` runs none of its code. */
@@ -22,8 +22,10 @@ export async function main(
   nameSourcesInStacks(import.meta.url);
   const load = (): Promise<Item[]> => loadBundled(modules);
   const crds = (): Crd[] => fromJson(crdsAsJson()) as Crd[];
-  const program = operatorProgram({ load, crds })
-    .description("An operator built with oncrd")
+  const program = addOperatorCommands(emptyProgram(), { load, crds })
+    .description(
+      'An operator built with oncrd. Outside its image, type "node operator.mjs" in place of "oncrd".',
+    )
     .version(version);
   // How `oncrd build` tries what it has made. A module's timers must not hold it up.
   program.command("load", { hidden: true }).action(async () => {
