@@ -17,6 +17,10 @@ function stream(ropes, { onTestFinished }) {
   const failures: string[] = [];
   const state = { versions: ["v1alpha1"], rounds: { sizer: 0, painter: 0 }, over: false };
   const lengthIn = (version: string): string => (version === "v1" ? "length" : "metres");
+  // The server begins an apply again whenever another write comes first. On a slow machine, one that needs many
+  // conversions could lose to the other manager until it times out, with or without a migration.
+  let last: Promise<unknown> = Promise.resolve();
+  const inTurn = (write: () => Promise<unknown>) => (last = last.then(write, write));
   async function work(
     manager: string,
     fieldIn: (version: string) => string,
@@ -27,7 +31,7 @@ function stream(ropes, { onTestFinished }) {
       // Each stays in one version for a while, and half of the time they are in different ones.
       const version = versions[Math.floor(round / (manager === "sizer" ? 2 : 3)) % versions.length];
       try {
-        await ropes.apply(manager, version, "busy", { [fieldIn(version)]: valueAt(round) });
+        await inTurn(() => ropes.apply(manager, version, "busy", { [fieldIn(version)]: valueAt(round) }));
         for (const each of versions) {
           const { spec } = await ropes.get(each, "busy");
           if (spec[fieldIn(each)] !== valueAt(round))
