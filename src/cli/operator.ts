@@ -42,8 +42,10 @@ export function emptyProgram(): Command {
   const program = new Command("oncrd").exitOverride();
   // At 80 columns the longest flags leave less room than commander needs by default, and it would wrap nothing.
   program.configureHelp({ minWidthToWrap: 20 });
-  // An unknown option's value may be a secret, as when a kubeconfig's text is given without quotes.
   program.configureOutput({
+    // The help comes in two writes. Unlike the bare stream, the console ignores a pipe that `head` has closed.
+    writeOut: (text) => console.log(text.replace(/\n$/, "")),
+    // An unknown option's value may be a secret, as when a kubeconfig's text is given without quotes.
     outputError: (text, write) => write(text.replace(/(unknown option '[^=]*)=.*'/s, "$1'")),
   });
   return program;
