@@ -124,7 +124,18 @@ async function play({ old, edits, meanwhile }) {
   for (const { action } of actual) seen.add(action);
 }
 
+/** The hook writes its status first, so `ctx.children` replaces nothing until the next call. */
+const PUT_OFF = {
+  old: { tag: "1.4", env: [], setsStatus: true },
+  edits: { tag: "1.5", tier: "web" },
+  meanwhile: [],
+};
+
 test("what a preview predicts is what the new build then writes", { timeout: 3_600_000 }, async () => {
-  await fc.assert(fc.asyncProperty(upgrades, play), { ...searchOf(15), endOnFailure: true });
+  await fc.assert(fc.asyncProperty(upgrades, play), {
+    ...searchOf(15),
+    endOnFailure: true,
+    examples: [[PUT_OFF]],
+  });
   expect([...seen].sort()).toEqual(["create", "delete", "replace", "update"]);
 });

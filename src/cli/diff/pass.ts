@@ -125,10 +125,9 @@ export class Pass {
   }
 
   #isUnfinished({ id, step, error }: Turn, { metConflict }: Call): boolean {
-    if (error) return metConflict;
-    // `ctx.children` puts off its deletions like this, if the hook has written to the owner before it.
+    // `ctx.children` puts off its deletions and replacements like this, if the hook has written to the owner before it.
     const isPutOff = this.#parts.keys.records.get(id)?.causes.some(({ type }) => type === "changed");
-    return step === "addFinalizer" || isPutOff === true;
+    return isPutOff === true || (error ? metConflict : step === "addFinalizer");
   }
 
   #newest(id: string): KubeObject | undefined {

@@ -29,7 +29,8 @@ export class HarmlessTransport implements Transport {
 
   async request<T>(request: ApiRequest): Promise<T> {
     this.#refuseProcess(request.path);
-    return this.#guard.letThrough(() => this.#real.request<T>(asDryRun(request)));
+    // Its socket is used again, perhaps for a watch whose events run the user's code.
+    return this.#guard.letThrough((revoke) => this.#real.request<T>(asDryRun(request)).finally(revoke));
   }
 
   watch(request: ApiRequest, onEvent: (event: unknown) => void): Promise<void> {
