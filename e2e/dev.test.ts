@@ -11,6 +11,7 @@ import { reservePorts } from "../src/testing/ports.js";
 import { project, ROOT, runCli, startCli } from "./support/cli.js";
 import { CONTROLLER_MANAGER } from "./support/controller-manager.js";
 import { standInCRD } from "./support/crds.js";
+import { attachDebugger } from "./support/debugger.js";
 import { leftIn, lives } from "./support/leftovers.js";
 
 const kind = (fields = "", options = "") => `import { defineCRD } from "oncrd";
@@ -42,12 +43,12 @@ const FILES = {
   "controllers/early.js": 'throw new Error("not yet");',
 };
 
-function startDev(env = {}, cleanUp = onTestFinished) {
+function startDev(env = {}, cleanUp = onTestFinished, flags = []) {
   const folder = project(FILES, cleanUp);
   symlinkSync(join(ROOT, "node_modules/zod"), join(folder, "node_modules/zod"));
   const TMPDIR = join(folder, "tmp");
   mkdirSync(TMPDIR);
-  const args = ["dev", "controllers", "--crds", "crds", "--log-format", "json"];
+  const args = ["dev", "controllers", "--crds", "crds", "--log-format", "json", ...flags];
   const cli = startCli(args, { cwd: folder, env: { TMPDIR, ...env }, cleanUp });
   return { cli, folder, leftOver: () => leftIn(TMPDIR) };
 }
@@ -68,6 +69,9 @@ describe("one session", async () => {
     { server: `http://127.0.0.1:${port}` },
     "token",
   );
+  const reserved = await reservePorts();
+  cleanUp(reserved.release);
+  const [inspectPort] = reserved.numbers;
   const { cli, folder, leftOver } = startDev(
     {
       KUBECONFIG: users,
@@ -79,6 +83,7 @@ describe("one session", async () => {
       KUBERNETES_SERVICE_PORT: `${port}`,
     },
     cleanUp,
+    ["--inspect-port", `${inspectPort}`],
   );
 
   const kubeconfig = () => /export KUBECONFIG=(\S+)/.exec(cli.stdout)[1];
@@ -188,6 +193,28 @@ describe("one session", async () => {
     expect(await reconciler()).not.toBe(pid);
   });
 
+  test("a debugger stops in a controller's source, holds up no save, and can attach again", async () => {
+    for (const word of ["first", "second"]) {
+      const session = await attachDebugger(inspectPort);
+      await reconciler();
+      const breakpoint = await session.breakAt("controllers/app.ts", 7);
+      // A new object in the stored version, since the paused process answers no conversion.
+      await apply({ ...app(word), apiVersion: "example.com/v2", spec: { replicas: ++size } });
+      expect(await breakpoint.valueOf("spec.replicas")).toBe(size);
+      await breakpoint.removeAndResume();
+      await save("lib/word.ts", `export const word = "${word}";`);
+      await session.closed;
+    }
+    expect(cli.stderr).not.toContain("Waiting for the debugger");
+  });
+
+  test("a second session is refused the debugger's port", async () => {
+    const { stderr } = await runCli(["dev", "controllers", "--inspect-port", `${inspectPort}`], {
+      cwd: folder,
+    });
+    expect(stderr).toContain(`port ${inspectPort}, which is in use`);
+  });
+
   test("a module that never finishes loading does not hold up the next save", async () => {
     write("controllers/spin.js", `console.error('{"message":"spins"}'); for (;;);`);
     await cli.waitForLine({ message: "spins" });
@@ -266,6 +293,7 @@ test("SIGTERM while the cluster starts leaves nothing behind", async () => {
 test.for([
   [["absent"], "absent does not exist"],
   [["controllers", "--crds", "absent"], "--crds: absent does not exist"],
+  [["controllers", "--inspect-port", "x"], "--inspect-port must be a number from 1024 to 65535"],
   [["controllers", "--kubeconfig", "mine"], "unknown option '--kubeconfig'"],
 ])("%j is refused before anything starts", async ([args, message]) => {
   const { code, stderr } = await runCli(["dev", ...args], { cwd: project(FILES) });

@@ -119,6 +119,13 @@ async function typeScriptLoader(): Promise<Import> {
     "oncrd/kinds": own("../kinds.js"),
     oncrd: own("../index.js"),
   };
-  const jiti = createJiti(import.meta.url, { alias, interopDefault: false, sourceMaps: true });
+  const { transform } = createJiti(import.meta.url).options;
+  const jiti = createJiti(import.meta.url, {
+    alias,
+    interopDefault: false,
+    sourceMaps: true,
+    // jiti's cache appends a mark to the last line. That line is the source map, which a debugger would then ignore.
+    transform: transform && ((source) => ({ code: `${transform(source).code}\n` })),
+  });
   return (file) => jiti.import(file);
 }

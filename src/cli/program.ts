@@ -69,6 +69,8 @@ addFlags(
   )
   .argument(...PATHS)
   .option("--crds <path>", "also install the CRDs of this file or folder; repeatable", repeatable)
+  .option("--inspect", "let a debugger attach to the controllers, on 127.0.0.1:9229")
+  .option("--inspect-port <port>", "the same, on this port", Number)
   .addHelpText(
     "after",
     examples(
@@ -76,9 +78,10 @@ addFlags(
       ["Also install CRDs that others have written", "dev controllers --crds vendor/crds"],
     ),
   )
-  .action(async (paths: string[], { crds = [] }, command: Command) =>
-    (await import("./dev/command.js")).dev({ paths, crds }, readFlags(command).options),
-  );
+  .action(async (paths: string[], { crds = [], inspect, inspectPort }, command: Command) => {
+    const { dev } = await import("./dev/command.js");
+    await dev({ paths, crds }, readFlags(command).options, inspectPort ?? (inspect ? 9229 : undefined));
+  });
 
 addFlags(program.command("types"), ["kubeconfig", "context"])
   .description("write TypeScript types and resource constants for CRDs")

@@ -56,11 +56,20 @@ function fail(error: unknown): void {
   );
 }
 
+/** Call it only once the last version has ended, since that held the port. */
+async function listenForDebugger(port: number): Promise<void> {
+  const inspector = await import("node:inspector");
+  inspector.open(port, "127.0.0.1");
+  // Node would otherwise wait for the debugger to leave, and so hold up each save.
+  process.on("exit", () => inspector.close());
+}
+
 async function main(): Promise<void> {
   await warmUp();
   const order = (await nextOrder()) as Load;
   const controllers = await load(order);
   await nextOrder();
+  if (order.inspectPort !== undefined) await listenForDebugger(order.inspectPort);
 
   const strays = catchStrayErrors(createLog(order.options));
   const manager = new ProcessManager({ ...order.options, controllers }, strays);

@@ -21,9 +21,10 @@ import { Reloader } from "./reloader.js";
 import type { Paths } from "./sources.js";
 
 /** `oncrd dev`: runs modules in a cluster of their own, and again on each save, until it is interrupted. */
-export async function dev(given: Paths, flags: ManagerOptions): Promise<void> {
+export async function dev(given: Paths, flags: ManagerOptions, inspectPort?: number): Promise<void> {
   checkPlatform("oncrd dev");
   await checkPaths(given);
+  if (inspectPort !== undefined) await checkInspectPort(inspectPort);
   const logFormat = flags.logFormat ?? "text";
   const log = createLog({ ...flags, logFormat });
   const ports = await reservePorts();
@@ -56,6 +57,7 @@ export async function dev(given: Paths, flags: ManagerOptions): Promise<void> {
           type: "load",
           paths: given.paths,
           options,
+          inspectPort,
           webhooks: { url: `https://${webhookBindAddress}`, ca },
         },
         env: environmentFor(process.env, kubeconfig, scratch),
@@ -81,6 +83,15 @@ async function checkPaths({ paths, crds }: Paths): Promise<void> {
       throw new InputError(`--crds: ${error.code === "ENOENT" ? `${path} does not exist` : error.message}`);
     });
   }
+}
+
+async function checkInspectPort(port: number): Promise<void> {
+  if (!Number.isInteger(port) || port < 1024 || port > 65_535)
+    throw new InputError("--inspect-port must be a number from 1024 to 65535");
+  if (!(await isFree(port, "127.0.0.1")))
+    throw new InputError(
+      `cannot listen for a debugger on port ${port}, which is in use. Choose another with --inspect-port.`,
+    );
 }
 
 /** Before the signals are taken over, so that Ctrl-C ends a download at once. */

@@ -9,6 +9,8 @@ export interface Load {
   readonly type: "load";
   readonly paths: readonly string[];
   readonly options: ManagerOptions;
+  /** Where a debugger can attach, on loopback. */
+  readonly inspectPort: number | undefined;
   /** Where the API server finds the webhook server, and its CA in PEM. */
   readonly webhooks: { readonly url: string; readonly ca: string };
 }
