@@ -1,5 +1,5 @@
 import { defineController } from "oncrd";
-import { expect, vi } from "vitest";
+import { describe, expect, vi } from "vitest";
 import { start } from "./authoring/one-controller.js";
 import { startSuite } from "./authoring/support.js";
 
@@ -101,9 +101,9 @@ test("a bad duration is refused, and so is one with too many requeues in it", as
   await expect(run.advance("30d")).rejects.toThrow(/fall due about 520,000 times.* the controller c/);
 });
 
-test.sequential.for([DAY, -DAY])(
-  "settled ends although the test has moved Date by %d ms",
-  async (ms, { scope, onTestFinished }) => {
+// A suite for each test that fakes Date, as the tests within a suite run at the same time, even with `sequential`.
+describe.for([DAY, -DAY])("with Date moved by %d ms", (ms) => {
+  test("settled ends", async ({ scope, onTestFinished }) => {
     await scope.configMaps.create("a", every(HOUR));
     const run = await polling(scope);
     await run.settled();
@@ -112,5 +112,24 @@ test.sequential.for([DAY, -DAY])(
     await run.settled();
     await run.advance("1h");
     expect(run.calls).toHaveLength(2);
-  },
-);
+  });
+});
+
+describe("with a Date that stands still from the start", () => {
+  test("ctx.now() moves by the whole duration", async ({ scope, onTestFinished }) => {
+    await scope.configMaps.create("a");
+    vi.useFakeTimers({ toFake: ["Date"] });
+    onTestFinished(() => vi.useRealTimers());
+    const dueAt = Date.now() + DAY;
+    let hasExpired = false;
+    async function reconcile(_, { now }) {
+      await new Promise((resolve) => setTimeout(resolve, 5));
+      hasExpired = now() >= dueAt;
+      return hasExpired ? undefined : { requeueAfterMs: Math.min(HOUR, dueAt - now()) };
+    }
+    const run = await start(scope, { reconcile }, NO_RESYNC);
+    await run.advance("1d");
+    await run.settled({ timeoutMs: 5000 });
+    expect(hasExpired).toBe(true);
+  });
+});

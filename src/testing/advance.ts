@@ -33,7 +33,7 @@ export async function advance(ms: number, clock: MovableClock, subject: Subject)
   }
 
   await rest();
-  const limit = clock.elapsed() + ms;
+  const limit = clock.beginMove(ms);
   try {
     for (let steps = 1; clock.step(limit); steps++) {
       if (steps % SAMPLE_STEPS === 0) checkPace(manager, (steps * ms) / (ms - (limit - clock.elapsed())));

@@ -11,9 +11,13 @@ interface Timer {
 export class MovableClock implements Clock {
   readonly #timers = new Set<Timer>();
   #movedMs = 0;
+  /** Real time that has passed during the moves, and that a faked `Date` has not shown. */
+  #unshownMs = 0;
+  /** How far `now` was ahead of `elapsed` when the latest move began. */
+  #leadMs = 0;
 
   now(): number {
-    return Date.now() + this.#movedMs;
+    return Date.now() + this.#movedMs + this.#unshownMs;
   }
 
   elapsed(): number {
@@ -27,12 +31,20 @@ export class MovableClock implements Clock {
     return () => this.#remove(timer);
   }
 
+  /** To be called before the first `step`. Returns the `limit` for a move by this much. */
+  beginMove(ms: number): number {
+    const elapsed = this.elapsed();
+    this.#leadMs = this.now() - elapsed;
+    return elapsed + ms;
+  }
+
   /** Moves on to the next timer and fires it, or to `limit` if no timer is due by then. Returns whether one was. */
   step(limit: number): boolean {
     let next: Timer | undefined;
     for (const timer of this.#timers)
       if (timer.dueAt <= limit && (!next || timer.dueAt < next.dueAt)) next = timer;
     this.#movedMs += Math.max(0, Math.ceil((next?.dueAt ?? limit) - this.elapsed()));
+    this.#unshownMs += Math.max(0, Math.ceil(this.elapsed() + this.#leadMs - this.now()));
     if (next) this.#fire(next);
     return next !== undefined;
   }

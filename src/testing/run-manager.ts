@@ -94,7 +94,12 @@ export async function runManager(
     ending = cause;
   });
 
-  const subject = { manager, transport, ending: () => ending };
+  // A Manager that has crashed has no timers, so until it has stopped `advance` would take it for idle and skip ahead.
+  const subject = {
+    manager,
+    transport,
+    ending: () => (interceptor?.hasCrashed ? "The Manager crashed" : ending),
+  };
 
   const running: RunningManager = {
     manager,

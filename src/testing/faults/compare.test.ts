@@ -39,6 +39,32 @@ test.for([
     ],
     ["outside.1 is 1, and should be 2"],
   ],
+  [
+    "a generated item beside a steady one, in any order",
+    [
+      ["x", "steady"],
+      ["y", "steady"],
+      ["steady", "z"],
+    ],
+    [],
+  ],
+  [
+    "a sorted list of generated IDs that also stand elsewhere",
+    [1, 2, 3].map((play) => {
+      const [a, b] = [`aaaaaaaa${play}`, `bbbbbbbb${play}`];
+      return { a, b, ids: play < 3 ? [a, b] : [b, a] };
+    }),
+    [],
+  ],
+  [
+    "fields under several generated keys",
+    [
+      { p: { size: 1 }, q: { size: 2 } },
+      { r: { size: 2 }, s: { size: 1 } },
+      { t: { size: 1 }, u: { size: 1 } },
+    ],
+    ["outside.u.size is 1, and should be 2"],
+  ],
   ["a list too long", [[1], [2], [3, 4]], ["outside is [3,4], and should be [1]"]],
   ["lists whose length varies", [[1], [1, 2], []], []],
   [
@@ -96,6 +122,35 @@ test.for([[undefined], [{ a: btoa("hunter3") }], [{ a: btoa("hunter2"), b: btoa(
     expect(differences[0]).not.toMatch(/hunter|aHVudGVy/);
   },
 );
+
+test("a copy of a Secret's value is not shown either", () => {
+  const password = 'hünter"2';
+  const data = { password: Buffer.from(password).toString("base64") };
+  const [clean, actual] = [{}, { url: `pg://app:${password}@db`, ...data }].map((copies) =>
+    outcome([
+      { kind: "Secret", metadata: { name: "s", annotations: copies }, data },
+      { kind: "ConfigMap", metadata: { name: "c" }, data: copies },
+    ]),
+  );
+  expect(differencesOf([clean, clean, actual])).toEqual([
+    "metadata.annotations.url of Secret s should not exist",
+    "metadata.annotations.password of Secret s should not exist",
+    `data.url of ConfigMap c is "pg://app:<a Secret's value>@db", and should not exist`,
+    `data.password of ConfigMap c is "<a Secret's value>", and should not exist`,
+  ]);
+});
+
+test("objects of two groups with one kind and one name are both compared", () => {
+  const [clean, actual] = [1, 2].map((size) =>
+    outcome([
+      { apiVersion: "example.com/v1", kind: "Service", metadata: { name: "a" }, spec: { size } },
+      { apiVersion: "v1", kind: "Service", metadata: { name: "a" } },
+    ]),
+  );
+  expect(differencesOf([clean, clean, actual])).toEqual([
+    "spec.size of Service a in example.com/v1 is 2, and should be 1",
+  ]);
+});
 
 test.for([
   ["status.tries", "App.status.tries", true],

@@ -7,11 +7,17 @@ export type Fault =
   | { readonly type: "down"; readonly checkpoint: number }
   | { readonly type: "restarts" };
 
-/** The faults to try, given what the operator did in a clean play, and which calls of `settled` there followed a change. */
-export function faultsOf(points: readonly Point[], checkpointsAfterChange: readonly number[]): Fault[] {
+/** The faults to try, given what the operator did in the two clean plays, and which calls of `settled` followed a change. */
+export function faultsOf(
+  earlier: readonly Point[],
+  points: readonly Point[],
+  checkpointsAfterChange: readonly number[],
+): Fault[] {
+  const steadyName = ({ name, byNumber = name }: Point): string =>
+    earlier.some((point) => point.name === name) ? name : byNumber;
   return [
     { type: "restarts" },
-    ...points.map(({ name }): Fault => ({ type: "crash", point: name })),
+    ...points.map((point): Fault => ({ type: "crash", point: steadyName(point) })),
     ...points.flatMap(({ name, isWrite }): Fault[] => (isWrite ? [{ type: "lostAnswer", point: name }] : [])),
     ...checkpointsAfterChange.map((checkpoint): Fault => ({ type: "down", checkpoint })),
   ];

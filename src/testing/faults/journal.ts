@@ -16,6 +16,8 @@ export interface Action {
 /** A place for a fault. Its name finds the same place in another play, even if calls run in another order. */
 export interface Point {
   readonly name: string;
+  /** For an effect, whose own name may hold a generated ID: a name that only counts the controller's effects. */
+  readonly byNumber: string | undefined;
   readonly isWrite: boolean;
 }
 
@@ -37,19 +39,24 @@ export class Journal {
     this.#namespace = namespace;
   }
 
-  /** Returns the name of the action's point. */
-  add({ controller, what, write, turnover }: Action): string {
-    const sort = this.#plain(`${controller} ${what}`);
-    const times = (this.#times.get(sort) ?? 0) + 1;
-    this.#times.set(sort, times);
-    const name = this.#plain(`${what} #${times} by ${controller}`);
-    this.points.push({ name, isWrite: write !== undefined });
+  /** Makes the action a place for a fault. */
+  addPoint({ controller, what, write }: Action): Point {
+    const name = this.#numbered(what, controller);
+    const point = {
+      name,
+      byNumber: write ? undefined : this.#numbered("effect", controller),
+      isWrite: !!write,
+    };
+    this.points.push(point);
+    return point;
+  }
+
+  add({ controller, what, write, turnover }: Action): void {
     this.#lines.push(this.#plain(`${controller}: ${write ? describeRequest(write) : what}`));
     if (turnover) {
       const key = `${turnover.change} ${write?.resource}`;
       this.#turnover.set(key, (this.#turnover.get(key) ?? new Set<string>()).add(turnover.uid));
     }
-    return name;
   }
 
   countTurnover(): Turnover {
@@ -64,6 +71,13 @@ export class Journal {
   get lines(): string[] {
     const omitted = this.#lines.length - MOST_SHOWN;
     return omitted > 0 ? [`(${omitted} earlier lines)`, ...this.#lines.slice(omitted)] : this.#lines;
+  }
+
+  #numbered(what: string, controller: string): string {
+    const sort = this.#plain(`${controller} ${what}`);
+    const times = (this.#times.get(sort) ?? 0) + 1;
+    this.#times.set(sort, times);
+    return this.#plain(`${what} #${times} by ${controller}`);
   }
 
   #plain(text: string): string {

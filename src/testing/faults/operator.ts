@@ -62,6 +62,7 @@ export class Operator {
       await saboteur.writesAnswered();
       // It rejects because of the calls that the crash has left unfinished.
       await (await started).running.stop().catch(() => {});
+      await saboteur.effectsEnded();
     };
     const saboteur = new Saboteur(this.#onAction, () => {
       const abandoned = abandon();

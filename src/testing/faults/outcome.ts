@@ -1,3 +1,4 @@
+import { isUtf8 } from "node:buffer";
 import { isRecord } from "../../input/validation.js";
 import { MARK_PREFIX } from "../../kube/child-marks.js";
 import { idOf, type KubeObject } from "../../kube/objects.js";
@@ -10,6 +11,7 @@ export const OUTSIDE = "outside";
 export const NAMESPACE = "NAMESPACE";
 
 const TIME = /\d{4}-\d\d-\d\dT\d\d:\d\d:\d\d(\.\d+)?(Z|[+-]\d\d:\d\d)/g;
+const IN_SPEC = /^\w+\.spec\./;
 const UID = /[\da-f]{8}(-[\da-f]{4}){3}-[\da-f]{12}/g;
 
 /** They say how an object came about, or the server picks them from so few that two plays can agree by chance. */
@@ -30,24 +32,27 @@ export function ignoring(patterns: readonly string[]): (path: string) => boolean
   return (path) => ignored.test(path);
 }
 
-/** Leaves out or renames all that is known to differ from play to play. */
+/**
+ * Leaves out or renames all that is known to differ from play to play. Across a restart within one play, the times in a spec
+ * are kept: a new one in a pod's template restarts the pods.
+ */
 export function outcomeOf(
   { objects, outside }: { readonly objects: readonly KubeObject[]; readonly outside: unknown },
   namespace: string,
   isIgnored: (path: string) => boolean,
+  { keepsTimesInSpec = false } = {},
 ): Outcome {
   const owners = new Map(
     objects.map(({ kind, metadata }) => [metadata.uid, `<the UID of ${kind} ${metadata.name}>`]),
   );
-  const plainText = (text: string): string =>
-    text
-      .replace(UID, (uid) => owners.get(uid) ?? uid)
-      .replace(TIME, "<a time>")
-      .replaceAll(namespace, NAMESPACE);
+  const withTimes = (text: string): string =>
+    text.replace(UID, (uid) => owners.get(uid) ?? uid).replaceAll(namespace, NAMESPACE);
+  const plainText = (text: string): string => withTimes(text).replace(TIME, "<a time>");
 
   function plain(value: unknown, path: string): unknown {
     if (isIgnored(path)) return undefined;
-    if (typeof value === "string") return plainText(value);
+    if (typeof value === "string")
+      return keepsTimesInSpec && IN_SPEC.test(path) ? withTimes(value) : plainText(value);
     if (value instanceof Date) return "<a time>";
     if (value instanceof Uint8Array) return Buffer.from(value).toString("hex");
     if (value instanceof Map) return plain(Object.fromEntries(value), path);
@@ -63,9 +68,11 @@ export function outcomeOf(
 
   const kinds: Record<string, Outcome> = {};
   for (const object of objects) {
-    const { kind = "", metadata } = object;
-    if (!isIgnored(kind))
-      kinds[kind] = { ...kinds[kind], [plainText(idOf(metadata))]: plain(comparable(object), kind) };
+    const { apiVersion, kind = "", metadata } = object;
+    if (isIgnored(kind)) continue;
+    const isKindOfTwoGroups = objects.some((other) => other.kind === kind && other.apiVersion !== apiVersion);
+    const key = `${plainText(idOf(metadata))}${isKindOfTwoGroups ? ` in ${apiVersion}` : ""}`;
+    kinds[kind] = { ...kinds[kind], [key]: plain(comparable(object), kind) };
   }
   return { ...kinds, [OUTSIDE]: plain(outside, OUTSIDE) };
 }
@@ -83,11 +90,16 @@ function comparable(object: KubeObject): unknown {
       ? Object.fromEntries(conditions.map((condition) => [condition.type, judged(condition)]))
       : conditions;
   const decoded = (values: Record<string, unknown>): object =>
-    Object.fromEntries(Object.entries(values).map(([key, value]) => [key, atob(`${value ?? ""}`)]));
+    Object.fromEntries(Object.entries(values).map(([key, value]) => [key, textOf(`${value ?? ""}`)]));
   return {
     ...object,
     metadata: { ...metadata, finalizers: metadata.finalizers?.toSorted() },
     status: isRecord(status) ? { ...judged(status), conditions: byType(status.conditions) } : status,
     data: kind === "Secret" && isRecord(data) ? decoded(data) : data,
   };
+}
+
+function textOf(base64: string): string {
+  const bytes = Buffer.from(base64, "base64");
+  return isUtf8(bytes) ? bytes.toString() : base64;
 }

@@ -8,8 +8,7 @@ import type { Fault } from "./fault.js";
 import { type Action, Journal } from "./journal.js";
 import { Operator, type Started } from "./operator.js";
 import type { Scenario, ScenarioContext } from "./options.js";
-import type { Outcome } from "./outcome.js";
-import type { Stage } from "./stage.js";
+import type { Outcomes, Stage } from "./stage.js";
 
 /** Each write and effect adds up to two plays. */
 export const MOST_ACTIONS = 100;
@@ -28,7 +27,7 @@ export class Play {
   readonly namespace = `play-${randomBytes(5).toString("hex")}`;
   readonly journal = new Journal(this.namespace);
   /** At each checkpoint. */
-  readonly outcomes: Outcome[] = [];
+  readonly outcomes: Outcomes[] = [];
   readonly checkpointsAfterChange: number[] = [];
   readonly #stage: Stage;
   readonly #fault: Fault | undefined;
@@ -61,18 +60,32 @@ export class Play {
       advance: (duration) => this.#outsideScenario(() => this.#advance(duration)),
     };
     await this.#stage.open(this.namespace, (what) => this.#changed(what));
+    let hasFailed = false;
     try {
       if (!this.#isDownNext) await this.#operator.until(this.#waitAsBefore);
       await this.#inScenario.run(true, () => scenario(context));
       if (this.#hasChanged || this.outcomes.length === 0) await this.#checkpoint();
       if (this.#clean) await this.#restart();
     } catch (error) {
+      hasFailed = true;
       throw this.#failure ?? error;
     } finally {
       this.#inScenario.disable();
-      await this.#operator.stop().finally(() => this.#stage.clear());
+      // A part of the scenario that is still running must not start another Manager.
+      this.#operator.retire();
+      await this.#operator.stop().finally(() => this.#stage.clear(hasFailed));
     }
     if (this.#failure) throw this.#failure;
+  }
+
+  /** Whether this play has come to the same as those two at each checkpoint. */
+  agreesWith(clean: readonly [Play, Play]): boolean {
+    return this.outcomes.every((_, index) => this.#differencesAt(index, clean).length === 0);
+  }
+
+  #differencesAt(index: number, clean: readonly [Play, Play]): string[] {
+    const [first, second, actual] = [...clean, this].map(({ outcomes }) => outcomes[index]?.acrossPlays);
+    return first && second && actual ? differencesOf([first, second, actual]) : [];
   }
 
   get #isDownNext(): boolean {
@@ -108,13 +121,11 @@ export class Play {
 
   async #checkpoint(): Promise<void> {
     if (this.#operator.isDown) this.journal.note("the operator starts");
-    const outcome = await this.#outcome();
-    const number = this.outcomes.push(outcome);
+    const number = this.outcomes.push(await this.#outcome());
     this.journal.note(`settled #${number}`);
     if (this.#hasChanged) this.checkpointsAfterChange.push(number);
     this.#hasChanged = false;
-    const [first, second] = this.#clean?.map(({ outcomes }) => outcomes[number - 1]) ?? [];
-    if (first && second) this.#expectNone(`At settled #${number}`, differencesOf([first, second, outcome]));
+    if (this.#clean) this.#expectNone(`At settled #${number}`, this.#differencesAt(number - 1, this.#clean));
     if (this.#fault?.type === "restarts") await this.#restart();
     if (!this.#isDownNext) return;
     this.journal.note("the operator stops");
@@ -122,16 +133,16 @@ export class Play {
   }
 
   async #restart(): Promise<void> {
-    const before = this.outcomes.at(-1) as Outcome;
+    const before = (this.outcomes.at(-1) as Outcomes).acrossRestart;
     const turnover = this.journal.countTurnover();
     await this.#operator.stop();
     this.journal.note("the operator restarts");
-    const differences = differencesOf([before, before, await this.#outcome()]);
+    const differences = differencesOf([before, before, (await this.#outcome()).acrossRestart]);
     const excess = this.#stage.excessOf(this.journal.countTurnover(), [turnover]);
     this.#expectNone("After a restart, which must change nothing", [...differences, ...excess]);
   }
 
-  #outcome(): Promise<Outcome> {
+  #outcome(): Promise<Outcomes> {
     return this.#stage.outcome(this.namespace, () => this.#operator.until(this.#waitAsBefore), !this.#clean);
   }
 
@@ -141,8 +152,11 @@ export class Play {
   }
 
   #onAction(action: Action): Fault["type"] | undefined {
-    const point = this.journal.add(action);
+    this.journal.add(action);
     if (action.write) this.#stage.inventory.noteWritten(action.write.resource);
+    // A crash during `onStop` would be like any other crash, which skips `onStop` whole.
+    if (this.#operator.isDown) return undefined;
+    const { name, byNumber } = this.journal.addPoint(action);
     if (!this.#clean && this.journal.points.length > MOST_ACTIONS) {
       this.#failure ??= new Error(
         `The operator made more than ${MOST_ACTIONS} writes and effects, and each would need plays of its own. Use fewer objects, or several shorter scenarios.`,
@@ -151,7 +165,7 @@ export class Play {
       return "crash";
     }
     const fault = this.#fault;
-    if (!fault || !("point" in fault) || fault.point !== point) return undefined;
+    if (!fault || !("point" in fault) || ![name, byNumber].includes(fault.point)) return undefined;
     this.journal.note(
       fault.type === "crash" ? "the operator crashes, and starts again" : "the answer is lost",
     );

@@ -1,3 +1,4 @@
+import { setTimeout as sleep } from "node:timers/promises";
 import { joined } from "../../cli/wording/text.js";
 import type { Effect, Interceptor, Write } from "../../run/interceptor.js";
 import type { Fault } from "./fault.js";
@@ -13,6 +14,9 @@ interface Answer {
 /** Notes an action, and returns the fault that is to follow it, if any. */
 export type OnAction = (action: Action) => Fault["type"] | undefined;
 
+/** An effect never ends if it waits for code that the crash has stopped, such as a write of its own. */
+const LONGEST_EFFECT_MS = 2000;
+
 /** The code of a crashed operator stays where it is, so that none of its `catch` or `finally` blocks runs. */
 const never = (): Promise<never> => new Promise(() => {});
 
@@ -22,6 +26,7 @@ export class Saboteur implements Interceptor {
   readonly #onAction: OnAction;
   readonly #onCrash: () => void;
   readonly #unanswered = new Set<Promise<unknown>>();
+  readonly #runningEffects = new Set<Promise<unknown>>();
 
   constructor(onAction: OnAction, onCrash: () => void) {
     this.#onAction = onAction;
@@ -33,18 +38,21 @@ export class Saboteur implements Interceptor {
     await Promise.allSettled(this.#unanswered);
   }
 
+  /** Resolves once no effect is running that could change something behind the back of the next Manager. */
+  async effectsEnded(): Promise<void> {
+    const over = new AbortController();
+    const limit = sleep(LONGEST_EFFECT_MS, undefined, { signal: over.signal });
+    await Promise.race([Promise.allSettled(this.#runningEffects), limit]);
+    over.abort();
+  }
+
   effect<T>({ controller, name }: Effect, run: () => Promise<T>): Promise<T> {
-    return this.#carryOut(run, () => ({ controller, what: `effect ${name}` }));
+    return this.#carryOut(run, this.#runningEffects, () => ({ controller, what: `effect ${name}` }));
   }
 
   write<T>({ controller, request, code }: Write, send: () => Promise<T>): Promise<T> {
     const { verb, resource, subresource } = request;
-    const tracked = (): Promise<T> => {
-      const sent = send().finally(() => this.#unanswered.delete(sent));
-      this.#unanswered.add(sent);
-      return sent;
-    };
-    return this.#carryOut(tracked, (answer) => {
+    return this.#carryOut(send, this.#unanswered, (answer) => {
       if (NOT_COMPARED.has(resource)) return undefined;
       const { metadata, details } = Object(answer) as Answer;
       const uid = metadata?.uid ?? details?.uid;
@@ -54,9 +62,17 @@ export class Saboteur implements Interceptor {
     });
   }
 
-  async #carryOut<T>(act: () => Promise<T>, describe: (result: T) => Action | undefined): Promise<T> {
+  async #carryOut<T>(
+    act: () => Promise<T>,
+    underWay: Set<Promise<unknown>>,
+    describe: (result: T) => Action | undefined,
+  ): Promise<T> {
     if (this.hasCrashed) return never();
-    const result = await act().catch((error: unknown) => (this.hasCrashed ? never() : Promise.reject(error)));
+    const acting = act().finally(() => underWay.delete(acting));
+    underWay.add(acting);
+    const result = await acting.catch((error: unknown) =>
+      this.hasCrashed ? never() : Promise.reject(error),
+    );
     const action = describe(result);
     const fault = action && this.#onAction(action);
     if (fault === "crash" && !this.hasCrashed) {

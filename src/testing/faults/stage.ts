@@ -20,6 +20,12 @@ export interface Host {
   onChange: ((what: string) => Promise<void>) | undefined;
 }
 
+/** The state at one point of a play, in the form for each comparison. */
+export interface Outcomes {
+  readonly acrossPlays: Outcome;
+  readonly acrossRestart: Outcome;
+}
+
 /** A crashed Manager would keep its Lease, and two Managers cannot share a port. */
 const ALONE = {
   leaderElect: false,
@@ -77,8 +83,10 @@ export class Stage {
   }
 
   /** Ends a play. */
-  async clear(): Promise<void> {
+  async clear(hasFailed: boolean): Promise<void> {
     this.#host.onChange = undefined;
+    // It may have failed before the search that tells what the scenario writes.
+    if (hasFailed) await this.inventory.search();
     this.#isClearing = true;
     await this.inventory.clear();
     this.#isClearing = false;
@@ -95,7 +103,7 @@ export class Stage {
   }
 
   /** The outcome once the operator and the garbage collector have both finished. `searches` is for a clean play. */
-  async outcome(namespace: string, settle: () => Promise<void>, searches: boolean): Promise<Outcome> {
+  async outcome(namespace: string, settle: () => Promise<void>, searches: boolean): Promise<Outcomes> {
     const { inventory } = this;
     await settle();
     if (searches) await inventory.search();
@@ -106,7 +114,11 @@ export class Stage {
       await settle();
       objects = await inventory.read();
     }
-    return outcomeOf({ objects, outside: await this.#outside?.read() }, namespace, this.#isIgnored);
+    const state = { objects, outside: await this.#outside?.read() };
+    return {
+      acrossPlays: outcomeOf(state, namespace, this.#isIgnored),
+      acrossRestart: outcomeOf(state, namespace, this.#isIgnored, { keepsTimesInSpec: true }),
+    };
   }
 
   /** What was created or deleted more often than in any of the `allowed`, in sentences. */
