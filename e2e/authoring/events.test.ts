@@ -1,6 +1,6 @@
 import { defineController, defineTask } from "oncrd";
 import { waitFor } from "oncrd/testing";
-import { expect, vi } from "vitest";
+import { describe, expect, vi } from "vitest";
 import { aborted } from "../../src/async/signals.js";
 import { faults } from "../support/proxy.js";
 import { eventually, gate, startSuite } from "./support.js";
@@ -101,21 +101,24 @@ test.for([1500, 600_000])(
   },
 );
 
-test.sequential("the pod gets an Event for the start of each of many controllers", async ({
-  scope,
-  onTestFinished,
-}) => {
-  vi.stubEnv("POD_NAME", scope.namespace);
-  onTestFinished(() => void vi.unstubAllEnvs());
-  const names = Array.from({ length: 40 }, (_, n) => `c${n}`);
-  await scope.run(names.map((name) => defineController({ name, for: "configmaps", reconcile() {} })));
-  await eventually(async () => {
-    const { items } = await cluster.request(
-      "GET",
-      `/api/v1/events?fieldSelector=involvedObject.name=${scope.namespace}`,
-    );
-    expect(items.map(({ message }) => message).sort()).toEqual(
-      names.map((name) => `${name} is running`).sort(),
-    );
+// In a block of its own, so that it runs after the others, which must not see its variable.
+describe("in a pod", () => {
+  test("the pod gets an Event for the start of each of many controllers", async ({
+    scope,
+    onTestFinished,
+  }) => {
+    vi.stubEnv("POD_NAME", scope.namespace);
+    onTestFinished(() => void vi.unstubAllEnvs());
+    const names = Array.from({ length: 40 }, (_, n) => `c${n}`);
+    await scope.run(names.map((name) => defineController({ name, for: "configmaps", reconcile() {} })));
+    await eventually(async () => {
+      const { items } = await cluster.request(
+        "GET",
+        `/api/v1/events?fieldSelector=involvedObject.name=${scope.namespace}`,
+      );
+      expect(items.map(({ message }) => message).sort()).toEqual(
+        names.map((name) => `${name} is running`).sort(),
+      );
+    });
   });
 });
