@@ -7,4 +7,4 @@ resources:
 images:
   - name: oncrd
     newName: oncrd
-    newTag: 0.3.0
+    newTag: 0.4.0

@@ -216,7 +216,7 @@ spec:
           type: RuntimeDefault
       containers:
         - name: oncrd
-          image: oncrd:0.3.0
+          image: oncrd:0.4.0
           imagePullPolicy: IfNotPresent
           args:
             - --health-probe-bind-address=:8081
