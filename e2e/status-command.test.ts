@@ -201,7 +201,7 @@ test("objects that wait show in status, explain and the metrics, with what they 
   const [status, list] = await Promise.all([cli("status", "--check"), cli("explain")]);
   expect(status).toMatchObject({ code: 0, stderr: "" });
   expect(status.stdout).toMatch(
-    /^bank +running .* 2 waiting\n.*"oncrd explain" lists the objects that wait/ms,
+    /^bank +running .* 2 objects waiting\n.*"oncrd explain" lists the objects that wait/ms,
   );
   expect(list.stdout).toMatch(
     /default\/vault +waiting +ReferenceNotFound: the Secret "default\/admin" does not exist/,

@@ -1,5 +1,6 @@
 import { once } from "node:events";
 import { existsSync } from "node:fs";
+import { hostname } from "node:os";
 import { delimiter, join } from "node:path";
 import { defineController, defineTask } from "oncrd";
 import { certificateExpiry, ttl } from "oncrd/controllers";
@@ -7,6 +8,8 @@ import { type Cluster, startCluster } from "oncrd/testing";
 import { type Browser, chromium } from "playwright-core";
 import { NEVER } from "rxjs";
 import { afterAll, beforeAll, describe, expect, onTestFinished, test } from "vitest";
+import { gate } from "./manager/support.js";
+import { balanced } from "./shards/support.js";
 import { standInCRD } from "./support/crds.js";
 import { faults, startProxy } from "./support/proxy.js";
 import { troubled } from "./support/troubled.js";
@@ -114,6 +117,64 @@ describe.skipIf(!executablePath)("the status page in Chromium", () => {
     );
     for (const part of ["#shards", "#shard-trouble", "#filter"])
       expect(await isInSight(page.locator(part))).toBe(true);
+  });
+
+  test("each of three replicas' pages names its replica, and the one at which an object fails", async () => {
+    const fleet = troubled(cluster, "fleet", { sharded: true });
+    const settings = { leaderElect: true, leaderElectionId: "fleet", leaderElectRetryPeriodMs: 200 };
+    const tabs = [];
+    for (const viewport of [DESKTOP, PHONE, DESKTOP])
+      tabs.push(await open([fleet.controller], { viewport }, settings));
+    await balanced(...tabs.map(({ running }) => running));
+    // They share a host, so a part of the UUID tells them apart.
+    const names = tabs.map(({ running }) =>
+      running.manager
+        .status()
+        .replicas.find(({ self }) => self)
+        .identity.slice(0, hostname().length + 9),
+    );
+    for (const { textOf } of tabs) await textOf(".health").toBe("well,well,well");
+
+    await fleet.create("ship", { does: "fail" });
+    const failsAt = ({ running }) => running.manager.status().controllers[0].objects.failing > 0;
+    await expect.poll(() => tabs.some(failsAt)).toBe(true);
+    const notice = `Elsewhere, the replica ${names[tabs.findIndex(failsAt)]} has 1 object failing (fleet).`;
+    for (const [index, tab] of tabs.entries()) {
+      const { page, textOf, errors } = tab;
+      await textOf("#replica").toBe(names[index]);
+      await textOf("#elsewhere").toBe(failsAt(tab) ? "" : notice);
+      await textOf(".health[data-tone=danger]").toBe("1 object failing (fleet)");
+      await textOf(".reported").toMatch(/^((now|\d+s ago),?){3}$/);
+      expect(await page.getByRole("img", { name: /^in trouble since/ }).count()).toBe(Number(failsAt(tab)));
+      expect(await page.evaluate(() => document.documentElement.scrollWidth <= innerWidth)).toBe(true);
+      expect(errors).toEqual([]);
+    }
+
+    const { running, page, textOf } = tabs.find((tab) => !failsAt(tab));
+    await page.getByRole("searchbox", { name: "An object to explain" }).fill("default/ship");
+    await page.keyboard.press("Enter");
+    await textOf(".ask").toContain(`exec ${hostname()} -- oncrd explain default/ship`);
+
+    const status = running.manager.status();
+    const report = { ...status.replicas[0].report, troubled: [MARKUP] };
+    report.rows.failed = 1;
+    const json = { ...status, controllers: [], replicas: [...status.replicas, { identity: MARKUP, report }] };
+    await page.route("**/statusz?history", (route) => route.fulfill({ json }));
+    await textOf("#replicas tbody:last-child :is(.pod, .health)").toBe(
+      `${MARKUP},1 controller failed (${MARKUP})`,
+    );
+    expect(await page.locator(".markup").count()).toBe(0);
+  });
+
+  test("a shutdown shows in the header, and the rows that have stopped stay", async () => {
+    const { opened, open: release } = gate();
+    const slow = defineController({ name: "slow", for: "secrets", reconcile() {}, onStop: () => opened });
+    const { running, textOf } = await open([slow, ttl]);
+    await textOf(".summary .state").toBe("running,running");
+    const stopped = running.stop();
+    await textOf("#shutdown, .summary .state").toBe("This process is shutting down.,stopping,stopped");
+    release();
+    await stopped;
   });
 
   test("it follows a controller live, with its timeline and its informers, from its own server alone", async () => {
@@ -256,9 +317,9 @@ describe.skipIf(!executablePath)("the status page in Chromium", () => {
       await bank.create(`${name}-vault`, { does: "need", secret: "admin" });
       await bank.create(`${name}-till`, { does: "wait", error: MARKUP });
       const { page, row, errors, textOf } = await open([bank.controller], { viewport });
-      await textOf(".summary .waiting").toBe("2 waiting");
+      await textOf(".summary .waiting").toBe("2 objects waiting");
       expect(await isInSight(page.locator(".summary .waiting"))).toBe(true);
-      // On one line, "2" and "2 waiting" must not run together.
+      // On one line, "2" and "2 objects waiting" must not run together.
       const before = page
         .locator(".summary .waiting")
         .evaluate((node) => getComputedStyle(node, "::before").content);

@@ -7,7 +7,7 @@ import { dirname, join } from "node:path";
 import { fileURLToPath } from "node:url";
 
 const PAGE = fileURLToPath(new URL("../status-page", import.meta.url));
-const STYLES = ["base", "header", "tables", "details", "narrow"];
+const STYLES = ["base", "header", "tables", "details", "narrow", "replicas"];
 const IMPORT = /^import (\{[\w\s,]*\}) from "(\.[^"]+)";$/gm;
 const EXPORT = /^export ((?:async function|function|const) (\w+))/gm;
 

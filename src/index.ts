@@ -71,5 +71,12 @@ export { ShutdownTimeoutError } from "./manager/lifecycle.js";
 export { Manager } from "./manager/manager.js";
 export type { ManagerOptions } from "./manager/options.js";
 export type { HealthCheck } from "./servers/probes.js";
-export type { ControllerStatus, InformerStatus, ShardStatus, Status } from "./supervisor/status.js";
+export type {
+  ControllerStatus,
+  InformerStatus,
+  ReplicaReport,
+  ReplicaStatus,
+  ShardStatus,
+  Status,
+} from "./supervisor/status.js";
 export type { Logger } from "./telemetry/logger.js";

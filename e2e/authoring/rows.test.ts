@@ -22,6 +22,16 @@ describe.concurrent("a row keeps its last error", () => {
     expect(await run.waitForState("c", "running")).not.toHaveProperty("message");
   });
 
+  test("with its cause, even if it has no message of its own", async ({ scope }) => {
+    const onStart = () => Promise.reject(new Error("", { cause: new Error("connection refused") }));
+    const run = await scope.run(define({ onStart }));
+    const { message } = await run.waitForState("c", "failed");
+    expect(message).toBe("onStart threw: Error with no message; caused by: connection refused");
+    expect(run.logs).toContainEqual(
+      expect.objectContaining({ level: "error", message: `failed: ${message}` }),
+    );
+  });
+
   test("while a task is run again", async ({ scope }) => {
     let calls = 0;
     const task = defineTask({

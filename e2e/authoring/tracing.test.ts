@@ -60,6 +60,13 @@ test("each reconcile is a trace, with its causes, its requests and the user's ow
     },
   ]);
   const [get, own] = childrenOf(second);
+  const url = new URL(get.attributes["url.full"]);
+  expect(url.pathname).toBe(`/api/v1/namespaces/${scope.namespace}/secrets/none`);
+  expect(get.attributes).toMatchObject({
+    "server.address": "127.0.0.1",
+    "server.port": Number(url.port),
+    "error.type": "404",
+  });
   expect([get, own, ...childrenOf(own)]).toMatchObject([
     { name: "get secrets", kind: SpanKind.CLIENT, attributes: { "http.response.status_code": 404 } },
     { name: "own" },

@@ -28,6 +28,7 @@ const BRISK = {
 const messageOf = ({ manager }) => manager.status().shards.message;
 /** The annotations that every leader writes, sharded or not. */
 const NO_TABLE = { "oncrd.dev/controllers": expect.any(String) };
+const REPORTS = { "oncrd.dev/reports": expect.any(String) };
 const rowOf = ({ manager }) => manager.status().controllers[0];
 
 describe.concurrent("replicas that come and go", () => {
@@ -418,7 +419,10 @@ describe.concurrent("trouble with the Leases", () => {
         ({ method, path, query }) =>
           !(method === "POST" || path.endsWith("/whole") || query.get("fieldSelector")),
       );
-    expect([others, (await fleet.leaderLease()).metadata.annotations]).toEqual([[], NO_TABLE]);
+    expect([others, (await fleet.leaderLease()).metadata.annotations]).toEqual([
+      [],
+      { ...NO_TABLE, ...REPORTS },
+    ]);
     expect(b.manager.status().shards).toBeUndefined();
   });
 });

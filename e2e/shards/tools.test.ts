@@ -52,7 +52,7 @@ test("each of two replicas shows its part, and names the other for the rest", as
   );
 
   const url = `http://${await b.address("probes")}`;
-  expect((await runCli(["status", "--check", url])).stdout).toContain("a follower among 2, holds 32 of 64");
+  expect((await runCli(["status", "--check", url])).stdout).toMatch(/\(this one\) +follower +32 /);
   const { stdout } = await runCli(["explain", `default/${other}`, url]);
   expect(stdout).toContain(`is held by the replica ${leader}`);
   expect(stdout).toContain(`exec ${hostname()} -- oncrd explain default/${other}`);

@@ -5,13 +5,14 @@ import { defineController, resource } from "oncrd";
  * A controller of the ConfigMaps that `create` makes. A ConfigMap's `does` says how its reconcile goes:
  * `fail` with its `error`, `hang`, `loop`, `need` the Secret that `secret` names, `wait` with its `error`, or anything else for a success.
  */
-export function troubled(cluster, name) {
+export function troubled(cluster, name, definition = {}) {
   const path = "/api/v1/namespaces/default/configmaps";
   const controller = defineController({
     name,
     for: resource("configmaps", { labelSelector: `controller=${name}` }),
     concurrency: 2,
     reads: ["secrets"],
+    ...definition,
     async reconcile({ metadata, data }, { client, stopping, need, list, wait }) {
       const { does, error = "no database", round = 0 } = data;
       if (does === "fail") throw new Error(error, { cause: new Error("connection refused") });

@@ -137,9 +137,10 @@ export function addOperatorCommands(program: Command, modules: Modules): Command
     .addOption(
       new Option(
         "--check",
-        "exit 1 if anything is failed, stalled, failing, stuck or looping, or after an unhandled rejection",
+        "exit 1 if anything is failed, stalled, failing, stuck or looping, or after an unhandled rejection, at any replica",
       ).conflicts("watch"),
     )
+    .option("--local", "leave the other replicas out")
     .addHelpText(
       "after",
       examples(

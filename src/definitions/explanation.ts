@@ -114,6 +114,8 @@ export interface ExplainedReconcile extends ExplainedError {
   readonly step: "reconcile" | "finalize" | "deleted" | "addFinalizer";
   readonly outcome: "success" | "requeue" | "waiting" | "error" | "timeout" | "running";
   readonly causes: readonly ExplainedCause[];
+  /** The delay that it asked for, if its outcome is `requeue`. */
+  readonly requeueAfterMs?: number;
   /** Set if its outcome is `waiting`. */
   readonly wait?: ExplainedWait;
   readonly reads?: readonly ExplainedRead[];
@@ -185,6 +187,8 @@ export interface ExplainedObject extends ExplainedError {
   readonly wait?: ExplainedWait;
   /** Of its calls in a row. */
   readonly failures?: number;
+  /** When the first call began that has failed since the last success. */
+  readonly failingSince?: string;
   /** What keeps a looping object going. */
   readonly loop?: ExplainedLoop;
   /** When a requeue, a retry or the slowed call of a loop is due. */
@@ -206,6 +210,8 @@ export interface Explanation {
   readonly standby?: true;
   /** Set on a replica that shares the work with others, and so knows only of its own objects. */
   readonly partial?: true;
+  /** With no name: the other replicas that report objects with a problem. With one: the leader, if nothing runs here. */
+  readonly replicasToAsk?: readonly string[];
 }
 
 /** Which objects to explain. With no `name`: those that have a problem, and then those that wait. */

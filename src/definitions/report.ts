@@ -5,6 +5,7 @@ export const STATES = [
   "running",
   "finalizing",
   "stopping",
+  "stopped",
   "failed",
   "disabled",
 ] as const;
@@ -43,4 +44,9 @@ export interface Report {
   /** One of the framework's reasons or, from a task, a word of its own. */
   readonly reason?: Reason | (string & {}) | undefined;
   readonly message?: string | undefined;
+}
+
+/** It is `starting` while a failed `onStart` is tried again, and may be `finalizing` after its condition threw. */
+export function isFailed({ state, reason }: Report): boolean {
+  return state === "failed" || reason === "StartFailed";
 }

@@ -252,7 +252,7 @@ function raise(error: Error): never {
   throw error;
 }
 
-function queryString(query: Query = {}): string {
+export function queryString(query: Query = {}): string {
   let text = "";
   for (const name in query) {
     const value = query[name];

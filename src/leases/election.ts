@@ -3,6 +3,7 @@ import { hostname } from "node:os";
 import { childOf, release, subscribe } from "../async/signals.js";
 import { after, jittered, sleep } from "../async/time.js";
 import type { Allocator, Leadership } from "../supervisor/allocator.js";
+import type { ReplicaReport } from "../supervisor/status.js";
 import { type Logger, messageOf } from "../telemetry/logger.js";
 import {
   failureOf,
@@ -15,6 +16,7 @@ import {
   type Tenancy,
   type Timing,
 } from "./lease.js";
+import { ReportExchange } from "./reports/exchange.js";
 import { Replica } from "./shards/replica.js";
 import { Terms } from "./terms.js";
 
@@ -26,11 +28,14 @@ export interface ElectionOptions extends Timing {
   readonly allocator: Allocator;
   readonly log: Logger;
   marks?(): LeaseMarks;
+  /** How this replica is now. It goes with each renewal, and never causes one. */
+  report(): ReplicaReport;
   onChange(leadership: Leadership): void;
 }
 
 /** Leader election by client-go's protocol, so that a replica of either can follow the other. */
 export class Election {
+  readonly reports: ReportExchange;
   readonly #options: ElectionOptions;
   readonly #log: Logger;
   readonly #identity = `${hostname()}_${randomUUID()}`;
@@ -50,6 +55,7 @@ export class Election {
     // Half the deadline, so that one dead connection does not cost the lease.
     this.#options = { ...options, lease: lease.withTimeout(renewDeadlineMs / 2) };
     this.#log = options.log.child({ lease: `${lease.namespace}/${lease.name}`, identity: this.#identity });
+    this.reports = new ReportExchange(this.#identity, options.leaseDurationMs, options.report);
     this.#terms = new Terms({
       began: () => {
         this.#log.info("became the leader");
@@ -81,6 +87,7 @@ export class Election {
           timing,
           identity: this.#identity,
           allocator,
+          reports: this.reports,
           log: this.#log,
           wake,
         });
@@ -116,6 +123,7 @@ export class Election {
   async #readAndTake(signal: AbortSignal): Promise<boolean> {
     const askedAt = performance.now();
     const current = await this.#options.lease.read(signal);
+    if (current) this.reports.saw(current);
     const { holderIdentity: holder, leaseDurationSeconds = 0 } = current?.spec ?? {};
     const isOthers = Boolean(holder) && holder !== this.#identity;
     if (isOthers) {
@@ -150,6 +158,7 @@ export class Election {
     const written = await this.#write(current, tenancy, signal);
     if (!written) return false;
     this.#written = written;
+    this.reports.saw(written);
     this.#observed = { record: JSON.stringify(written.spec), at: sentAt, heldForMs: 0 };
     // First, since the table may say that a controller must not start with the term.
     this.#replica?.wrote(written, sentAt);
@@ -163,8 +172,13 @@ export class Election {
     signal: AbortSignal,
   ): Promise<LeaseObject | undefined> {
     const marks = this.#options.marks?.();
-    const annotations = { ...marks?.annotations, ...tenancy.annotations };
-    const change = { ...marks, spec: specFor(tenancy, current), annotations };
+    const annotations = { ...current?.metadata.annotations, ...marks?.annotations, ...tenancy.annotations };
+    const reports = this.reports.leaderAnnotation(
+      tenancy.holder,
+      this.#replica?.followers ?? [],
+      annotations,
+    );
+    const change = { ...marks, spec: specFor(tenancy, current), annotations: { ...annotations, ...reports } };
     return this.#options.lease.write(current, change, signal);
   }
 

@@ -20,11 +20,14 @@ export interface Timing {
   readonly retryPeriodMs: number;
 }
 
+/** One that is `undefined` is removed. */
+export type Annotations = Readonly<Record<string, string | undefined>>;
+
 /** What a write sets. The rest of the Lease is kept, and so is all but these of its labels and annotations. */
 export interface LeaseChange {
   readonly spec: LeaseSpec;
   readonly labels?: Readonly<Record<string, string>>;
-  readonly annotations?: Readonly<Record<string, string | undefined>> | undefined;
+  readonly annotations?: Annotations | undefined;
 }
 
 /** What a leader says of itself with each write. */

@@ -3,6 +3,8 @@ import { marksOf } from "../leases/leaders/listing.js";
 import { Lease } from "../leases/lease.js";
 import { controllersOf, isTaskOf, reconciles } from "./items.js";
 import type { Parts } from "./parts.js";
+import { reportOf } from "./replica-report.js";
+import { ownStatusOf } from "./status.js";
 
 /** A manager's election. `namespace` is the operator's own. */
 export function electionOf(parts: Parts, namespace: string): Election {
@@ -27,6 +29,7 @@ export function electionOf(parts: Parts, namespace: string): Election {
     allocator,
     log,
     marks: () => marksOf(enabled(), { leaseDurationMs, namespaces }),
+    report: () => reportOf(ownStatusOf(parts)),
     onChange: (leadership) => leadership$.next(leadership),
   });
 }

@@ -14,6 +14,7 @@ import type { Row } from "../supervisor/board.js";
 import type { Environment } from "../supervisor/environment.js";
 import { superviseItem } from "../supervisor/group.js";
 import { superviseTask } from "../supervisor/task-loop.js";
+import { followTroubles } from "../supervisor/troubles.js";
 import { messageOf } from "../telemetry/logger.js";
 import { loadTracing } from "../telemetry/tracing.js";
 import { isForHost, isForMembers, isTaskOf } from "./items.js";
@@ -85,6 +86,8 @@ async function start(parts: Parts, routes: Routes, stages: Stages, limits: Limit
   // Loading it blocks the event loop, which is better done now than when a cluster joins.
   const members = hasMembers ? await loadMembers() : undefined;
   const leases = settings.leaderElect ? await import("./election.js") : undefined;
+  const election = leases?.electionOf(parts, namespace);
+  parts.reports = election?.reports;
   const standsBy = !settings.leaderElect && !settings.ignoreLeader && !isInPod();
   const lookout = standsBy ? await import("../leases/leaders/lookout.js") : undefined;
   const leaders =
@@ -112,6 +115,7 @@ async function start(parts: Parts, routes: Routes, stages: Stages, limits: Limit
   }
   if (shutdown.signal.aborted) return;
 
+  stages.add("timelines", (signal) => followTroubles(board.rows, signal));
   stages.add("catalog", (signal) => {
     recordPodEvents(board, host, namespace, log, signal);
     return host.catalog.run(signal);
@@ -169,7 +173,7 @@ async function start(parts: Parts, routes: Routes, stages: Stages, limits: Limit
     always$.next(endlessTerm());
     await nextTurn();
     if (shutdown.signal.aborted) return;
-    if (leases) return leases.electionOf(parts, namespace).run(signal);
+    if (election) return election.run(signal);
     leadership$.next(endlessTerm());
     await leaders?.run(signal);
   });

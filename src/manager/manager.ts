@@ -21,7 +21,7 @@ import type { Key } from "../kube/objects.js";
 import { abortError } from "../kube/transport.js";
 import { type Handler, respond } from "../servers/http-server.js";
 import { type HealthCheck, probeRoutes } from "../servers/probes.js";
-import { explain } from "../supervisor/explain.js";
+import { explain, whomToAsk } from "../supervisor/explain.js";
 import type { Status } from "../supervisor/status.js";
 import { createRegistry } from "../telemetry/metrics.js";
 import { checkedQuery } from "./explain-query.js";
@@ -115,7 +115,7 @@ export class Manager {
     must("an AbortSignal", (value) => value instanceof AbortSignal)(signal, "the argument of run()");
     if (this.#phase$.value !== "new") throw new InputError("a Manager runs only once. Make another.");
     this.#phase$.next("running");
-    const { clusters, health, readiness, leadership$, shutdown } = this.#parts;
+    const { board, clusters, health, readiness, leadership$, shutdown } = this.#parts;
     const stopListening = onAbort(signal, () => shutdown.abort(signal.reason));
     try {
       // Before anything starts, so that a wrong kubeconfig gets one message and no other.
@@ -132,6 +132,7 @@ export class Manager {
       shutdown.abort("Shutdown");
       this.#ended.abort("Shutdown");
       clusters.close();
+      board.endShutdown();
       leadership$.next("standby");
       this.#phase$.next("ended");
     }
@@ -180,10 +181,13 @@ export class Manager {
    * With no name, the objects that have a problem or wait.
    */
   explain(key: ExplainQuery | { readonly metadata: Key } = {}): Explanation {
-    const { items, board, allocator, leadership$ } = this.#parts;
+    const { items, board, allocator, leadership$, reports } = this.#parts;
     const controllers = new Map(items.all.flatMap(controllersOf).map((each) => [each.name, each]));
-    const rows = board.sorted;
-    const explanation = explain(rows, controllers, checkedQuery(key, [...controllers.keys()], rows));
+    const rows = board.shown;
+    const query = checkedQuery(key, [...controllers.keys()], rows);
+    const found = explain(rows, controllers, query);
+    const replicasToAsk = whomToAsk(query, found, reports?.others ?? []);
+    const explanation = { ...found, ...(replicasToAsk.length > 0 && { replicasToAsk }) };
     const { held = 0, replicas = 1 } = allocator.status ?? {};
     if (leadership$.value === "standby" && held === 0) return { ...explanation, standby: true };
     return replicas > 1 ? { ...explanation, partial: true } : explanation;

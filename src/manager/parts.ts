@@ -1,6 +1,7 @@
 import { BehaviorSubject, Subject } from "rxjs";
 import { type Clock, REAL_CLOCK } from "../async/clock.js";
-import { childOf } from "../async/signals.js";
+import { childOf, onAbort } from "../async/signals.js";
+import type { ReportExchange } from "../leases/reports/exchange.js";
 import type { Interceptor } from "../run/interceptor.js";
 import { Probe } from "../servers/probes.js";
 import { Allocator, type Leadership } from "../supervisor/allocator.js";
@@ -32,6 +33,8 @@ export class Parts {
   readonly writes = childOf();
   /** Set by a command, which has the process to itself. */
   strays: { readonly rejections?: UnhandledRejections } | undefined;
+  /** Set once the run has begun, if there is an election. */
+  reports: ReportExchange | undefined;
   /** The test kit replaces it before the run. */
   clock: Clock = REAL_CLOCK;
   /** Set before the run, by `oncrd diff` or the test kit. */
@@ -43,6 +46,7 @@ export class Parts {
     this.items.add(...(options.controllers ?? []));
     this.log = createLog(options);
     this.board = new Board(this.log, this.settings.stuckAfterMs);
+    onAbort(this.shutdown.signal, () => this.board.beginShutdown());
     this.clusters = new ConnectedClusters(this.settings, this.log, {
       onStatusChanged: () => this.board.changed$.next(),
       onFatal: (error) => this.fatal.abort(error),

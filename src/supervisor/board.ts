@@ -9,7 +9,8 @@ import { type Log, stackOf } from "../telemetry/logger.js";
 import type { WorkStats } from "../telemetry/work-stats.js";
 import type { Permit } from "./allocator.js";
 import { isBlocked, type OwnReport } from "./blocked.js";
-import type { ControllerStatus, PastState, RowWithHistory } from "./status.js";
+import type { ControllerStatus, PastState, RowWithHistory, Trouble } from "./status.js";
+import { troublesAfter } from "./troubles.js";
 
 const HISTORY_LENGTH = 20;
 const MOST_DEPARTED = 50;
@@ -31,6 +32,7 @@ export class Row {
   inspector: Inspector | undefined;
   /** Of a controller. */
   permit: Permit | undefined;
+  #troubles: readonly Trouble[] = [];
   readonly #board: Board;
   #missing: readonly string[] = [];
   #starts = 0;
@@ -60,7 +62,14 @@ export class Row {
   }
 
   get statusWithHistory(): RowWithHistory {
-    return { ...this.status, history: [...this.inherited, ...this.history].slice(-HISTORY_LENGTH) };
+    const history = [...this.inherited, ...this.history].slice(-HISTORY_LENGTH);
+    return { ...this.status, history, ...(this.#troubles.length > 0 && { troubles: this.#troubles }) };
+  }
+
+  /** Notes whether it is in trouble now, which its state does not tell. */
+  lookForTrouble(): void {
+    const isTroubled = this.#stalledSince !== undefined || this.inspector?.hasProblem === true;
+    this.#troubles = troublesAfter(this.#troubles, isTroubled);
   }
 
   #describe(): ControllerStatus {
@@ -138,9 +147,17 @@ export class Row {
     const last = this.history.at(-1);
     this.#clearStall();
     if (!this.#board.remove(this)) return;
-    if (remember) this.#board.remember(this);
+    if (this.#board.isShuttingDown) this.#stayAsStopped();
+    else if (remember) this.#board.remember(this);
     if (last?.state === "stopping") this.log.info("stopped", { reason: last.reason });
     this.#board.changed$.next();
+  }
+
+  #stayAsStopped(): void {
+    this.history.push({ state: "stopped", reason: "Shutdown", since: new Date().toISOString() });
+    this.#status = undefined;
+    this.lookForTrouble();
+    this.#board.stopped.set(this.sortKey, this);
   }
 }
 
@@ -153,16 +170,39 @@ export class Board {
   readonly syncing = new Set<Row>();
   /** The latest rows that went by themselves, the oldest first, under their `sortKey`. */
   readonly departed = new RecentMap<string, RowWithHistory>(MOST_DEPARTED);
+  /** The rows that have closed during a shutdown, under their `sortKey`. */
+  readonly stopped = new Map<string, Row>();
   readonly changed$ = new Subject<void>();
   /** Emits a row when it enters another state. */
   readonly entered$ = new Subject<Row>();
   /** How long a row may be blocked before it is stalled. */
   readonly stuckAfterMs: number;
   readonly #log: Log;
+  #isShuttingDown = false;
 
   constructor(log: Log, stuckAfterMs: number) {
     this.#log = log;
     this.stuckAfterMs = stuckAfterMs;
+  }
+
+  get isShuttingDown(): boolean {
+    return this.#isShuttingDown;
+  }
+
+  /** The rows of the status, by name, cluster and instance. */
+  get shown(): readonly Row[] {
+    if (this.stopped.size === 0) return this.sorted;
+    return [...this.sorted, ...this.stopped.values()].sort((a, b) => (a.sortKey < b.sortKey ? -1 : 1));
+  }
+
+  /** From now on a row that closes is still shown, so that one can tell what the shutdown waits for. */
+  beginShutdown(): void {
+    this.#isShuttingDown = true;
+  }
+
+  endShutdown(): void {
+    this.#isShuttingDown = false;
+    this.stopped.clear();
   }
 
   open(id: RowName, stats?: WorkStats): Row {
@@ -178,6 +218,7 @@ export class Board {
     this.sorted.splice(before + 1, 0, row);
     row.inherited = this.departed.get(row.sortKey)?.history ?? [];
     this.departed.delete(row.sortKey);
+    this.stopped.delete(row.sortKey);
   }
 
   remember({ id, sortKey, statusWithHistory: { reason, message, starts, history } }: Row): void {

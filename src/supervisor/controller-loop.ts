@@ -22,7 +22,7 @@ import type { Term } from "../run/lifetime.js";
 import { CachedKinds } from "../run/reads/cached-kinds.js";
 import { runController } from "../run/run.js";
 import { UnshownWrites } from "../run/writes/own-write.js";
-import { messageOf } from "../telemetry/logger.js";
+import { describeThrow } from "../telemetry/causes.js";
 import { WorkStats } from "../telemetry/work-stats.js";
 import type { Permit } from "./allocator.js";
 import type { Barrier } from "./barrier.js";
@@ -181,7 +181,7 @@ class ControllerLoop {
       try {
         await this.#runOnce(attempt, term, can);
       } catch (error) {
-        attempt.startError = messageOf(error);
+        attempt.startError = describeThrow(error);
         const message = `onStart threw: ${attempt.startError}`;
         this.#row.set({ state: "failed", reason: "StartFailed", message }, { error });
         await awaitRetry(attempt, error, nextDelayMs(), this.#environment.clock);

@@ -1,10 +1,16 @@
 import { declarationsOf } from "../definitions/declarations.js";
-import type { ExplainedObject, ExplainQuery, Explanation } from "../definitions/explanation.js";
+import {
+  type ExplainedObject,
+  type ExplainQuery,
+  type Explanation,
+  OBJECT_PROBLEMS,
+} from "../definitions/explanation.js";
 import type { Controller } from "../definitions/types.js";
 import { idOf, type Key } from "../kube/objects.js";
 import type { Resource } from "../kube/resource.js";
 import { SHARDS, shardOf } from "../kube/shards.js";
 import type { Row } from "./board.js";
+import type { ReplicaStatus } from "./status.js";
 
 const MOST_OBJECTS = 100;
 
@@ -38,6 +44,18 @@ export function explain(
   return JSON.parse(JSON.stringify({ objects, omitted: subjects.length - objects.length || undefined }));
 }
 
+/** The other replicas that can tell more, beyond any that an object of the answer names as its holder. */
+export function whomToAsk(
+  { name }: ExplainQuery,
+  { objects }: Explanation,
+  others: readonly ReplicaStatus[],
+): string[] {
+  const isUnplaced = objects.every(({ state, elsewhere }) => state === "notRunning" && !elsewhere);
+  const knowsMore = ({ leader, report }: ReplicaStatus): boolean =>
+    name === undefined ? OBJECT_PROBLEMS.some((problem) => report?.objects[problem]) : leader && isUnplaced;
+  return others.filter(knowsMore).map(({ identity }) => identity);
+}
+
 /** The rows take turns, so that one with many cannot crowd out the others. */
 function listed(
   rows: readonly Row[],
@@ -68,7 +86,17 @@ function named(rows: readonly Row[], key: Key): Subject[] {
     kinds.has(inspector.resource) ||
     (inspector.isNamespaced === Boolean(key.namespace) && !inspector.covers(idOf(key)));
   const others = rows.filter((row) => !knowing.has(row) && mayAdd(row));
-  return [...found, ...others.map((row): Subject => [row, key])];
+  const asked = others.flatMap((row): Subject[] => {
+    // A name alone has no shard, but the rows that know it have told its namespace.
+    const ofKind = found.filter(([{ inspector }]) => inspector?.resource === row.inspector?.resource);
+    const keys = new Map(ofKind.map(([, each]) => [idOf(each), each]));
+    return row.permit?.localShards && keys.size > 0
+      ? [...keys.values()].map((each) => [row, each])
+      : [[row, key]];
+  });
+  // Those that another replica may answer for must not be lost when the list is cut.
+  const isElsewhere = ([{ inspector }, each]: Subject): boolean => inspector?.covers(idOf(each)) === false;
+  return [...found, ...asked.filter(isElsewhere), ...asked.filter((subject) => !isElsewhere(subject))];
 }
 
 /** Where a sharded controller's object is. Of another replica's, this one knows no more than that. */

@@ -5,7 +5,7 @@ import type { Cluster } from "../cluster/cluster.js";
 import type { Alternatives, Declarations } from "../definitions/declarations.js";
 import type { Report } from "../definitions/report.js";
 import type { Condition, Controller } from "../definitions/types.js";
-import { messageOf } from "../telemetry/logger.js";
+import { describeThrow } from "../telemetry/causes.js";
 import type { OwnReport } from "./blocked.js";
 import { createObserve } from "./observe.js";
 import { type Facts, type Plan, plan, type Requirement } from "./plan.js";
@@ -86,7 +86,7 @@ function followCondition(cluster: Cluster, user: string, when: Condition): Obser
       failure = {
         state: "failed",
         reason: "StartFailed",
-        message: `its condition threw: ${messageOf(error)}`,
+        message: `its condition threw: ${describeThrow(error)}`,
       };
       emit();
       return timer(nextDelayMs());

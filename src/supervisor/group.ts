@@ -8,6 +8,9 @@ import type { Environment } from "./environment.js";
 import { followFacts } from "./facts.js";
 import { type Facts, notReady, plan, type Requirement, requirement, together } from "./plan.js";
 
+/** Each controller of a large group would otherwise name all the others, whose own rows say what they lack. */
+const MOST_NAMED = 10;
+
 /** Supervises a group's controllers, each of which runs only while all of them can. */
 async function superviseGroup(group: Group, outer: Environment, signal: AbortSignal): Promise<void> {
   const names = group.controllers.map(({ name }) => name);
@@ -46,10 +49,10 @@ async function superviseGroup(group: Group, outer: Environment, signal: AbortSig
     const others = [...members].filter(([name]) => name !== own).map(([, { obstacle$ }]) => obstacle$);
     return combineLatest([own$, ...others]).pipe(
       map(([ofGroup, ...obstacles]) => {
-        const unmet = together([
-          "unmet" in ofGroup ? notReady(group.name, ofGroup.unmet) : undefined,
-          ...obstacles,
-        ]);
+        const unmet = together(
+          ["unmet" in ofGroup ? notReady(group.name, ofGroup.unmet) : undefined, ...obstacles],
+          MOST_NAMED,
+        );
         return unmet ? { unmet } : ofGroup;
       }),
     );

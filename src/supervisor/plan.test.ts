@@ -117,9 +117,16 @@ describe("the message of a plan", () => {
     expect(planOf(definition, facts).why.message).toBe(expected);
   });
 
-  test("names ten obstacles and counts the rest", () => {
+  test("names every kind that is missing", () => {
+    const kinds = [..."abcdefghijkl"].map((letter) => `${letter}s.example.com`);
+    const entries = new Map(kinds.map((name) => [name, ABSENT]));
+    const { why } = plan(declarationsOf({ requiresCRD: kinds }), false, { entries });
+    expect(why.message).toBe(kinds.map((name) => `${name} is not installed`).join("; "));
+  });
+
+  test("names as many obstacles as a group asks for, and counts the rest", () => {
     const obstacles = [..."abcdefghijkl"].map((message) => ({ state: "waiting", message }));
-    expect(together(obstacles).message).toBe("a; b; c; d; e; f; g; h; i; j; and 2 more");
+    expect(together(obstacles, 10).message).toBe("a; b; c; d; e; f; g; h; i; j; and 2 more");
   });
 });
 

@@ -29,9 +29,6 @@ export type Plan =
   | { readonly action: "finalize"; readonly why: Report; readonly pins: Pins }
   | { readonly action: "run"; readonly pins: Pins };
 
-/** Each controller of a large group would otherwise name all the others. */
-const MOST_NAMED = 10;
-
 /** What a controller should be doing. */
 export function plan(declarations: Declarations, hasFinalizer: boolean, facts: Facts): Plan {
   const primary = firstServed(declarations.primary, facts.entries);
@@ -71,14 +68,17 @@ function firmest(obstacles: readonly (Obstacle | undefined)[]): Obstacle | undef
   return obstacles.find((each) => each && !isPending(each)) ?? obstacles.find(Boolean);
 }
 
-/** The firmest obstacle, with the messages of all that will not pass in a moment. */
-export function together(obstacles: readonly (Obstacle | undefined)[]): Obstacle | undefined {
+/** The firmest obstacle, with the messages of all that will not pass in a moment, or the first `most` of them. */
+export function together(
+  obstacles: readonly (Obstacle | undefined)[],
+  most = Number.POSITIVE_INFINITY,
+): Obstacle | undefined {
   const first = firmest(obstacles);
   const messages = [
     ...new Set(obstacles.flatMap((each) => (each?.message && !isPending(each) ? [each.message] : []))),
   ];
   if (!first || messages.length < 2) return first;
-  return { ...first, message: firstFew(messages, MOST_NAMED) };
+  return { ...first, message: firstFew(messages, most) };
 }
 
 function isPending({ reason, stuck }: Obstacle): boolean {

@@ -66,9 +66,47 @@ export interface UnhandledRejections {
   readonly message?: string | undefined;
 }
 
+/** How many controllers a {@link ReplicaReport} names. */
+export const MOST_TROUBLED = 5;
+
+/** What a replica tells the others of itself, by way of the Leases. */
+export interface ReplicaReport {
+  /** How many it holds. Unset while no controller is sharded. */
+  readonly shards?: number;
+  /** Its controllers, their instances and its tasks. */
+  readonly rows: Readonly<Record<"total" | "running" | "failed" | "stalled", number>>;
+  /** Over all of its controllers. */
+  readonly objects: ObjectCounts;
+  /** The first few controllers and tasks that have failed, are stalled or have objects with a problem. */
+  readonly troubled: readonly string[];
+  /** How many more of those there are. */
+  readonly omittedTroubled: number;
+  readonly unhandledRejections: number;
+  readonly shuttingDown?: true;
+}
+
+/** One replica of the operator, as this one knows it. */
+export interface ReplicaStatus {
+  /** It begins with its pod's name. */
+  readonly identity: string;
+  /** Set for the replica that was asked. */
+  readonly self?: true;
+  readonly leader: boolean;
+  /** Unset if it has given none that can be read, as a replica of an earlier release does not. */
+  readonly report?: ReplicaReport;
+  /** How old the report is. */
+  readonly ageMs?: number;
+  /** Set if that is more than the lease duration. */
+  readonly stale?: true;
+}
+
 /** The document at `/statusz`. */
 export interface Status {
   readonly leader: boolean;
+  /** Set from the start of a shutdown until its end. */
+  readonly shuttingDown?: true;
+  /** With leader election: this replica, the leader and those that share the shards, by identity. */
+  readonly replicas?: readonly ReplicaStatus[];
   /** Unset while no controller is sharded. */
   readonly shards?: ShardStatus;
   readonly controllers: readonly ControllerStatus[];
@@ -85,9 +123,18 @@ export interface PastState extends Report {
   readonly since: string;
 }
 
+/** A stretch of time in which a row was stalled, or one of its objects had a problem. */
+export interface Trouble {
+  readonly since: string;
+  /** Unset while it lasts. */
+  readonly until?: string;
+}
+
 export interface RowWithHistory extends ControllerStatus {
   /** The oldest first. */
   readonly history: readonly PastState[];
+  /** The oldest first. Unset if there has been none. */
+  readonly troubles?: readonly Trouble[];
 }
 
 /** The document at `/statusz?history`. */

@@ -10,7 +10,7 @@ import { groupOfApiVersion, type UntypedObject } from "../kube/objects.js";
 import { resolved } from "../kube/served.js";
 import { warnOfListenerLeaks } from "../run/hooks/listener-leaks.js";
 import { runWithin, type Term } from "../run/lifetime.js";
-import { messageOf } from "../telemetry/logger.js";
+import { describeThrow } from "../telemetry/causes.js";
 import type { Row } from "./board.js";
 import { type Environment, showingStop, untilRestart } from "./environment.js";
 import { untilLeaderComes } from "./leaders.js";
@@ -62,7 +62,7 @@ export async function superviseTask(
         runTask(task, environment, row, { term, stopping }),
       );
     } catch (error) {
-      lastError = messageOf(error);
+      lastError = describeThrow(error);
       row.set({ state: "failed", reason: "StartFailed", message: `it threw: ${lastError}` }, { error });
       await sleep(nextDelayMs(), stopping);
     }

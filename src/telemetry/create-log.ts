@@ -1,4 +1,5 @@
 import { type Check, InputError } from "../input/validation.js";
+import { withCauses } from "./causes.js";
 import {
   escapeControls,
   LOG_LEVELS,
@@ -32,10 +33,11 @@ export function createLog(options: LogOptions & { readonly logger?: Logger | und
       if (SEVERITIES[level] > SEVERITIES[logLevel] || logger.isLevelEnabled?.(level) === false) return;
       // The format of a program's logger may not escape anything.
       const message = options.logger ? escapeControls(text) : text;
+      const shown = loggable(withCauses(fields()));
       // After a "%s" or the like, winston takes the fields for that placeholder's value, and drops them.
       // pino, which has `bindings`, always does.
-      if (message.includes("%") || "bindings" in logger) logger.child(loggable(fields()))[level](message);
-      else logger[level](message, loggable(fields()));
+      if (message.includes("%") || "bindings" in logger) logger.child(shown)[level](message);
+      else logger[level](message, shown);
     } catch (error) {
       // No step of a reconcile or of a shutdown may be lost with a line.
       if (!hasFailed)

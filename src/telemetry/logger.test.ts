@@ -121,3 +121,17 @@ test("anything that is thrown has a message", () => {
   const thrown = [new AggregateError([new Error("a"), "b"]), undefined, Object.create(null), { code: 1 }];
   expect(thrown.map(messageOf)).toEqual(["a; b", "undefined", "[Object: null prototype] {}", "{ code: 1 }"]);
 });
+
+test("an error's causes are logged, but for one that it repeats or that is a plain object", async () => {
+  const inner = new Error("refused", { cause: { headers: { authorization: "hunter2" } } });
+  const error = new Error("no plan", { cause: new Error("query failed: refused", { cause: inner }) });
+  const line = await json((log) => log.error("failed", { error }));
+  expect(line).toMatchObject({ error: "no plan", causedBy: "query failed: refused" });
+  expect(JSON.stringify(line)).not.toContain("hunter2");
+});
+
+test("an error with no message is still named", () => {
+  expect([new Error(), new TypeError(), new AggregateError([])].map(messageOf)).toEqual(
+    ["Error", "TypeError", "AggregateError"].map((name) => `${name} with no message`),
+  );
+});

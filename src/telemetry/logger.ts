@@ -1,4 +1,5 @@
 import { inspect } from "node:util";
+import { withUsersFramesFirst } from "./frames.js";
 
 export const LOG_LEVELS = ["debug", "info", "warn", "error"] as const;
 export const LOG_FORMATS = ["text", "json"] as const;
@@ -106,16 +107,19 @@ export function addLogFields(error: Error, fields: Readonly<Record<string, strin
   Object.defineProperty(error, OWN_FIELDS, { value: fields, configurable: true });
 }
 
-/** An error's stack, in which no line of its message can pose as a frame. */
+/** An error's stack, in which no line of its message can pose as a frame. The user's own frames come first. */
 export function stackOf(error: unknown): string | undefined {
-  return error instanceof Error ? error.stack?.replace(error.message, escapeControls) : undefined;
+  const stack = error instanceof Error ? error.stack?.replace(error.message, escapeControls) : undefined;
+  return stack && withUsersFramesFirst(stack);
 }
 
 /** What to say of anything that was thrown. */
 export function messageOf(error: unknown): string {
   if (typeof error === "string") return error;
   // Failing to connect to every address of a name gives an AggregateError with no message.
-  if (error instanceof AggregateError && !error.message) return error.errors.map(messageOf).join("; ");
+  if (error instanceof AggregateError && !error.message && error.errors.length > 0)
+    return error.errors.map(messageOf).join("; ");
+  if (error instanceof Error && error.message === "") return `${error.name} with no message`;
   // Code that copies a response onto an Error can leave anything in its message.
   const said: unknown = error instanceof Error ? error.message : error;
   return typeof said === "string" ? said : inspect(said, { depth: 2, breakLength: Infinity });

@@ -1,4 +1,10 @@
-import { describeOutage, describeRejections, MESSAGES_WITHHELD } from "../../src/cli/wording/rows.js";
+import { complaintsAbout, linesOf } from "../../src/cli/wording/replicas.js";
+import {
+  describeOutage,
+  describeRejections,
+  MESSAGES_WITHHELD,
+  SHUTTING_DOWN,
+} from "../../src/cli/wording/rows.js";
 import { describeShards } from "../../src/cli/wording/shards.js";
 import { counted, joined } from "../../src/cli/wording/text.js";
 import type { Status } from "../../src/supervisor/status.js";
@@ -9,15 +15,13 @@ const timeOf = (time: string | number): string => new Date(time).toLocaleTimeStr
 
 /** The chosen count is in the address, so that a link to it can be passed on. */
 export function readFilter(): Filter {
-  const [, tag = ALL] = /^#([a-z]{1,20})$/.exec(location.hash) ?? [];
+  const [, tag = ALL] = /^#([-a-z]{1,20})$/.exec(location.hash) ?? [];
   return { tag, text: find<HTMLInputElement>(document, "#filter").value };
 }
 
-export function showHeader(
-  { leader, shards, outages = [], unhandledRejections: rejections, messagesWithheld }: Status,
-  rows: readonly Row[],
-  filter: Filter,
-): void {
+export function showHeader(status: Status, rows: readonly Row[], filter: Filter): void {
+  const { leader, shuttingDown, replicas = [], shards, outages = [] } = status;
+  const { unhandledRejections: rejections, messagesWithheld } = status;
   const counts = countsOf(rows, filter.tag);
   showEach(
     find(document, "#summary"),
@@ -35,14 +39,28 @@ export function showHeader(
   const [outage, ...others] = outages.toSorted((a, b) => Number("cluster" in a) - Number("cluster" in b));
   const alsoDown = others.length > 0 && `${counted(outages.length, "API server")} are not answering.`;
   const gist = counts.filter(({ tag }) => tag !== ALL).map(({ text }) => text);
+  const own = linesOf(replicas).find(({ self }) => self)?.name;
+  const [complaint, ...more] = complaintsAbout(replicas);
+  const alsoTroubled = more.length > 0 && `See the table for ${counted(more.length, "more replica")}.`;
+  const news = joined(
+    ", ",
+    shuttingDown && "shutting down",
+    outage && "API server down",
+    rejections && "unhandled rejection",
+    complaint && "trouble elsewhere",
+    ...gist,
+  );
   fill(document, {
+    "#replica": own,
+    "#shutdown": shuttingDown && SHUTTING_DOWN,
+    "#elsewhere": complaint && joined(" ", `Elsewhere, ${complaint}.`, alsoTroubled),
     "#role": leader ? "leader" : shards?.held ? "follower" : "not the leader",
     "#shards": shards && describeShards(shards),
     "#shard-trouble": shards?.message && `Shards: ${shards.message}`,
     "#outage": outage && joined(" ", alsoDown, describeOutage(outage, `since ${timeOf(outage.since)}`)),
     "#rejections": rejections && describeRejections(rejections, `at ${timeOf(rejections.latestAt)}`),
     "#withheld": messagesWithheld && MESSAGES_WITHHELD,
-    title: `oncrd: ${joined(", ", outage && "API server down", rejections && "unhandled rejection", ...gist) || "no controllers"}`,
+    title: `${own ?? "oncrd"}: ${news || "no controllers"}`,
   });
 }
 

@@ -40,6 +40,22 @@ export function showTimeline(timeline: HTMLElement, row: Row, { start, now }: Ax
     mark.title = legible(joined(" ", entry.state, entry.reason && `(${entry.reason})`, when));
     mark.setAttribute("aria-label", mark.title);
   });
+  showTroubles(find(timeline, ".troubles"), row, { start, now });
+}
+
+/** They lie over the states, as a controller can be running while its objects fail. */
+function showTroubles(layer: HTMLElement, row: Row, { start, now }: Axis): void {
+  const percentOf = (ms: number): string => `${(100 * Math.max(0, ms)) / Math.max(1, now - start)}%`;
+  const troubles = (row.troubles ?? []).filter(({ until }) => !until || Date.parse(until) > start);
+  showEach(layer, "mark", troubles, position, (mark, { since, until }) => {
+    const [from, to] = [Date.parse(since), until ? Date.parse(until) : now];
+    const when = until ? `for ${formatDuration(to - from)}` : `since ${new Date(since).toLocaleTimeString()}`;
+    mark.dataset.tone = "danger";
+    mark.style.right = percentOf(now - to);
+    mark.style.width = percentOf(to - from);
+    mark.title = `in trouble ${when}`;
+    mark.setAttribute("aria-label", mark.title);
+  });
 }
 
 export function showChanges(list: HTMLElement, history: readonly PastState[]): void {

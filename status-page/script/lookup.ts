@@ -1,4 +1,9 @@
-import { describeNamesakes, describeUnknown, podsHolding } from "../../src/cli/wording/shards.js";
+import {
+  ALSO_ELSEWHERE,
+  describeNamesakes,
+  describeUnknown,
+  describeWhomToAsk,
+} from "../../src/cli/wording/shards.js";
 import { sortOut, titleOf } from "../../src/cli/wording/story.js";
 import { formatCount, joined } from "../../src/cli/wording/text.js";
 import type { Explanation } from "../../src/definitions/explanation.js";
@@ -37,16 +42,20 @@ export async function showLookup(explain: Explain): Promise<void> {
   if (section.dataset.asked !== asked) return;
 
   const { document: found, now } = typeof answer === "string" ? NOTHING : answer;
-  const { known, others, unnamed } = sortOut(found.objects);
+  const { known, elsewhere, others, unnamed } = sortOut(found.objects);
   showObjects(find(section, ".objects"), known, { now, titleOf, opened: true });
+  showFacts(find(section, ".elsewhere"), elsewhere);
   showFacts(find(section, ".others"), others);
   const note = joined(
     " ",
     known.length === 0 ? describeUnknown(asked, found) : `What is known of ${asked}.`,
-    ...podsHolding(found.objects).map((pod) => `Ask the pod ${pod}.`),
     describeNamesakes(asked, found),
     unnamed > 0 && `${unnamed} other controllers do not have it.`,
     found.omitted ? `The list is cut: ${formatCount(found.omitted)} more are left out.` : "",
+    known.length > 0 && elsewhere.length > 0 && ALSO_ELSEWHERE,
   );
-  fill(section, { ".note": typeof answer === "string" ? answer : note });
+  fill(section, {
+    ".note": typeof answer === "string" ? answer : note,
+    ".ask": describeWhomToAsk(found, asked).join("\n"),
+  });
 }

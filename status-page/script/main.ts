@@ -4,6 +4,7 @@ import { find, isSelected } from "./dom.js";
 import { followHeaderHeight, readFilter, showHeader, showReachable, showUnreachable } from "./header.js";
 import { showInformers } from "./informers.js";
 import { followLookups, showLookup } from "./lookup.js";
+import { showReplicas } from "./replicas.js";
 import { createExplain, type Reading, readStatus } from "./requests.js";
 import { byTrouble } from "./triage.js";
 import { showTroubled } from "./troubled.js";
@@ -13,6 +14,7 @@ const POLL_MS = 1000;
 function showStatus({ document: status, now }: Reading<StatusWithHistory>): OpenRow[] {
   const [rows, filter] = [byTrouble(status), readFilter()];
   showHeader(status, rows, filter);
+  showReplicas(status.replicas ?? []);
   showInformers(status.informers);
   find(document, "#paused").hidden = !isSelected(find(document, "main"));
   return showControllers(rows, filter, now);

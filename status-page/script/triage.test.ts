@@ -5,7 +5,7 @@ const rows = byTrouble({
   controllers: [
     { name: "absent", state: "waiting", reason: "CRDNotFound", message: "Widgets is not installed" },
     { name: "blind", state: "running", reason: "Forbidden" },
-    { name: "calm", state: "running", cluster: "eu", objects: { total: 5, queued: 5 } },
+    { name: "calm", state: "running", cluster: "eu", objects: { total: 5, queued: 5, waiting: 2 } },
     { name: "db", state: "running", objects: { failing: 10_000, stuck: 1 } },
     { name: "retrying", state: "starting", reason: "StartFailed" },
     { name: "thrown", state: "failed" },
@@ -27,7 +27,8 @@ test("the counts begin with trouble, and keep the chosen one at zero", () => {
     "0 objects looping: calm",
     "1 degraded: warning",
     "3 running: calm",
-    "1 waiting: calm",
+    "1 controller waiting: calm",
+    "2 objects waiting: calm",
     "1 gone: calm",
   ]);
 });
@@ -36,6 +37,7 @@ test.for([
   ["failed", "", "retrying thrown"],
   ["stuck", "", "db"],
   ["waiting", "", "absent"],
+  ["waiting-objects", "", "calm"],
   ["all", " widgets  INSTALLED ", "absent"],
   ["all", "@eu", "calm"],
   ["running", "forbidden", "blind"],

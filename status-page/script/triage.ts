@@ -1,7 +1,7 @@
-import { isFailed, problemsOf, rowName } from "../../src/cli/wording/rows.js";
+import { problemsOf, rowName } from "../../src/cli/wording/rows.js";
 import { counted, formatCount, joined } from "../../src/cli/wording/text.js";
-import { OBJECT_PROBLEMS } from "../../src/definitions/explanation.js";
-import type { Report } from "../../src/definitions/report.js";
+import { OBJECT_PROBLEMS, type ObjectCounts } from "../../src/definitions/explanation.js";
+import { isFailed, type Report } from "../../src/definitions/report.js";
 import type { RowWithHistory, StatusWithHistory } from "../../src/supervisor/status.js";
 
 export interface Row extends RowWithHistory {
@@ -27,7 +27,9 @@ export interface Filter {
 export const ALL = "all";
 
 const DANGERS: readonly string[] = ["failed", "stalled", ...OBJECT_PROBLEMS];
-const TAGS = [ALL, ...DANGERS, "degraded", "running", "waiting"];
+/** The tag `waiting` is the state of a controller. */
+const WAITING_OBJECTS = "waiting-objects";
+const TAGS = [ALL, ...DANGERS, "degraded", "running", "waiting", WAITING_OBJECTS];
 const UNREADABLE = ["Forbidden", "ListFailed"];
 
 /** It cannot do all of its work, and not just for want of a CRD. */
@@ -44,7 +46,7 @@ function tagsOf(row: Row): string[] {
   if (row.gone) return ["gone"];
   if (isFailed(row)) return ["failed"];
   const trouble = row.stalledSince ? ["stalled"] : isDegraded(row) ? ["degraded"] : [];
-  return [row.state, ...problemsOf(row), ...trouble];
+  return [row.state, ...problemsOf(row), ...trouble, ...(row.objects?.waiting ? [WAITING_OBJECTS] : [])];
 }
 
 /** The worst first, and otherwise in the server's order, which is by name. */
@@ -59,8 +61,8 @@ export function countsOf(rows: readonly Row[], chosen: string): Count[] {
   const totals = new Map([[chosen, 0]]).set(ALL, rows.filter(({ gone }) => !gone).length);
   for (const row of rows) {
     for (const tag of tagsOf(row)) {
-      const problem = OBJECT_PROBLEMS.find((each) => each === tag);
-      totals.set(tag, (totals.get(tag) ?? 0) + (problem ? (row.objects?.[problem] ?? 0) : 1));
+      const count = objectCountOf(tag);
+      totals.set(tag, (totals.get(tag) ?? 0) + (count ? (row.objects?.[count] ?? 0) : 1));
     }
   }
   const place = (tag: string): number => (TAGS.includes(tag) ? TAGS.indexOf(tag) : TAGS.length);
@@ -73,10 +75,16 @@ export function countsOf(rows: readonly Row[], chosen: string): Count[] {
     }));
 }
 
+/** Which of a row's counts of objects a tag stands for. Unset if it counts rows. */
+function objectCountOf(tag: string): keyof ObjectCounts | undefined {
+  return tag === WAITING_OBJECTS ? "waiting" : OBJECT_PROBLEMS.find((problem) => problem === tag);
+}
+
 function countText(tag: string, total: number): string {
   if (tag === ALL) return `all ${formatCount(total)}`;
-  const countsObjects = OBJECT_PROBLEMS.some((problem) => problem === tag);
-  return `${countsObjects ? counted(total, "object") : formatCount(total)} ${tag}`;
+  const count = objectCountOf(tag);
+  if (count) return `${counted(total, "object")} ${count}`;
+  return `${tag === "waiting" ? counted(total, "controller") : formatCount(total)} ${tag}`;
 }
 
 export function matches(row: Row, { tag, text }: Filter): boolean {

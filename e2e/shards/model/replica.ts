@@ -2,6 +2,7 @@ import { BehaviorSubject } from "rxjs";
 import { vi } from "vitest";
 import { Election } from "../../../src/leases/election.js";
 import { Lease } from "../../../src/leases/lease.js";
+import { reportOf } from "../../../src/manager/replica-report.js";
 import { Allocator } from "../../../src/supervisor/allocator.js";
 import { standIn } from "./controller.js";
 import { Link } from "./link.js";
@@ -72,11 +73,14 @@ export class Replica {
     this.#inside(() => {
       const lease = new Lease(this.link, "default", LEADER);
       const onChange = (leadership) => this.#leadership$.next(leadership);
+      let reports = 0;
       const election = new Election({
         lease,
         ...this.timing,
         allocator: this.allocator,
         log: this.#log(),
+        // Another one at each renewal, which must change nothing.
+        report: () => reportOf({ controllers: [], unhandledRejections: { count: ++reports } }),
         onChange,
       });
       this.#electing = election.run(this.#stop.signal).catch((error) => world.violated(error.stack));

@@ -45,7 +45,8 @@ function refuseUnlessAnswered({ source, code, body }: Answer): void {
 }
 
 /** Telling each story is the check of its parts. */
-function isExplanation({ objects }: Explanation): boolean {
+function isExplanation({ objects, replicasToAsk = [] }: Explanation): boolean {
+  if (!areStrings(...replicasToAsk)) return false;
   return objects.every((object) => {
     const { facts, episodes } = storyOf(object, 0);
     const texts = [...facts, ...episodes.flatMap((episode) => episode.facts)].flat();

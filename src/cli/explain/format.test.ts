@@ -28,6 +28,20 @@ describe("a story", () => {
     expect(stories([gone])).toContain("1s ago, finalize succeeded");
   });
 
+  test.for([
+    [5000, "and asked to run again in 5s"],
+    [0, "and asked to run again at once"],
+    [undefined, "and asked for a requeue"],
+  ])("keeps a delay of %s ms apart from the call's duration", ([requeueAfterMs, words]) => {
+    const reconciles = [reconcile("a", 1, { outcome: "requeue", durationMs: 41, requeueAfterMs })];
+    expect(stories([{ ...idle, reconciles }])).toContain(`1s ago, reconcile succeeded in 41ms, ${words}\n`);
+  });
+
+  test("says since when an object fails", () => {
+    const failing = { ...idle, problem: "failing", failingSince: ago(75) };
+    expect(stories([failing])).toContain("since      1m15s ago, at 2026-01-09T23:58:45.000Z");
+  });
+
   test("says that an object has not been reconciled yet", () => {
     const queued = { ...idle, state: "queued", nextCauses: [{ type: "listed" }] };
     expect(stories([queued])).toContain("none, as it has not been reconciled yet");
@@ -195,6 +209,25 @@ describe("among several replicas", () => {
       "Ask the replica that holds it, in the operator's namespace:",
       "  kubectl -n NAMESPACE exec web-1 -- oncrd explain shop/web",
     ]);
+  });
+
+  test("its holder is named first, however many controllers lack it", () => {
+    const text = told(
+      "shop/web",
+      { ...idle, controller: "audit" },
+      ...[..."abcd"].map(absent),
+      away("web-1_2e"),
+    );
+    expect(text).toMatch(
+      /^Another replica .*\n {2}webapp {3}it is away\n.*\n4 other controllers.*exec web-1 /s,
+    );
+  });
+
+  test("a list of problems ends with the replicas that have more", () => {
+    const replicasToAsk = ["web-1_2e", "$(ls)_2e"];
+    expect(formatProblems({ objects: [], partial: true, replicasToAsk }, display)).toMatch(
+      /Ask them, in the operator's namespace:\n {2}kubectl -n NAMESPACE exec web-1 -- oncrd explain$/,
+    );
   });
 
   test("neither a name nor an identity adds to that command", () => {

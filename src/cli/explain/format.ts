@@ -1,27 +1,30 @@
 import type { ExplainedObject, Explanation } from "../../definitions/explanation.js";
 import { colored, type Display, formatColumns, plain } from "../terminal.js";
 import { objectName } from "../wording/causes.js";
-import { describeNamesakes, describeUnknown, podsHolding } from "../wording/shards.js";
+import { ALSO_ELSEWHERE, describeNamesakes, describeUnknown, describeWhomToAsk } from "../wording/shards.js";
 import { controllerOf, type Fact, gistOf, sortOut, storyOf, titleOf } from "../wording/story.js";
-import { counted, formatCount } from "../wording/text.js";
+import { counted, formatCount, joined } from "../wording/text.js";
 
 const LABEL_WIDTH = "caused by".length;
 
 /** `oncrd explain NAME`: a story for each controller that knows the object, and why the others do not. */
 export function formatStories(name: string, explanation: Explanation, display: Display): string {
   const { objects, omitted } = explanation;
-  const { known, others, unnamed } = sortOut(objects);
+  const { known, elsewhere, others, unnamed } = sortOut(objects);
   const parts = known.map((object) => formatStory(object, display));
-  const reasons = formatColumns(others, display).map((line) => `  ${line}`);
-  if (parts.length === 0) parts.push([describeUnknown(plain(name), explanation), ...reasons]);
-  else if (unnamed > 0)
-    parts.push([`${unnamed} other controllers do not have it. Add --controller NAME to see why.`]);
-  else if (others.length > 0) parts.push(["Other controllers do not have it:", ...reasons]);
-  const commands = podsHolding(objects).map(
-    (pod) => `  kubectl -n NAMESPACE exec ${pod} -- oncrd explain ${plain(forShell(name))}`,
-  );
-  if (commands.length > 0)
-    parts.push(["Ask the replica that holds it, in the operator's namespace:", ...commands]);
+  const reasons = (facts: readonly Fact[]): string[] =>
+    formatColumns(facts, display).map((line) => `  ${line}`);
+  if (known.length === 0)
+    parts.push([describeUnknown(plain(name), explanation), ...reasons([...elsewhere, ...others])]);
+  else {
+    // Or a story that ends well here would pass for the whole truth.
+    if (elsewhere.length > 0) parts.unshift([ALSO_ELSEWHERE, ...reasons(elsewhere)]);
+    if (unnamed > 0)
+      parts.push([`${unnamed} other controllers do not have it. Add --controller NAME to see why.`]);
+    if (others.length > 0) parts.push(["Other controllers do not have it:", ...reasons(others)]);
+  }
+  const whomToAsk = describeWhomToAsk(explanation, name).map(plain);
+  if (whomToAsk.length > 0) parts.push(whomToAsk);
   const namesakes = describeNamesakes(name, explanation);
   if (namesakes) parts.push([namesakes]);
   if (omitted) parts.push([`${formatCount(omitted)} more are left out. Give a namespace or --controller.`]);
@@ -29,10 +32,12 @@ export function formatStories(name: string, explanation: Explanation, display: D
 }
 
 /** `oncrd explain` with no name. */
-export function formatProblems(
-  { objects, omitted, standby, partial }: Explanation,
-  display: Display,
-): string {
+export function formatProblems(explanation: Explanation, display: Display): string {
+  const whomToAsk = describeWhomToAsk(explanation).map(plain);
+  return joined("\n\n", formatOwnProblems(explanation, display), whomToAsk.join("\n"));
+}
+
+function formatOwnProblems({ objects, omitted, standby, partial }: Explanation, display: Display): string {
   if (standby) return "This replica is not the leader, so it reconciles nothing. Ask the leader.";
   const scope = partial ? ["This replica knows only its own objects. Ask the others about theirs."] : [];
   if (objects.length === 0)
@@ -53,11 +58,6 @@ export function formatProblems(
     ...scope,
     '"oncrd explain OBJECT" shows what happened to one.',
   ].join("\n");
-}
-
-/** The name of a role, for one, may hold almost anything. */
-function forShell(name: string): string {
-  return /^\w[-\w./:]*$/.test(name) ? name : `-- '${name.replaceAll("'", "'\\''")}'`;
 }
 
 function formatStory(object: ExplainedObject, display: Display): string[] {

@@ -1,4 +1,5 @@
 import { sleep } from "../../async/time.js";
+import { reportIn } from "../../leases/reports/format.js";
 import type { Status } from "../../supervisor/status.js";
 import { escapeControls, messageOf } from "../../telemetry/logger.js";
 import { areStrings, ask, documentIn, routeAt } from "../probe-client.js";
@@ -10,6 +11,8 @@ export interface StatusOptions {
   readonly watch?: boolean | undefined;
   readonly json?: boolean | undefined;
   readonly check?: boolean | undefined;
+  /** Leaves the other replicas out. */
+  readonly local?: boolean | undefined;
 }
 
 interface Reading {
@@ -24,7 +27,7 @@ const CLEAR_SCREEN = "\x1b[H\x1b[J";
 export async function status(url: string, options: StatusOptions, signal: AbortSignal): Promise<void> {
   const endpoint = routeAt(url, "/statusz");
   try {
-    const first = await read(endpoint, signal);
+    const first = await read(endpoint, options, signal);
     if (options.watch) return await follow(first, endpoint, options, signal);
     console.log(options.json ? formatJson(first.document) : table(first));
     if (options.check) check(first.document);
@@ -43,9 +46,10 @@ function check(document: Status): void {
 async function follow(
   first: Reading,
   endpoint: URL,
-  { json }: StatusOptions,
+  options: StatusOptions,
   signal: AbortSignal,
 ): Promise<void> {
+  const { json } = options;
   const redraws = process.stdout.isTTY && !json;
   let latest: Reading | string = first;
   let shown: string | undefined;
@@ -64,7 +68,7 @@ async function follow(
     shown = news;
     await sleep(POLL_MS, signal);
     if (signal.aborted) return;
-    latest = await read(endpoint, signal).catch(messageOf);
+    latest = await read(endpoint, options, signal).catch(messageOf);
     signal.throwIfAborted();
   }
 }
@@ -73,14 +77,18 @@ function table({ document, now }: Reading): string {
   return formatStatus(document, displayAt(now));
 }
 
-async function read(endpoint: URL, signal: AbortSignal): Promise<Reading> {
+async function read(endpoint: URL, { local }: StatusOptions, signal: AbortSignal): Promise<Reading> {
   const answer = await ask(endpoint, signal);
-  return { document: documentIn(answer, "oncrd's status", isStatus), now: answer.now };
+  const document = documentIn(answer, "oncrd's status", isStatus);
+  const replicas = local && document.replicas?.filter(({ self }) => self);
+  return { document: replicas ? { ...document, replicas } : document, now: answer.now };
 }
 
-function isStatus({ leader, shards, controllers, outages = [], unhandledRejections }: Status): boolean {
+function isStatus(status: Status): boolean {
+  const { leader, replicas = [], shards, controllers, outages = [], unhandledRejections } = status;
   return (
     typeof leader === "boolean" &&
+    replicas.every(({ identity, report }) => areStrings(identity) && (!report || reportIn(report))) &&
     (!shards || [shards.held, shards.total, shards.replicas].every(Number.isInteger)) &&
     (!unhandledRejections || Number.isInteger(unhandledRejections.count)) &&
     controllers.every(({ name, state, since }) => areStrings(name, state, since)) &&

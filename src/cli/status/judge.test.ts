@@ -1,4 +1,5 @@
 import { expect, test } from "vitest";
+import { reportOf } from "../../manager/replica-report.js";
 import { complaintOf, newsIn } from "./judge.js";
 
 const counts = (fields) => ({
@@ -26,6 +27,27 @@ test.for([
   expect(complaintOf(statusOf(row))).toBe(expected);
 });
 
+const other = (row, rest) => ({ identity: "web-1_2e", ageMs: 900, report: reportOf(statusOf(row)), ...rest });
+const beside = (replica) =>
+  statusOf({}, { replicas: [{ ...other({}), identity: "web-0_1f", self: true }, replica] });
+
+test.for([
+  ["is well", other(counts({ waiting: 4 })), undefined],
+  ["has failing objects", other(counts({ failing: 3 })), "3 objects failing (c)"],
+  ["has a failed controller", other({ state: "failed" }), "1 controller failed (c)"],
+  ["has a stalled controller", other({ stalledSince: "then" }), "1 controller stalled (c)"],
+  ["lost a promise", other({}, { report: reportOf(statusOf({}, rejections(2))) }), "2 unhandled rejections"],
+  ["gives no report", { identity: "web-1_2e" }, "no report, so it may run an earlier release"],
+  ["was well long ago", other({}, { stale: true }), "only a stale report"],
+  [
+    "was unwell long ago",
+    other(counts({ stuck: 1 }), { stale: true }),
+    "only a stale report, which had 1 object stuck (c)",
+  ],
+])("the check beside a replica that %s", ([, replica, trouble]) => {
+  expect(complaintOf(beside(replica))).toBe(trouble && `the replica web-1 has ${trouble}`);
+});
+
 test("the check names ten rows and counts the rest", () => {
   const controllers = Array.from({ length: 12 }, (_, index) => ({ name: `c${index}`, state: "failed" }));
   expect(complaintOf({ controllers })).toMatch(/; c9 has failed; and 2 more$/);
@@ -38,6 +60,9 @@ test.for([
   ["another problem", statusOf(counts({ failing: 1 })), statusOf(counts({ stuck: 1 })), true],
   ["another state", statusOf({}), statusOf({ state: "stopping" }), true],
   ["shards that moved", statusOf({}, { shards: { held: 64 } }), statusOf({}, { shards: { held: 32 } }), true],
+  ["a newer report", beside(other(counts())), beside(other(counts({ total: 1 }), { ageMs: 5 })), false],
+  ["trouble at another replica", beside(other({})), beside(other({ state: "failed" })), true],
+  ["a shutdown", statusOf({}), statusOf({}, { shuttingDown: true }), true],
   ["a first unhandled rejection", statusOf({}), statusOf({}, rejections(1)), true],
   ["more unhandled rejections", statusOf({}, rejections(1)), statusOf({}, rejections(2)), false],
   ["an outage", statusOf({}), statusOf({}, outage("refused")), true],

@@ -1,5 +1,6 @@
 import { stripVTControlCharacters } from "node:util";
 import { expect, test } from "vitest";
+import { reportOf } from "../../manager/replica-report.js";
 import { formatStatus } from "./table.js";
 
 const now = Date.parse("2026-01-10T00:00:00Z");
@@ -62,6 +63,35 @@ test.for([
   const shards = { held, total: 64, replicas, message: "a Lease\nwas edited" };
   const [, notes] = formatStatus({ ...status, leader, shards }, { now, colors: false }).split("\n\n");
   expect(notes.split("\n")).toEqual(["Shards: a Lease\\nwas edited", ...lines]);
+});
+
+test("every replica has a line, in which text from a Lease cannot steer the terminal", () => {
+  const report = (name, objects) =>
+    reportOf({
+      shards: { held: 21 },
+      controllers: [{ name, state: "running", objects: { ...HEALTHY, ...objects } }],
+    });
+  const replicas = [
+    {
+      identity: "web-0_11111111-2222",
+      self: true,
+      leader: false,
+      report: report("ttl", { waiting: 2 }),
+      ageMs: 0,
+    },
+    { identity: "web-1_33333333-4444", leader: true, report: report("\x1b[2J", { failing: 1 }), ageMs: 2400 },
+    { identity: "web-1_55555555-6666", leader: false, report: report("ttl"), ageMs: 61_000, stale: true },
+    { identity: "a\nb", leader: false },
+  ];
+  const [, lines, notes] = formatStatus({ ...status, replicas }, { now, colors: false }).split("\n\n");
+  expect(lines.split("\n")).toEqual([
+    "REPLICA            ROLE       SHARDS   RUNNING   OBJECTS   REPORTED   HEALTH",
+    "web-0 (this one)   follower   21       1 of 1    120       now        well; 2 objects waiting",
+    "web-1_33333333     leader     21       1 of 1    120       2s ago     1 object failing (\\u001b[2J)",
+    "web-1_55555555     follower   21       1 of 1    120       1m1s ago   only a stale report",
+    "a\\nb               follower   -        -         -         never      no report, so it may run an earlier release",
+  ]);
+  expect(notes).toContain('"oncrd explain" lists');
 });
 
 test("a controller whose objects have problems is red, counts them, and points to explain", () => {

@@ -1,21 +1,24 @@
-import type { State } from "../../definitions/report.js";
+import { isFailed, type State } from "../../definitions/report.js";
 import type { ControllerStatus, ShardStatus, Status } from "../../supervisor/status.js";
 import { type Cell, type Color, colored, type Display, formatColumns, plain } from "../terminal.js";
+import { linesOf, type ReplicaLine } from "../wording/replicas.js";
 import {
   describeMissing,
   describeOutage,
   describeRejections,
   describeTrouble,
   describeWaiting,
-  isFailed,
   MESSAGES_WITHHELD,
   problemsOf,
   rowName,
+  SHUTTING_DOWN,
 } from "../wording/rows.js";
 import { joined } from "../wording/text.js";
 import { ageOf } from "../wording/time.js";
 
 const HEADINGS = ["CONTROLLER", "STATE", "REASON", "AGE", "STARTS", "OBJECTS", "QUEUED", "MESSAGE"];
+const REPLICA_HEADINGS = ["REPLICA", "ROLE", "SHARDS", "RUNNING", "OBJECTS", "REPORTED", "HEALTH"];
+const ONLY_OWN_ROWS = "The first table has only this replica's controllers and objects.";
 
 const STATE_COLORS = new Map<State, Color>([
   ["waiting", "yellow"],
@@ -24,29 +27,40 @@ const STATE_COLORS = new Map<State, Color>([
   ["running", "green"],
   ["finalizing", "magenta"],
   ["stopping", "cyan"],
+  ["stopped", "gray"],
   ["disabled", "gray"],
 ]);
 
 /** The table of `oncrd status`. */
-export function formatStatus(
-  { leader, shards, controllers, outages = [], unhandledRejections, messagesWithheld }: Status,
-  display: Display,
-): string {
+export function formatStatus(status: Status, display: Display): string {
+  const { leader, shards, controllers, replicas = [], outages = [] } = status;
+  const { shuttingDown, unhandledRejections, messagesWithheld } = status;
   const table = formatColumns([HEADINGS, ...controllers.map((row) => cellsOf(row, display.now))], display);
   const notes = outages.map((outage) =>
     colored(plain(describeOutage(outage, `for ${ageOf(outage.since, display.now)}`)), "red", display),
   );
+  if (shuttingDown) notes.unshift(colored(SHUTTING_DOWN, "yellow", display));
   if (unhandledRejections) {
     const when = `${ageOf(unhandledRejections.latestAt, display.now)} ago`;
     notes.push(colored(plain(describeRejections(unhandledRejections, when)), "red", display));
   }
   if (shards?.message) notes.push(colored(plain(`Shards: ${shards.message}`), "yellow", display));
-  notes.push(...describeRole(leader, shards));
-  if (controllers.some((row) => problemsOf(row).length > 0))
+  const lines = replicas.length > 1 ? linesOf(replicas) : [];
+  notes.push(...(lines.length > 0 ? [ONLY_OWN_ROWS] : describeRole(leader, shards)));
+  const reports = replicas.flatMap(({ report }) => report ?? []);
+  if ([...controllers, ...reports].some((each) => problemsOf(each).length > 0))
     notes.push('"oncrd explain" lists the objects that have a problem.');
   else if (controllers.some(describeWaiting)) notes.push('"oncrd explain" lists the objects that wait.');
   if (messagesWithheld) notes.push(MESSAGES_WITHHELD);
-  return [...table, ...(notes.length > 0 ? ["", ...notes] : [])].join("\n");
+  const ofReplicas =
+    lines.length > 0 ? formatColumns([REPLICA_HEADINGS, ...lines.map(replicaCellsOf)], display) : [];
+  return joined("\n\n", ...[table, ofReplicas, notes].map((part) => part.join("\n")));
+}
+
+function replicaCellsOf(line: ReplicaLine): Cell[] {
+  const { name, self, role, shards, running, objects, reported, trouble, remark } = line;
+  const health: Cell = { text: joined("; ", trouble || "well", remark), color: trouble ? "red" : "green" };
+  return [self ? `${name} (this one)` : name, role, shards, running, objects, reported, health];
 }
 
 function describeRole(leader: boolean, shards: ShardStatus | undefined): string[] {

@@ -1,5 +1,4 @@
 import { OBJECT_PROBLEMS, type ObjectProblem } from "../../definitions/explanation.js";
-import type { Report } from "../../definitions/report.js";
 import type { ControllerStatus, Outage, UnhandledRejections } from "../../supervisor/status.js";
 import { counted, formatCount, joined } from "./text.js";
 import { ageOf } from "./time.js";
@@ -9,17 +8,14 @@ type Counted = Pick<ControllerStatus, "objects">;
 export const MESSAGES_WITHHELD =
   'Messages are shown only on the process\'s own machine, at localhost. Use "kubectl exec" or "kubectl port-forward".';
 
+export const SHUTTING_DOWN = "This process is shutting down.";
+
 /** As in `audit/widgets.example.com@eu`. */
 export function rowName(
   name: string,
   { instance, cluster }: Pick<ControllerStatus, "instance" | "cluster">,
 ): string {
   return `${name}${instance ? `/${instance}` : ""}${cluster ? `@${cluster}` : ""}`;
-}
-
-/** It is `starting` while a failed `onStart` is tried again, and may be `finalizing` after its condition threw. */
-export function isFailed({ state, reason }: Report): boolean {
-  return state === "failed" || reason === "StartFailed";
 }
 
 export function problemsOf({ objects }: Counted): ObjectProblem[] {
@@ -33,9 +29,9 @@ export function describeProblems(row: Counted): string {
     .join(", ");
 }
 
-/** As in `3 waiting`. Empty if no object waits. */
+/** As in `3 objects waiting`, since a controller can be waiting too. Empty if no object waits. */
 export function describeWaiting({ objects }: Counted): string {
-  return objects?.waiting ? `${formatCount(objects.waiting)} waiting` : "";
+  return objects?.waiting ? `${counted(objects.waiting, "object")} waiting` : "";
 }
 
 /** As in `stalled for 5m, 3 failing`. Empty if it is not stalled and no object has a problem. */

@@ -43,7 +43,7 @@ const STEPS = {
 
 const ENDINGS = {
   success: "succeeded in",
-  requeue: "asked for a requeue after",
+  requeue: "succeeded in",
   waiting: "ended as waiting after",
   error: "failed after",
   timeout: "timed out after",
@@ -58,6 +58,8 @@ const MOST_OTHERS = 3;
 export interface Findings {
   /** Those that have a story. */
   readonly known: readonly ExplainedObject[];
+  /** The controllers for which another replica holds it. They are named however many they are. */
+  readonly elsewhere: readonly Fact[];
   /** The controllers that lack it, and why. Those with the same reason share a line. */
   readonly others: readonly Fact[];
   /** How many lack it, if they are not worth naming. */
@@ -66,13 +68,19 @@ export interface Findings {
 
 export function sortOut(objects: readonly ExplainedObject[]): Findings {
   const known = objects.filter(isKnown);
-  const lacking = objects.filter((object) => !isKnown(object));
-  if (known.length > 0 && lacking.length > MOST_OTHERS) return { known, others: [], unnamed: lacking.length };
-  const others = [...new Set(lacking.map(({ message }) => message))].map((reason): Fact => {
-    const [first = "", ...more] = lacking.filter(({ message }) => message === reason).map(controllerOf);
+  const unknown = objects.filter((object) => !isKnown(object));
+  const elsewhere = reasonsOf(unknown.filter((object) => object.elsewhere));
+  const lacking = unknown.filter((object) => !object.elsewhere);
+  return known.length > 0 && lacking.length > MOST_OTHERS
+    ? { known, elsewhere, others: [], unnamed: lacking.length }
+    : { known, elsewhere, others: reasonsOf(lacking), unnamed: 0 };
+}
+
+function reasonsOf(objects: readonly ExplainedObject[]): Fact[] {
+  return [...new Set(objects.map(({ message }) => message))].map((reason) => {
+    const [first = "", ...more] = objects.filter(({ message }) => message === reason).map(controllerOf);
     return [joined(" and ", first, more.length > 1 ? `${more.length} more` : more[0]), reason];
   });
-  return { known, others, unnamed: 0 };
 }
 
 /** An object that has gone may still have a history. */
@@ -105,10 +113,11 @@ function isHangingDeletion({ problem, state, wait }: ExplainedObject): boolean {
 }
 
 export function storyOf(object: ExplainedObject, now: number): Story {
-  const { problem, message, filtered = [], reconciles, shard, replica } = object;
+  const { problem, failingSince, message, filtered = [], reconciles, shard, replica } = object;
   const facts = present([
     [problem ?? "", describeProblem(object)],
     ...errorFacts(object),
+    ["since", failingSince ? `${ageOf(failingSince, now)} ago, at ${failingSince}` : ""],
     ...childFacts(reconciles.find(({ children }) => children)),
     ["shard", replica ? `${shard}, held by the replica ${replica}` : ""],
     ["now", message],
@@ -183,7 +192,13 @@ function episodeOf([latest, ...earlier]: Alike, object: ExplainedObject, now: nu
   const repeats = earlier.length > 0 && `like the ${earlier.length === 1 ? "one" : earlier.length} before it`;
   return {
     id,
-    headline: joined(", ", `${ageOf(at, now)} ago`, `${STEPS[step] ?? step} ${ending}`, repeats),
+    headline: joined(
+      ", ",
+      `${ageOf(at, now)} ago`,
+      `${STEPS[step] ?? step} ${ending}`,
+      describeRequeue(latest),
+      repeats,
+    ),
     failed: outcome === "error" || outcome === "timeout",
     facts: present([
       ...describeCauses(causes).map((cause): Fact => ["because", cause]),
@@ -199,6 +214,12 @@ function episodeOf([latest, ...earlier]: Alike, object: ExplainedObject, now: nu
       ["log", joined(" ", `reconcileID=${id}`, traceId && `trace=${traceId}`)],
     ]),
   };
+}
+
+function describeRequeue({ outcome, requeueAfterMs }: ExplainedReconcile): string {
+  if (outcome !== "requeue") return "";
+  if (requeueAfterMs === undefined) return "and asked for a requeue";
+  return `and asked to run again ${requeueAfterMs > 0 ? `in ${formatDuration(requeueAfterMs)}` : "at once"}`;
 }
 
 function childFacts({ children = [], omittedChildren }: Partial<ExplainedReconcile> = {}): Fact[] {

@@ -1,5 +1,6 @@
 import { hasCode } from "../../kube/errors.js";
 import { type Lease, type LeaseObject, microTime, type Timing } from "../lease.js";
+import type { ReportExchange } from "../reports/exchange.js";
 import { NOTE, type Note, newId, REPLICA_OF, replicaLabel, replicaLeaseName, seal } from "./format.js";
 
 /**
@@ -14,14 +15,16 @@ export class OwnLease {
   readonly #lease: Lease;
   readonly #label: string;
   readonly #timing: Timing;
+  readonly #reports: ReportExchange;
   readonly #onTampering: (what: string) => void;
   /** `unsure` after a write that got no answer, which may still have landed. */
   #state: LeaseObject | "unmade" | "unsure" | "deleting" | "gone" = "unmade";
 
-  constructor(leader: Lease, timing: Timing, onTampering: (what: string) => void) {
+  constructor(leader: Lease, timing: Timing, reports: ReportExchange, onTampering: (what: string) => void) {
     this.#lease = leader.beside(replicaLeaseName(leader.name, this.id));
     this.#label = replicaLabel(leader.name);
     this.#timing = timing;
+    this.#reports = reports;
     this.#onTampering = onTampering;
   }
 
@@ -60,6 +63,7 @@ export class OwnLease {
   }
 
   async #write(current: LeaseObject | undefined, note: Note, signal: AbortSignal): Promise<boolean> {
+    const annotations = { ...current?.metadata.annotations, [NOTE]: seal(note) };
     const change = {
       spec: {
         holderIdentity: note.identity,
@@ -67,7 +71,7 @@ export class OwnLease {
         renewTime: microTime(),
       },
       labels: { [REPLICA_OF]: this.#label },
-      annotations: { [NOTE]: seal(note) },
+      annotations: { ...annotations, ...this.#reports.ownAnnotation(annotations) },
     };
     const sentAt = performance.now();
     this.#state = "unsure";

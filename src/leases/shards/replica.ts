@@ -5,6 +5,7 @@ import { after } from "../../async/time.js";
 import type { Allocator } from "../../supervisor/allocator.js";
 import type { Logger } from "../../telemetry/logger.js";
 import type { Lease, LeaseObject, Tenancy, Timing } from "../lease.js";
+import type { Follower, ReportExchange } from "../reports/exchange.js";
 import { Terms } from "../terms.js";
 import { allotmentOf, type Standing } from "./allotment.js";
 import { grantedTo } from "./decide.js";
@@ -22,6 +23,7 @@ export interface ReplicaOptions {
   readonly timing: Timing;
   readonly identity: string;
   readonly allocator: Allocator;
+  readonly reports: ReportExchange;
   readonly log: Logger;
   /** Asks for the next round at once. */
   wake(): void;
@@ -60,6 +62,12 @@ export class Replica {
   /** A follower can go three rounds between two proofs that the leader lives. */
   get periodMs(): number {
     return Math.min(this.#options.timing.retryPeriodMs, this.#deadlineMs / 4);
+  }
+
+  /** While it leads: the other replicas' Leases. */
+  get followers(): Follower[] | "unlisted" {
+    const roster = this.#divider?.roster;
+    return roster?.listedAt ? roster.followers : "unlisted";
   }
 
   /** Whether a state of the leader's Lease, as a watch shows it, calls for a round. */
@@ -180,7 +188,8 @@ export class Replica {
   }
 
   #newLease(): OwnLease {
-    return new OwnLease(this.#options.lease, this.#options.timing, (what) => this.#noteTampering(what));
+    const { lease, timing, reports } = this.#options;
+    return new OwnLease(lease, timing, reports, (what) => this.#noteTampering(what));
   }
 
   #dividerFor(current: LeaseObject | undefined, waitedMs: number): Divider {

@@ -1,5 +1,6 @@
 import { hasCode } from "../../kube/errors.js";
 import type { Lease, LeaseObject } from "../lease.js";
+import type { Follower } from "../reports/exchange.js";
 import type { Sighting } from "./decide.js";
 import {
   NOTE,
@@ -43,6 +44,13 @@ export class Roster {
     return [...this.#seen]
       .sort(([, a], [, b]) => b.since - a.since)
       .map(([id, seen]) => ({ id, note: seen.note, expired: this.#expiryOf(seen) <= this.listedAt }));
+  }
+
+  /** Those that have not left. */
+  get followers(): Follower[] {
+    return [...this.#seen.values()].flatMap(({ lease, note, since }) =>
+      note && !note.left ? { identity: note.identity, lease, since } : [],
+    );
   }
 
   /** When each Lease expires unless it is renewed. */

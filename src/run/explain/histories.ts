@@ -49,6 +49,12 @@ export class Histories implements HistoryKeeper {
     return Boolean(record?.trouble ?? record?.turn);
   }
 
+  isFirstFailure(entry: HistoryEntry): boolean {
+    const since = this.#keys.records.get(entry.id)?.failure?.since;
+    const began = (each: HistoryEntry): boolean => each instanceof Turn && each.startedAt === since;
+    return since !== undefined && entry === this.#entries.get(entry.id)?.find(began);
+  }
+
   forget(entry: HistoryEntry): void {
     const entries = this.#entries.get(entry.id) ?? [];
     entries.splice(entries.indexOf(entry), 1);
@@ -58,7 +64,7 @@ export class Histories implements HistoryKeeper {
 
   #add(entry: HistoryEntry): void {
     const entries = this.#entries.get(entry.id);
-    const spare = entries && spareFor(entry, entries);
+    const spare = entries && spareFor(entry, entries, this);
     if (entries) entries.push(entry);
     else this.#entries.set(entry.id, [entry]);
     if (spare) this.forget(spare);
@@ -75,11 +81,16 @@ export class Histories implements HistoryKeeper {
 }
 
 /** The entry that a new one pushes out, if any. */
-function spareFor(entry: HistoryEntry, entries: readonly HistoryEntry[]): HistoryEntry | undefined {
+function spareFor(
+  entry: HistoryEntry,
+  entries: readonly HistoryEntry[],
+  keeper: HistoryKeeper,
+): HistoryEntry | undefined {
   if (entries.length < MOST_DROPPED) return undefined;
   const isTurn = entry instanceof Turn;
   const alike = entries.filter((each) => each instanceof Turn === isTurn);
   if (alike.length < (isTurn ? MOST_TURNS : MOST_DROPPED)) return undefined;
   // A dropped change that has turned out to be the controller's own is not shown.
-  return alike.find((each) => each instanceof Dropped && each.cause.origin) ?? alike[0];
+  const own = alike.find((each) => each instanceof Dropped && each.cause.origin);
+  return own ?? alike.find((each) => !keeper.isFirstFailure(each));
 }

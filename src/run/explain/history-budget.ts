@@ -1,10 +1,12 @@
-/** Of the newest entries, and as many again of older ones whose keys are in trouble. */
+/** Of the newest entries. As many older ones are kept of keys in trouble, and as many again of first failures. */
 const KEPT_ENTRIES = 2000;
 /** How full a budget is once it has made room. Forgetting many entries at once costs less for each. */
 const AFTER_MAKING_ROOM = 0.95;
 
 export interface HistoryKeeper {
   isInTrouble(id: string): boolean;
+  /** Whether its key has failed ever since. It tells what broke the object, which the retries do not. */
+  isFirstFailure(entry: HistoryEntry): boolean;
   forget(entry: HistoryEntry): void;
 }
 
@@ -19,6 +21,7 @@ export interface HistoryEntry {
 export class HistoryBudget {
   readonly #newest = new Map<HistoryEntry, HistoryKeeper>();
   readonly #ofTrouble = new Map<HistoryEntry, HistoryKeeper>();
+  readonly #firstFailures = new Map<HistoryEntry, HistoryKeeper>();
   /** An entry has gone once this many newer ones have come, unless its key is in trouble. */
   readonly size: number;
 
@@ -32,12 +35,18 @@ export class HistoryBudget {
     for (const [old, its] of this.#newest) {
       if (this.#newest.size <= Math.ceil(this.size * AFTER_MAKING_ROOM)) break;
       this.#newest.delete(old);
-      if (its.isInTrouble(old.id)) this.#ofTrouble.set(old, its);
+      if (its.isFirstFailure(old)) this.#firstFailures.set(old, its);
+      else if (its.isInTrouble(old.id)) this.#ofTrouble.set(old, its);
       else its.forget(old);
     }
-    for (const [oldest, its] of this.#ofTrouble) {
-      if (this.#ofTrouble.size <= this.size) break;
-      this.#ofTrouble.delete(oldest);
+    this.#trim(this.#ofTrouble);
+    this.#trim(this.#firstFailures);
+  }
+
+  #trim(entries: Map<HistoryEntry, HistoryKeeper>): void {
+    for (const [oldest, its] of entries) {
+      if (entries.size <= this.size) break;
+      entries.delete(oldest);
       its.forget(oldest);
     }
   }
@@ -46,5 +55,6 @@ export class HistoryBudget {
   delete(entry: HistoryEntry): void {
     this.#newest.delete(entry);
     this.#ofTrouble.delete(entry);
+    this.#firstFailures.delete(entry);
   }
 }

@@ -56,6 +56,11 @@ export class Inspector {
     return counts;
   }
 
+  get hasProblem(): boolean {
+    const [first] = this.#problems();
+    return first !== undefined;
+  }
+
   /** The keys that have a problem: stuck ones first, as each may hold a worker, and last those with no history. */
   get troubled(): Key[] {
     const ranks: string[][] = [[], [], []];
@@ -117,6 +122,7 @@ export class Inspector {
       wait: record.waiting?.wait,
       ...failure?.error,
       failures: failure?.count,
+      failingSince: failure && timeOf(failure.at),
       loop: trouble?.type === "looping" ? explainLoop(trouble) : undefined,
       filtered: filtered.length > 0 ? filtered.reverse() : undefined,
       reconciles: [...history, turn]
@@ -250,7 +256,7 @@ function explainLoop({ cause, writer }: Loop): ExplainedLoop | undefined {
 }
 
 function explainTurn(turn: Turn): ExplainedReconcile[] {
-  const { step, outcome, traceId } = turn;
+  const { step, outcome, requeueAfterMs, traceId } = turn;
   if (!step) return [];
   return [
     {
@@ -259,6 +265,8 @@ function explainTurn(turn: Turn): ExplainedReconcile[] {
       durationMs: Math.round(outcome === "running" ? performance.now() - turn.startedAt : turn.durationMs),
       step,
       outcome,
+      // JSON has no infinity.
+      requeueAfterMs: outcome === "requeue" && Number.isFinite(requeueAfterMs) ? requeueAfterMs : undefined,
       ...turn.error,
       causes: turn.causes.map(explainCause),
       wait: turn.wait,

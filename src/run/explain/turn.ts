@@ -26,6 +26,7 @@ export class Turn implements HistoryEntry {
   step: ExplainedReconcile["step"] | undefined = undefined;
   outcome: ExplainedReconcile["outcome"] = "running";
   durationMs = 0;
+  requeueAfterMs: number | undefined = undefined;
   error: ExplainedError | undefined = undefined;
   wait: ExplainedWait | undefined = undefined;
   reads: ExplainedRead[] | undefined = undefined;

@@ -37,6 +37,7 @@ export class HookClients {
   ): ClientOptions {
     const audience = {
       run: this.#run,
+      cluster: this.#run.cluster,
       turn: call?.turn,
       span: call?.span,
       ledger: this.#ledger,
@@ -58,6 +59,7 @@ export class HookClients {
     const { fieldManager, signal, guard, untilResume, finalizing } = member;
     const audience = {
       run: this.#run,
+      cluster: this.#run.host,
       turn: call?.turn,
       span: call?.span,
       ledger: undefined,

@@ -244,6 +244,21 @@ test("a key keeps 10 turns and 3 dropped changes, and a busy one pushes out no o
   expect(historiesIn(histories)).toEqual({ quiet: 1, busy: 13 });
 });
 
+test("the first failure of a streak outlasts its retries, and those of other keys", () => {
+  const { keys, histories, turn } = open(undefined, new HistoryBudget(12));
+  const fail = (id, cause) => {
+    vi.advanceTimersByTime(1);
+    keys.enqueue(id, cause);
+    turn({ ...FAILED, givesUp: true });
+  };
+  const causesOf = (id) => histories.entries.get(id).map(({ causes }) => causes[0].type);
+  fail("a", "changed");
+  for (let n = 0; n < 20; n++) fail("a", "resync");
+  expect(causesOf("a")).toEqual(["changed", ...Array(9).fill("resync")]);
+  for (let round = 0; round < 10; round++) for (const id of "bcdef") fail(id, "resync");
+  expect(causesOf("a")).toEqual(["changed"]);
+});
+
 test("own writes that the filter drops before they are known as such push out no other's change", () => {
   const { histories } = open();
   const theirs = byOthers();

@@ -207,8 +207,16 @@ export class Keys {
     turn.outcome = timedOut ? "timeout" : "error";
     turn.error = error;
     record.waiting = undefined;
-    const since = record.failure?.since ?? turn.startedAt;
-    record.trouble = { type: "failing", error, since, count: earlier + 1, gaveUp: givesUp, urgentRetries };
+    const { since, at } = record.failure ?? { since: turn.startedAt, at: turn.at };
+    record.trouble = {
+      type: "failing",
+      error,
+      since,
+      at,
+      count: earlier + 1,
+      gaveUp: givesUp,
+      urgentRetries,
+    };
     if (!givesUp) this.#delay(turn.id, record, "retry", backoffMs(RETRY, earlier));
   }
 
@@ -216,6 +224,7 @@ export class Keys {
     if (record.failure) this.#retries.recovered();
     turn.outcome = wait ? "waiting" : requeueAfterMs === undefined ? "success" : "requeue";
     turn.wait = wait;
+    turn.requeueAfterMs = requeueAfterMs;
     record.waitFor(wait, turn);
     record.trouble = turn.ownInARow >= LOOP_TURNS ? this.#loop(turn, record) : undefined;
     if (requeueAfterMs !== undefined) this.#delay(turn.id, record, "requeue", requeueAfterMs);

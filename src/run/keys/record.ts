@@ -8,6 +8,8 @@ export interface Failure {
   readonly error: ExplainedError;
   /** When the first of its turns that have failed in a row began. */
   readonly since: number;
+  /** The same moment as a time of day. */
+  readonly at: number;
   /** Of its failures in a row. */
   readonly count: number;
   readonly gaveUp: boolean;

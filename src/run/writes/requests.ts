@@ -8,10 +8,13 @@ import type { Span } from "../../telemetry/tracing.js";
 import type { Turn } from "../explain/turn.js";
 import type { RunOptions } from "../options.js";
 import type { Ledger } from "./ledger.js";
+import { addressOf } from "./request-address.js";
 
 /** Who is told of one client's requests. */
 export interface Audience {
   readonly run: Pick<RunOptions, "controller" | "interceptor">;
+  /** The cluster that the requests go to. */
+  readonly cluster: RunOptions["cluster"];
   readonly turn: Turn | undefined;
   readonly span: Span | undefined;
   /** Unset for a client of another cluster than the run's. */
@@ -24,7 +27,7 @@ export interface Audience {
 
 /** Gives a request its span, and puts a write in its turn's history and in the ledger. */
 export function observeRequest(
-  { run, turn, span, ledger, handed, isAccountedFor }: Audience,
+  { run, cluster, turn, span, ledger, handed, isAccountedFor }: Audience,
   served: Served,
   request: ClientRequest,
 ): RequestObserver | undefined {
@@ -41,8 +44,10 @@ export function observeRequest(
     code: undefined,
   };
   if (isWrite) turn?.wrote(write);
+  const server = cluster.transport.connections?.target?.server;
   const child = span?.request(`${verb} ${resource}${subresource ? `/${subresource}` : ""}`, {
     "http.request.method": request.method ?? "GET",
+    ...(server && addressOf(server, request)),
     "k8s.namespace.name": namespace,
     "oncrd.resource": resource,
     "oncrd.object.name": name,
@@ -59,7 +64,8 @@ export function observeRequest(
       if (since !== undefined) ledger?.ended();
       // Not the server's message, which can quote what was sent.
       const error = code === undefined ? "no answer" : `the server answered ${code}`;
-      child?.end({ "http.response.status_code": code }, failed ? error : undefined);
+      const errorType = failed ? `${code ?? "_OTHER"}` : undefined;
+      child?.end({ "http.response.status_code": code, "error.type": errorType }, failed ? error : undefined);
     },
     wrote(object, gone) {
       // With generateName, only the answer tells.

@@ -1,5 +1,6 @@
 import { describeLoopWriter, describeRequest } from "../../cli/wording/causes.js";
-import { isFailed, rowName } from "../../cli/wording/rows.js";
+import { rowName } from "../../cli/wording/rows.js";
+import { isFailed } from "../../definitions/report.js";
 import { idOf, type Key } from "../../kube/objects.js";
 import type { Inspector } from "../../run/explain/inspector.js";
 import type { Row } from "../../supervisor/board.js";
