@@ -125,6 +125,19 @@ test("what Kubernetes' own keywords keep or let pass counts too", () => {
   ]);
 });
 
+test("the ID of a field's first schema accepts no other schema", () => {
+  const open = withField({ "x-kubernetes-preserve-unknown-fields": true });
+  const ids = (fields) => compareCrds([open], [withField(z.object(fields))]).breaking.map(({ id }) => id);
+  expect(ids({ b: text, c: text })).not.toEqual(ids({ b: text }));
+});
+
+test("a CRD that has kept every field may not begin to prune unasked", () => {
+  const pruning = crd({});
+  const keeping = { ...pruning, spec: { ...pruning.spec, preserveUnknownFields: true } };
+  expect(breaking(keeping, pruning)).toEqual([expect.stringContaining("preserveUnknownFields ends")]);
+  expect(breaking(keeping, keeping)).toEqual([]);
+});
+
 test("two changes never share an ID, even where they share their words", () => {
   const ids = (n) => {
     const now = withField(tagged(x, variant("y", { n: n.optional() })));

@@ -29,9 +29,12 @@ export function compareCrds(old: readonly Crd[], current: readonly Crd[]): Compa
       current.some(({ spec }) => spec.group === each.spec.group),
   );
   return {
-    breaking: changes
-      .filter(({ effect }) => effect !== "none")
-      .map(({ line, facts }) => finding(line, { line, facts })),
+    breaking: [
+      ...pairs.flatMap(({ crd, before }) => (before ? startOfPruning(before, crd.spec) : [])),
+      ...changes
+        .filter(({ effect }) => effect !== "none")
+        .map(({ line, facts }) => finding(line, { line, facts })),
+    ],
     notes: [
       ...changes.filter(({ effect }) => effect === "none").map(({ line }) => line),
       ...dropped.map(
@@ -57,6 +60,13 @@ export function lostBetweenVersions(crd: Crd, hub?: string): Finding[] {
   return [...written, ...read].map(({ path, text }) =>
     finding(`${nameOf(crd)} ${path}: ${text}. Add "up" and "down".`),
   );
+}
+
+/** A CRD that was first installed as `apiextensions.k8s.io/v1beta1` may still keep every field, whatever its schemas say. */
+export function startOfPruning(old: Crd, spec: Crd["spec"]): Finding[] {
+  if (!old.spec.preserveUnknownFields || spec.preserveUnknownFields) return [];
+  const text = "preserveUnknownFields ends, so each object loses the fields that its schema does not name";
+  return [finding(`${nameOf(old)}: ${text}`, [nameOf(old), text, spec.versions.map(contentOf)])];
 }
 
 function crdChanges(old: Crd, crd: Crd): Change[] {

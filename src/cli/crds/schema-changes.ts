@@ -33,8 +33,12 @@ export function schemaChanges(old: Node, now: Node, path = ""): Change[] {
   if (isDeepStrictEqual(old, now)) return [];
   const refusal = (text: string): Change => ({ path, text, effect: "refuses" });
   const allowed = typesOf(now);
-  if (allowed && !(typesOf(old) ?? ["any"]).every((type) => allowed.includes(type)))
-    return [{ ...refusal(`its type changes from ${typeName(old)} to ${typeName(now)}`), keyword: "type" }];
+  if (allowed && !(typesOf(old) ?? ["any"]).every((type) => allowed.includes(type))) {
+    const text = `its type changes from ${typeName(old)} to ${typeName(now)}`;
+    // Where some values keep their type, the rest of the new schema decides what becomes of them.
+    const keepsSome = typesOf(old)?.some((type) => allowed.includes(type)) ?? true;
+    return [{ ...refusal(text), keyword: "type", ...(keepsSome && { facts: now }) }];
+  }
   const required = (now.required ?? []).filter(
     (name) => !old.required?.includes(name) && fieldOf(now, name)?.default === undefined,
   );

@@ -65,6 +65,15 @@ test("a finding has an example, and keeps its ID when other fields change", asyn
   expect((await first({ b: text, a: text })).id).toBe(alone.id);
 });
 
+test("accepting the loss of one value does not accept that of another, or of all", async () => {
+  const digit = { spec: z.object({ n: z.int().min(0).max(2).optional() }) };
+  const idOf = async (...lost) => {
+    const down = ({ spec: { n } }) => ({ spec: { n: lost.includes(n) ? undefined : n } });
+    return (await outcomeOf(define({ ...digit, down }, digit))).findings.map(({ id }) => id).join();
+  };
+  expect(new Set([await idOf(0), await idOf(1), await idOf(0, 1), await idOf(0, 1, 2)]).size).toBe(4);
+});
+
 test("accepting one throw does not accept another", async () => {
   const idOf = async (...unlucky) => {
     const down = (app) => {

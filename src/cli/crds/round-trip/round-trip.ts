@@ -7,7 +7,7 @@ import type { KubeObject } from "../../../kube/objects.js";
 import { convertBy } from "../../../servers/webhooks/conversion.js";
 import { messageOf } from "../../../telemetry/logger.js";
 import { type Finding, finding, type Outcome } from "../findings.js";
-import { type Loss, lossesOf } from "./losses.js";
+import { type Fate, fatesOf } from "./fates.js";
 import { samplesOf } from "./samples.js";
 
 /** An object is written in the version `from`, is kept in the version `through`, and is read again. */
@@ -40,24 +40,25 @@ export async function tryTrip(crd: CrdDefinition, { from, through }: Trip): Prom
   };
 
   const subject = `${crd.name} ${from} to ${through} and back`;
-  const found = new Map<string, Finding>();
-  // The first example stands for the others, and is no part of the ID.
+  const findings: Finding[] = [];
+  // The example is no part of the ID.
   const report = (what: string, example: string, ...facts: string[]): void => {
-    if (!found.has(what))
-      found.set(what, finding(`${subject}: ${what}: ${example}`, [subject, what, ...facts]));
+    findings.push(finding(`${subject}: ${what}: ${example}`, [subject, what, ...facts]));
   };
   const { contents, untried } = samplesOf(schemaOf(from));
   const metadata = { name: "sample", ...(crd.scope === "Namespaced" && { namespace: "default" }) };
   const throws = new Map<string, object>();
+  const fates: Fate[] = [];
   for (const content of contents) {
     const object = { apiVersion: `${crd.group}/${from}`, kind: crd.kind, metadata, ...content };
     try {
       const back = await sentTo(from, await sentTo(through, object));
-      for (const loss of lossesOf(content, back, schemaOf(from))) report(...described(loss));
+      fates.push(...fatesOf(content, back, schemaOf(from)));
     } catch (error) {
       throws.set(messageOf(error), throws.get(messageOf(error)) ?? content);
     }
   }
+  for (const { what, example, values } of lossesAmong(fates)) report(what, example, ...values);
   // Each object may give another message, so all make one finding. A further message changes its ID.
   const [first] = throws;
   if (first)
@@ -67,10 +68,25 @@ export async function tryTrip(crd: CrdDefinition, { from, through }: Trip): Prom
   );
   // With no object, nothing has been shown to survive.
   if (contents.length === 0) report("nothing was tried", "no valid value was found for a required field");
-  return { findings: [...found.values()], notes };
+  return { findings, notes };
 }
 
-function described({ path, before, after }: Loss): [what: string, example: string] {
+/** Where some values of a field come back, `values` has those that do not, so that an ID accepts the loss of no other. */
+function lossesAmong(fates: readonly Fate[]): { what: string; example: string; values: string[] }[] {
+  const partlyKept = new Set(
+    fates.filter(({ isLost, after }) => !isLost && after !== undefined).map(({ path }) => path),
+  );
+  const losses = new Map<string, { example: string; values: Set<string> }>();
+  for (const fate of fates.filter(({ isLost }) => isLost)) {
+    const [what, example] = described(fate);
+    const loss = losses.get(what) ?? { example, values: new Set() };
+    losses.set(what, loss);
+    if (partlyKept.has(fate.path)) loss.values.add(toJson(fate.before));
+  }
+  return [...losses].map(([what, { example, values }]) => ({ what, example, values: [...values].sort() }));
+}
+
+function described({ path, before, after }: Fate): [what: string, example: string] {
   const field = path.slice(1);
   return after === undefined
     ? [`${field} is lost`, `${brief(before)} does not come back`]

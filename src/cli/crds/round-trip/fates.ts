@@ -2,29 +2,34 @@ import type { Node } from "../../../definitions/crd/structural/node.js";
 import { entryOf } from "../../../definitions/crd/structural/storing.js";
 import { isRecord } from "../../../input/validation.js";
 
-export interface Loss {
+export interface Fate {
   /** Such as `.spec.ports[*].name`. */
   readonly path: string;
   readonly before: unknown;
   readonly after: unknown;
+  readonly isLost: boolean;
 }
 
 /** Multiplying and dividing again may change a fraction's last digits. */
 const TOLERANCE = 1e-9;
 
-/** The values of `before` that `after` lacks or has changed. A field that it gains is no loss, nor is an empty one. */
-export function lossesOf(before: unknown, after: unknown, node: Node | undefined, path = ""): Loss[] {
+/** What has become of each value of `before`. A field that `after` gains is no loss, nor is an empty one that it lacks. */
+export function fatesOf(before: unknown, after: unknown, node: Node | undefined, path = ""): Fate[] {
+  const fate = (isLost: boolean): Fate => ({ path, before, after, isLost });
   if (isRecord(before) && (isRecord(after) || after === undefined)) {
-    return Object.entries(before).flatMap(([name, value]) => {
+    const inner = Object.entries(before).flatMap(([name, value]) => {
       const step = node?.additionalProperties ? "*" : name;
-      const losses = lossesOf(value, after?.[name], entryOf(node, name), `${path}.${step}`);
-      // An object that is gone as a whole is one loss.
-      return after === undefined && losses.length > 0 ? [{ path, before, after }] : losses;
+      return fatesOf(value, after?.[name], entryOf(node, name), `${path}.${step}`);
     });
+    // An object that is gone as a whole is one loss.
+    return after ? [fate(false), ...inner] : [fate(inner.some(({ isLost }) => isLost))];
   }
   if (Array.isArray(before) && Array.isArray(after) && before.length === after.length)
-    return before.flatMap((item, index) => lossesOf(item, after[index], node?.items, `${path}[*]`));
-  return isKept(before, after, node) ? [] : [{ path, before, after }];
+    return [
+      fate(false),
+      ...before.flatMap((item, index) => fatesOf(item, after[index], node?.items, `${path}[*]`)),
+    ];
+  return [fate(!isKept(before, after, node))];
 }
 
 function isKept(before: unknown, after: unknown, node: Node | undefined): boolean {
