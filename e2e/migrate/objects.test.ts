@@ -278,6 +278,63 @@ test.concurrent("objects that a policy or a missing right holds back are named, 
   expect(await ropes.versions()).toEqual(["v2"]);
 });
 
+test.concurrent.for([
+  ["stored", "v1", "v2"],
+  ["claimed", "v2", "v1"],
+])(
+  "an object that has outlived its namespace keeps the version that it is %s in",
+  async ([sort, old, kept], context) => {
+    const { expect } = context;
+    const ropes = ropesOf(context, `orphan-${sort}`);
+    await cluster.installCRD(ropes.manifest({ ...(sort === "claimed" && { v2: FIELDS }), v1: FIELDS }));
+    const namespace = { apiVersion: "v1", kind: "Namespace", metadata: { name: sort } };
+    await cluster.request("POST", "/api/v1/namespaces", namespace);
+    const path = ropes.path(old).replace("default", sort);
+    const rope = { apiVersion: `orphan-${sort}.example.com/${old}`, kind: "Rope", metadata: { name: "a" } };
+    await cluster.request("POST", path, { ...rope, spec: { metres: 7 } });
+    // As people do with a namespace that is stuck.
+    const stuck = await cluster.request("DELETE", `/api/v1/namespaces/${sort}`);
+    await cluster.request("PUT", `/api/v1/namespaces/${sort}/finalize`, { ...stuck, spec: {} });
+    await waitFor(() =>
+      cluster.request("PATCH", `${path}a?dryRun=All`, {}).then(
+        () => false,
+        () => true,
+      ),
+    );
+
+    const { code, stderr } = await ropes.migrate(ropes.manifest({ [kept]: FIELDS }));
+    expect([code, await ropes.versions()]).toEqual([1, [kept, old]]);
+    expect(stderr).toContain(`Create the namespace again. That concerns 1 object: ${sort}/a\n`);
+    await cluster.request("POST", "/api/v1/namespaces", namespace);
+    expect(await ropes.migrate(ropes.manifest({ [kept]: FIELDS }))).toMatchObject({ code: 0 });
+    expect(await ropes.stored()).toEqual({ a: kept });
+  },
+);
+
+test.concurrent("an object is never written in an older version that lacks one of its fields", async (context) => {
+  const ropes = ropesOf(context, "skipped", { hasStatus: false });
+  await ropes.seed("a");
+  const versions = { v1: FIELDS, v2: { colour: string } };
+  const v3 = { ...FIELDS, twist: { ...string, default: "S" } };
+  await cluster.installCRD(ropes.manifest(versions));
+  await cluster.installCRD(ropes.manifest({ ...versions, v3 }));
+
+  context.expect(await ropes.migrate(ropes.manifest({ ...versions, v3 }))).toMatchObject({ code: 0 });
+  context.expect((await ropes.get("v3", "a")).spec).toEqual({ metres: 7, colour: "secret-red", twist: "S" });
+});
+
+test.concurrent("a schema for a field that had none is refused if it would prune a stored value", async (context) => {
+  const ropes = ropesOf(context, "typed");
+  await cluster.installCRD(
+    ropes.manifest({ v1: { ends: { "x-kubernetes-preserve-unknown-fields": true } } }),
+  );
+  await ropes.apply("knotter", "v1", "fits", { ends: { left: "loop" } });
+  await ropes.apply("knotter", "v1", "loses", { ends: { left: "loop", right: "hitch" } });
+  const typed = ropes.manifest({ v1: { ends: { type: "object", properties: { left: string } } } });
+  const { code, stderr } = await ropes.migrate(typed);
+  context.expect([code, stderr]).toEqual([1, context.expect.stringContaining("1 object: default/loses\n")]);
+});
+
 test.concurrent("an edit or a deletion between its read and its write is kept", async (context) => {
   const { expect } = context;
   const ropes = ropesOf(context, "raced");

@@ -1,5 +1,5 @@
 // The server's refusal of an object can quote any of its values, so only its known parts are passed on.
-import { ApiError } from "../../kube/errors.js";
+import { ApiError, leavingNamespace } from "../../kube/errors.js";
 import { messageOf } from "../../telemetry/logger.js";
 
 const LACKS_RIGHT = /[Uu]ser "[^"]*" cannot \w+ resource "[^"]*" in API group "[^"]*"/;
@@ -16,6 +16,8 @@ export function causeOf(error: unknown): string {
   if (lacking) return `a right is missing: ${lacking}`;
   const [denied] = DENIED.exec(message) ?? [];
   if (denied) return `the ${denied.replace(/ denied$/, "")} denied the write`;
+  if (leavingNamespace(error))
+    return "the namespace has gone, but not its objects. Create the namespace again";
   const why = UNREACHABLE.exec(message)?.[0];
   const webhook = UNANSWERED.exec(message)?.[1];
   if (webhook) return `the admission webhook ${webhook} did not answer${why ? ` (${why})` : ""}`;

@@ -6,6 +6,7 @@ const fields = object({
   colour: { type: "string" },
   ends: { type: "array", items: object({ name: { type: "string" } }) },
   tags: { type: "object", additionalProperties: { type: "string" } },
+  knots: { type: "object", additionalProperties: object({ colour: { type: "string" } }) },
   open: { "x-kubernetes-preserve-unknown-fields": true },
 });
 const schema = { openAPIV3Schema: object({ metadata: { type: "object" }, spec: fields }) };
@@ -36,6 +37,8 @@ test.each([
   ["a renamed field of an update", [entry("v1", { ".": {}, ...metres }, update)], [entry("v2", {}, update)], []],
   ["a field of a list's item", [entry("v1", { "f:ends": { [KEY]: { ".": {}, "f:name": {}, "f:knot": {} } } })],
     [entry("v2", { "f:ends": { [KEY]: { ".": {}, "f:name": {} } } })], ["spec.ends[].knot"]],
+  ["a field of a map's value", [entry("v1", { "f:knots": { "f:secret": { ...colour, ...metres } } })],
+    [entry("v2", { "f:knots": { "f:secret": colour } })], ["spec.knots.*.metres"]],
   ["fields that the schema does not name", [entry("v1", unnamed)], [entry("v2", unnamed)], []],
   ["metadata", [entry("v1", {}, finalizers)], [entry("v2", {}, finalizers)], []],
   ["entries that collide", [entry("v1", colour, update), entry("v2", unnamed, update)], [entry("v2", { ...colour, ...unnamed }, update)], []],

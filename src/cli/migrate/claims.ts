@@ -55,7 +55,9 @@ function keptBy(node: Node, set: FieldSet, path: readonly Step[], onLost: (path:
     const inner = set[step] as FieldSet;
     const below = nodeBelow(node, step);
     if (!below) onLost([...path, step]);
-    const kept = below && keptBy(below, inner, [...path, step], onLost);
+    // A map's keys differ from object to object, and are no part of a field's name.
+    const isKey = step.startsWith("f:") && !fieldOf(node, step.slice(2));
+    const kept = below && keptBy(below, inner, [...path, isKey ? "f:*" : step], onLost);
     // An empty set stands for the value itself, which the manager may never have held.
     return kept && (!isLeaf(kept) || isLeaf(inner) || inner["."]) ? [[step, kept] as const] : [];
   });

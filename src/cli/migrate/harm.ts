@@ -15,6 +15,7 @@ import { isRecord } from "../../input/validation.js";
 import { type Change, othersOf } from "../crds/schema-changes.js";
 
 type Effect = Change["effect"];
+type Concern = Pick<Change, "effect" | "keyword"> & { readonly field: string };
 
 /** Only the server can try a value on these. So where one has changed, any value may be refused. */
 const UNTRIED = [RULES, "format", "allOf", "anyOf", "oneOf", "not", LIST_TYPE, LIST_KEYS, EMBEDDED];
@@ -23,7 +24,7 @@ const INNER = ["properties", "additionalProperties", "items", "required"];
 const ANY_VALUE: Node = { nullable: true };
 
 /** Those of the changes from `old` to `now` that would lose or may refuse something of this object. */
-export function harmTo<C extends { field: string; effect: Effect }>(
+export function harmTo<C extends Concern>(
   object: unknown,
   old: Node,
   now: Node,
@@ -31,11 +32,12 @@ export function harmTo<C extends { field: string; effect: Effect }>(
 ): Set<C> {
   const hits = new Set<C>();
   function hit(path: string, effect: Effect): void {
-    for (const each of changes) if (each.field === path && each.effect === effect) hits.add(each);
+    for (const each of changes)
+      if (covers(each, path) || (each.field === path && each.effect === effect)) hits.add(each);
   }
 
   function walk(value: unknown, before: Node, after: Node | undefined, path: string): void {
-    if (!changes.some(({ field }) => field.startsWith(path))) return;
+    if (!changes.some((each) => each.field.startsWith(path) || covers(each, path))) return;
     if (!after || (value === null && !after.nullable)) {
       hit(path, "loses");
       return;
@@ -58,6 +60,11 @@ export function harmTo<C extends { field: string; effect: Effect }>(
 
   walk(object, old, now, "");
   return hits;
+}
+
+/** A change of type stands for all that the new schema does to the value, and to the values inside it. */
+function covers({ keyword, field }: Concern, path: string): boolean {
+  return keyword === "type" && (path === field || [".", "["].some((step) => path.startsWith(field + step)));
 }
 
 function mayRefuse(value: unknown, before: Node, after: Node): boolean {

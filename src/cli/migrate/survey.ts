@@ -2,7 +2,7 @@
 import { isDeepStrictEqual } from "node:util";
 import type { CrdVersion } from "../../definitions/crd/manifest.js";
 import { idOf, type KubeObject } from "../../kube/objects.js";
-import { contentOf, versionChanges } from "../crds/compare.js";
+import { contentOf, startOfPruning, versionChanges } from "../crds/compare.js";
 import { type Finding, finding } from "../crds/findings.js";
 import { writtenSchema } from "../crds/written-schema.js";
 import type { Api } from "./api.js";
@@ -43,6 +43,7 @@ export async function survey(
   const result: Survey = { findings: [], notes: [], claimed: [] };
   // A CRD that has never been served has no objects, and cannot be listed.
   if (!isEstablished(installed)) return result;
+  result.findings.push(...startOfPruning(installed, wanted));
   result.findings.push(...(await unconvertible(api, installed, wanted, onProgress)));
   const claims = new Tally<Finding>(NAMED);
   const claimed = new Set<string>();
@@ -134,9 +135,9 @@ function comparisonsOf(installed: Installed, wanted: Spec, version: CrdVersion) 
     const [from, to] = [comparable(version), comparable(target)];
     const changes = versionChanges(from, to)
       .filter(({ effect }) => effect !== "none")
-      .map(({ path, text, facts, field, effect }) => {
+      .map(({ path, text, facts, field, effect, keyword }) => {
         const line = `${installed.metadata.name} ${path}: ${text}`;
-        return { ...finding(line, { line, facts }), field, effect };
+        return { ...finding(line, { line, facts }), field, effect, ...(keyword && { keyword }) };
       });
     return changes.length > 0 ? [{ old: contentOf(from), now: contentOf(to), changes }] : [];
   });
