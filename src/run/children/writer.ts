@@ -7,7 +7,7 @@ import type { ClientOptions } from "../../kube/client/options.js";
 import { Owner } from "../../kube/client/owner.js";
 import { hasCode } from "../../kube/errors.js";
 import { idOf, type KubeObject } from "../../kube/objects.js";
-import { newestOf, overlaid, previewsOf } from "../reads/overlay.js";
+import { newestOf, overlaid, overlaysOf } from "../reads/overlay.js";
 import type { Ledger } from "../writes/ledger.js";
 import { knownTo } from "../writes/own-write.js";
 import type { Entry } from "./entries.js";
@@ -40,7 +40,7 @@ export class ChildWriter {
   candidates(source: Source): KubeObject[] {
     const { uid = "" } = this.#owner.metadata;
     const isOwned = (object: KubeObject): boolean => byOwner(object).includes(uid);
-    return overlaid(source.lookUp(byOwner, uid), previewsOf(this.#ledger, source), isOwned);
+    return overlaid(source.lookUp(byOwner, uid), overlaysOf(this.#ledger, source), isOwned);
   }
 
   /** Applies an entry unless its object is settled, and resolves with that object. */

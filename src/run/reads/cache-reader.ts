@@ -12,7 +12,7 @@ import { labelRequirements, matchesLabels } from "../../kube/selectors.js";
 import type { Logger } from "../../telemetry/logger.js";
 import type { Ledger } from "../writes/ledger.js";
 import { type CachedKinds, isSameDeclaration } from "./cached-kinds.js";
-import { overlaid, type Preview, previewsOf, unshownPreview } from "./overlay.js";
+import { type Overlay, overlaid, overlaysOf, unshownOverlay } from "./overlay.js";
 
 /** Reads for one call of a sharded controller, and throws if the answer could be incomplete. */
 export interface Reach {
@@ -71,7 +71,7 @@ export function createCacheReader(
   }
 
   /** Throws if a write from before the call has left an object that only the server knows. */
-  function checkKnown(source: Source, id: string, { isExact }: Preview, call: CacheCall | undefined): void {
+  function checkKnown(source: Source, id: string, { isExact }: Overlay, call: CacheCall | undefined): void {
     const write = isExact ? undefined : ledger.unshownWrite(source, id);
     if (!call || !(write?.answer || write?.isUnseen) || (write.firstAt ?? write.at) > call.beganAt) return;
     const { name } = source.resource;
@@ -86,9 +86,9 @@ export function createCacheReader(
     const id = idIn(source, like);
     checkNamespace(source, keyOf(like).namespace);
     const found = call?.reach ? call.reach.get(source, id) : source.get(id);
-    const preview = unshownPreview(ledger, source, id);
-    if (preview?.isExact) return freeze(preview.object);
-    if (preview) checkKnown(source, id, preview, call);
+    const overlay = unshownOverlay(ledger, source, id);
+    if (overlay?.isExact) return freeze(overlay.object);
+    if (overlay) checkKnown(source, id, overlay, call);
     if (!found && source.leavesOut(id)) throw notHeld(source, id, "get");
     return freeze(found);
   }
@@ -106,20 +106,20 @@ export function createCacheReader(
       matchesLabels(requirements, metadata.labels);
     const read = (from: Source): KubeObject[] => candidates(from, options).filter(matches);
     const found = call?.reach ? call.reach.list(source, options, read) : read(source);
-    const previews = previewsOf(ledger, source);
+    const overlays = overlaysOf(ledger, source);
     // A write can take an object out of the list, as well as put it in.
-    const isInList = (id: string, { object }: Preview): boolean =>
+    const isInList = (id: string, { object }: Overlay): boolean =>
       [object, source.get(id)].some((each) => each && matches(each));
-    for (const [id, preview] of previews) if (isInList(id, preview)) checkKnown(source, id, preview, call);
+    for (const [id, overlay] of overlays) if (isInList(id, overlay)) checkKnown(source, id, overlay, call);
     // A reach has already refused what its shards could lack.
     if (source.division && !(call?.reach && source.division.localShards)) {
       const stubs = owner ? source.lookUpStubs(byOwner, owner.metadata.uid ?? "") : source.stubs(namespace);
-      const lacking = stubs.find((stub) => matches(stub) && !previews.get(idOf(stub.metadata))?.isExact);
+      const lacking = stubs.find((stub) => matches(stub) && !overlays.get(idOf(stub.metadata))?.isExact);
       if (lacking) throw notHeld(source, idOf(lacking.metadata), "list");
     }
     const isFiled = (object: KubeObject): boolean =>
       !index || (indexers.get(index[0])?.(object).includes(index[1]) ?? false);
-    return overlaid(found, previews, (object) => matches(object) && isFiled(object)).map(freeze);
+    return overlaid(found, overlays, (object) => matches(object) && isFiled(object)).map(freeze);
   }
 
   return (call) => ({ get: get.bind(undefined, call), list: list.bind(undefined, call) }) as Cache;

@@ -6,15 +6,15 @@ import type { Ledger } from "../writes/ledger.js";
 import { knownTo, type OwnWrite } from "../writes/own-write.js";
 
 /** What a cache will have under an id once it shows a write. */
-export interface Preview {
+export interface Overlay {
   readonly object: KubeObject | undefined;
   /** If not, `object` is no more than a hint: the answer was a Scale, metadata alone, in another version, or a delete's. */
   readonly isExact: boolean;
 }
 
-const ABSENT: Preview = { object: undefined, isExact: true };
+const ABSENT: Overlay = { object: undefined, isExact: true };
 
-export function previewOf(source: Source, id: string, { endedUid, isUnseen, answer }: OwnWrite): Preview {
+export function overlayOf(source: Source, id: string, { endedUid, isUnseen, answer }: OwnWrite): Overlay {
   const namesake = isUnseen ? knownTo(source, id) : undefined;
   if (namesake && namesake.metadata.uid !== endedUid) return { object: namesake, isExact: false };
   if (endedUid) return ABSENT;
@@ -32,31 +32,31 @@ export function previewOf(source: Source, id: string, { endedUid, isUnseen, answ
 }
 
 /** Nothing unless the cache has yet to show a write to this object. */
-export function unshownPreview(ledger: Ledger, source: Source, id: string): Preview | undefined {
+export function unshownOverlay(ledger: Ledger, source: Source, id: string): Overlay | undefined {
   const write = ledger.unshownWrite(source, id);
-  return write && previewOf(source, id, write);
+  return write && overlayOf(source, id, write);
 }
 
-/** The preview of each unshown write to a kind, under its object's id. */
-export function previewsOf(ledger: Ledger, source: Source): Map<string, Preview> {
-  return new Map(ledger.unshownWrites(source).map(([id, write]) => [id, previewOf(source, id, write)]));
+/** The overlay of each unshown write to a kind, under its object's id. */
+export function overlaysOf(ledger: Ledger, source: Source): Map<string, Overlay> {
+  return new Map(ledger.unshownWrites(source).map(([id, write]) => [id, overlayOf(source, id, write)]));
 }
 
-/** A list with the exact previews in place of what was found. */
+/** A list with the exact overlays in place of what was found. */
 export function overlaid(
   found: readonly KubeObject[],
-  previews: ReadonlyMap<string, Preview>,
+  overlays: ReadonlyMap<string, Overlay>,
   matches: (object: KubeObject) => boolean,
 ): KubeObject[] {
-  if (previews.size === 0) return [...found];
-  const written = [...previews.values()].flatMap(({ object, isExact }) =>
+  if (overlays.size === 0) return [...found];
+  const written = [...overlays.values()].flatMap(({ object, isExact }) =>
     object && isExact && matches(object) ? object : [],
   );
-  return [...found.filter(({ metadata }) => !previews.get(idOf(metadata))?.isExact), ...written];
+  return [...found.filter(({ metadata }) => !overlays.get(idOf(metadata))?.isExact), ...written];
 }
 
 /** The newest copy of an object that is known with no request. */
 export function newestOf(ledger: Ledger, source: Source, id: string): KubeObject | undefined {
-  const preview = unshownPreview(ledger, source, id);
-  return preview?.isExact ? preview.object : source.get(id);
+  const overlay = unshownOverlay(ledger, source, id);
+  return overlay?.isExact ? overlay.object : source.get(id);
 }

@@ -6,7 +6,7 @@ import { type KubeObject, parseId } from "../../kube/objects.js";
 import type { Resource } from "../../kube/resource.js";
 import { formatLabelSelector } from "../../kube/selectors.js";
 import type { Ledger } from "../writes/ledger.js";
-import { overlaid, type Preview, previewsOf, unshownPreview } from "./overlay.js";
+import { type Overlay, overlaid, overlaysOf, unshownOverlay } from "./overlay.js";
 import { matches, matchesMetadata, type Query } from "./query.js";
 import { keepFetched, type Topic, type Topics } from "./topics.js";
 
@@ -26,12 +26,12 @@ export class Reader {
 
   async get(source: Source, id: string, topic: Topic | undefined): Promise<KubeObject | undefined> {
     // Prevents: a cache that is behind an own write.
-    const preview = unshownPreview(this.#ledger, source, id);
-    if (preview && topic) topic.isAhead = true;
-    if (preview?.isExact) return preview.object;
-    const cached = preview ? undefined : source.get(id);
-    if (cached || !(preview || mayLack(source, id))) return cached;
-    const [fetched] = await this.#fetch(source, preview ? undefined : topic, async (resource) =>
+    const overlay = unshownOverlay(this.#ledger, source, id);
+    if (overlay && topic) topic.isAhead = true;
+    if (overlay?.isExact) return overlay.object;
+    const cached = overlay ? undefined : source.get(id);
+    if (cached || !(overlay || mayLack(source, id))) return cached;
+    const [fetched] = await this.#fetch(source, overlay ? undefined : topic, async (resource) =>
       [(await getWithinSelector(this.#client, resource, parseId(id))) ?? []].flat(),
     );
     return fetched;
@@ -40,12 +40,12 @@ export class Reader {
   async list(topics: Topics, query: Query, topic: Topic | undefined): Promise<KubeObject[]> {
     const { source } = topics;
     // Taken first, as the cache may show a write while an older answer is on its way.
-    const previews = previewsOf(this.#ledger, source);
-    if (previews.size > 0 && topic) topic.isAhead = true;
+    const overlays = overlaysOf(this.#ledger, source);
+    if (overlays.size > 0 && topic) topic.isAhead = true;
     const isMatch = (object: KubeObject): boolean => matches(query, object);
-    const isUnknown = ({ object, isExact }: Preview): boolean =>
+    const isUnknown = ({ object, isExact }: Overlay): boolean =>
       !isExact && (!object || !query.namespace || object.metadata.namespace === query.namespace);
-    const mustAsk = [...previews.values()].some(isUnknown);
+    const mustAsk = [...overlays.values()].some(isUnknown);
     const found =
       (mustAsk ? undefined : cachedMatches(topics, query)) ??
       (await this.#fetch(source, mustAsk ? undefined : topic, async (resource) => {
@@ -54,7 +54,7 @@ export class Reader {
           isMatch,
         );
       }));
-    return overlaid(found, previews, isMatch).sort(byKey);
+    return overlaid(found, overlays, isMatch).sort(byKey);
   }
 
   #fetch(

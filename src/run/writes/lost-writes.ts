@@ -2,7 +2,7 @@ import { unlessAborted } from "../../async/signals.js";
 import { type Backoff, BackoffCounter, sleep } from "../../async/time.js";
 import type { Client } from "../../kube/client/types.js";
 import { parseId } from "../../kube/objects.js";
-import { previewOf } from "../reads/overlay.js";
+import { overlayOf } from "../reads/overlay.js";
 import { readSelected } from "../reads/selected.js";
 import type { Ledger, PlacedWrite } from "./ledger.js";
 import { isBehind, knownTo } from "./own-write.js";
@@ -53,5 +53,5 @@ export async function lookForLostWrites(
 
 /** Whether anyone is shown or denied an object because of it. */
 function matters({ source, id, write }: PlacedWrite): boolean {
-  return Boolean(knownTo(source, id) ?? previewOf(source, id, write).object);
+  return Boolean(knownTo(source, id) ?? overlayOf(source, id, write).object);
 }
