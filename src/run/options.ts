@@ -10,7 +10,7 @@ import type { Interceptor } from "./interceptor.js";
 import type { Limits } from "./lifetime.js";
 import type { CachedKinds } from "./reads/cached-kinds.js";
 import type { NeedGraph } from "./reads/need-graph.js";
-import type { UnshownWrites } from "./writes/own-write.js";
+import type { UnshownWrites } from "./writes/unshown-writes.js";
 
 /** What is the same for every run in one cluster. */
 export interface CommonOptions {

@@ -21,7 +21,7 @@ import type { Inspector } from "../run/explain/inspector.js";
 import type { Term } from "../run/lifetime.js";
 import { CachedKinds } from "../run/reads/cached-kinds.js";
 import { runController } from "../run/run.js";
-import { UnshownWrites } from "../run/writes/own-write.js";
+import { UnshownWrites } from "../run/writes/unshown-writes.js";
 import { describeThrow } from "../telemetry/causes.js";
 import { WorkStats } from "../telemetry/work-stats.js";
 import type { Permit } from "./allocator.js";

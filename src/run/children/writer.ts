@@ -40,7 +40,7 @@ export class ChildWriter {
   candidates(source: Source): KubeObject[] {
     const { uid = "" } = this.#owner.metadata;
     const isOwned = (object: KubeObject): boolean => byOwner(object).includes(uid);
-    return overlaid(source.lookUp(byOwner, uid), overlaysOf(this.#ledger, source), isOwned);
+    return overlaid(source.lookUp(byOwner, uid), overlaysOf(this.#ledger, source, uid), isOwned);
   }
 
   /** Applies an entry unless its object is settled, and resolves with that object. */

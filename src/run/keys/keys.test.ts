@@ -6,7 +6,7 @@ import { WorkQueue } from "../../async/work-queue.js";
 import { Histories } from "../explain/histories.js";
 import { HistoryBudget } from "../explain/history-budget.js";
 import { Ledger } from "../writes/ledger.js";
-import { UnshownWrites } from "../writes/own-write.js";
+import { UnshownWrites } from "../writes/unshown-writes.js";
 import { Keys } from "./keys.js";
 import { nextStep } from "./step.js";
 

@@ -2,7 +2,7 @@ import { beforeEach, expect, test, vi } from "vitest";
 import { REAL_CLOCK } from "../../async/clock.js";
 import { WorkQueue } from "../../async/work-queue.js";
 import { Ledger } from "../writes/ledger.js";
-import { UnshownWrites } from "../writes/own-write.js";
+import { UnshownWrites } from "../writes/unshown-writes.js";
 import { Keys } from "./keys.js";
 import { ownInARow } from "./loops.js";
 

@@ -106,7 +106,7 @@ export function createCacheReader(
       matchesLabels(requirements, metadata.labels);
     const read = (from: Source): KubeObject[] => candidates(from, options).filter(matches);
     const found = call?.reach ? call.reach.list(source, options, read) : read(source);
-    const overlays = overlaysOf(ledger, source);
+    const overlays = overlaysOf(ledger, source, owner?.metadata.uid);
     // A write can take an object out of the list, as well as put it in.
     const isInList = (id: string, { object }: Overlay): boolean =>
       [object, source.get(id)].some((each) => each && matches(each));

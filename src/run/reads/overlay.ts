@@ -37,9 +37,10 @@ export function unshownOverlay(ledger: Ledger, source: Source, id: string): Over
   return write && overlayOf(source, id, write);
 }
 
-/** The overlay of each unshown write to a kind, under its object's id. */
-export function overlaysOf(ledger: Ledger, source: Source): Map<string, Overlay> {
-  return new Map(ledger.unshownWrites(source).map(([id, write]) => [id, overlayOf(source, id, write)]));
+/** The overlay of each unshown write to a kind, or to what one owner has or had of it, under its object's id. */
+export function overlaysOf(ledger: Ledger, source: Source, ownerUid?: string): Map<string, Overlay> {
+  const writes = ledger.unshownWrites(source, ownerUid);
+  return new Map(writes.map(([id, write]) => [id, overlayOf(source, id, write)]));
 }
 
 /** A list with the exact overlays in place of what was found. */

@@ -16,10 +16,10 @@ import {
   latestWrite,
   mayHideLater,
   type OwnWrite,
-  type UnshownWrites,
   type Written,
 } from "./own-write.js";
 import { StoredForms } from "./stored-forms.js";
+import type { KindWrites, UnshownWrites } from "./unshown-writes.js";
 
 /** A delete's event can overtake its answer. Past this many such events, the server is asked about a namesake. */
 const REMEMBERED_DEPARTURES = 1000;
@@ -119,9 +119,14 @@ export class Ledger {
     return write && !isPassed(source, id, write) ? write : undefined;
   }
 
-  /** All of those, each with its id. */
-  unshownWrites(source: Source): [string, OwnWrite][] {
-    return [...(this.#writesTo(source) ?? [])].filter(([id, write]) => !isPassed(source, id, write));
+  /** All of those, each with its id. With `ownerUid`, only for what that owns in a cache or after the write. */
+  unshownWrites(source: Source, ownerUid?: string): [string, OwnWrite][] {
+    const writes = this.#writesTo(source);
+    if (!writes?.size) return [];
+    const chosen = ownerUid
+      ? writes.ofOwner(ownerUid, this.#kinds.sourcesOf(source.resource.name))
+      : [...writes];
+    return chosen.filter(([id, write]) => !isPassed(source, id, write));
   }
 
   /** An object has left a cache, so whatever takes its name there is newer. */
@@ -221,7 +226,7 @@ export class Ledger {
     this.undone$.next(placed);
   }
 
-  #writesTo({ served }: Source): Map<string, OwnWrite> | undefined {
+  #writesTo({ served }: Source): KindWrites | undefined {
     return served && this.#unshown.of(served);
   }
 }

@@ -1,7 +1,6 @@
 import type { Source } from "../../cluster/source.js";
 import { type KubeObject, parseId, type Revision, revisionOf } from "../../kube/objects.js";
 import { hasSelector } from "../../kube/resource.js";
-import type { Served } from "../../kube/served.js";
 import type { Answer } from "./answer.js";
 
 /** A delete has no revision. So if a cache with a selector has not had its object, nothing tells whether that is yet to come. */
@@ -100,18 +99,4 @@ export function mayHideLater(source: Source, id: string, write: OwnWrite): boole
   const hearsOfIt = !hasSelector(source.resource) && source.informerFor(parseId(id).namespace);
   if (isUnseen && hearsOfIt && !isListedSince(source, id, write)) return true;
   return endedUid !== undefined && cachedUid === undefined && performance.now() - at < UNSEEN_DELETE_MS;
-}
-
-/** A controller's writes that its caches have yet to show, from one run to the next. */
-export class UnshownWrites {
-  readonly #byKind = new Map<string, { incarnation: string; writes: Map<string, OwnWrite> }>();
-
-  /** Under each object's id. They say nothing of another kind, or another CRD. */
-  of({ name, incarnation }: Served): Map<string, OwnWrite> {
-    const known = this.#byKind.get(name);
-    // Prevents: one map of unshown writes for all kinds.
-    const writes = known?.incarnation === incarnation ? known.writes : new Map<string, OwnWrite>();
-    if (writes !== known?.writes) this.#byKind.set(name, { incarnation, writes });
-    return writes;
-  }
 }
