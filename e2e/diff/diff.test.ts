@@ -262,7 +262,7 @@ test("a Secret's values stay out wherever they are copied to, and the cluster's 
   const source = controller(`reads: ["secrets"], async reconcile({ spec }, { client, need }) {
     const password = atob((await need("secrets", "admin")).data.password);
     await client.patch("secrets", key("copy"), { stringData: { pin: "987" } });
-    await client.patch("configmaps", key("settings"), { data: { url: "pg://me:" + password + "@db", note: spec.note } });
+    await client.patch("configmaps", key("settings"), { data: { url: "pg://me:" + password + "@db", note: spec.note, [password]: "" } });
     throw new Error("cannot log in with " + password + spec.note);
   }`);
   const module = moduleIn({ scope, onTestFinished }, `export default ${source}`);

@@ -7,6 +7,7 @@ import { join } from "node:path";
 import { startCluster } from "oncrd/testing";
 import { afterAll, expect, onTestFinished, test } from "vitest";
 import { parse, stringify } from "yaml";
+import { serveAggregatedApi, untilDiscovered } from "../authoring/aggregated-api.js";
 import { Servers } from "../connecting/servers.js";
 import { project, runCli } from "../support/cli.js";
 import { objectOf, standInCRD } from "../support/crds.js";
@@ -205,6 +206,7 @@ test("no write of any sort is stored, and no Lease is taken", async () => {
           await client.update("configmaps", { ...(await client.get("configmaps", key("settings"))), data: {} });
           await client.subresource("replicationcontrollers", key("set"), "scale", { body: { spec: { replicas: 5 } } });
           await client.subresource("pods", key("pod"), "eviction", { body: { deleteOptions: {} } });
+          await client.create("roles.rbac.authorization.k8s.io", { metadata: key("role") });
           await host.delete("serviceaccounts", key("default"));
           client.create("configmaps", { metadata: key("unawaited") });
         },
@@ -223,6 +225,7 @@ test("no write of any sort is stored, and no Lease is taken", async () => {
     "update Way one",
     "create ConfigMap unawaited",
     "create Namespace at-start",
+    "create Role role",
     "create Secret child",
   ]);
 });
@@ -243,4 +246,20 @@ test("its own client gets through with a credential plugin and a proxy", async (
   });
   expect([report.code, findingsOf(report)]).toEqual([1, []]);
   expect(servers.tunnels).not.toEqual([]);
+});
+
+test("an aggregated API server gets no write, as it may store even a dry run", async () => {
+  const api = await serveAggregatedApi(cluster, { group: "aggregated.test", namespace: "default" });
+  onTestFinished(() => api.unregister().finally(api.close));
+  await untilDiscovered(cluster, "aggregated.test", "Current");
+  const create = [
+    'ctx.client.create("readings.aggregated.test", { metadata: { namespace: "default", name: "new" } })',
+  ];
+  const report = await moduleWith(controllersFor({ create }), cluster, onTestFinished).report();
+  expect(findingsOf(report)).toEqual([
+    expect.stringMatching(
+      /^failed create one: its write to readings.aggregated.test was not sent: an aggregated/,
+    ),
+  ]);
+  expect([report.code, report.changes, api.writes]).toEqual([2, [], []]);
 });

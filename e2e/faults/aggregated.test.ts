@@ -1,31 +1,19 @@
 import { type Context, defineController, ResourceUnavailableError } from "oncrd";
 import { waitFor } from "oncrd/testing";
-import { afterAll, expect } from "vitest";
-import { hostAccess } from "../../src/kube/credentials/host.js";
-import { HttpTransport } from "../../src/kube/transport.js";
-import { serveAggregatedApi } from "../authoring/aggregated-api.js";
+import { expect } from "vitest";
+import { serveAggregatedApi, untilDiscovered } from "../authoring/aggregated-api.js";
 import { startSuite } from "../authoring/support.js";
 import { faults } from "../support/proxy.js";
 
 const { cluster, test } = await startSuite();
-const admin = new HttpTransport(() => hostAccess({ kubeconfig: cluster.kubeconfig }));
-const { signal } = new AbortController();
-afterAll(() => admin.close());
 
 const NOT_ANSWERING = /the aggregated API of its group is not answering/;
-const DISCOVERY = ["v2", "v2beta1"]
-  .map((v) => `application/json;g=apidiscovery.k8s.io;v=${v};as=APIGroupDiscoveryList`)
-  .join();
 
 /** Resolves once discovery shows the API, as `Stale` if it is down. */
 async function register({ scope, onTestFinished }, { down }) {
   const api = await serveAggregatedApi(cluster, scope, { down });
   onTestFinished(api.close);
-  await waitFor(async () => {
-    const { items } = await admin.request({ path: "/apis", headers: { accept: DISCOVERY }, signal });
-    const version = items.find(({ metadata }) => metadata.name === scope.group)?.versions[0];
-    return version?.freshness === (down ? "Stale" : "Current");
-  });
+  await untilDiscovered(cluster, scope.group, down ? "Stale" : "Current");
   return { ...api, name: `readings.${scope.group}` };
 }
 

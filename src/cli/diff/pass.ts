@@ -110,8 +110,12 @@ export class Pass {
       const turn = await calls.run(call, () => this.#takeTurn(id));
       if (call.hasHung) this.#hung++;
       if (call.ending.signal.aborted || this.#run.stopping.aborted) return;
-      if (turn && turns < MOST_TURNS && this.#isUnfinished(turn, call)) continue;
-      for (const { type, message } of findingsOf(turn)) findings.add(type, subject, message);
+      // `ctx.children` puts off its deletions and replacements like this, if the owner has changed since the call began.
+      const isPutOff =
+        this.#parts.keys.records.get(id)?.causes.some(({ type }) => type === "changed") ?? false;
+      const isUnfinished = isPutOff || (turn?.error ? call.metConflict : turn?.step === "addFinalizer");
+      if (turn && isUnfinished && turns < MOST_TURNS) continue;
+      for (const { type, message } of findingsOf(turn, isPutOff)) findings.add(type, subject, message);
       return;
     }
   }
@@ -122,12 +126,6 @@ export class Pass {
     const turn = this.#parts.keys.records.get(id)?.turn;
     await working;
     return turn;
-  }
-
-  #isUnfinished({ id, step, error }: Turn, { metConflict }: Call): boolean {
-    // `ctx.children` puts off its deletions and replacements like this, if the hook has written to the owner before it.
-    const isPutOff = this.#parts.keys.records.get(id)?.causes.some(({ type }) => type === "changed");
-    return isPutOff === true || (error ? metConflict : step === "addFinalizer");
   }
 
   #newest(id: string): KubeObject | undefined {

@@ -1,20 +1,25 @@
 import type { ClientRequest } from "node:http";
 import type { Connections } from "../../../kube/connections.js";
 import type { Access } from "../../../kube/credentials/access.js";
+import { requestWithRetries } from "../../../kube/retries.js";
 import { type ApiRequest, HttpTransport, type Transport } from "../../../kube/transport.js";
 import type { Calls } from "../calls.js";
 import type { Guard } from "../guard.js";
+import { whyNoDryRun } from "./aggregated.js";
+import { targetOf } from "./target.js";
 
-/** These reach a process in a pod or on a node, whatever the method, and have no dry run. */
-const REACHES_A_PROCESS = /\/(?:pods|services|nodes)\/[^/]+\/(exec|attach|portforward|proxy)(?:$|[/?])/;
+/** These reach a process, as in a pod or on a node, whatever the method, and have no dry run. */
+const REACHES_A_PROCESS = ["exec", "attach", "portforward", "proxy"];
 const DRY_RUN = { dryRun: ["All"] };
 
-/** The preview's only way to a cluster. Each write that passes through it becomes a dry run. */
+/** The preview's only way to a cluster. Each write that passes through it becomes a dry run, or is refused. */
 export class HarmlessTransport implements Transport {
   readonly connections: Connections;
   readonly #real: HttpTransport;
   readonly #guard: Guard;
   readonly #calls: Calls;
+  /** The kinds, each in one version, that are known to honour a dry run. */
+  readonly #trusted = new Set<string>();
 
   constructor(access: Access, guard: Guard, calls: Calls) {
     // A credential plugin is a process, and `kubeConfigOf` may be the one to ask for it.
@@ -29,6 +34,7 @@ export class HarmlessTransport implements Transport {
 
   async request<T>(request: ApiRequest): Promise<T> {
     this.#refuseProcess(request.path);
+    if ((request.method ?? "GET") !== "GET") await this.#refuseAggregated(request);
     // Its socket is used again, perhaps for a watch whose events run the user's code.
     return this.#guard.letThrough((revoke) => this.#real.request<T>(asDryRun(request)).finally(revoke));
   }
@@ -43,7 +49,10 @@ export class HarmlessTransport implements Transport {
   }
 
   admit(request: ClientRequest, send: () => void): void {
-    this.#refuseProcess(request.path);
+    const prefix = this.connections.target?.server.pathname.replace(/\/$/, "") ?? "";
+    this.#refuseProcess(request.path.slice(prefix.length).replace(/\?.*/, ""));
+    if (request.hasHeader("upgrade"))
+      throw this.#calls.end("cutShort", "it tried to open a stream through kubeConfigOf");
     if (request.method !== "GET")
       throw this.#calls.end("cutShort", `it tried to send a ${request.method} through kubeConfigOf`);
     this.#guard.letThrough((revoke) => {
@@ -53,8 +62,18 @@ export class HarmlessTransport implements Transport {
   }
 
   #refuseProcess(path: string): void {
-    const subresource = REACHES_A_PROCESS.exec(path)?.[1];
-    if (subresource) throw this.#calls.end("cutShort", `it tried to use the subresource ${subresource}`);
+    const { subresource = "" } = targetOf(path);
+    if (REACHES_A_PROCESS.includes(subresource))
+      throw this.#calls.end("cutShort", `it tried to use the subresource ${subresource}`);
+  }
+
+  async #refuseAggregated({ path, signal }: ApiRequest): Promise<void> {
+    const target = targetOf(path);
+    const kind = `${target.root} ${target.resource}`;
+    if (this.#trusted.has(kind)) return;
+    const why = await whyNoDryRun(target, (path) => requestWithRetries(this, { path, signal }));
+    if (why) throw this.#calls.end("failed", `its write to ${target.resource} was not sent: ${why}`);
+    this.#trusted.add(kind);
   }
 }
 

@@ -7,6 +7,7 @@ import type { Connections } from "../../../kube/connections.js";
 import { hasCode } from "../../../kube/errors.js";
 import { copy, type KubeObject } from "../../../kube/objects.js";
 import type { Page } from "../../../kube/pages.js";
+import { splitName } from "../../../kube/resource.js";
 import type { ApiRequest, Transport } from "../../../kube/transport.js";
 import type { Calls } from "../calls.js";
 import type { Secrets } from "../report/secrets.js";
@@ -20,8 +21,8 @@ import { pathOf, type Target, targetOf } from "./target.js";
 
 /** Above any revision of etcd, so that the ledger takes each planned version for newer than what the cache has. */
 const FIRST_VERSION = 10n ** 19n;
-/** A POST to one of these asks a question, and stores nothing. */
-const QUESTIONS = /\.(authentication|authorization)\.k8s\.io$/;
+/** A POST to a kind in one of these groups asks a question, and stores nothing. */
+const QUESTIONS = ["authentication.k8s.io", "authorization.k8s.io"];
 const EVENTS = ["events", "events.events.k8s.io"];
 const MISSING_RIGHT = /User "[^"]*" cannot \w+ resource .*/;
 
@@ -93,7 +94,7 @@ export class Shadow implements Transport {
     const { method, body } = request;
     // An Event tells of a change and is none. Nearly every build would otherwise seem to change something.
     if (EVENTS.includes(resource) && method !== "DELETE") return { metadata: {}, ...(body as object) };
-    if (QUESTIONS.test(resource) || subresource === "token") return this.#send(request);
+    if (QUESTIONS.includes(splitName(resource).group) || subresource === "token") return this.#send(request);
     this.#secrets.noteIn(resource, body);
     const name = addressed.name ?? (body as Partial<KubeObject>).metadata?.name;
     const target = objectOf({ ...addressed, name });

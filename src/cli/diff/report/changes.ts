@@ -1,4 +1,3 @@
-import { isDeepStrictEqual } from "node:util";
 import type { Planned } from "../cluster/planned.js";
 import type { Authored } from "../cluster/shadow.js";
 import { type FieldChange, fieldChanges } from "./fields.js";
@@ -68,12 +67,10 @@ function actionOf({ before, after, isDeleted }: Planned): Action | undefined {
   return isDeleted ? "replace" : "update";
 }
 
-function withoutSecrets(field: FieldChange, resource: string, secrets: Secrets): FieldChange {
-  const { path, from, to } = field;
-  const [shownFrom, shownTo] = secrets.without([from, to]);
-  const [inFrom, inTo] = [!isDeepStrictEqual(from, shownFrom), !isDeepStrictEqual(to, shownTo)];
+function withoutSecrets({ path, from, to }: FieldChange, resource: string, secrets: Secrets): FieldChange {
   // Where one side holds a Secret's value, the other may hold one that the Secret no longer has.
-  const hidesAll = (resource === "secrets" && !SAFE_IN_A_SECRET.test(path)) || inFrom || inTo;
-  if (!hidesAll) return field;
-  return { path, from: from === undefined ? from : HIDDEN, to: to === undefined ? to : HIDDEN };
+  const isSecret = (resource === "secrets" && !SAFE_IN_A_SECRET.test(path)) || secrets.areIn([from, to]);
+  const shown = (value: unknown): unknown => (isSecret && value !== undefined ? HIDDEN : value);
+  // A path has the keys of maps and the names of items in it.
+  return { path: secrets.without(path), from: shown(from), to: shown(to) };
 }

@@ -12,6 +12,7 @@ test.for([
   ["times and generations", ready({ lastTransitionTime: EARLY, observedGeneration: 1 }), ready({ lastTransitionTime: LATE, observedGeneration: 2 }), []],
   ["a first status with nothing else", {}, { status: { observedGeneration: 1, syncedAt: LATE } }, []],
   ["a time in a spec", { spec: { at: EARLY } }, { spec: { at: LATE } }, [{ path: "spec.at", from: EARLY, to: LATE }]],
+  ["a time in a ConfigMap", { data: { until: EARLY } }, { data: { until: LATE } }, [{ path: "data.until", from: EARLY, to: LATE }]],
   ["a condition", ready(), ready({ status: "False" }), [{ path: "status.conditions[Ready].status", from: "True", to: "False" }]],
   ["a key with dots", {}, { metadata: { labels: { "a.io/b": "" } } }, [{ path: 'metadata.labels["a.io/b"]', to: "" }]],
   ["a falsy value", { spec: { n: 0 } }, { spec: { n: false } }, [{ path: "spec.n", from: 0, to: false }]],

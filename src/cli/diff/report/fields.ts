@@ -22,15 +22,15 @@ export function fieldChanges(before: KubeObject | undefined, after: KubeObject):
   return compare(before && contentOf(before), contentOf(after), "");
 }
 
-/** An object without what is no change. A time in a `spec` stays: in a pod template, it restarts the pods. */
+/** An object without what is no change. A time in its `spec` or its `data` stays, as something acts on that. */
 function contentOf(object: KubeObject): object {
   const {
     apiVersion: _version,
     kind: _kind,
     metadata,
-    spec,
+    status,
     ...rest
-  } = object as KubeObject & { spec?: unknown };
+  } = object as KubeObject & { status?: unknown };
   const own = Object.fromEntries(METADATA.map((field) => [field, metadata[field]]));
   for (const field of ["labels", "annotations"] as const) {
     const entries = Object.entries(metadata[field] ?? {});
@@ -38,7 +38,7 @@ function contentOf(object: KubeObject): object {
       entries.filter(([key]) => !key.startsWith(MARK_PREFIX) && key !== KEPT_FOR),
     );
   }
-  return { metadata: timeless(own), spec, ...(timeless(rest) as object) };
+  return { ...rest, metadata: timeless(own), status: timeless(status) };
 }
 
 function timeless(value: unknown): unknown {

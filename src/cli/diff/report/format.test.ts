@@ -61,10 +61,18 @@ Effects (not run, and each call ends at its first)
   app, for a, b
       create the bucket
 
-Cut short (put such work in ctx.effect; --allow-network lets reads through)
+Cut short (put each outside change in ctx.effect, and only then give --allow-network)
   outside any hook
       it tried to run curl
 `);
+});
+
+test("the summary does not say a plain no while something is not known", () => {
+  const findings = [{ type: "unknown", controller: "app", message: "a later wave" }];
+  const text = formatReport({ result: "unchanged", objects: 1, crds: [], changes: [], findings }, {});
+  expect(text.split("\n")[0]).toBe(
+    '1 object checked. No change so far. More may change: see "Not known yet".',
+  );
 });
 
 test("a terminal gets the same text in colour", () => {

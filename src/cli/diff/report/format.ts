@@ -17,7 +17,11 @@ const STYLES: Record<Action, { title: string; sign: string; color: Color; named:
 const SECTIONS: readonly (readonly [FindingType, string, Color])[] = [
   ["effect", "Effects (not run, and each call ends at its first)", "magenta"],
   ["failed", "Failed", "red"],
-  ["cutShort", "Cut short (put such work in ctx.effect; --allow-network lets reads through)", "red"],
+  [
+    "cutShort",
+    "Cut short (put each outside change in ctx.effect, and only then give --allow-network)",
+    "red",
+  ],
   ["notRun", "Cannot run", "red"],
   ["idle", "Would not run", "gray"],
   ["unknown", "Not known yet", "gray"],
@@ -59,19 +63,22 @@ export function formatReport(report: Report, display: Display): string {
 function summaryOf({ result, objects, crds, changes, findings }: Report, display: Display): string[] {
   const count = (...types: readonly FindingType[]): number =>
     findings.filter(({ type }) => types.includes(type)).length;
-  const parts = ACTIONS.flatMap((action) => {
+  const parts: string[] = [];
+  for (const action of ACTIONS) {
     const { length } = changes.filter((change) => change.action === action);
-    return length > 0 ? `${action} ${formatCount(length)}` : [];
-  });
-  if (parts[0])
-    parts[0] = parts[0].replace(/\S+$/, (number) => `${number} object${number === "1" ? "" : "s"}`);
+    if (length > 0)
+      parts.push(`${action} ${parts.length === 0 ? counted(length, "object") : formatCount(length)}`);
+  }
   if (crds.length > 0) parts.push(`change ${counted(crds.length, "CRD")}`);
   if (count("effect") > 0) parts.push(`run ${counted(count("effect"), "effect")}`);
   const looked = `${counted(objects, "object")} checked.`;
   const would = parts.length > 0 && `This build would ${new Intl.ListFormat("en-GB").format(parts)}.`;
-  if (result !== "incomplete") return [joined(" ", looked, would || "No change.")];
+  const hasUnknowns = count("unknown") > 0;
+  const caveat = hasUnknowns && 'More may change: see "Not known yet".';
+  if (result !== "incomplete")
+    return [joined(" ", looked, would || (hasUnknowns ? "No change so far." : "No change."), caveat)];
   const warning = `The preview is incomplete, with ${counted(count(...GAPS), "problem")}.`;
-  return [joined(" ", colored(warning, "red", display), looked, would)];
+  return [joined(" ", colored(warning, "red", display), looked, would, caveat)];
 }
 
 /** Values are left out, as they often have the object's name in them. A new object's fields are not shown. */

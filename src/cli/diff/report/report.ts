@@ -35,7 +35,7 @@ export function reportOf(surveys: readonly Survey[], crds: readonly CrdChange[],
   return {
     result: resultOf({ crds, changes, findings }),
     objects: surveys.flatMap(({ passes }) => passes).reduce((sum, { done }) => sum + done, 0),
-    crds: secrets.without(crds),
+    crds: crds.map((crd) => ({ ...crd, notes: crd.notes.map((note) => secrets.without(note)) })),
     changes: sortedBy(changes, (each) => [
       ACTIONS.indexOf(each.action),
       each.resource,

@@ -3,7 +3,7 @@ import { Secrets } from "./secrets.js";
 
 const secrets = new Secrets();
 secrets.noteIn("secrets", { items: [{ data: { password: btoa("p@ss word"), short: btoa("no") } }] });
-secrets.noteIn("secrets", { stringData: { key: "line one\nline two", next: "word games" } });
+secrets.noteIn("secrets", { stringData: { key: "line one\nline two", next: "word games", pin: "4711" } });
 secrets.noteIn("configmaps", { data: { open: btoa("public") } });
 
 test.for([
@@ -15,5 +15,14 @@ test.for([
   ["two that overlap: p@ss word games.", "two that overlap: (hidden)."],
   ["no public p@ss", "no public p@ss"],
 ])("%s", ([text, expected]) => {
-  expect(secrets.without({ list: [text] })).toEqual({ list: [expected] });
+  expect(secrets.without(text)).toBe(expected);
+});
+
+test.for([
+  ["a text", { list: ["p@ss word"] }, true],
+  ["a key", { "p@ss word": "" }, true],
+  ["a number", { pin: 4711 }, true],
+  ["none", { pin: 471, list: ["public", null] }, false],
+])("a value is found in %s", ([, json, expected]) => {
+  expect(secrets.areIn(json)).toBe(expected);
 });

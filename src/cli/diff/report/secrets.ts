@@ -22,15 +22,16 @@ export class Secrets {
     }
   }
 
-  /** The same text, or the same JSON, with each of those values hidden. */
-  without<T>(value: T): T {
-    if (typeof value === "string") return this.#withoutIn(value) as T;
-    if (Array.isArray(value)) return value.map((item) => this.without(item)) as T;
-    if (!isRecord(value)) return value;
-    return Object.fromEntries(Object.entries(value).map(([key, inner]) => [key, this.without(inner)])) as T;
+  /** Whether one of those values is anywhere in this JSON, be it in a text, a number or a key. */
+  areIn(value: unknown): boolean {
+    if (Array.isArray(value)) return value.some((item) => this.areIn(item));
+    if (isRecord(value)) return this.areIn(Object.entries(value));
+    if (!["string", "number", "bigint"].includes(typeof value)) return false;
+    return this.without(String(value)) !== String(value);
   }
 
-  #withoutIn(text: string): string {
+  /** The same text, with each of those values hidden. */
+  without(text: string): string {
     let result = "";
     let hiddenUntil = 0;
     for (let at = 0; at < text.length; at++) {
