@@ -99,6 +99,7 @@ test("it starts in stages, and stops in reverse while a reconcile finishes its w
     "always ended",
     "always tasks down",
     "catalog down",
+    "timelines down",
     "webhooks down",
     "metrics down",
     "probes down",
