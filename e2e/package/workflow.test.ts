@@ -80,9 +80,9 @@ test("a base that cannot be fetched fails it", async () => {
 });
 
 test.each([
-  ["Release 2: add v1", /^npm test$/],
+  ["Release 2: add v1", /^npm run lint$/],
   ["Release 3: store v1", CHECK],
-  ["Release 4: drop v1alpha1", /^npm test$/],
+  ["Release 4: drop v1alpha1", /^npm run lint$/],
 ])("the edits of %j in the docs pass it", async (heading, first) => {
   for (const { language, text } of blocksUnder("how-to/ship-a-new-api-version.md", heading))
     if (language === "diff") applyDiff(project, text);
