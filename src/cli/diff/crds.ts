@@ -1,4 +1,4 @@
-import { converts } from "../../definitions/crd/definition.js";
+import { type CrdDefinition, converts } from "../../definitions/crd/definition.js";
 import type { Crd, crdManifest, WebhookAddress } from "../../definitions/crd/manifest.js";
 import { crdsUsedBy } from "../../definitions/crd/used.js";
 import type { Item } from "../../manager/items.js";
@@ -45,16 +45,17 @@ async function manifestsOf(
 ): Promise<Crd[]> {
   if (!loadGenerator) return (ownCrds?.() ?? []).map((crd) => convertedBy(webhookService, crd));
   const generate = await loadGenerator();
-  async function addressFor(name: string): Promise<WebhookAddress> {
-    if (webhookService) return { service: parseService(webhookService) };
-    const installed = await readCrd(api, name);
-    return (installed && (webhookOf(installed.spec) as WebhookAddress | undefined)) ?? ANYWHERE;
+  async function manifestOf(definition: CrdDefinition): Promise<Crd> {
+    if (!converts(definition)) return generate(definition);
+    if (webhookService) return generate(definition, { service: parseService(webhookService) });
+    const installed = await readCrd(api, definition.name);
+    const webhook = installed && webhookOf(installed.spec);
+    if (!webhook?.url) return generate(definition, (webhook as WebhookAddress | undefined) ?? ANYWHERE);
+    // An installed URL already has its path, which the generator would add again.
+    const crd = generate(definition, ANYWHERE);
+    return { ...crd, spec: withWebhook(crd.spec, webhook) };
   }
-  return Promise.all(
-    crdsUsedBy(items).map(async (crd) =>
-      generate(crd, converts(crd) ? await addressFor(crd.name) : undefined),
-    ),
-  );
+  return Promise.all(crdsUsedBy(items).map(manifestOf));
 }
 
 export async function compareCrds(api: Api, sources: CrdSources): Promise<CrdChange[]> {
