@@ -7,6 +7,8 @@ import { escapeControls } from "../../telemetry/logger.js";
 export interface Finding {
   readonly id: string;
   readonly text: string;
+  /** What to do about it, if undoing the change or adding a version is not the answer. */
+  readonly remedy?: string;
 }
 
 /** What a check has found, and what else its user should know. */

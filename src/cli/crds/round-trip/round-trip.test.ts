@@ -3,6 +3,8 @@ import { z } from "zod";
 import { defineCRD } from "../../../definitions/crd/define.js";
 import { definitionOf } from "../../../definitions/crd/definition.js";
 import { objectSchema } from "../../../definitions/crd/object-schema.js";
+import { finding } from "../findings.js";
+import { refuseUnaccepted } from "../verdict.js";
 import { hubTrips, spokeTrips, tryTrip } from "./round-trip.js";
 import { samplesOf } from "./samples.js";
 
@@ -117,4 +119,12 @@ test("samples are valid, and the same each time", () => {
   expect(contents.flatMap((each) => spec.safeParse(each.spec).error?.issues ?? [])).toEqual([]);
   expect(new Set(contents.map((each) => each.spec.source.type))).toEqual(new Set(["git", "disk"]));
   expect(samplesOf(objectSchema({ spec })).contents).toEqual(contents);
+});
+
+test("the error for a lost field asks for a better conversion, and not for another version", async () => {
+  const outcome = await outcomeOf(define({}, { status: z.object({ a: text.optional() }) }));
+  expect(() => refuseUnaccepted(outcome, [])).toThrow(/stored data\. Change "up" and "down" [^.]*\.\n/);
+
+  const findings = [finding("a is removed"), finding("b is removed"), ...outcome.findings];
+  expect(() => refuseUnaccepted({ findings, notes: [] }, [])).toThrow(/data\. Undo each[^.]*\. Change "up"/);
 });

@@ -18,6 +18,9 @@ export interface Trip {
 
 const LONGEST_VALUE = 60;
 
+const MEND = 'Change "up" and "down" so that every field of the spec and the status comes back as it was.';
+const GIVE_EXAMPLE = 'Give an "example" to each field that a note names.';
+
 /** The trip that every write of a controller makes, while the hub is not stored. */
 export function hubTrips(crd: CrdDefinition): Trip[] {
   return converts(crd) && crd.hub !== crd.storage ? [{ from: crd.hub, through: crd.storage }] : [];
@@ -42,8 +45,8 @@ export async function tryTrip(crd: CrdDefinition, { from, through }: Trip): Prom
   const subject = `${crd.name} ${from} to ${through} and back`;
   const findings: Finding[] = [];
   // The example is no part of the ID.
-  const report = (what: string, example: string, ...facts: string[]): void => {
-    findings.push(finding(`${subject}: ${what}: ${example}`, [subject, what, ...facts]));
+  const report = (remedy: string, what: string, example: string, ...facts: string[]): void => {
+    findings.push({ ...finding(`${subject}: ${what}: ${example}`, [subject, what, ...facts]), remedy });
   };
   const { contents, untried } = samplesOf(schemaOf(from));
   const metadata = { name: "sample", ...(crd.scope === "Namespaced" && { namespace: "default" }) };
@@ -58,16 +61,22 @@ export async function tryTrip(crd: CrdDefinition, { from, through }: Trip): Prom
       throws.set(messageOf(error), throws.get(messageOf(error)) ?? content);
     }
   }
-  for (const { what, example, values } of lossesAmong(fates)) report(what, example, ...values);
+  for (const { what, example, values } of lossesAmong(fates)) report(MEND, what, example, ...values);
   // Each object may give another message, so all make one finding. A further message changes its ID.
   const [first] = throws;
   if (first)
-    report("it throws", `${first[0]}. The object was ${toJson(first[1])}`, ...[...throws.keys()].sort());
+    report(
+      MEND,
+      "it throws",
+      `${first[0]}. The object was ${toJson(first[1])}`,
+      ...[...throws.keys()].sort(),
+    );
   const notes = untried.map(
     (path) => `${subject}: ${path} was not tried, as no valid value was found. Give its schema an "example".`,
   );
   // With no object, nothing has been shown to survive.
-  if (contents.length === 0) report("nothing was tried", "no valid value was found for a required field");
+  if (contents.length === 0)
+    report(GIVE_EXAMPLE, "nothing was tried", "no valid value was found for a required field");
   return { findings, notes };
 }
 
