@@ -48,6 +48,11 @@ describe.for([
   );
 });
 
+test("the help of dev states its shorter limit on a stop", () => {
+  const dev = program.commands.find((command) => command.name() === "dev");
+  expect(helpOf(dev).replace(/\s+/g, " ")).toContain("500ms at a save");
+});
+
 describe("the defaults in the help of run", () => {
   const stated = Object.fromEntries(
     Object.values(FLAG_GROUPS).flatMap((flags) =>

@@ -58,6 +58,7 @@ addFlags(
   ],
   {
     logFormat: ["text or json", "text"],
+    gracefulShutdownTimeoutMs: ["the limit on every stop", "500ms at a save or at Ctrl-C, else 30s"],
     healthProbeBindAddress: [
       "serves the status page; 0 is off",
       "127.0.0.1:8081, or a free port if that is taken",
