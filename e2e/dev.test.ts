@@ -240,6 +240,34 @@ describe("one session", async () => {
     await save("controllers/emitter.js", undefined);
   });
 
+  test("stored objects can be taken to a new version, and each refusal says how", async () => {
+    const path = "controllers/rope.js";
+    const v1 = `v1: { spec: z.object({ m: z.int() }),
+      up: ({ spec }) => ({ spec: { metres: spec.m } }), down: ({ spec }) => ({ spec: { m: spec.metres } }) },`;
+    const ropes = (storage, older) => `import { defineController, defineCRD } from "oncrd";
+      import { z } from "zod";
+      const Ropes = defineCRD({ group: "example.com", kind: "Rope", hub: "v2", storage: "${storage}",
+        versions: { ${older} v2: { spec: z.object({ metres: z.int() }) } } });
+      export default defineController({ name: "rope", requiresCRD: Ropes, reconcile() {} });`;
+    const oncrd = (...args) => runCli(args, { cwd: folder, env: { KUBECONFIG: kubeconfig() } });
+    async function migrate(...flags) {
+      await oncrd("crds", path, "--out", "ropes", ...flags);
+      return oncrd("migrate", "ropes");
+    }
+
+    await save(path, ropes("v1", v1));
+    await apply({ apiVersion: "example.com/v2", kind: "Rope", metadata: { name: "a" }, spec: { metres: 7 } });
+    expect((await oncrd("diff", path)).stdout).toContain("1 object checked. No change.");
+    expect((await migrate("--webhook-service", "a/b")).stderr).toContain('"oncrd dev" installs this CRD');
+
+    const refused = nextLine({ level: "error" });
+    write(path, ropes("v2", ""));
+    expect((await refused).message).toMatch(/storedVersions.*oncrd migrate -.*kubectl delete crd/);
+    expect(await migrate()).toMatchObject({ code: 0 });
+    await save(path, `${ropes("v2", "")}\n`);
+    expect(await kubectl("get", "rope", "a", "-o", "jsonpath={.spec.metres}")).toBe("7");
+  });
+
   test("a module sees only this cluster, and what it leaves running ends at the next save", async () => {
     const ports = await reservePorts();
     onTestFinished(ports.release);

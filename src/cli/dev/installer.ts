@@ -85,8 +85,12 @@ export class Installer {
 function refuse(error: unknown): never {
   if (!(error instanceof ApiError)) throw error;
   const [, name, reason = error.message] = /^PATCH \S+\/([^/?]+)\?\S+: (.*)/s.exec(error.message) ?? [];
-  const fix = /immutable|storedVersions/.test(reason)
-    ? `. To begin anew without its objects, run "kubectl delete crd ${name}" and save again.`
-    : "";
-  throw new InputError(`the API server refuses ${name ?? "a request"}: ${reason}${fix}`);
+  throw new InputError(`the API server refuses ${name ?? "a request"}: ${reason}${remedyFor(name, reason)}`);
+}
+
+function remedyFor(name: string | undefined, reason: string): string {
+  const anew = `To begin anew without its objects, run "kubectl delete crd ${name}" and save again.`;
+  if (reason.includes("immutable")) return `. ${anew}`;
+  if (!reason.includes("storedVersions")) return "";
+  return `. To keep its objects, run "oncrd crds PATH | oncrd migrate -" with this cluster's KUBECONFIG and save again. ${anew}`;
 }

@@ -83,7 +83,11 @@ async function switchWebhook(
   { spec }: Step & { action: "prepare" },
 ): Promise<Installed> {
   const labelled = await readUnchanged(api, crd);
-  const written = await writeSpec(api, labelled, isInjected(labelled) ? spec : await trusting(api, spec));
+  const written = await writeSpec(
+    api,
+    labelled,
+    isInjected(labelled) ? spec : await trusting(api, spec, crd.spec),
+  );
   await settle(api);
   await untilConverting(api, written, listingOrder(crd)).catch(async (error) => {
     if (!api.signal.aborted) await writeSpec(api, written, crd.spec);

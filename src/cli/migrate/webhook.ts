@@ -15,9 +15,11 @@ import { type PatientApi, waitOut } from "./waits.js";
 /** A conversion or an admission webhook may refuse some objects, however well it runs. */
 const SAMPLES = 5;
 const PODS_FIRST = "Roll out the pods that have this conversion, and see that they are ready.";
+const UNDER_DEV =
+  'The installed CRD converts on loopback, as under "oncrd dev", where no Service answers. "oncrd dev" installs this CRD itself when you save.';
 
 /** For a webhook that requests need from the moment at which the CRD names it, so that its CA cannot follow later. */
-export async function trusting(api: Api, spec: Spec): Promise<Spec> {
+export async function trusting(api: Api, spec: Spec, installed: Spec): Promise<Spec> {
   const { service, caBundle } = webhookOf(spec) ?? {};
   if (caBundle || !service) return spec;
   const { namespace, name } = service;
@@ -28,9 +30,10 @@ export async function trusting(api: Api, spec: Spec): Promise<Spec> {
   });
   const ca = items.find((each) => madeFor(each) === `${namespace}/${name}`)?.data?.["ca.crt"];
   if (ca) return withCaBundle(spec, ca);
-  throw new InputError(
-    `no certificate has been made for the Service ${namespace}/${name}. ${PODS_FIRST} For a certificate of your own, put its caBundle in the CRD.`,
-  );
+  const remedy = webhookOf(installed)?.url?.startsWith("https://127.0.0.1:")
+    ? UNDER_DEV
+    : `${PODS_FIRST} For a certificate of your own, put its caBundle in the CRD.`;
+  throw new InputError(`no certificate has been made for the Service ${namespace}/${name}. ${remedy}`);
 }
 
 export function untilConverting(
