@@ -156,7 +156,7 @@ describe.skipIf(!executablePath)("the status page in Chromium", () => {
     await textOf(".ask").toContain(`exec ${hostname()} -- oncrd explain default/ship`);
 
     const status = running.manager.status();
-    const report = { ...status.replicas[0].report, troubled: [MARKUP] };
+    const report = { ...status.replicas.find(({ self }) => self).report, troubled: [MARKUP] };
     report.rows.failed = 1;
     const json = { ...status, controllers: [], replicas: [...status.replicas, { identity: MARKUP, report }] };
     await page.route("**/statusz?history", (route) => route.fulfill({ json }));
