@@ -6,16 +6,17 @@ const POOLS = standInCRD("pools.reads.example.com");
 const SECRETS = "/api/v1/namespaces/default/secrets";
 
 export const reads = {
-  full: { rounds: 200, baseline: 30, claims: 20 },
-  short: { rounds: 8, baseline: 3, claims: 3 },
-  title: ({ rounds, claims }) =>
-    `${claims} objects wait for new references ${rounds} times, while others come and wait to go`,
+  // So many pass that the histories are at their limit by the baseline.
+  full: { rounds: 100, baseline: 30, claims: 5, passing: 30 },
+  short: { rounds: 8, baseline: 3, claims: 3, passing: 2 },
+  title: ({ rounds, claims, passing }) =>
+    `${rounds} rounds in which ${claims + passing} objects wait for a new reference, and its deletion waits for them`,
 
   prepare: (cluster) => Promise.all([CLAIMS, POOLS].map((crd) => cluster.installCRD(crd))),
 
   async round({ cluster, subject, size, round }) {
     const pool = `pool-${round}`;
-    const passing = named(`claim-${round}-passing`, 2);
+    const passing = named(`claim-${round}-passing`, size.passing);
     const claims = [...named("claim", size.claims), ...passing];
     const until = (description, name, total, waiting) =>
       subject.until(description, (seen) => {
