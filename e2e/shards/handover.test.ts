@@ -31,37 +31,38 @@ const NO_TABLE = { "oncrd.dev/controllers": expect.any(String) };
 const REPORTS = { "oncrd.dev/reports": expect.any(String) };
 const rowOf = ({ manager }) => manager.status().controllers[0];
 
-describe.concurrent("replicas that come and go", () => {
-  test("divide the objects, pass the lease on without a stop, and leave no Lease behind", async (context) => {
-    const fleet = fleetOf(context, cluster, "come");
-    await fleet.make(60);
-    const signals = new Map();
-    const a = await fleet.start("a", {
-      reconcile: ({ metadata }, { stopping }) => void signals.set(metadata.name, stopping),
-    });
-    await context.expect.poll(() => fleet.called("reconcile", "a").size).toBe(60);
-    expect(await fleet.leases()).toEqual([]);
-    const [b, c] = await Promise.all([fleet.start("b"), fleet.start("c")]);
-    await balanced(a, b, c);
-    await context.expect.poll(() => cached(a) + cached(b) + cached(c)).toBe(60);
-    await context.expect.poll(() => fleet.called("reconcile", "b").size).toBeGreaterThanOrEqual(cached(b));
-    expect(b.manager.status()).toMatchObject({ leader: false, shards: { total: 64, replicas: 3 } });
-    // Calls that are long over hear of a move too, and only of their own.
-    expect([...signals.values()].filter(({ aborted }) => !aborted)).toHaveLength(cached(a));
-
-    await a.stop();
-    await balanced(b, c);
-    await context.expect.poll(() => cached(b) + cached(c)).toBe(60);
-    expect([rowOf(b).starts, rowOf(c).starts]).toEqual([1, 1]);
-    expect([b, c].filter(({ manager }) => manager.status().leader)).toHaveLength(1);
-
-    await Promise.all([b.stop(), c.stop()]);
-    const { spec, metadata } = await fleet.leaderLease();
-    expect([await fleet.leases(), spec.holderIdentity, metadata.annotations]).toEqual([[], "", NO_TABLE]);
-    expect([fleet.overlaps, fleet.called("deleted").size]).toEqual([[], 0]);
-    expect([a, b, c].flatMap(({ lines }) => lines({ level: "warn" }))).toEqual([]);
+// By itself, as the last two replicas must leave within the two seconds that a release may take.
+test("replicas divide the objects, pass the lease on without a stop, and leave no Lease behind", async (context) => {
+  const fleet = fleetOf(context, cluster, "come");
+  await fleet.make(60);
+  const signals = new Map();
+  const a = await fleet.start("a", {
+    reconcile: ({ metadata }, { stopping }) => void signals.set(metadata.name, stopping),
   });
+  await context.expect.poll(() => fleet.called("reconcile", "a").size).toBe(60);
+  expect(await fleet.leases()).toEqual([]);
+  const [b, c] = await Promise.all([fleet.start("b"), fleet.start("c")]);
+  await balanced(a, b, c);
+  await context.expect.poll(() => cached(a) + cached(b) + cached(c)).toBe(60);
+  await context.expect.poll(() => fleet.called("reconcile", "b").size).toBeGreaterThanOrEqual(cached(b));
+  expect(b.manager.status()).toMatchObject({ leader: false, shards: { total: 64, replicas: 3 } });
+  // Calls that are long over hear of a move too, and only of their own.
+  expect([...signals.values()].filter(({ aborted }) => !aborted)).toHaveLength(cached(a));
 
+  await a.stop();
+  await balanced(b, c);
+  await context.expect.poll(() => cached(b) + cached(c)).toBe(60);
+  expect([rowOf(b).starts, rowOf(c).starts]).toEqual([1, 1]);
+  expect([b, c].filter(({ manager }) => manager.status().leader)).toHaveLength(1);
+
+  await Promise.all([b.stop(), c.stop()]);
+  const { spec, metadata } = await fleet.leaderLease();
+  expect([await fleet.leases(), spec.holderIdentity, metadata.annotations]).toEqual([[], "", NO_TABLE]);
+  expect([fleet.overlaps, fleet.called("deleted").size]).toEqual([[], 0]);
+  expect([a, b, c].flatMap(({ lines }) => lines({ level: "warn" }))).toEqual([]);
+});
+
+describe.concurrent("replicas that come and go", () => {
   test("a call holds back its own shard alone, and the new holder sees what it wrote", async (context) => {
     const fleet = fleetOf(context, cluster, "drain");
     const [moving, staying] = [nameThat("moves", names(9, "drain")), nameThat("stays", names(9, "drain"))];
