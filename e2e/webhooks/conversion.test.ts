@@ -175,6 +175,60 @@ describe.for([
   });
 });
 
+describe.for([
+  ["Parsed", "v1"],
+  ["Joined", "v2"],
+])("server-side apply to %s, stored as %s, whose conversion takes values apart", async ([kind, storage]) => {
+  const SIZE = /^([1-9]\d{0,3})(Mi|Gi)$/;
+  const source = z.discriminatedUnion("type", [
+    z.object({ type: z.literal("git"), git: z.object({ url: z.string() }) }),
+    z.object({ type: z.literal("oci"), oci: z.object({ image: z.string() }) }),
+  ]);
+  const Kind = defineCRD({
+    group: "example.com",
+    kind,
+    plural: `${kind.toLowerCase()}s`,
+    storage,
+    hub: "v2",
+    versions: {
+      v1: {
+        spec: z.object({ size: z.string().regex(SIZE), source, note: z.string().optional() }),
+        up({ spec: { size, source, note } }) {
+          const [, amount, unit] = SIZE.exec(size);
+          const from = source.type === "git" ? { url: source.git.url } : { image: source.oci.image };
+          return { spec: { amount: Number(amount), unit, ...from, remark: note } };
+        },
+        down({ spec: { amount, unit, url, image = "", remark } }) {
+          const source = url ? { type: "git", git: { url } } : { type: "oci", oci: { image } };
+          return { spec: { size: amount.toFixed() + unit, source, note: remark } };
+        },
+      },
+      v2: {
+        spec: z.object({
+          amount: z.int().min(1).max(9999),
+          unit: z.enum(["Mi", "Gi"]),
+          url: z.string().optional(),
+          image: z.string().optional(),
+          remark: z.string().optional(),
+        }),
+      },
+    },
+  });
+  await cluster.installCRD(Kind);
+  await cluster.runManager({ controllers: [defineController({ name: "c", for: Kind, reconcile() {} })] });
+
+  test.for([
+    [{ type: "git", git: { url: "u" } }, { url: "w" }],
+    [{ type: "oci", oci: { image: "i" } }, { image: "j" }],
+  ])("a manager moves between the versions, with the source %j", async ([source, from]) => {
+    const apply = applier(kind, source.type);
+    await apply("a", "v1", { size: "10Mi", source, note: "n" });
+    const moved = await apply("a", "v2", { amount: 5, unit: "Gi", ...from });
+    expect(moved.spec).toEqual({ amount: 5, unit: "Gi", ...from });
+    expect((await apply("a", "v1", { size: "7Mi", source })).spec).toEqual({ size: "7Mi", source });
+  });
+});
+
 test("pods that come before their CRD review each write, and their controller is stalled until it comes", async () => {
   const kind = "Pioneer";
   await cluster.installCRD(defineCRD({ group: "example.com", kind, versions: { v1 } }));

@@ -4,10 +4,15 @@
 // get what their types promise, and what they make of our additions is taken out of the result again.
 import { isDeepStrictEqual } from "node:util";
 import type { Node } from "../../definitions/crd/structural/node.js";
-import { placeholder } from "../../definitions/crd/structural/placeholders.js";
 import { entryOf, filled } from "../../definitions/crd/structural/storing.js";
 import { isRecord } from "../../input/validation.js";
 import type { UntypedObject } from "../../kube/objects.js";
+
+/** A function may take a value apart, and a part such as a unit is often the same in two values. */
+const VARIANTS = 8;
+
+/** Most processes never need the generator behind them. */
+const loadPlaceholders = () => import("../../definitions/crd/structural/placeholders.js");
 
 /** A conversion of whole objects, with the schemas of its two ends. */
 export interface Conversion {
@@ -33,7 +38,12 @@ async function withoutDefaults(object: UntypedObject, conversion: Conversion): P
   });
   const result = await withoutRequired(defaulted, conversion);
   if (added.length === 0) return result;
-  const varied = filled(object, conversion.from, otherThanDefault);
+  const { placeholder } = await loadPlaceholders();
+  const varied = filled(object, conversion.from, (field) =>
+    "default" in field
+      ? [placeholder(field, 0), placeholder(field, 1)].find((each) => !isDeepStrictEqual(each, field.default))
+      : undefined,
+  );
   const other = await withoutRequired(varied, conversion).catch(() => result);
   // What was made from a default and from a given field together must stay.
   const isDefault: IsMadeUp = (value, _, node) =>
@@ -41,26 +51,30 @@ async function withoutDefaults(object: UntypedObject, conversion: Conversion): P
   return withoutMadeUp(result, other, conversion.to, isDefault);
 }
 
-function otherThanDefault(field: Node): unknown {
-  if (!("default" in field)) return undefined;
-  const first = placeholder(field, 0);
-  return isDeepStrictEqual(first, field.default) ? placeholder(field, 1) : first;
-}
-
 /** Most conversions only copy a field, and do not mind that it is missing. One that throws gets placeholders. */
-async function withoutRequired(object: UntypedObject, conversion: Conversion): Promise<UntypedObject> {
-  const { from, to, convert } = conversion;
-  const completed = (which: 0 | 1): UntypedObject =>
-    filled(object, from, (field, isRequired) =>
-      isRequired || "default" in field ? placeholder(field, which) : undefined,
-    );
+async function withoutRequired(
+  object: UntypedObject,
+  { from, to, convert }: Conversion,
+): Promise<UntypedObject> {
   try {
     return await convert(object);
   } catch (error) {
+    const { placeholder } = await loadPlaceholders();
+    const completed = (variant: number): UntypedObject =>
+      filled(object, from, (field, isRequired) =>
+        isRequired || "default" in field ? placeholder(field, variant) : undefined,
+      );
     if (isDeepStrictEqual(completed(0), object)) throw error;
-    const [result, other] = [await convert(completed(0)), await convert(completed(1))];
+    // A CEL rule may forbid some of the variants, so that the function need not take them.
+    const tries = await Promise.allSettled(
+      Array.from({ length: VARIANTS }, (_, each) => convert(completed(each))),
+    );
+    const results = tries.filter((each) => each.status === "fulfilled").map(({ value }) => value);
+    if (results.length < 2) throw error;
     // An annotation may hold given fields too.
-    return withoutMadeUp(result, { ...other, metadata: result.metadata }, to, (a, b) => !haveSameShape(a, b));
+    return results.reduce((result, other) =>
+      withoutMadeUp(result, { ...other, metadata: result.metadata }, to, (a, b) => !haveSameShape(a, b)),
+    );
   }
 }
 

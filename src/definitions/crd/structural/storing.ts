@@ -17,16 +17,24 @@ export function filled<T>(value: T, node: Node | undefined, filler: Filler): T {
   if (Array.isArray(value)) return value.map((item) => filled(item, node.items, filler)) as T;
   if (!isRecord(value)) return value;
   const entries = new Map(Object.entries(value));
+  const required = requiredOf(node, value);
   for (const [name, field] of Object.entries(node.properties ?? {})) {
     const given = entries.get(name);
     if (given !== undefined && (given !== null || field.nullable)) continue;
-    const made = filler(field, node.required?.includes(name) ?? false);
+    const made = filler(field, required.includes(name));
     if (made === undefined) entries.delete(name);
     else entries.set(name, made);
   }
   return Object.fromEntries(
     [...entries].map(([name, each]) => [name, filled(each, entryOf(node, name), filler)]),
   ) as T;
+}
+
+/** A value that is whole in none of a union's choices may be meant for any of them. */
+function requiredOf({ required = [], oneOf, anyOf }: Node, value: object): readonly string[] {
+  const choices = (oneOf ?? anyOf)?.map((choice) => choice.required ?? []) ?? [];
+  const isWhole = choices.some((names) => names.every((name) => name in value));
+  return isWhole ? required : [...required, ...choices.flat()];
 }
 
 export function withDefaults<T>(value: T, node: Node): T {
