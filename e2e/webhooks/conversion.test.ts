@@ -222,10 +222,13 @@ describe.for([
     [{ type: "oci", oci: { image: "i" } }, { image: "j" }],
   ])("a manager moves between the versions, with the source %j", async ([source, from]) => {
     const apply = applier(kind, source.type);
-    await apply("a", "v1", { size: "10Mi", source, note: "n" });
+    await apply("a", "v1", { size: "10Mi", source });
+    // Its field is all that the API server leaves in the spec.
+    await apply("b", "v1", { note: "n" });
     const moved = await apply("a", "v2", { amount: 5, unit: "Gi", ...from });
-    expect(moved.spec).toEqual({ amount: 5, unit: "Gi", ...from });
-    expect((await apply("a", "v1", { size: "7Mi", source })).spec).toEqual({ size: "7Mi", source });
+    expect(moved.spec).toEqual({ amount: 5, unit: "Gi", ...from, remark: "n" });
+    const back = await apply("a", "v1", { size: "7Mi", source });
+    expect(back.spec).toEqual({ size: "7Mi", source, note: "n" });
   });
 });
 
