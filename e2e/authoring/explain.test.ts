@@ -127,7 +127,8 @@ describe("the history of an object", () => {
       () => of(run, "a").state === "delayed" && of(run, "a"),
     );
     expect([nextCauses, reconciles[0].outcome]).toEqual([[{ type: "requeue" }], "requeue"]);
-    expect(Date.parse(nextAt) - Date.parse(reconciles[0].at)).toBeGreaterThanOrEqual(3_600_000);
+    // The time comes from two clocks, each of which is cut to whole milliseconds.
+    expect(Date.parse(nextAt) - Date.parse(reconciles[0].at)).toBeGreaterThanOrEqual(3_599_990);
   });
 
   test("has the finalizer's writes, and outlasts the object", async ({ scope }) => {
