@@ -226,13 +226,20 @@ test("the removal of a version that holds no objects is noted, with the way to d
 test.for([
   [{ rule: "self == oldSelf" }, 0],
   [{ rule: "oldSelf.a.b <= self.a.b" }, 0],
+  [{ rule: "self.defaulted == oldSelf.defaulted" }, 0],
+  [{ rule: "self.a.optional == oldSelf.a.optional" }, 1],
+  [{ rule: "has(self.a.optional) == has(oldSelf.a.optional)" }, 0],
+  [{ rule: "has(self.a.optional) == has(oldSelf.a.b)" }, 1],
+  [{ rule: "has(self.a.optional.c) == has(oldSelf.a.optional.c)" }, 1],
   [{ rule: "self > oldSelf" }, 1],
   [{ rule: "self.a == oldSelf.b" }, 1],
   [{ rule: "self == oldSelf && size(self) < 3" }, 1],
   [{ rule: "self == oldSelf", optionalOldSelf: true }, 1],
 ])("a new rule %j gives %i findings", ([rule, count]) => {
-  const ruled = withField(list({ "x-kubernetes-validations": [rule] }));
-  expect(breaking(withField(list()), ruled)).toHaveLength(count);
+  const a = z.object({ b: text, optional: z.object({ c: text }).optional() });
+  const plain = z.object({ a, defaulted: text.default("x") });
+  const ruled = plain.meta({ "x-kubernetes-validations": [rule] });
+  expect(breaking(withField(plain), withField(ruled))).toHaveLength(count);
 });
 
 test("a union within a union that has not changed is no finding", () => {

@@ -97,7 +97,7 @@ function fieldChanges(old: Node, now: Node, path: string): Change[] {
 function addedChecks(old: Node, now: Node): string[] {
   const rulesIn = (node: Node): string[] =>
     ((node[RULES] ?? []) as Rule[])
-      .filter((rule) => !holdsIfUnchanged(rule))
+      .filter((rule) => !holdsIfUnchanged(rule, node))
       .map(({ rule, optionalOldSelf }) => `${shown(rule)}${optionalOldSelf ? " with optionalOldSelf" : ""}`);
   const forbiddenBy = ({ not }: Node): readonly Node[] =>
     not?.anyOf && Object.keys(not).length === 1 ? not.anyOf : [not ?? []].flat();
@@ -125,9 +125,21 @@ function addedChecks(old: Node, now: Node): string[] {
 }
 
 /** A rule such as `self == oldSelf` or `self.size >= oldSelf.size` limits later edits, and refuses no stored object. */
-function holdsIfUnchanged({ rule, optionalOldSelf }: Rule): boolean {
-  const [, left, , right] = /^\s*(self|oldSelf)([\w.]*)\s*[=<>]=\s*(self|oldSelf)\2\s*$/.exec(rule) ?? [];
-  return left !== right && !optionalOldSelf;
+function holdsIfUnchanged({ rule, optionalOldSelf }: Rule, node: Node): boolean {
+  const text = rule.replaceAll(/\s/g, "");
+  const compared = /^(self|oldSelf)((?:\.\w+)*)[=<>]=(self|oldSelf)\2$/.exec(text);
+  const present = /^has\((self|oldSelf)((?:\.\w+)*)\.(\w+)\)==has\((self|oldSelf)\2\.\3\)$/.exec(text);
+  const match = compared ?? present;
+  if (!match || match[1] === match.at(-1) || optionalOldSelf) return false;
+  // A rule that reads a missing field fails, and so refuses every edit of that object.
+  return isAlwaysThere(node, (match[2] as string).split(".").slice(1));
+}
+
+function isAlwaysThere(node: Node, [name, ...rest]: readonly string[]): boolean {
+  if (name === undefined) return true;
+  const field = fieldOf(node, name);
+  if (!field || field.nullable) return false;
+  return (node.required?.includes(name) || "default" in field) && isAlwaysThere(field, rest);
 }
 
 function coversAll(old: Node, now: Node, keyword: "anyOf" | "oneOf"): boolean {
