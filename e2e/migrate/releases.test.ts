@@ -330,9 +330,17 @@ test.concurrent(
     );
     expect((await ropes.crd()).status.storedVersions).toEqual(["v1alpha1"]);
 
-    const forced = await ropes.migrate(3, "--accept", ...idsIn(refused.stderr));
+    const accept = ["--accept", ...idsIn(refused.stderr)];
+    await ropes.apply("sizer", "v1alpha1", "worse", { metres: 7, colour: "cursed" });
+    expect((await ropes.migrate(3, ...accept)).stderr).toContain(
+      "That concerns default/bad, default/worse\n",
+    );
+    expect((await ropes.crd()).status.storedVersions).toEqual(["v1alpha1"]);
+    await ropes.apply("sizer", "v1alpha1", "worse", { metres: 7 });
+
+    const forced = await ropes.migrate(3, ...accept);
     expect(forced.stderr).toMatch(/the conversion webhook failed .* 1 object: default\/bad\n/);
-    expect(await ropes.stored()).toEqual({ bad: "v1alpha1", good: "v1" });
+    expect(await ropes.stored()).toEqual({ bad: "v1alpha1", good: "v1", worse: "v1" });
     expect((await ropes.crd()).status.storedVersions).toEqual(["v1alpha1", "v1"]);
     expect(refused.stderr + forced.stderr).not.toContain("cursed");
   },

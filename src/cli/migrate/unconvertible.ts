@@ -38,7 +38,8 @@ export async function unconvertible(
   });
   const subject = `${metadata.name} ${from} as ${to}`;
   const which = names.length > 0 ? `. That concerns ${names.sort().join(", ")}` : "";
-  return [
-    finding(`${subject}: ${cause}${which}${names.length >= MOST ? ", and perhaps more" : ""}`, [subject]),
-  ];
+  const areAll = names.length < MOST;
+  // An ID that was given for a few objects must not accept others, or a webhook that is down.
+  const facts = [subject, areAll ? names : "many"];
+  return [finding(`${subject}: ${cause}${which}${areAll ? "" : ", and perhaps more"}`, facts)];
 }
