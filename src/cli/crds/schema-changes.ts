@@ -10,6 +10,7 @@ import {
   OPEN,
   RULES,
   typesOf,
+  within,
 } from "../../definitions/crd/structural/node.js";
 import { isRecord } from "../../input/validation.js";
 import { narrowedValues, shown } from "./narrowed-values.js";
@@ -167,22 +168,6 @@ function excludes(choice: Node, values: Node): boolean {
 
 function accepts(checks: Node, values: Node): boolean {
   return schemaChanges(values, checks).every(({ effect }) => effect !== "refuses");
-}
-
-/** What is known of the values that a node accepts by one of its choices. */
-export function within(node: Node, choice: Node): Node {
-  const fields = Object.entries(choice.properties ?? {}).map(([name, field]) => [
-    name,
-    within(fieldOf(node, name) ?? {}, field),
-  ]);
-  return {
-    ...node,
-    anyOf: undefined,
-    oneOf: undefined,
-    ...choice,
-    required: [...(node.required ?? []), ...(choice.required ?? [])],
-    properties: { ...node.properties, ...Object.fromEntries(fields) },
-  };
 }
 
 function typeName(node: Node): string {

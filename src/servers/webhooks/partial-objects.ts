@@ -8,9 +8,6 @@ import { entryOf, filled } from "../../definitions/crd/structural/storing.js";
 import { isRecord } from "../../input/validation.js";
 import type { UntypedObject } from "../../kube/objects.js";
 
-/** A function may take a value apart, and a part such as a unit is often the same in two values. */
-const VARIANTS = 8;
-
 /** Most processes never need the generator behind them. */
 const loadPlaceholders = () => import("../../definitions/crd/structural/placeholders.js");
 
@@ -45,52 +42,61 @@ async function withoutDefaults(object: UntypedObject, conversion: Conversion): P
       : undefined,
   );
   const other = await withoutRequired(varied, conversion).catch(() => result);
-  // What was made from a default and from a given field together must stay.
-  const isDefault: IsMadeUp = (value, _, node) =>
-    [node?.default, ...added].some((each) => isDeepStrictEqual(each, value));
-  return withoutMadeUp(result, other, conversion.to, isDefault);
+  return withoutAdded(result, other, conversion.to, added);
 }
 
-/** Most conversions only copy a field, and do not mind that it is missing. One that throws gets placeholders. */
-async function withoutRequired(
-  object: UntypedObject,
-  { from, to, convert }: Conversion,
-): Promise<UntypedObject> {
-  try {
-    return await convert(object);
-  } catch (error) {
-    const { placeholder } = await loadPlaceholders();
-    const completed = (variant: number): UntypedObject =>
-      filled(object, from, (field, isRequired) =>
-        isRequired || "default" in field ? placeholder(field, variant) : undefined,
-      );
-    if (isDeepStrictEqual(completed(0), object)) throw error;
-    // A CEL rule may forbid some of the variants, so that the function need not take them.
-    const tries = await Promise.allSettled(
-      Array.from({ length: VARIANTS }, (_, each) => convert(completed(each))),
-    );
-    const results = tries.filter((each) => each.status === "fulfilled").map(({ value }) => value);
-    if (results.length < 2) throw error;
-    // An annotation may hold given fields too.
-    return results.reduce((result, other) =>
-      withoutMadeUp(result, { ...other, metadata: result.metadata }, to, (a, b) => !haveSameShape(a, b)),
-    );
-  }
-}
-
-type IsMadeUp = (value: unknown, other: unknown, node: Node | undefined) => boolean;
-
-/** Of the fields that differ in `other`, which was made with other additions, leaves out those that `isMadeUp` picks. */
-function withoutMadeUp<T>(value: T, other: unknown, node: Node | undefined, isMadeUp: IsMadeUp): T {
+/**
+ * Leaves out each default that differs in `other`, which was made with other values than those `added`. What was made
+ * from a default and from a given field together stays.
+ */
+function withoutAdded<T>(value: T, other: unknown, node: Node | undefined, added: readonly unknown[]): T {
   if (!haveSameShape(value, other)) return value;
   if (Array.isArray(value))
-    return value.map((item, index) => withoutMadeUp(item, Object(other)[index], node?.items, isMadeUp)) as T;
+    return value.map((item, index) => withoutAdded(item, Object(other)[index], node?.items, added)) as T;
   const entries = Object.entries(value as object).flatMap(([name, each]) => {
     const [twin, field] = [Object(other)[name], entryOf(node, name)];
     if (isDeepStrictEqual(each, twin)) return [[name, each]];
-    return isMadeUp(each, twin, field) ? [] : [[name, withoutMadeUp(each, twin, field, isMadeUp)]];
+    const isDefault = [field?.default, ...added].some((value) => isDeepStrictEqual(value, each));
+    return isDefault ? [] : [[name, withoutAdded(each, twin, field, added)]];
   });
   return Object.fromEntries(entries);
+}
+
+/** Most conversions only copy a field, and do not mind that it is missing. One that throws gets placeholders. */
+async function withoutRequired(object: UntypedObject, { from, convert }: Conversion): Promise<UntypedObject> {
+  try {
+    return await convert(object);
+  } catch (error) {
+    const { completed, VARIANTS } = await loadPlaceholders();
+    const variants = Array.from({ length: VARIANTS }, (_, variant) => completed(object, from, variant));
+    if (isDeepStrictEqual(variants[0], object)) throw error;
+    // A CEL rule may forbid some of the variants, so that the function need not take them.
+    const tries = await Promise.allSettled(variants.map(convert));
+    const results = tries.filter((each) => each.status === "fulfilled").map(({ value }) => value);
+    if (results.length < 2) throw error;
+    // An annotation may hold given fields too.
+    return { ...(agreedBy(results) as UntypedObject), metadata: (results[0] as UntypedObject).metadata };
+  }
+}
+
+/**
+ * What did not come from the placeholders of any result. Some results may lack a given field, as a placeholder
+ * can decide on a branch, so two that have it and agree are enough.
+ */
+function agreedBy(results: readonly unknown[]): unknown {
+  const values = results.filter((each) => each !== undefined);
+  const [first] = values;
+  if (values.length < 2) return undefined;
+  if (values.every((each) => isDeepStrictEqual(each, first))) return first;
+  if (!values.every((each) => haveSameShape(each, first))) return undefined;
+  const at = (key: string | number): unknown => agreedBy(values.map((each) => Object(each)[key]));
+  if (Array.isArray(first)) {
+    const items = first.map((_, index) => at(index));
+    return items.includes(undefined) ? undefined : items;
+  }
+  const names = new Set(values.flatMap((each) => Object.keys(each as object)));
+  const entries = [...names].map((name) => [name, at(name)]).filter(([, each]) => each !== undefined);
+  return entries.length > 0 || values.length === results.length ? Object.fromEntries(entries) : undefined;
 }
 
 function haveSameShape(a: unknown, b: unknown): boolean {

@@ -1,10 +1,16 @@
 import fc from "fast-check";
-import { fieldOf, LIST_KEYS, LIST_TYPE, type Node, OPEN } from "../../../definitions/crd/structural/node.js";
+import {
+  fieldOf,
+  LIST_KEYS,
+  LIST_TYPE,
+  type Node,
+  OPEN,
+  within,
+} from "../../../definitions/crd/structural/node.js";
 import { SEED, scalarsOf } from "../../../definitions/crd/structural/scalar-samples.js";
 import { withDefaults } from "../../../definitions/crd/structural/storing.js";
 import { toJson } from "../../../input/json.js";
 import { isRecord } from "../../../input/validation.js";
-import { within } from "../schema-changes.js";
 
 const SAMPLES = 100;
 /** One optional field in this many is left out, so that deep fields are still reached. */

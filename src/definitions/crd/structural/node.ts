@@ -90,3 +90,19 @@ export function typesOf(node: Node): string[] | undefined {
   if (node.type === "number") return ["number", "integer"];
   return node.type === undefined ? undefined : [node.type].flat();
 }
+
+/** What is known of the values that a node accepts by one of its choices. */
+export function within(node: Node, choice: Node): Node {
+  const fields = Object.entries(choice.properties ?? {}).map(([name, field]) => [
+    name,
+    within(fieldOf(node, name) ?? {}, field),
+  ]);
+  return {
+    ...node,
+    anyOf: undefined,
+    oneOf: undefined,
+    ...choice,
+    required: [...(node.required ?? []), ...(choice.required ?? [])],
+    properties: { ...node.properties, ...Object.fromEntries(fields) },
+  };
+}

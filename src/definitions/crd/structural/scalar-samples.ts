@@ -59,7 +59,9 @@ function strings({ format = "", pattern, minLength = 1, maxLength }: Node): stri
     return [...FORMAT_SAMPLES[format]];
   if (pattern) {
     const regex = jsPattern(pattern.replace(/^\(\?i\)/, ""));
-    return unlessThrows(() => regex && some(stringMatching(regex, { size: "xsmall" }))) ?? [];
+    // A repeat in the pattern is short at the first size, and so may miss `minLength`.
+    const sizes = Number(minLength) > 1 ? (["xsmall", "small", "medium"] as const) : (["xsmall"] as const);
+    return unlessThrows(() => regex && sizes.flatMap((size) => some(stringMatching(regex, { size })))) ?? [];
   }
   const most = Math.min(Number(maxLength ?? Infinity), Number(minLength) + 8);
   const unit = constantFrom(..."abcdefXYZ0123");

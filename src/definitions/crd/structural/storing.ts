@@ -2,8 +2,11 @@
 import { isRecord } from "../../../input/validation.js";
 import { EMBEDDED, fieldOf, type Node, OF_RESOURCES, OPEN } from "./node.js";
 
-/** The value for a field that an object lacks, or `undefined` to leave it out. */
-export type Filler = (field: Node, isRequired: boolean) => unknown;
+/** The value for a field that an object lacks, or `undefined` to leave it out. `index` is its place among the fields. */
+export type Filler = (field: Node, isRequired: boolean, index: number) => unknown;
+
+/** The schema by which one object is filled, where its node is a union. */
+type Chooser = (node: Node, value: object) => Node;
 
 /** The schema of one entry of an object, be that a named field or a key of a map. */
 export function entryOf(node: Node | undefined, name: string): Node | undefined {
@@ -12,29 +15,22 @@ export function entryOf(node: Node | undefined, name: string): Node | undefined 
 }
 
 /** A value in which `filler` has had its say on each missing field, also within what it gave. */
-export function filled<T>(value: T, node: Node | undefined, filler: Filler): T {
-  if (!node) return value;
-  if (Array.isArray(value)) return value.map((item) => filled(item, node.items, filler)) as T;
+export function filled<T>(value: T, given: Node | undefined, filler: Filler, choose?: Chooser): T {
+  if (!given) return value;
+  if (Array.isArray(value)) return value.map((item) => filled(item, given.items, filler, choose)) as T;
   if (!isRecord(value)) return value;
+  const node = choose?.(given, value) ?? given;
   const entries = new Map(Object.entries(value));
-  const required = requiredOf(node, value);
-  for (const [name, field] of Object.entries(node.properties ?? {})) {
-    const given = entries.get(name);
-    if (given !== undefined && (given !== null || field.nullable)) continue;
-    const made = filler(field, required.includes(name));
+  for (const [index, [name, field]] of Object.entries(node.properties ?? {}).entries()) {
+    const had = entries.get(name);
+    if (had !== undefined && (had !== null || field.nullable)) continue;
+    const made = filler(field, node.required?.includes(name) ?? false, index);
     if (made === undefined) entries.delete(name);
     else entries.set(name, made);
   }
   return Object.fromEntries(
-    [...entries].map(([name, each]) => [name, filled(each, entryOf(node, name), filler)]),
+    [...entries].map(([name, each]) => [name, filled(each, entryOf(node, name), filler, choose)]),
   ) as T;
-}
-
-/** A value that is whole in none of a union's choices may be meant for any of them. */
-function requiredOf({ required = [], oneOf, anyOf }: Node, value: object): readonly string[] {
-  const choices = (oneOf ?? anyOf)?.map((choice) => choice.required ?? []) ?? [];
-  const isWhole = choices.some((names) => names.every((name) => name in value));
-  return isWhole ? required : [...required, ...choices.flat()];
 }
 
 export function withDefaults<T>(value: T, node: Node): T {
