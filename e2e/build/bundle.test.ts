@@ -90,7 +90,7 @@ test("it writes one small file of one-byte text, with none of the tools in it", 
   expect(code.match(/.{0,20}[\u0100-\uffff]/)?.[0]).toBeUndefined();
   expect(
     code.match(
-      /createJiti|ESBUILD_BINARY_PATH|json-schema-to-typescript|stringMatching|crdManifest|kube-apiserver --/,
+      /createJiti|ESBUILD_BINARY_PATH|json-schema-to-typescript|does not come back|crdManifest|kube-apiserver --/,
     )?.[0],
   ).toBeUndefined();
   // Operators of rxjs that nothing uses, and imports of Node's modules, which would all be loaded at start.
