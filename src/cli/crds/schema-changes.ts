@@ -1,6 +1,7 @@
 import { isDeepStrictEqual } from "node:util";
 import type { Rule } from "../../definitions/crd/definition.js";
 import {
+  alwaysHas,
   EMBEDDED,
   fieldOf,
   INT_OR_STRING,
@@ -140,7 +141,7 @@ function isAlwaysThere(node: Node, [name, ...rest]: readonly string[]): boolean 
   if (name === undefined) return true;
   const field = fieldOf(node, name);
   if (!field || field.nullable) return false;
-  return (node.required?.includes(name) || "default" in field) && isAlwaysThere(field, rest);
+  return alwaysHas(node, name) && isAlwaysThere(field, rest);
 }
 
 function coversAll(old: Node, now: Node, keyword: "anyOf" | "oneOf"): boolean {

@@ -36,8 +36,9 @@ export async function unconvertible(
       if (hasCode(error, 500)) names.push(idOf(object.metadata));
     });
   });
+  names.sort();
   const subject = `${metadata.name} ${from} as ${to}`;
-  const which = names.length > 0 ? `. That concerns ${names.sort().join(", ")}` : "";
+  const which = names.length > 0 ? `. That concerns ${names.join(", ")}` : "";
   const areAll = names.length < MOST;
   // An ID that was given for a few objects must not accept others, or a webhook that is down.
   const facts = [subject, areAll ? names : "many"];

@@ -1,6 +1,14 @@
 import { closest, InputError, isRecord } from "../../input/validation.js";
 import { RECURSIVE } from "./structural/intersections.js";
-import { fieldOf, INT_OR_STRING, LIST_KEYS, LIST_TYPE, type Node, pick, refuse } from "./structural/node.js";
+import {
+  alwaysHas,
+  INT_OR_STRING,
+  LIST_KEYS,
+  LIST_TYPE,
+  type Node,
+  pick,
+  refuse,
+} from "./structural/node.js";
 
 const PREFIX = "#/components/schemas/";
 /** Not descriptions, which would make a CRD with one pod template too large for `kubectl apply`. */
@@ -60,9 +68,7 @@ function inlined(node: Node, context: Context, keys: readonly string[] = []): No
 function listOf(list: Node, given: Node, context: Context): Node {
   const keys = (list[LIST_KEYS] ?? []) as string[];
   const items = inlined(given, context, keys);
-  const isThere = (key: string) =>
-    items.required?.includes(key) || fieldOf(items, key)?.default !== undefined;
-  return { items, ...(keys.every(isThere) && pick(list, [LIST_TYPE, LIST_KEYS])) };
+  return { items, ...(keys.every((key) => alwaysHas(items, key)) && pick(list, [LIST_TYPE, LIST_KEYS])) };
 }
 
 function named(name: string, { schemas, enclosing }: Context): Node {

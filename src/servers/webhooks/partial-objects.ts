@@ -68,8 +68,11 @@ async function withoutRequired(object: UntypedObject, { from, convert }: Convers
     return await convert(object);
   } catch (error) {
     const { completed, VARIANTS } = await loadPlaceholders();
-    const variants = Array.from({ length: VARIANTS }, (_, variant) => completed(object, from, variant));
-    if (isDeepStrictEqual(variants[0], object)) throw error;
+    const first = completed(object, from, 0);
+    if (isDeepStrictEqual(first, object)) throw error;
+    const variants = Array.from({ length: VARIANTS }, (_, each) =>
+      each ? completed(object, from, each) : first,
+    );
     // A CEL rule may forbid some of the variants, so that the function need not take them.
     const tries = await Promise.allSettled(variants.map(convert));
     const results = tries.filter((each) => each.status === "fulfilled").map(({ value }) => value);

@@ -1,4 +1,5 @@
 import {
+  alwaysHas,
   below,
   EMBEDDED,
   fieldOf,
@@ -42,7 +43,7 @@ function checkListMap({ items = {}, [LIST_KEYS]: given }: Node, at: Place): void
         place,
         "it is a key of the list, so it must be a string, a number or a boolean, and never null.",
       );
-    if (!items.required?.includes(key) && field.default === undefined)
+    if (!alwaysHas(items, key))
       refuse(place, "it is a key of the list, so it cannot be optional. Require it, or give it a default.");
   }
 }

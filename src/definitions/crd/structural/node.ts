@@ -91,6 +91,11 @@ export function typesOf(node: Node): string[] | undefined {
   return node.type === undefined ? undefined : [node.type].flat();
 }
 
+/** Whether every stored object has this field: it is required, or the API server fills it in. */
+export function alwaysHas(node: Node, name: string): boolean {
+  return node.required?.includes(name) || fieldOf(node, name)?.default !== undefined;
+}
+
 /** What is known of the values that a node accepts by one of its choices. */
 export function within(node: Node, choice: Node): Node {
   const fields = Object.entries(choice.properties ?? {}).map(([name, field]) => [
